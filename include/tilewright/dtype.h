@@ -1,0 +1,29 @@
+/* Element types. */
+#ifndef TILEWRIGHT_DTYPE_H
+#define TILEWRIGHT_DTYPE_H
+
+#define TW_MAX_RANK 8
+
+typedef enum {
+    TW_F32,
+    TW_F64,
+    TW_F16,
+    TW_BF16,
+    TW_BOOL, /* one byte, 0 or 1 */
+    TW_I8,
+    TW_U8,
+    TW_I16,
+    TW_U16,
+    TW_I32,
+    TW_U32,
+    TW_I64,
+    TW_U64,
+    TW_FP8, /* E4M3, finite */
+    /* Packed formats, which only a chip's memories hold. */
+    TW_I4,
+    TW_BFP8, /* 16 elements share an exponent byte */
+    TW_BFP4,
+    TW_DTYPE_COUNT
+} tw_dtype;
+
+#endif

@@ -1,0 +1,38 @@
+/* Reading files, and writing them whole or not at all. Every error names the path. */
+#ifndef TW_BASE_FILE_H
+#define TW_BASE_FILE_H
+
+#include "base/list.h"
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} tw_bytes;
+
+/* Maps a file read-only until the arena dies. Refuses a Git LFS pointer by name. */
+tw_status tw_map_file(tw_arena *arena, const char *path, tw_bytes *bytes, tw_error *err);
+
+/* Reads a text file or a pipe of at most `limit` bytes as a string, less any UTF-8 byte-order
+ * mark. Refuses a file that holds a NUL, as UTF-16 and binary files do. */
+tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **text, tw_error *err);
+
+/* The folder part of a path: "." if it has none. */
+const char *tw_folder_of(tw_arena *arena, const char *path);
+
+/* Files that appear together. Each is written beside its place under a temporary name; committing
+ * renames them all, and whatever is uncommitted when the arena dies is removed. */
+typedef struct tw_outputs tw_outputs;
+
+tw_outputs *tw_outputs_create(tw_arena *arena);
+/* Starts a file, creating its folders, and writes its first bytes. */
+tw_status tw_outputs_add(tw_outputs *outputs, const char *path, const void *data, size_t size,
+                         tw_error *err);
+/* Continues the latest file. */
+tw_status tw_outputs_append(tw_outputs *outputs, const void *data, size_t size, tw_error *err);
+tw_status tw_outputs_commit(tw_outputs *outputs, tw_error *err);
+
+/* The three steps above, for one file. */
+tw_status tw_write_file(tw_arena *arena, const char *path, const void *data, size_t size,
+                        tw_error *err);
+
+#endif
