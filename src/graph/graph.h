@@ -1,0 +1,138 @@
+/* The graph: a list of primitives in which operands come before their users. */
+#ifndef TW_GRAPH_GRAPH_H
+#define TW_GRAPH_GRAPH_H
+
+#include "base/list.h"
+#include "kernels/functions.h"
+#include "tensor/tensor.h"
+
+typedef int32_t tw_id;
+#define TW_NONE ((tw_id)-1)
+typedef TW_LIST(tw_id) tw_ids;
+
+#define TW_MAX_SPATIAL 3
+
+typedef enum {
+    TW_OP_INPUT,
+    TW_OP_CONSTANT,
+    TW_OP_IOTA,      /* the index along `axis` */
+    TW_OP_MAP,       /* `fn` of operands that all have the result's shape */
+    TW_OP_REDUCE,    /* reduced dimensions stay, with size 1 */
+    TW_OP_SCAN,      /* inclusive, forwards */
+    TW_OP_MATMUL,    /* [batch..., m, k] by [batch..., k, n], with equal batch dimensions */
+    TW_OP_CONV,      /* [n, spatial..., c] by [taps..., c / groups, o] gives [n, spatial..., o] */
+    TW_OP_WINDOW,    /* reduces windows of [n, spatial..., c], padded with the identity */
+    TW_OP_RESHAPE,   /* this and the next three are views */
+    TW_OP_TRANSPOSE, /* result dimension i is operand dimension order[i] */
+    TW_OP_SLICE,
+    TW_OP_BROADCAST, /* same rank; dimensions of size 1 grow */
+    TW_OP_PAD,
+    TW_OP_CONCAT,
+    TW_OP_GATHER,  /* data, indices[j] along `axis`; a negative index counts from the end */
+    TW_OP_SCATTER, /* data, indices[j], updates shaped as that gather's result */
+    TW_OP_SORT,    /* the int64 indices that sort along an axis, stably */
+    TW_OP_IF,      /* condition, then the inputs of both bodies */
+    TW_OP_LOOP,    /* see tw_loop */
+    TW_OP_RESULT,  /* output `index` of an IF or a LOOP */
+    TW_OP_COUNT
+} tw_op;
+
+/* Where a constant's elements come from. Nothing but execution and emission reads a large one. */
+typedef struct {
+    enum { TW_DATA_BYTES, TW_DATA_FILE, TW_DATA_SEEDED } kind;
+    const void *bytes; /* often inside a mapped model, and then unaligned */
+    const char *path;  /* opened only when the values are needed */
+    int64_t offset;
+    uint64_t seed;
+    double mean, deviation;
+} tw_data;
+
+/* Output position p reads, for tap t, position p * stride + t * dilation - before of the operand
+ * with `spread - 1` zeros between its elements. Only a convolution's spread may exceed 1. */
+typedef struct {
+    int64_t taps, stride, dilation, before, after, spread;
+} tw_window;
+
+typedef struct tw_graph tw_graph;
+
+typedef struct {
+    tw_op op;
+    tw_type type;
+    int arg_count;
+    const tw_id *args;
+    int layer;        /* the source operator, in the graph's layers */
+    const char *name; /* the source's name for this value, or NULL */
+    bool is_constant; /* depends on no input: a recipe, evaluated only when it is needed */
+    union {
+        const tw_data *data;
+        int axis; /* IOTA, CONCAT, GATHER */
+        int index;
+        tw_fn fn;
+        int order[TW_MAX_RANK];
+        struct {
+            tw_reduction kind;
+            unsigned axes; /* a bit each; a scan has one */
+        } reduce;
+        struct {
+            tw_window along[TW_MAX_SPATIAL];
+            int64_t groups;    /* CONV */
+            tw_reduction kind; /* WINDOW */
+        } window;
+        struct {
+            int64_t start[TW_MAX_RANK], step[TW_MAX_RANK];
+        } slice;
+        struct {
+            int64_t before[TW_MAX_RANK], between[TW_MAX_RANK]; /* never negative */
+            tw_scalar value;
+        } pad;
+        struct {
+            int axis;
+            bool combines; /* with `kind`; otherwise the last update of a place wins */
+            tw_reduction kind;
+        } scatter;
+        struct {
+            int axis;
+            bool descending;
+        } sort;
+        struct {
+            const tw_graph *bodies[2];
+            int carried;
+        } control;
+    };
+} tw_node;
+
+typedef struct {
+    const char *name; /* as the user knows it */
+    const char *kind; /* "Conv" */
+} tw_layer;
+
+typedef struct {
+    const char *name;
+    tw_id node;
+} tw_port;
+
+typedef TW_LIST(tw_port) tw_ports;
+
+struct tw_graph {
+    tw_arena *arena;
+    const char *name;
+    TW_LIST(tw_node) nodes;
+    TW_LIST(tw_layer) layers;
+    tw_ports inputs, outputs;
+};
+
+tw_graph *tw_graph_create(tw_arena *arena, const char *name);
+
+/* Adding a node moves the others, so do not keep this across a call of the builder. */
+static inline const tw_node *tw_node_at(const tw_graph *graph, tw_id id) {
+    return &graph->nodes.items[id];
+}
+
+static inline bool tw_is_view(tw_op op) {
+    return op >= TW_OP_RESHAPE && op <= TW_OP_BROADCAST;
+}
+
+/* Multiply-accumulates of a MATMUL or CONV, padding included and spread zeros not; otherwise 0. */
+int64_t tw_node_macs(const tw_graph *graph, tw_id id);
+
+#endif

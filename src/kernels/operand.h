@@ -1,0 +1,31 @@
+/* What every kernel takes: a box of indices, operands strided over it, and threads. */
+#ifndef TW_KERNELS_OPERAND_H
+#define TW_KERNELS_OPERAND_H
+
+#include "base/pool.h"
+#include "tensor/dtype.h"
+
+#define TW_MAX_AXES 16
+
+/* Any extent may be 0 or 1. */
+typedef struct {
+    int rank;
+    int64_t extents[TW_MAX_AXES];
+} tw_box;
+
+/* The element at an index is data[sum of index * stride]. A stride counts elements and may be zero
+ * or negative. `data` may be unaligned. No kernel takes a packed format. */
+typedef struct {
+    void *data;
+    tw_dtype dtype;
+    int64_t strides[TW_MAX_AXES];
+} tw_operand;
+
+/* Threads, the SIMD level and scratch memory, so that kernels never allocate. Results do not depend
+ * on the number of threads. */
+typedef struct tw_cpu tw_cpu;
+
+/* `pool` may be NULL. */
+tw_cpu *tw_cpu_create(tw_arena *arena, tw_pool *pool);
+
+#endif

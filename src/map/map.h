@@ -1,0 +1,32 @@
+/* The mapper: graph + chip -> tile program. */
+#ifndef TW_MAP_MAP_H
+#define TW_MAP_MAP_H
+
+#include "chip/chip.h"
+#include "graph/fusion/nest.h"
+#include "tile/program.h"
+
+/* The pins of a mapping file. */
+typedef struct tw_mapping tw_mapping;
+
+tw_status tw_mapping_read(tw_arena *arena, const char *path, const tw_mapping **mapping,
+                          tw_error *err);
+
+typedef struct {
+    tw_fusion fusion;
+    bool overrides_dtype; /* stores floating-point tensors as `dtype` */
+    tw_dtype dtype;
+    const tw_mapping *mapping; /* may be NULL */
+    /* If set, receives the schedule that was chosen, as the text of a mapping file. */
+    const char **chosen_mapping;
+} tw_map_options;
+
+/* NULL if the chip can compute the node, and otherwise the reason why not. */
+const char *tw_map_refusal(const tw_graph *graph, tw_id id, const tw_chip *chip);
+
+/* The chip must be able to compute every node of the graph, which is already optimised. The
+ * program's ports are the graph's, in order. It is not yet verified. */
+tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
+                 const tw_map_options *options, tw_program **program, tw_error *err);
+
+#endif

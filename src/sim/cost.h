@@ -1,0 +1,31 @@
+/* What one block operation costs. The simulator charges these, and the mapper ranks by them. */
+#ifndef TW_SIM_COST_H
+#define TW_SIM_COST_H
+
+#include "chip/chip.h"
+#include "kernels/formula.h"
+#include "tile/program.h"
+
+typedef struct {
+    int64_t batch, m, n;
+    int64_t k, taps; /* the last summed axis, and the product of the others */
+    tw_dtype precision;
+} tw_matmul_shape;
+
+typedef struct {
+    double busy;    /* cycles until the unit can start the next operation */
+    double latency; /* further cycles until the result can be read */
+} tw_cost;
+
+tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape);
+
+/* A step that depends only on reductions, constants and inputs whose bit is set in `per_row_inputs`
+ * is charged once a row. */
+tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t rows,
+                       int64_t row_length, unsigned per_row_inputs);
+
+/* Cycles for which a memory is busy with `runs` contiguous runs of `run_bytes`, at its full rate.
+ */
+double tw_transfer_cycles(const tw_chip *chip, tw_memory memory, int64_t runs, int64_t run_bytes);
+
+#endif

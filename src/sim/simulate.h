@@ -1,0 +1,22 @@
+/* Timing a verified tile program on a chip. */
+#ifndef TW_SIM_SIMULATE_H
+#define TW_SIM_SIMULATE_H
+
+#include "chip/chip.h"
+#include "sim/result.h"
+#include "tile/program.h"
+
+typedef struct {
+    bool exact;    /* no steady-state jump, and no reuse of identical stages */
+    bool timeline; /* records what each engine does */
+} tw_timing_options;
+
+tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip *chip,
+                      const tw_timing_options *options, tw_result *result, tw_error *err);
+
+/* One stage's cycles, for the mapper's search. It may stop early with any figure above `give_up`.
+ */
+tw_status tw_time_stage(tw_arena *scratch, const tw_program *program, const tw_stage *stage,
+                        const tw_chip *chip, int64_t give_up, int64_t *cycles, tw_error *err);
+
+#endif

@@ -1,0 +1,117 @@
+#include "tile/expr.h"
+
+#include "base/integer.h"
+
+static tw_expr intern(tw_arena *arena, struct tw_expr_node node) {
+    return TW_CLONE(arena, &node, 1);
+}
+
+tw_expr tw_expr_number(tw_arena *arena, int64_t value) {
+    static const struct tw_expr_node small[] = {{.value = 0}, {.value = 1}};
+    if (value == 0 || value == 1)
+        return &small[value];
+    return intern(arena, (struct tw_expr_node){.kind = TW_EXPR_NUMBER, .value = value});
+}
+
+tw_expr tw_expr_variable(tw_arena *arena, int variable) {
+    return intern(arena, (struct tw_expr_node){.kind = TW_EXPR_VARIABLE,
+                                               .variables = 1U << variable,
+                                               .value = variable});
+}
+
+static int64_t apply(tw_expr_kind kind, int64_t left, int64_t right) {
+    switch (kind) {
+    case TW_EXPR_ADD:
+        return tw_add_sat(left, right);
+    case TW_EXPR_SUB:
+        return tw_add_sat(left, -right);
+    case TW_EXPR_MUL:
+        return tw_mul_sat(left, right);
+    case TW_EXPR_DIV:
+        return tw_floor_div(left, right);
+    case TW_EXPR_MOD:
+        return left % right + (left % right < 0 ? right : 0);
+    case TW_EXPR_MIN:
+        return tw_min(left, right);
+    default:
+        return tw_max(left, right);
+    }
+}
+
+static bool is_number(tw_expr expr, int64_t value) {
+    return expr->kind == TW_EXPR_NUMBER && expr->value == value;
+}
+
+tw_expr tw_expr_make(tw_arena *arena, tw_expr_kind kind, tw_expr left, tw_expr right) {
+    if (left->kind == TW_EXPR_NUMBER && right->kind == TW_EXPR_NUMBER)
+        return tw_expr_number(arena, apply(kind, left->value, right->value));
+    bool adds = kind == TW_EXPR_ADD, multiplies = kind == TW_EXPR_MUL;
+    if (((adds || kind == TW_EXPR_SUB) && is_number(right, 0)) ||
+        ((multiplies || kind == TW_EXPR_DIV) && is_number(right, 1)) ||
+        (multiplies && is_number(left, 0)))
+        return left;
+    if ((adds && is_number(left, 0)) || (multiplies && (is_number(left, 1) || is_number(right, 0))))
+        return right;
+    if (kind == TW_EXPR_MOD && is_number(right, 1))
+        return tw_expr_number(arena, 0);
+    return intern(arena, (struct tw_expr_node){.kind = kind,
+                                               .variables = left->variables | right->variables,
+                                               .left = left,
+                                               .right = right});
+}
+
+int64_t tw_expr_value(tw_expr expr, const int64_t *values) {
+    if (expr->kind == TW_EXPR_NUMBER)
+        return expr->value;
+    if (expr->kind == TW_EXPR_VARIABLE)
+        return values[expr->value];
+    return apply(expr->kind, tw_expr_value(expr->left, values), tw_expr_value(expr->right, values));
+}
+
+static tw_range apply_to_ranges(tw_expr_kind kind, tw_range a, tw_range b) {
+    if (kind == TW_EXPR_SUB)
+        return (tw_range){apply(kind, a.low, b.high), apply(kind, a.high, b.low)};
+    if (kind == TW_EXPR_MOD && tw_floor_div(a.low, b.low) != tw_floor_div(a.high, b.low))
+        return (tw_range){0, b.low - 1};
+    int64_t lows = apply(kind, a.low, b.low), highs = apply(kind, a.high, b.high);
+    if (kind != TW_EXPR_MUL)
+        return (tw_range){lows, highs};
+    int64_t across = tw_mul_sat(a.low, b.high), back = tw_mul_sat(a.high, b.low);
+    return (tw_range){tw_min(tw_min(lows, highs), tw_min(across, back)),
+                      tw_max(tw_max(lows, highs), tw_max(across, back))};
+}
+
+static tw_range analyse(tw_expr expr, const tw_range *ranges, uint32_t *live) {
+    tw_range range = {expr->value, expr->value};
+    *live = expr->variables;
+    if (expr->kind == TW_EXPR_VARIABLE) {
+        range = ranges[expr->value];
+    } else if (expr->kind != TW_EXPR_NUMBER) {
+        uint32_t left_live, right_live;
+        tw_range left = analyse(expr->left, ranges, &left_live);
+        tw_range right = analyse(expr->right, ranges, &right_live);
+        range = apply_to_ranges(expr->kind, left, right);
+        *live = left_live | right_live;
+        if (expr->kind == TW_EXPR_MIN || expr->kind == TW_EXPR_MAX) {
+            bool least_wins = expr->kind == TW_EXPR_MIN;
+            if (left.high <= right.low)
+                *live = least_wins ? left_live : right_live;
+            else if (right.high <= left.low)
+                *live = least_wins ? right_live : left_live;
+        }
+    }
+    if (range.low == range.high)
+        *live = 0;
+    return range;
+}
+
+tw_range tw_expr_range(tw_expr expr, const tw_range *ranges) {
+    uint32_t live;
+    return analyse(expr, ranges, &live);
+}
+
+uint32_t tw_expr_live_variables(tw_expr expr, const tw_range *ranges) {
+    uint32_t live;
+    analyse(expr, ranges, &live);
+    return live;
+}

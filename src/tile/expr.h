@@ -1,0 +1,61 @@
+/* Integer expressions over loop indices, core coordinates and parameters. */
+#ifndef TW_TILE_EXPR_H
+#define TW_TILE_EXPR_H
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+#define TW_MAX_DEPTH 24 /* of nested loops */
+#define TW_MAX_PARAMETERS 4
+
+/* Variables are numbered: core = y * grid width + x, the parameters, then loops by their depth. */
+enum {
+    TW_VAR_CORE,
+    TW_VAR_X,
+    TW_VAR_Y,
+    TW_VAR_PARAMETER,
+    TW_VAR_LOOP = TW_VAR_PARAMETER + TW_MAX_PARAMETERS,
+    TW_VAR_COUNT = TW_VAR_LOOP + TW_MAX_DEPTH
+};
+
+typedef enum {
+    TW_EXPR_NUMBER,
+    TW_EXPR_VARIABLE,
+    TW_EXPR_ADD,
+    TW_EXPR_SUB,
+    TW_EXPR_MUL,
+    TW_EXPR_DIV, /* by a positive number, rounding down; MOD is never negative */
+    TW_EXPR_MOD,
+    TW_EXPR_MIN,
+    TW_EXPR_MAX
+} tw_expr_kind;
+
+/* Immutable, and shared freely. */
+typedef const struct tw_expr_node {
+    tw_expr_kind kind;
+    uint32_t variables; /* a bit for each that it reads */
+    int64_t value;      /* the number, or the variable */
+    const struct tw_expr_node *left, *right;
+} * tw_expr;
+
+tw_expr tw_expr_number(tw_arena *arena, int64_t value);
+tw_expr tw_expr_variable(tw_arena *arena, int variable);
+/* Folds numbers, and drops what changes nothing (x + 0, x * 1, x * 0). */
+tw_expr tw_expr_make(tw_arena *arena, tw_expr_kind kind, tw_expr left, tw_expr right);
+
+/* `values` has an entry for each variable. Arithmetic saturates. */
+int64_t tw_expr_value(tw_expr expr, const int64_t *values);
+
+typedef struct {
+    int64_t low, high; /* both included */
+} tw_range;
+
+/* Bounds on the value while each variable keeps to its range; exact where all are single points. */
+tw_range tw_expr_range(tw_expr expr, const tw_range *ranges);
+
+/* The variables that can change the value within those ranges, at most: a min or max that one side
+ * always wins reads nothing of the other. */
+uint32_t tw_expr_live_variables(tw_expr expr, const tw_range *ranges);
+
+#endif

@@ -1,0 +1,181 @@
+/* The tile program: what is verified, executed, timed and emitted.
+ *
+ * A program is a list of stages with a barrier between them. A stage has one nest of loops for all
+ * its cores, and each operation in it names a stream. Every stream of every core walks the nest at
+ * its own pace and does its own operations in order; only rings and counters make one wait for
+ * another. */
+#ifndef TW_TILE_PROGRAM_H
+#define TW_TILE_PROGRAM_H
+
+#include "graph/graph.h"
+#include "kernels/formula.h"
+#include "tile/expr.h"
+
+typedef enum { TW_DRAM, TW_SHARED, TW_SCRATCHPAD, TW_MEMORY_COUNT } tw_memory;
+
+typedef enum {
+    TW_STREAM_LOAD,
+    TW_STREAM_MATRIX,
+    TW_STREAM_VECTOR,
+    TW_STREAM_STORE,
+    TW_STREAM_COUNT
+} tw_stream;
+
+typedef enum {
+    TW_BUFFER_TEMPORARY, /* written by a stage, read by later ones; others may reuse its bytes */
+    TW_BUFFER_INPUT,
+    TW_BUFFER_CONSTANT,
+    TW_BUFFER_OUTPUT,
+    TW_BUFFER_STATE, /* holds values before the first stage and keeps them between runs */
+    /* Slots in the scratchpad, for one stage. The producer acquires an empty slot and releases it
+     * full; the consumer acquires it and releases it empty. A region means the slot that its stream
+     * holds. Slots are used in turn, and a stream holds one at a time. */
+    TW_BUFFER_RING
+} tw_buffer_role;
+
+/* A scratchpad buffer is at the same address on every core. */
+typedef struct {
+    const char *name; /* unique, of letters, digits and underscores */
+    tw_buffer_role role;
+    tw_memory memory;
+    int64_t address; /* in bytes */
+    tw_dtype dtype;
+    int64_t elements; /* of one slot; slots follow each other with no gap */
+    int slots;        /* 1, except in a ring */
+    tw_stream producer, consumer;
+    tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
+} tw_buffer;
+
+typedef struct {
+    tw_expr extent;
+    int64_t stride; /* in elements; may be zero or negative */
+} tw_span;
+
+/* The elements at offset + the sum of index * stride. With any extent below 1 it is empty. */
+typedef struct {
+    int buffer;
+    tw_expr offset;
+    int rank;
+    const tw_span *spans;
+} tw_region;
+
+typedef enum {
+    TW_DO_FOR,
+    TW_DO_IF,
+    TW_DO_COPY,  /* asynchronous: it is certain to be complete only after a fence */
+    TW_DO_FENCE, /* awaits all of the stream's copies */
+    TW_DO_MATMUL,
+    TW_DO_VECTOR,
+    TW_DO_ACQUIRE,
+    TW_DO_RELEASE,
+    TW_DO_SIGNAL,
+    TW_DO_WAIT
+} tw_statement_kind;
+
+typedef struct tw_statement tw_statement;
+typedef TW_LIST(tw_statement) tw_statements;
+
+/* Cores from (x0, y0) to (x1, y1), both included. */
+typedef struct {
+    tw_expr x0, y0, x1, y1;
+} tw_core_range;
+
+/* Both regions have one rank, and differing types are cast. */
+typedef struct {
+    tw_region to, from;
+    /* NULL if the extents are equal. Otherwise, for each axis, how far into `to` the elements of
+     * `from` begin; the rest of `to` becomes `padding`, and costs no traffic. */
+    const tw_expr *before;
+    tw_scalar padding;
+    /* A gather or scatter: position j along `axis` also moves `from` (or `to`, if it scatters) by
+     * indices[j] * stride. An index lies in [-limit, limit), and a negative one has `limit` added.
+     */
+    const tw_region *indices; /* rank 1; NULL for a plain copy */
+    struct {
+        int axis;
+        int64_t stride, limit;
+        bool scatters;
+    } indexed;
+    /* NULL, or the cores in whose scratchpads `to` is written, at the address that it has here. */
+    const tw_core_range *receivers;
+} tw_copy_op;
+
+/* c = the sum of a * b over the last `summed` axes. a and b have every axis and equal extents; c
+ * lacks the summed ones. An axis along which b has no stride counts as m, one along which a has
+ * none as n, and any other as a batch. The array takes one summed axis, the last, at a time. */
+typedef struct {
+    tw_region c, a, b;
+    int summed;
+    tw_expr accumulate; /* above 0, adds to what c holds */
+    tw_dtype precision; /* the type in which the array multiplies */
+} tw_matmul_op;
+
+/* All regions have equal extents, and the last `row_rank` axes form the formula's rows. */
+typedef struct {
+    tw_formula formula;
+    int row_rank;
+    const tw_region *inputs, *outputs;
+} tw_vector_op;
+
+struct tw_statement {
+    tw_statement_kind kind;
+    tw_stream stream; /* not for FOR and IF */
+    int line;         /* in the text that it came from, or 0 */
+    union {
+        struct {
+            const char *name; /* FOR: of the index, which runs from 0 */
+            tw_expr amount;   /* FOR: the number of trips. IF: the body runs when it is above 0 */
+            tw_statements body;
+        } block;
+        const tw_copy_op *copy;
+        const tw_matmul_op *matmul;
+        const tw_vector_op *vector;
+        int buffer; /* ACQUIRE, RELEASE */
+        struct {
+            int counter;    /* each core has its own, 0 at the start of a stage */
+            tw_expr amount; /* SIGNAL adds it; WAIT goes on once the counter has reached it */
+            const tw_core_range *receivers; /* SIGNAL; NULL is the core itself */
+        } sync;
+    };
+};
+
+typedef struct {
+    int layer;
+    int grid_x, grid_y; /* the cores that it uses */
+    tw_strings counters;
+    tw_statements body;
+} tw_stage;
+
+typedef struct {
+    const char *name, *kind;
+    int64_t macs; /* the model's own */
+    int64_t
+        least_bytes; /* of the program's inputs, constants and outputs that it is first to use */
+} tw_program_layer;
+
+typedef struct {
+    const char *name;
+    tw_type type; /* as the model has it; the buffer may store it in another element type */
+    int buffer;
+} tw_program_port;
+
+typedef struct {
+    const char *name;
+    tw_range range;
+    int64_t value; /* for the next run or timing */
+} tw_parameter;
+
+typedef struct {
+    tw_arena *arena;
+    const char *name;
+    const char *path;      /* of the text that it came from, or NULL */
+    const tw_graph *graph; /* gives the constants their values; NULL for a program from text */
+    TW_LIST(tw_parameter) parameters;
+    TW_LIST(tw_buffer) buffers;
+    TW_LIST(tw_program_port) inputs, outputs; /* an output may name an input or a constant buffer */
+    TW_LIST(tw_program_layer) layers;
+    TW_LIST(tw_stage) stages;
+    tw_strings notes; /* what the mapper assumed, for the report */
+} tw_program;
+
+#endif

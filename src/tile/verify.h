@@ -1,0 +1,13 @@
+/* Proving that a program keeps within its buffers and its chip, and can neither race nor hang. */
+#ifndef TW_TILE_VERIFY_H
+#define TW_TILE_VERIFY_H
+
+#include "chip/chip.h"
+#include "tile/program.h"
+
+/* Holds for every value of the parameters. A failure names the stream, the operation and the loop
+ * indices. Only a verified program may be executed or timed. */
+tw_status tw_verify(tw_arena *scratch, const tw_program *program, const tw_chip *chip,
+                    tw_error *err);
+
+#endif
