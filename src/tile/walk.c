@@ -1,0 +1,76 @@
+#include "tile/walk.h"
+
+static void add_stops(tw_arena *arena, tw_route *route, const tw_statements *body, tw_stream stream,
+                      int depth) {
+    for (int i = 0; i < body->count; i++) {
+        const tw_statement *statement = &body->items[i];
+        int start = route->count;
+        if (tw_is_block(statement) || statement->stream == stream)
+            TW_PUSH(arena, *route, (tw_stop){.statement = statement, .depth = depth});
+        if (!tw_is_block(statement))
+            continue;
+        bool loops = statement->kind == TW_DO_FOR;
+        add_stops(arena, route, &statement->block.body, stream, depth + loops);
+        if (route->count == start + 1) {
+            route->count = start;
+            continue;
+        }
+        if (loops)
+            TW_PUSH(arena, *route, (tw_stop){statement, true, depth, start});
+        route->items[start].jump = route->count;
+    }
+}
+
+tw_route tw_route_of(tw_arena *arena, const tw_stage *stage, tw_stream stream) {
+    tw_route route = {0};
+    add_stops(arena, &route, &stage->body, stream, 0);
+    return route;
+}
+
+void tw_cursor_start(tw_cursor *cursor, const tw_route *route, const tw_program *program,
+                     const tw_stage *stage, int core) {
+    *cursor = (tw_cursor){.route = route};
+    cursor->values[TW_VAR_CORE] = core;
+    cursor->values[TW_VAR_X] = core % stage->grid_x;
+    cursor->values[TW_VAR_Y] = core / stage->grid_x;
+    for (int i = 0; i < program->parameters.count; i++)
+        cursor->values[TW_VAR_PARAMETER + i] = program->parameters.items[i].value;
+}
+
+const tw_stop *tw_cursor_step(tw_cursor *cursor) {
+    if (cursor->next == cursor->route->count)
+        return NULL;
+    const tw_stop *stop = &cursor->route->items[cursor->next++];
+    int64_t *index = &cursor->values[TW_VAR_LOOP + stop->depth];
+    if (stop->ends_loop) {
+        if (++*index < cursor->trips[stop->depth])
+            cursor->next = stop->jump + 1;
+    } else if (tw_is_block(stop->statement)) {
+        int64_t amount = tw_expr_value(stop->statement->block.amount, cursor->values);
+        if (amount <= 0) {
+            cursor->next = stop->jump;
+        } else if (stop->statement->kind == TW_DO_FOR) {
+            cursor->trips[stop->depth] = amount;
+            *index = 0;
+        }
+    }
+    return stop;
+}
+
+const tw_statement *tw_cursor_next(tw_cursor *cursor) {
+    const tw_stop *stop;
+    while ((stop = tw_cursor_step(cursor)))
+        if (!tw_is_block(stop->statement))
+            return stop->statement;
+    return NULL;
+}
+
+int tw_cursor_loops(const tw_cursor *cursor, const tw_statement *loops[TW_MAX_DEPTH]) {
+    int count = 0;
+    for (int i = 0; i < cursor->next; i++) {
+        const tw_stop *stop = &cursor->route->items[i];
+        if (stop->statement->kind == TW_DO_FOR && !stop->ends_loop && stop->jump > cursor->next)
+            loops[count++] = stop->statement;
+    }
+    return count;
+}

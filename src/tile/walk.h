@@ -1,0 +1,45 @@
+/* One stream of one core stepping through a stage. */
+#ifndef TW_TILE_WALK_H
+#define TW_TILE_WALK_H
+
+#include "tile/program.h"
+
+/* A statement, or the end of a loop's body. */
+typedef struct {
+    const tw_statement *statement;
+    bool ends_loop;
+    int depth; /* loops around the statement, so a FOR's index is variable TW_VAR_LOOP + depth */
+    int jump;  /* FOR and IF: the stop after the block. A loop's end: its FOR */
+} tw_stop;
+
+/* A stream's share of a stage, in order, without the blocks in which it does nothing. All cores
+ * share it. */
+typedef TW_LIST(tw_stop) tw_route;
+
+tw_route tw_route_of(tw_arena *arena, const tw_stage *stage, tw_stream stream);
+
+/* Plain data: it may be copied, and a running loop's index may be moved within its trips. */
+typedef struct {
+    const tw_route *route;
+    int next;                     /* the stop after the operation last returned */
+    int64_t values[TW_VAR_COUNT]; /* for tw_expr_value */
+    int64_t trips[TW_MAX_DEPTH];  /* of the running loops */
+} tw_cursor;
+
+void tw_cursor_start(tw_cursor *cursor, const tw_route *route, const tw_program *program,
+                     const tw_stage *stage, int core);
+
+/* The next operation, never a FOR or an IF, or NULL at the end. */
+const tw_statement *tw_cursor_next(tw_cursor *cursor);
+
+/* Passes one stop and returns it, or NULL at the end, for callers that watch the loops. */
+const tw_stop *tw_cursor_step(tw_cursor *cursor);
+
+/* The FOR statements around the stop last passed, outermost first; returns how many. */
+int tw_cursor_loops(const tw_cursor *cursor, const tw_statement *loops[TW_MAX_DEPTH]);
+
+static inline bool tw_is_block(const tw_statement *statement) {
+    return statement->kind == TW_DO_FOR || statement->kind == TW_DO_IF;
+}
+
+#endif
