@@ -27,8 +27,11 @@ typedef union {
     int64_t integer;
 } tw_scalar;
 
+/* Rounds to a floating-point type; truncates and saturates to an integer type. */
 tw_scalar tw_scalar_of(tw_dtype dtype, double value);
 double tw_scalar_value(tw_dtype dtype, tw_scalar scalar);
+/* What storing and loading again gives. */
+tw_scalar tw_scalar_stored(tw_dtype dtype, tw_scalar scalar);
 
 /* `data` may be unaligned. Storing rounds to nearest even, and wraps integers. */
 tw_scalar tw_load_scalar(tw_dtype dtype, const void *data, int64_t index);
