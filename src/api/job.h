@@ -1,0 +1,16 @@
+/* The inside of a job, for the other parts of the public API. */
+#ifndef TW_API_JOB_H
+#define TW_API_JOB_H
+
+#include "driver/request.h"
+
+/* A job is a request that has not started: it has no action, kind, chip, pool or files. A graph in
+ * `built` must outlive the job. */
+struct tw_job {
+    tw_request request;
+};
+
+tw_array tw_array_of(const char *name, const tw_tensor *tensor);
+tw_status tw_tensor_of(const tw_array *array, tw_tensor *tensor, tw_error *err);
+
+#endif

@@ -1,0 +1,87 @@
+/* What the files of the driver's folders define. FOLDER/NAME.c defines one constant, called
+ * tw_TYPE_NAME, and the build puts it in that folder's table. Lists of options end with {0}. */
+#ifndef TW_DRIVER_PLUGINS_H
+#define TW_DRIVER_PLUGINS_H
+
+#include "driver/request.h"
+#include "tape/tape.h"
+
+typedef tw_status tw_step(const tw_request *request, tw_report *report, tw_error *err);
+
+/* actions/NAME.c */
+typedef struct {
+    const char *name;
+    const tw_option *options; /* one without help is borrowed from driver/options.c */
+    bool takes_model;
+    const char *also_takes; /* an action whose options for the kind of model hold here too */
+    tw_step *perform;
+} tw_action;
+
+/* The strongest claim gets the model. */
+typedef enum { TW_NOT_MINE, TW_MINE_BY_NAME, TW_MINE_BY_CONTENT } tw_claim;
+
+/* kinds/NAME.c */
+struct tw_kind {
+    const char *name;         /* "an ONNX model" */
+    const char *spelling;     /* "FILE.onnx", for the list of what MODEL may be */
+    const tw_option *options; /* one without help is borrowed from driver/options.c */
+    /* Sees the model's name and the options, but not yet the chip. */
+    tw_claim (*claims)(const tw_request *request);
+    /* The graph as the model has it, not yet optimised. The inputs may bind its shapes. */
+    tw_status (*graph)(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
+                       tw_error *err);
+    /* Where one is NULL, the graph takes the ordinary way, with its options; without a graph the
+     * action is refused. `sim` has a chip, fills report->result, and may be called from several
+     * threads, each with its own request. `run` adds to report->outputs, and the driver writes
+     * them. `check` sets report->failure if it does not hold. */
+    tw_step *sim, *run, *check, *compile, *inspect;
+};
+
+/* emitters/NAME.c: what `compile --emit NAME` writes for a graph, with tw_write_out. */
+typedef struct {
+    const char *name;
+    bool needs_chip;
+    const tw_option *options;
+    tw_status (*emit)(const tw_request *request, const tw_tape *tape, tw_report *report,
+                      tw_error *err);
+} tw_emitter;
+
+/* chip_sources/NAME.c: another simulator's configuration as CHIP. */
+typedef struct {
+    bool (*claims)(tw_arena *scratch, const char *source);
+    /* Each setting is "key=value", of our own keys. */
+    tw_status (*read)(tw_arena *arena, const char *source, const tw_strings *settings,
+                      tw_chip *chip, tw_strings *notes, tw_error *err);
+} tw_chip_source;
+
+/* backends/NAME.c: a family of chips that does not take the tile program as it is. */
+typedef struct {
+    bool (*claims)(const tw_chip *chip);
+    const tw_target *target;
+    const char *refusal; /* if the family runs no graphs: why not */
+} tw_backend;
+
+#define TW_ENTRY(name) extern const tw_action tw_action_##name;
+#include "registry/actions.inc"
+#undef TW_ENTRY
+#define TW_ENTRY(name) extern const tw_kind tw_kind_##name;
+#include "registry/kinds.inc"
+#undef TW_ENTRY
+#define TW_ENTRY(name) extern const tw_emitter tw_emitter_##name;
+#include "registry/emitters.inc"
+#undef TW_ENTRY
+#define TW_ENTRY(name) extern const tw_chip_source tw_chip_source_##name;
+#include "registry/chip_sources.inc"
+#undef TW_ENTRY
+#define TW_ENTRY(name) extern const tw_backend tw_backend_##name;
+#include "registry/backends.inc"
+#undef TW_ENTRY
+
+/* Each ends with NULL. */
+extern const tw_action *const tw_actions[];
+extern const tw_kind *const tw_kinds[];
+extern const tw_emitter *const tw_emitters[];
+extern const tw_chip_source *const tw_chip_sources[];
+extern const tw_backend *const tw_backends[];
+
+#endif

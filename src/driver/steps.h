@@ -1,0 +1,35 @@
+/* The steps that actions and kinds share. Each reads its options from the request. */
+#ifndef TW_DRIVER_STEPS_H
+#define TW_DRIVER_STEPS_H
+
+#include "driver/plugins.h"
+
+/* A preset or any kind of chip file, with --set applied. Sets request->chip and its notes. */
+tw_status tw_load_chip(tw_request *request, const char *source, tw_error *err);
+/* Fails without --chip. */
+tw_status tw_require_chip(const tw_request *request, tw_error *err);
+
+/* The files of --input, then the arrays from memory. */
+tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw_error *err);
+
+/* Puts `given` in the graph's order, and checks names and types. A missing input is an error,
+ * unless `seed` is set: then it is filled from that seed. */
+tw_status tw_bind_inputs(tw_arena *arena, const tw_graph *graph, const tw_named_tensors *given,
+                         const uint64_t *seed, tw_tensor **inputs, tw_error *err);
+
+/* The kind's graph after --output, --grad and --train, optimised. */
+tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
+                        tw_error *err);
+
+/* The chip, its back end, --fusion, --dtype and --mapping. */
+tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *options, tw_error *err);
+/* Compiles an optimised graph with those, and honours --program and --write-mapping. */
+tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
+                          tw_error *err);
+
+/* --exact, and whether any output shows a timeline. */
+tw_timing_options tw_read_timing_options(const tw_request *request);
+/* Whether --numerics is f32. */
+tw_status tw_read_numerics(const tw_request *request, bool *exact, tw_error *err);
+
+#endif
