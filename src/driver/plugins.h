@@ -6,7 +6,7 @@
 #include "driver/request.h"
 #include "tape/tape.h"
 
-typedef tw_status tw_step(const tw_request *request, tw_report *report, tw_error *err);
+typedef tw_status tw_work(const tw_request *request, tw_report *report, tw_error *err);
 
 /* actions/NAME.c */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     const tw_option *options; /* one without help is borrowed from driver/options.c */
     bool takes_model;
     const char *also_takes; /* an action whose options for the kind of model hold here too */
-    tw_step *perform;
+    tw_work *perform;
 } tw_action;
 
 /* The strongest claim gets the model. */
@@ -34,7 +34,7 @@ struct tw_kind {
      * action is refused. `sim` has a chip, fills report->result, and may be called from several
      * threads, each with its own request. `run` adds to report->outputs, and the driver writes
      * them. `check` sets report->failure if it does not hold. */
-    tw_step *sim, *run, *check, *compile, *inspect;
+    tw_work *sim, *run, *check, *compile, *inspect;
 };
 
 /* emitters/NAME.c: what `compile --emit NAME` writes for a graph, with tw_write_out. */
