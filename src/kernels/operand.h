@@ -21,6 +21,17 @@ typedef struct {
     int64_t strides[TW_MAX_AXES];
 } tw_operand;
 
+static inline void *tw_element_at(const void *data, tw_dtype dtype, int64_t offset) {
+    return (char *)data + offset * tw_dtypes[dtype].size;
+}
+
+/* The same strides from `offset` elements further on. */
+static inline tw_operand tw_operand_at(const tw_operand *operand, int64_t offset) {
+    tw_operand moved = *operand;
+    moved.data = tw_element_at(operand->data, operand->dtype, offset);
+    return moved;
+}
+
 /* Threads, the SIMD level and scratch memory, so that kernels never allocate. Results do not depend
  * on the number of threads. */
 typedef struct tw_cpu tw_cpu;

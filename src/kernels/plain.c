@@ -73,8 +73,23 @@ void tw_contract(tw_cpu *cpu, const tw_contraction *job) {
             else
                 sum.integer = (int64_t)((uint64_t)sum.integer + (uint64_t)x.integer * y.integer);
         }
-        tw_store_scalar(job->c.dtype, job->c.data, c, cast(type, job->c.dtype, sum));
+        if (!job->epilogue) {
+            tw_store_scalar(job->c.dtype, job->c.data, c, cast(type, job->c.dtype, sum));
+            continue;
+        }
+        const tw_epilogue *e = job->epilogue;
+        tw_operand in[TW_MAX_OPERANDS] = {{.data = &sum, .dtype = type}}, out[TW_MAX_OPERANDS];
+        for (int j = 1; j < e->formula->inputs; j++)
+            in[j] = tw_operand_at(&e->inputs[j], place(box, 0, kept, &e->inputs[j], i));
+        for (int j = 0; j < e->formula->outputs; j++)
+            out[j] = tw_operand_at(&e->outputs[j], place(box, 0, kept, &e->outputs[j], i));
+        tw_formula_run(cpu, e->formula, &(tw_box){0}, 0, in, out);
     }
+}
+
+const void *tw_contract_pack(tw_arena *arena, tw_cpu *cpu, const tw_contraction *job) {
+    (void)arena, (void)cpu, (void)job;
+    return NULL;
 }
 
 int tw_step_arity(const tw_step *step) {
