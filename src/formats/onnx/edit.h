@@ -1,5 +1,5 @@
 /* Saving a changed copy of a model. Whatever is not changed is copied byte for byte, except that
- * external data is brought into the file. */
+ * the external data of initializers is brought into the file. */
 #ifndef TW_FORMATS_ONNX_EDIT_H
 #define TW_FORMATS_ONNX_EDIT_H
 

@@ -15,12 +15,20 @@ tw_status tw_onnx_dtype(int64_t element, tw_dtype *dtype, tw_error *err);
 /* ONNX's number for one of our types, or 0. */
 int64_t tw_onnx_element_of(tw_dtype dtype);
 
-/* The type of a stored tensor and where its elements are. Raw and external data are not read, and
- * external data must lie inside `folder`. Four-bit integers are widened to eight bits. */
-tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
-                         tw_type *type, tw_data *data, tw_error *err);
+/* Whether it is int4 or uint4, which only a model's weights may be. */
+bool tw_onnx_is_nibble(int64_t element);
 
-/* The same, with external data mapped. */
+/* The type of a tensor and where its elements are. Raw and external data are not read, and
+ * external data must lie inside `folder`. `stored` differs from `type` only for four-bit integers:
+ * it is a row of bytes, and `type` has the eight-bit type that they widen to. */
+tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                         tw_type *type, tw_type *stored, tw_data *data, tw_error *err);
+
+/* Those bytes, with external data mapped. */
+tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                               tw_type *type, tw_bytes *bytes, tw_error *err);
+
+/* The value, read-only and in place where it can be. */
 tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
                        tw_tensor *value, tw_error *err);
 

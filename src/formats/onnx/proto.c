@@ -1,0 +1,371 @@
+#include "formats/onnx/proto.h"
+
+#include "formats/onnx/wire.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The first fault sticks, and ends every loop over fields. */
+typedef struct {
+    tw_arena *arena;
+    const uint8_t *fault_at;
+    const char *fault;
+    int depth;
+} parser;
+
+static const char damaged[] = "a field is malformed or runs past the end";
+
+static void reject(parser *p, const uint8_t *place, const char *cause) {
+    if (!p->fault) {
+        p->fault_at = place;
+        p->fault = cause;
+    }
+}
+
+static bool next(parser *p, tw_bytes *rest, tw_wire_field *field) {
+    if (p->fault || rest->size == 0)
+        return false;
+    if (!tw_wire_next(rest, field))
+        reject(p, rest->data, damaged);
+    return !p->fault;
+}
+
+static void expect(parser *p, const tw_wire_field *field, tw_wire_kind kind) {
+    if (field->kind != kind)
+        reject(p, field->encoded.data, "a field has the wrong type");
+}
+
+static int64_t integer(parser *p, const tw_wire_field *field) {
+    expect(p, field, TW_WIRE_VARINT);
+    return (int64_t)field->bits;
+}
+
+static tw_bytes message(parser *p, const tw_wire_field *field) {
+    expect(p, field, TW_WIRE_BYTES);
+    return field->payload;
+}
+
+static const char *text(parser *p, const tw_wire_field *field) {
+    return tw_string(p->arena, (const char *)message(p, field).data, field->payload.size);
+}
+
+static const char *domain(parser *p, const tw_wire_field *field) {
+    const char *name = text(p, field);
+    return strcmp(name, "ai.onnx") == 0 ? "" : name;
+}
+
+static float float_from(uint64_t bits) {
+    uint32_t narrow = (uint32_t)bits;
+    float value;
+    memcpy(&value, &narrow, sizeof value);
+    return value;
+}
+
+/* A repeated number is packed or comes a field at a time, as its writer pleases. */
+static void numbers(parser *p, const tw_wire_field *field, tw_wire_kind kind, tw_int64s *list) {
+    if (field->kind == kind) {
+        TW_PUSH(p->arena, *list, (int64_t)field->bits);
+        return;
+    }
+    tw_bytes rest = message(p, field);
+    for (uint64_t bits; tw_wire_next_number(&rest, kind, &bits);)
+        TW_PUSH(p->arena, *list, (int64_t)bits);
+    if (rest.size)
+        reject(p, rest.data, damaged);
+}
+
+static tw_onnx_property parse_property(parser *p, tw_bytes rest) {
+    tw_onnx_property property = {"", ""};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_PROPERTY_KEY)
+            property.key = text(p, &f);
+        else if (f.number == TW_PROPERTY_VALUE)
+            property.value = text(p, &f);
+    }
+    return property;
+}
+
+static int64_t byte_count(parser *p, const uint8_t *place, const char *digits) {
+    char *end;
+    errno = 0;
+    int64_t count = strtoll(digits, &end, 10);
+    if (errno || end == digits || *end || count < 0)
+        reject(p, place, "the offset or length of external data is not a count of bytes");
+    return count;
+}
+
+static void parse_external(parser *p, tw_bytes rest, tw_onnx_tensor *tensor) {
+    tw_onnx_property entry = parse_property(p, rest);
+    if (strcmp(entry.key, "location") == 0)
+        tensor->location = entry.value;
+    else if (strcmp(entry.key, "offset") == 0)
+        tensor->offset = byte_count(p, rest.data, entry.value);
+    else if (strcmp(entry.key, "length") == 0)
+        tensor->length = byte_count(p, rest.data, entry.value);
+}
+
+static tw_onnx_tensor parse_tensor(parser *p, tw_bytes rest) {
+    tw_onnx_tensor tensor = {.name = "", .location = "", .length = -1, .encoded = rest};
+    bool is_external = false;
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_TENSOR_DIMS)
+            numbers(p, &f, TW_WIRE_VARINT, &tensor.dims);
+        else if (f.number == TW_TENSOR_ELEMENT)
+            tensor.element = integer(p, &f);
+        else if (f.number == TW_TENSOR_NAME)
+            tensor.name = text(p, &f);
+        else if (f.number == TW_TENSOR_RAW)
+            tensor.raw = message(p, &f);
+        else if (f.number == TW_TENSOR_EXTERNAL)
+            parse_external(p, message(p, &f), &tensor);
+        else if (f.number == TW_TENSOR_LOCATION)
+            is_external = integer(p, &f) != 0;
+    }
+    if (!is_external)
+        tensor.location = NULL;
+    return tensor;
+}
+
+static tw_onnx_dim parse_dim(parser *p, tw_bytes rest) {
+    tw_onnx_dim dim = {.size = -1};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_DIM_SIZE)
+            dim.size = integer(p, &f);
+        else if (f.number == TW_DIM_SYMBOL && f.payload.size)
+            dim.symbol = text(p, &f);
+    }
+    return dim;
+}
+
+static void parse_shape(parser *p, tw_bytes rest, tw_onnx_value *value) {
+    value->has_shape = true;
+    for (tw_wire_field f; next(p, &rest, &f);)
+        if (f.number == TW_SHAPE_DIM)
+            TW_PUSH(p->arena, value->dims, parse_dim(p, message(p, &f)));
+}
+
+static void parse_tensor_type(parser *p, tw_bytes rest, tw_onnx_value *value) {
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_TYPE_ELEMENT)
+            value->element = integer(p, &f);
+        else if (f.number == TW_TYPE_SHAPE)
+            parse_shape(p, message(p, &f), value);
+    }
+}
+
+static void parse_type(parser *p, tw_bytes rest, tw_onnx_value *value) {
+    static const char *const containers[] = {[TW_TYPE_SEQUENCE] = "sequence",
+                                             [TW_TYPE_MAP] = "map",
+                                             [TW_TYPE_SPARSE] = "sparse tensor",
+                                             [TW_TYPE_OPTIONAL] = "optional"};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_TYPE_TENSOR)
+            parse_tensor_type(p, message(p, &f), value);
+        else if (f.number < TW_LENGTH(containers) && containers[f.number])
+            value->container = containers[f.number];
+    }
+}
+
+static tw_onnx_value parse_value(parser *p, tw_bytes rest) {
+    tw_onnx_value value = {.name = ""};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_VALUE_NAME)
+            value.name = text(p, &f);
+        else if (f.number == TW_VALUE_TYPE)
+            parse_type(p, message(p, &f), &value);
+    }
+    return value;
+}
+
+static tw_onnx_graph parse_graph(parser *p, tw_bytes rest);
+
+static void parse_attribute_value(parser *p, const tw_wire_field *f, tw_onnx_attribute *attribute,
+                                  tw_int64s *float_bits) {
+    if (f->number == TW_ATTRIBUTE_FLOAT) {
+        expect(p, f, TW_WIRE_32BIT);
+        attribute->real = float_from(f->bits);
+    } else if (f->number == TW_ATTRIBUTE_INT) {
+        attribute->integer = integer(p, f);
+    } else if (f->number == TW_ATTRIBUTE_STRING) {
+        attribute->text = text(p, f);
+    } else if (f->number == TW_ATTRIBUTE_TENSOR) {
+        tw_onnx_tensor tensor = parse_tensor(p, message(p, f));
+        attribute->tensor = TW_CLONE(p->arena, &tensor, 1);
+    } else if (f->number == TW_ATTRIBUTE_GRAPH) {
+        tw_onnx_graph graph = parse_graph(p, message(p, f));
+        attribute->graph = TW_CLONE(p->arena, &graph, 1);
+    } else if (f->number == TW_ATTRIBUTE_FLOATS) {
+        numbers(p, f, TW_WIRE_32BIT, float_bits);
+    } else if (f->number == TW_ATTRIBUTE_INTS) {
+        numbers(p, f, TW_WIRE_VARINT, &attribute->integers);
+    } else {
+        TW_PUSH(p->arena, attribute->texts, text(p, f));
+    }
+}
+
+static tw_onnx_attribute parse_attribute(parser *p, tw_bytes rest) {
+    tw_onnx_attribute attribute = {.name = "", .text = ""};
+    tw_int64s float_bits = {0};
+    int64_t kind = 0, kind_seen = 0;
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_ATTRIBUTE_NAME) {
+            attribute.name = text(p, &f);
+        } else if (f.number == TW_ATTRIBUTE_KIND) {
+            kind = integer(p, &f);
+        } else if (f.number == TW_ATTRIBUTE_REFERENCE && f.payload.size) {
+            attribute.reference = text(p, &f);
+        } else if (f.number <= TW_ATTRIBUTE_STRINGS) {
+            parse_attribute_value(p, &f, &attribute, &float_bits);
+            kind_seen = f.number - TW_ATTRIBUTE_FLOAT + TW_ONNX_FLOAT;
+        }
+    }
+    for (int i = 0; i < float_bits.count; i++)
+        TW_PUSH(p->arena, attribute.reals, float_from((uint64_t)float_bits.items[i]));
+    kind = kind ? kind : kind_seen; /* The oldest files do not state it. */
+    attribute.kind = kind > 0 && kind <= TW_ONNX_STRINGS ? (tw_onnx_attribute_kind)kind : 0;
+    return attribute;
+}
+
+static tw_onnx_node parse_node(parser *p, tw_bytes rest) {
+    tw_onnx_node node = {.name = "", .op = "", .overload = "", .domain = "", .encoded = rest};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_NODE_INPUT)
+            TW_PUSH(p->arena, node.inputs, text(p, &f));
+        else if (f.number == TW_NODE_OUTPUT)
+            TW_PUSH(p->arena, node.outputs, text(p, &f));
+        else if (f.number == TW_NODE_NAME)
+            node.name = text(p, &f);
+        else if (f.number == TW_NODE_OP)
+            node.op = text(p, &f);
+        else if (f.number == TW_NODE_ATTRIBUTE)
+            TW_PUSH(p->arena, node.attributes, parse_attribute(p, message(p, &f)));
+        else if (f.number == TW_NODE_DOMAIN)
+            node.domain = domain(p, &f);
+        else if (f.number == TW_NODE_OVERLOAD)
+            node.overload = text(p, &f);
+    }
+    return node;
+}
+
+static tw_onnx_graph parse_graph(parser *p, tw_bytes rest) {
+    tw_onnx_graph graph = {.name = "", .encoded = rest};
+    if (++p->depth > TW_ONNX_MAX_NESTING)
+        reject(p, rest.data,
+               tw_format(p->arena, "graphs nest deeper than the limit of %d", TW_ONNX_MAX_NESTING));
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_GRAPH_NODE)
+            TW_PUSH(p->arena, graph.nodes, parse_node(p, message(p, &f)));
+        else if (f.number == TW_GRAPH_NAME)
+            graph.name = text(p, &f);
+        else if (f.number == TW_GRAPH_INITIALIZER)
+            TW_PUSH(p->arena, graph.initializers, parse_tensor(p, message(p, &f)));
+        else if (f.number == TW_GRAPH_INPUT)
+            TW_PUSH(p->arena, graph.inputs, parse_value(p, message(p, &f)));
+        else if (f.number == TW_GRAPH_OUTPUT)
+            TW_PUSH(p->arena, graph.outputs, parse_value(p, message(p, &f)));
+        else if (f.number == TW_GRAPH_SPARSE_INITIALIZER)
+            graph.has_sparse_initializers = true;
+    }
+    p->depth--;
+    return graph;
+}
+
+static tw_onnx_opset parse_opset(parser *p, tw_bytes rest) {
+    tw_onnx_opset opset = {.domain = ""};
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_OPSET_DOMAIN)
+            opset.domain = domain(p, &f);
+        else if (f.number == TW_OPSET_VERSION)
+            opset.version = integer(p, &f);
+    }
+    return opset;
+}
+
+static tw_onnx_function parse_function(parser *p, tw_bytes rest) {
+    tw_onnx_function function = {.name = "", .domain = "", .overload = ""};
+    tw_onnx_graph *body = &function.body;
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_FUNCTION_NAME)
+            function.name = text(p, &f);
+        else if (f.number == TW_FUNCTION_INPUT)
+            TW_PUSH(p->arena, body->inputs, (tw_onnx_value){.name = text(p, &f)});
+        else if (f.number == TW_FUNCTION_OUTPUT)
+            TW_PUSH(p->arena, body->outputs, (tw_onnx_value){.name = text(p, &f)});
+        else if (f.number == TW_FUNCTION_NODE)
+            TW_PUSH(p->arena, body->nodes, parse_node(p, message(p, &f)));
+        else if (f.number == TW_FUNCTION_OPSET)
+            TW_PUSH(p->arena, function.opsets, parse_opset(p, message(p, &f)));
+        else if (f.number == TW_FUNCTION_DOMAIN)
+            function.domain = domain(p, &f);
+        else if (f.number == TW_FUNCTION_DEFAULT)
+            TW_PUSH(p->arena, function.defaults, parse_attribute(p, message(p, &f)));
+        else if (f.number == TW_FUNCTION_OVERLOAD)
+            function.overload = text(p, &f);
+    }
+    body->name = function.name;
+    return function;
+}
+
+static void parse_model(parser *p, tw_bytes rest, tw_onnx_model *model) {
+    for (tw_wire_field f; next(p, &rest, &f);) {
+        if (f.number == TW_MODEL_IR_VERSION)
+            model->ir_version = integer(p, &f);
+        else if (f.number == TW_MODEL_PRODUCER)
+            model->producer = text(p, &f);
+        else if (f.number == TW_MODEL_GRAPH)
+            model->graph = parse_graph(p, message(p, &f));
+        else if (f.number == TW_MODEL_OPSET)
+            TW_PUSH(p->arena, model->opsets, parse_opset(p, message(p, &f)));
+        else if (f.number == TW_MODEL_METADATA)
+            TW_PUSH(p->arena, model->metadata, parse_property(p, message(p, &f)));
+        else if (f.number == TW_MODEL_FUNCTION)
+            TW_PUSH(p->arena, model->functions, parse_function(p, message(p, &f)));
+    }
+}
+
+static tw_status report(const parser *p, tw_bytes whole, const char *what, tw_error *err) {
+    if (!p->fault)
+        return TW_OK;
+    return tw_fail(err, TW_BAD_INPUT, "is cut short, damaged or not an ONNX %s: byte %td: %s", what,
+                   p->fault_at - whole.data, p->fault);
+}
+
+tw_status tw_onnx_read(tw_arena *arena, const char *path, tw_onnx_model **model, tw_error *err) {
+    tw_onnx_model *read = TW_NEW(arena, tw_onnx_model, 1);
+    *read = (tw_onnx_model){.path = tw_format(arena, "%s", path), .producer = ""};
+    TW_TRY(tw_map_file(arena, path, &read->encoded, err));
+    if (read->encoded.size == 0)
+        return tw_fail(err, TW_BAD_INPUT, "%s: is empty", path);
+    parser p = {.arena = arena};
+    parse_model(&p, read->encoded, read);
+    if (report(&p, read->encoded, "model", err) != TW_OK)
+        return tw_context(err, "%s", path);
+    if (!read->graph.name)
+        return tw_fail(err, TW_BAD_INPUT, "%s: is cut short or not an ONNX model: it has no graph",
+                       path);
+    *model = read;
+    return TW_OK;
+}
+
+tw_status tw_onnx_parse_tensor(tw_arena *arena, tw_bytes encoded, tw_onnx_tensor *tensor,
+                               tw_error *err) {
+    parser p = {.arena = arena};
+    *tensor = parse_tensor(&p, encoded);
+    return report(&p, encoded, "tensor", err);
+}
+
+const tw_onnx_attribute *tw_onnx_find_attribute(const tw_onnx_attributes *attributes,
+                                                const char *name) {
+    for (int i = 0; i < attributes->count; i++)
+        if (strcmp(attributes->items[i].name, name) == 0)
+            return &attributes->items[i];
+    return NULL;
+}
+
+int64_t tw_onnx_opset_version(const tw_onnx_opsets *opsets, const char *domain) {
+    for (int i = 0; i < opsets->count; i++)
+        if (strcmp(opsets->items[i].domain, domain) == 0)
+            return opsets->items[i].version;
+    return 0;
+}

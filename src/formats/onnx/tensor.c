@@ -1,0 +1,206 @@
+#include "formats/onnx/tensor.h"
+
+#include "base/integer.h"
+#include "formats/onnx/wire.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    int field; /* that holds values which are not raw; 0 for a type that we lack */
+    tw_dtype dtype;
+    bool is_nibble;
+} element_info;
+
+/* In ONNX's order. */
+static const element_info elements[] = {
+    {.name = "undefined"},
+    {"float", TW_TENSOR_FLOATS, TW_F32, false},
+    {"uint8", TW_TENSOR_INT32S, TW_U8, false},
+    {"int8", TW_TENSOR_INT32S, TW_I8, false},
+    {"uint16", TW_TENSOR_INT32S, TW_U16, false},
+    {"int16", TW_TENSOR_INT32S, TW_I16, false},
+    {"int32", TW_TENSOR_INT32S, TW_I32, false},
+    {"int64", TW_TENSOR_INT64S, TW_I64, false},
+    {.name = "string"},
+    {"bool", TW_TENSOR_INT32S, TW_BOOL, false},
+    {"float16", TW_TENSOR_INT32S, TW_F16, false},
+    {"double", TW_TENSOR_DOUBLES, TW_F64, false},
+    {"uint32", TW_TENSOR_UINT64S, TW_U32, false},
+    {"uint64", TW_TENSOR_UINT64S, TW_U64, false},
+    {.name = "complex64"},
+    {.name = "complex128"},
+    {"bfloat16", TW_TENSOR_INT32S, TW_BF16, false},
+    {"float8e4m3fn", TW_TENSOR_INT32S, TW_FP8, false},
+    {.name = "float8e4m3fnuz"},
+    {.name = "float8e5m2"},
+    {.name = "float8e5m2fnuz"},
+    {"uint4", TW_TENSOR_INT32S, TW_U8, true},
+    {"int4", TW_TENSOR_INT32S, TW_I8, true},
+    {.name = "float4e2m1"},
+    {.name = "float8e8m0"},
+    {.name = "uint2"},
+    {.name = "int2"},
+};
+
+static const element_info *element_at(int64_t element) {
+    static const element_info unknown = {.name = "unknown"};
+    return element >= 0 && element < TW_LENGTH(elements) ? &elements[element] : &unknown;
+}
+
+const char *tw_onnx_element_name(int64_t element) {
+    return element_at(element)->name;
+}
+
+bool tw_onnx_is_nibble(int64_t element) {
+    return element_at(element)->is_nibble;
+}
+
+tw_status tw_onnx_dtype(int64_t element, tw_dtype *dtype, tw_error *err) {
+    const element_info *info = element_at(element);
+    *dtype = info->dtype;
+    if (!info->field || info->is_nibble)
+        return tw_fail(err, TW_UNSUPPORTED, "the element type %s is not supported", info->name);
+    return TW_OK;
+}
+
+int64_t tw_onnx_element_of(tw_dtype dtype) {
+    for (int i = 0; i < TW_LENGTH(elements); i++)
+        if (elements[i].field && elements[i].dtype == dtype)
+            return i;
+    return 0;
+}
+
+/* The type as stored: four-bit elements are a row of bytes. */
+static tw_status stored_type(const tw_onnx_tensor *tensor, tw_type *type, tw_type *stored,
+                             tw_error *err) {
+    const element_info *info = element_at(tensor->element);
+    *type = (tw_type){.dtype = info->dtype, .rank = tensor->dims.count};
+    if (!info->is_nibble)
+        TW_TRY(tw_onnx_dtype(tensor->element, &type->dtype, err));
+    if (type->rank > TW_MAX_RANK)
+        return tw_fail(err, TW_UNSUPPORTED, "has %d dimensions; the limit is %d", type->rank,
+                       TW_MAX_RANK);
+    int64_t span = 1;
+    for (int i = 0; i < type->rank; i++) {
+        type->dims[i] = tensor->dims.items[i];
+        if (type->dims[i] < 0)
+            return tw_fail(err, TW_BAD_INPUT, "dimension %d is %" PRId64, i, type->dims[i]);
+        span = tw_mul_sat(span, tw_max(type->dims[i], 1));
+    }
+    if (span > TW_MAX_ELEMENTS)
+        return tw_fail(err, TW_UNSUPPORTED, "has more than the limit of 2^48 elements");
+    *stored = info->is_nibble ? (tw_type){TW_U8, 1, {tw_ceil_div(tw_elements(type), 2)}} : *type;
+    return TW_OK;
+}
+
+static tw_status check_size(int64_t found, int64_t needed, tw_error *err) {
+    if (found == needed)
+        return TW_OK;
+    return tw_fail(err, TW_BAD_INPUT, "holds %" PRId64 " bytes, but its shape needs %" PRId64,
+                   found, needed);
+}
+
+/* Packed floats are raw data already, and stay in place; other numbers are decoded. */
+static tw_status typed_values(tw_arena *arena, const tw_onnx_tensor *tensor, const tw_type *stored,
+                              const void **bytes, tw_error *err) {
+    uint32_t number = (uint32_t)element_at(tensor->element)->field;
+    tw_wire_kind kind = number == TW_TENSOR_FLOATS    ? TW_WIRE_32BIT
+                        : number == TW_TENSOR_DOUBLES ? TW_WIRE_64BIT
+                                                      : TW_WIRE_VARINT;
+    size_t width = (size_t)tw_dtypes[stored->dtype].size;
+    int64_t needed = tw_type_bytes(stored);
+    tw_text values = {.arena = arena};
+    tw_bytes rest = tensor->encoded;
+    for (tw_wire_field f; tw_wire_next(&rest, &f);) {
+        if (f.number != number)
+            continue;
+        if (kind != TW_WIRE_VARINT && needed && (int64_t)f.payload.size == needed) {
+            *bytes = f.payload.data;
+            return TW_OK;
+        }
+        if (f.kind == kind)
+            tw_append(&values, &f.bits, width);
+        for (uint64_t bits; tw_wire_next_number(&f.payload, kind, &bits);)
+            tw_append(&values, &bits, width);
+    }
+    *bytes = tw_text_string(&values);
+    return check_size((int64_t)values.length, needed, err);
+}
+
+static bool climbs_out(const char *location) {
+    for (const char *part = location; part; part = strchr(part, '/')) {
+        part += *part == '/';
+        if (strncmp(part, "..", 2) == 0 && (part[2] == '/' || part[2] == '\0'))
+            return true;
+    }
+    return *location == '/' || *location == '\0';
+}
+
+static tw_status locate_stored(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                               const tw_type *stored, tw_data *data, tw_error *err) {
+    *data = (tw_data){.kind = TW_DATA_BYTES, .bytes = tensor->raw.data};
+    if (tensor->location) {
+        if (climbs_out(tensor->location))
+            return tw_fail(err, TW_BAD_INPUT,
+                           "its external data '%s' is not a path inside the model's folder",
+                           tensor->location);
+        *data = (tw_data){.kind = TW_DATA_FILE,
+                          .path = tw_format(arena, "%s/%s", folder, tensor->location),
+                          .offset = tensor->offset};
+        return tensor->length < 0 ? TW_OK : check_size(tensor->length, tw_type_bytes(stored), err);
+    }
+    if (tensor->raw.size)
+        return check_size((int64_t)tensor->raw.size, tw_type_bytes(stored), err);
+    return typed_values(arena, tensor, stored, &data->bytes, err);
+}
+
+static tw_status map_external(tw_arena *arena, const tw_type *stored, tw_data *data,
+                              tw_error *err) {
+    if (data->kind != TW_DATA_FILE)
+        return TW_OK;
+    tw_bytes file;
+    TW_TRY(tw_map_file(arena, data->path, &file, err));
+    int64_t end = tw_add_sat(data->offset, tw_type_bytes(stored));
+    if (end > (int64_t)file.size)
+        return tw_fail(err, TW_BAD_INPUT, "%s: is cut short: it has %zu bytes of %" PRId64,
+                       data->path, file.size, end);
+    *data = (tw_data){.kind = TW_DATA_BYTES, .bytes = file.data + data->offset};
+    return TW_OK;
+}
+
+tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                         tw_type *type, tw_type *stored, tw_data *data, tw_error *err) {
+    TW_TRY(stored_type(tensor, type, stored, err));
+    return locate_stored(arena, tensor, folder, stored, data, err);
+}
+
+tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                               tw_type *type, tw_bytes *bytes, tw_error *err) {
+    tw_type stored;
+    tw_data data;
+    TW_TRY(tw_onnx_locate(arena, tensor, folder, type, &stored, &data, err));
+    TW_TRY(map_external(arena, &stored, &data, err));
+    *bytes = (tw_bytes){data.bytes, (size_t)tw_type_bytes(&stored)};
+    return TW_OK;
+}
+
+tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+                       tw_tensor *value, tw_error *err) {
+    if (tw_onnx_is_nibble(tensor->element))
+        return tw_onnx_dtype(tensor->element, &value->type.dtype, err);
+    tw_bytes bytes;
+    TW_TRY(tw_onnx_stored_bytes(arena, tensor, folder, &value->type, &bytes, err));
+    value->data = (void *)bytes.data;
+    return TW_OK;
+}
+
+tw_status tw_onnx_read_tensor(tw_arena *arena, const char *path, tw_tensor *tensor, tw_error *err) {
+    tw_bytes file;
+    tw_onnx_tensor parsed;
+    TW_TRY(tw_map_file(arena, path, &file, err));
+    if (tw_onnx_parse_tensor(arena, file, &parsed, err) != TW_OK ||
+        tw_onnx_load(arena, &parsed, tw_folder_of(arena, path), tensor, err) != TW_OK)
+        return tw_context(err, "%s", path);
+    return TW_OK;
+}
