@@ -1,16 +1,23 @@
 /* Building graphs. The first fault sticks: from then on every call returns TW_NONE, so that a
  * lowering is one expression with one check after it. The builder infers and checks types, drops
- * views that change nothing, and evaluates small nodes whose operands are all known. */
+ * views that change nothing, and evaluates small nodes whose operands are all known. It leaves
+ * alone the users of a named floating-point constant, which may yet be trained. */
 #ifndef TW_GRAPH_BUILD_H
 #define TW_GRAPH_BUILD_H
 
 #include "graph/graph.h"
+#include "kernels/operand.h"
+
+/* The most elements that are read or computed while a graph is built and optimised. */
+#define TW_SMALL_ELEMENTS 64
 
 typedef struct {
     tw_graph *graph;
     tw_error *err;
     tw_status status;
     int layer;
+    bool folds_weights; /* named constants are final */
+    tw_cpu *cpu;        /* created on first use */
 } tw_builder;
 
 tw_builder tw_builder_create(tw_graph *graph, tw_error *err);
@@ -21,10 +28,14 @@ tw_id tw_build_fail(tw_builder *b, tw_status status, const char *format, ...) TW
 /* Later nodes belong to this layer. */
 void tw_begin_layer(tw_builder *b, const char *name, const char *kind);
 
+/* Names a value. One that has a name keeps it, and gains this one as an alias. */
+void tw_name_value(tw_builder *b, tw_id id, const char *name);
+
 /* An f32 scalar for TW_NONE, so that a lowering may go on after a fault. */
 tw_type tw_type_of(const tw_builder *b, tw_id id);
 
-/* Any primitive. The type is inferred, except what only the caller can say (a reshape's dims). */
+/* Any primitive. The type is inferred, except what only the caller can say (a reshape's dims,
+ * a cast's element type). The node joins the builder's layer. */
 tw_id tw_add_node(tw_builder *b, const tw_node *node);
 
 /* The value of a constant node, however large. Returns false, with no fault, for any other. */
@@ -35,7 +46,9 @@ void tw_output(tw_builder *b, const char *name, tw_id value);
 
 /* `data` is copied, but not the bytes that it points at, which must outlive the graph. */
 tw_id tw_constant(tw_builder *b, const tw_type *type, const tw_data *data);
-tw_id tw_number(tw_builder *b, tw_dtype dtype, double value);           /* rank 0 */
+tw_id tw_number(tw_builder *b, tw_dtype dtype, double value); /* rank 0 */
+tw_id tw_scalar_constant(tw_builder *b, tw_dtype dtype, tw_scalar value);
+tw_id tw_full(tw_builder *b, const tw_type *type, double value);
 tw_id tw_integers(tw_builder *b, int64_t count, const int64_t *values); /* int64[count], copied */
 tw_id tw_iota(tw_builder *b, const tw_type *type, int axis);
 

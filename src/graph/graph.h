@@ -11,6 +11,8 @@ typedef int32_t tw_id;
 typedef TW_LIST(tw_id) tw_ids;
 
 #define TW_MAX_SPATIAL 3
+#define TW_MAX_NODES (1 << 23)
+#define TW_MAX_NESTING 32 /* of IF and LOOP bodies */
 
 typedef enum {
     TW_OP_INPUT,
@@ -119,6 +121,8 @@ struct tw_graph {
     TW_LIST(tw_node) nodes;
     TW_LIST(tw_layer) layers;
     tw_ports inputs, outputs;
+    tw_ports aliases; /* further names of values that have one already */
+    int nesting;      /* how deep its IF and LOOP bodies go */
 };
 
 tw_graph *tw_graph_create(tw_arena *arena, const char *name);
@@ -131,6 +135,14 @@ static inline const tw_node *tw_node_at(const tw_graph *graph, tw_id id) {
 static inline bool tw_is_view(tw_op op) {
     return op >= TW_OP_RESHAPE && op <= TW_OP_BROADCAST;
 }
+
+/* The input, output or other value of that name, or TW_NONE. Takes time linear in the graph. */
+tw_id tw_find_value(const tw_graph *graph, const char *name);
+/* The same, failing with the nearest name. */
+tw_status tw_require_value(const tw_graph *graph, const char *name, tw_id *id, tw_error *err);
+
+/* Prepends a node's layer to an error: "layer 'fc' (Gemm): ". */
+tw_status tw_layer_context(const tw_graph *graph, tw_id id, tw_error *err);
 
 /* Multiply-accumulates of a MATMUL or CONV, padding included and spread zeros not; otherwise 0. */
 int64_t tw_node_macs(const tw_graph *graph, tw_id id);

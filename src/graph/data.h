@@ -1,0 +1,10 @@
+/* Reading the elements of a CONSTANT. */
+#ifndef TW_GRAPH_DATA_H
+#define TW_GRAPH_DATA_H
+
+#include "graph/graph.h"
+
+/* Bytes are shared, a file is mapped into `arena`, and seeded values are drawn into it. */
+tw_status tw_load_constant(tw_arena *arena, const tw_node *node, tw_tensor *value, tw_error *err);
+
+#endif
