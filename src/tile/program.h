@@ -11,6 +11,9 @@
 #include "kernels/formula.h"
 #include "tile/expr.h"
 
+#define TW_MAX_SLOTS 65536
+#define TW_MAX_STAGE_CORES 65536
+
 typedef enum { TW_DRAM, TW_SHARED, TW_SCRATCHPAD, TW_MEMORY_COUNT } tw_memory;
 
 typedef enum {
@@ -44,6 +47,7 @@ typedef struct {
     int slots;        /* 1, except in a ring */
     tw_stream producer, consumer;
     tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
+    int line; /* in the text that it came from, or 0 */
 } tw_buffer;
 
 typedef struct {
@@ -144,6 +148,7 @@ typedef struct {
     int grid_x, grid_y; /* the cores that it uses */
     tw_strings counters;
     tw_statements body;
+    int line; /* in the text that it came from, or 0 */
 } tw_stage;
 
 typedef struct {
@@ -177,5 +182,28 @@ typedef struct {
     TW_LIST(tw_stage) stages;
     tw_strings notes; /* what the mapper assumed, for the report */
 } tw_program;
+
+/* As the text form spells them. */
+extern const char *const tw_memory_names[TW_MEMORY_COUNT];
+extern const char *const tw_stream_names[TW_STREAM_COUNT];
+extern const char *const tw_role_names[TW_BUFFER_RING + 1];
+extern const char *const tw_statement_names[TW_DO_WAIT + 1];
+
+/* Of all its slots, each of which is a whole number of bytes and of packed blocks. Saturates. */
+int64_t tw_buffer_bytes(const tw_buffer *buffer);
+
+typedef struct {
+    const tw_region *region;
+    bool writes; /* a matmul that accumulates reads what it writes, too */
+} tw_access;
+
+#define TW_MAX_ACCESSES (2 * TW_MAX_OPERANDS)
+
+/* The regions that a statement itself names, reads first; returns how many. */
+int tw_accesses(const tw_statement *statement, tw_access accesses[TW_MAX_ACCESSES]);
+
+/* Calls `visit` on every statement of a body, in the order of the text. */
+void tw_visit(const tw_statements *body, void (*visit)(void *context, const tw_statement *),
+              void *context);
 
 #endif
