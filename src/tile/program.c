@@ -12,23 +12,23 @@ int64_t tw_buffer_bytes(const tw_buffer *buffer) {
     return tw_mul_sat(tw_dtype_bytes(buffer->dtype, buffer->elements), buffer->slots);
 }
 
-int tw_accesses(const tw_statement *statement, tw_access accesses[TW_MAX_ACCESSES]) {
+int tw_uses(const tw_statement *statement, tw_use uses[TW_MAX_USES]) {
     int count = 0;
     if (statement->kind == TW_DO_COPY) {
         if (statement->copy->indices)
-            accesses[count++] = (tw_access){statement->copy->indices, false};
-        accesses[count++] = (tw_access){&statement->copy->from, false};
-        accesses[count++] = (tw_access){&statement->copy->to, true};
+            uses[count++] = (tw_use){statement->copy->indices, false};
+        uses[count++] = (tw_use){&statement->copy->from, false};
+        uses[count++] = (tw_use){&statement->copy->to, true};
     } else if (statement->kind == TW_DO_MATMUL) {
-        accesses[count++] = (tw_access){&statement->matmul->a, false};
-        accesses[count++] = (tw_access){&statement->matmul->b, false};
-        accesses[count++] = (tw_access){&statement->matmul->c, true};
+        uses[count++] = (tw_use){&statement->matmul->a, false};
+        uses[count++] = (tw_use){&statement->matmul->b, false};
+        uses[count++] = (tw_use){&statement->matmul->c, true};
     } else if (statement->kind == TW_DO_VECTOR) {
         const tw_vector_op *op = statement->vector;
         for (int i = 0; i < op->formula.inputs; i++)
-            accesses[count++] = (tw_access){&op->inputs[i], false};
+            uses[count++] = (tw_use){&op->inputs[i], false};
         for (int i = 0; i < op->formula.outputs; i++)
-            accesses[count++] = (tw_access){&op->outputs[i], true};
+            uses[count++] = (tw_use){&op->outputs[i], true};
     }
     return count;
 }

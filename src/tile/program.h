@@ -47,7 +47,7 @@ typedef struct {
     int slots;        /* 1, except in a ring */
     tw_stream producer, consumer;
     tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
-    int line; /* in the text that it came from, or 0 */
+    int line;   /* in the text that it came from, or 0 */
 } tw_buffer;
 
 typedef struct {
@@ -195,12 +195,12 @@ int64_t tw_buffer_bytes(const tw_buffer *buffer);
 typedef struct {
     const tw_region *region;
     bool writes; /* a matmul that accumulates reads what it writes, too */
-} tw_access;
+} tw_use;
 
-#define TW_MAX_ACCESSES (2 * TW_MAX_OPERANDS)
+#define TW_MAX_USES (2 * TW_MAX_OPERANDS)
 
 /* The regions that a statement itself names, reads first; returns how many. */
-int tw_accesses(const tw_statement *statement, tw_access accesses[TW_MAX_ACCESSES]);
+int tw_uses(const tw_statement *statement, tw_use uses[TW_MAX_USES]);
 
 /* Calls `visit` on every statement of a body, in the order of the text. */
 void tw_visit(const tw_statements *body, void (*visit)(void *context, const tw_statement *),

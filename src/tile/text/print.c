@@ -156,9 +156,9 @@ static void declare(tw_printer *printer, int index) {
 static void declare_used(void *printer, const tw_statement *statement) {
     if (statement->kind == TW_DO_ACQUIRE || statement->kind == TW_DO_RELEASE)
         declare(printer, statement->buffer);
-    tw_access accesses[TW_MAX_ACCESSES];
-    for (int i = 0, count = tw_accesses(statement, accesses); i < count; i++)
-        declare(printer, accesses[i].region->buffer);
+    tw_use uses[TW_MAX_USES];
+    for (int i = 0, count = tw_uses(statement, uses); i < count; i++)
+        declare(printer, uses[i].region->buffer);
 }
 
 /* `latest` gives the last layer of each name, which is the one that the name finds. */
