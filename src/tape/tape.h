@@ -59,13 +59,15 @@ typedef struct {
     const char *reason; /* why the chip cannot run it */
 } tw_host_layer;
 
+typedef TW_LIST(tw_host_layer) tw_host_layers;
+
 typedef struct {
     const tw_graph *graph;
     const tw_chip *chip;
-    TW_LIST(tw_launch) launches;        /* in order */
-    TW_LIST(tw_host_layer) host_layers; /* empty without a chip */
-    int64_t arena_bytes;                /* of the host */
-    int64_t peak_alive_bytes;           /* the least that any arena could be */
+    TW_LIST(tw_launch) launches; /* in order */
+    tw_host_layers host_layers;  /* empty without a chip */
+    int64_t arena_bytes;         /* of the host */
+    int64_t peak_alive_bytes;    /* the least that any arena could be */
 } tw_tape_summary;
 
 const tw_tape_summary *tw_tape_summarise(const tw_tape *tape);
