@@ -13,9 +13,15 @@ typedef struct {
 } tw_matmul_shape;
 
 typedef struct {
-    double busy;    /* cycles until the unit can start the next operation */
-    double latency; /* further cycles until the result can be read */
+    double busy;       /* cycles until the unit can start the next operation */
+    double latency;    /* further cycles until the result can be read */
+    double stalled;    /* of `busy`, the cycles in which an array only loads, fills or drains */
+    double operations; /* multiplications in the array's own type, or vector functions */
+    double scratchpad_bytes; /* read and written */
 } tw_cost;
+
+/* One core's peak, with the chip's sparsity. */
+double tw_macs_per_cycle(const tw_chip *chip, tw_dtype precision);
 
 tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape);
 
@@ -23,6 +29,12 @@ tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape);
  * is charged once a row. */
 tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t rows,
                        int64_t row_length, unsigned per_row_inputs);
+
+/* The bytes' worth of a memory's time that one contiguous run takes. */
+int64_t tw_run_cost(const tw_chip *chip, tw_memory memory, int64_t run_bytes);
+
+/* What a memory sustains, for all cores together; a scratchpad, for one unit. */
+double tw_bytes_per_cycle(const tw_chip *chip, tw_memory memory);
 
 /* Cycles for which a memory is busy with `runs` contiguous runs of `run_bytes`, at its full rate.
  */

@@ -1,0 +1,16 @@
+target_link_libraries(tilewright_core PUBLIC yaml)
+tw_registry(chip_families ${CMAKE_CURRENT_LIST_DIR}/families)
+
+# Compiles in each chips/NAME.yaml as the preset NAME.
+file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/chips/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
+list(TRANSFORM preset_files REPLACE "\\.yaml$" "")
+list(SORT preset_files)
+set(preset_rows "")
+foreach(stem IN LISTS preset_files)
+  get_filename_component(name ${stem} NAME)
+  file(READ ${stem}.yaml bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes ${bytes})
+  string(APPEND preset_rows "{\"${name}\", (const char[]){${bytes}0}},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/chip_presets.inc CONTENT "${preset_rows}")

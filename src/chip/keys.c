@@ -1,0 +1,197 @@
+#include "chip/keys.h"
+
+#include "base/integer.h"
+#include "chip/technology.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const dataflows[] = {"ws", "os", "is", NULL};
+static const char *const placements[] = {"interleaved", "address", "local", NULL};
+static const char *const dram_names[] = {"hbm2", "hbm3", "lpddr5", "ddr4", "ddr3", NULL};
+
+/* docs/chips.md says where these come from. */
+static const struct {
+    double channel_bandwidth, latency_seconds, joules_per_bit;
+    int channels, burst, shortest_run;
+} drams[] = {
+    [TW_HBM2] = {32e9, 100e-9, 3.9e-12, 8, 32, 64},
+    [TW_HBM3] = {51.2e9, 100e-9, 3.5e-12, 16, 32, 64},
+    [TW_LPDDR5] = {12.8e9, 120e-9, 6e-12, 4, 32, 64},
+    [TW_DDR4] = {25.6e9, 80e-9, 20e-12, 1, 64, 128},
+    [TW_DDR3] = {17e9, 80e-9, 70e-12, 1, 64, 128},
+};
+
+static double dram_bandwidth(const tw_chip *chip) {
+    double channels = chip->dram.channels ? chip->dram.channels : drams[chip->dram.type].channels;
+    return channels * drams[chip->dram.type].channel_bandwidth;
+}
+
+static double dram_channels(const tw_chip *chip) {
+    double each = chip->dram.bandwidth / (double)tw_max(chip->dram.partitions, 1);
+    return ceil(each / drams[chip->dram.type].channel_bandwidth) * (double)chip->dram.partitions;
+}
+
+static double dram_latency(const tw_chip *chip) {
+    return drams[chip->dram.type].latency_seconds * chip->clock;
+}
+
+static double dram_burst(const tw_chip *chip) {
+    return drams[chip->dram.type].burst;
+}
+
+static double dram_shortest_run(const tw_chip *chip) {
+    return drams[chip->dram.type].shortest_run;
+}
+
+static double dram_byte_energy(const tw_chip *chip) {
+    return 8 * drams[chip->dram.type].joules_per_bit;
+}
+
+static double remote_bandwidth(const tw_chip *chip) {
+    return chip->dram.bandwidth / (double)tw_max(chip->dram.partitions, 1) / 2;
+}
+
+/* Words of four bytes: three for each vector ALU, or enough for every edge of every array. */
+static double scratchpad_bandwidth(const tw_chip *chip) {
+    double edges = (double)(chip->matrix.rows + chip->matrix.cols) * (double)chip->matrix.count *
+                   (2 + chip->matrix.load_rate);
+    return 4 * fmax(3.0 * (double)(chip->vector.lanes * chip->vector.alus), edges) * chip->clock;
+}
+
+static double shared_bandwidth(const tw_chip *chip) {
+    return 4 * chip->dram.bandwidth;
+}
+
+static double dma_bandwidth(const tw_chip *chip) {
+    return fmax(chip->dram.bandwidth, chip->shared.bandwidth);
+}
+
+static double noc_bandwidth(const tw_chip *chip) {
+    return chip->dma.bandwidth;
+}
+
+#define KEY(member, of_kind) .name = #member, .kind = TW_KEY_##of_kind, TW_CHIP_FIELD(member)
+#define WITHIN(low, high) .least = (low), .most = (high)
+#define ANY_RATE WITHIN(1e3, 1e21)
+#define ANY_DELAY WITHIN(0, 1e9)
+#define PIB 0x1p50
+
+static const tw_chip_key common_keys[] = {
+    {KEY(name, TEXT), .fallback = ""},
+    {KEY(description, TEXT), .fallback = ""},
+    {KEY(sources, TEXT), .fallback = ""},
+    {KEY(clock, FREQUENCY), WITHIN(1e3, 1e12)},
+    {KEY(cores, INTEGER), WITHIN(1, TW_MAX_CORES), .fallback = "1"},
+    {KEY(launch_cycles, DELAY), ANY_DELAY, .fallback = "0"},
+    {KEY(stage_cycles, DELAY), ANY_DELAY, .fallback = "20"},
+    {KEY(technology, NANOMETRES), WITHIN(2, 130), .fallback = "16 nm"},
+
+    {KEY(matrix.count, INTEGER), WITHIN(1, 1024), .fallback = "1"},
+    {KEY(matrix.rows, INTEGER), WITHIN(1, 65536)},
+    {KEY(matrix.cols, INTEGER), WITHIN(1, 65536)},
+    {KEY(matrix.dataflow, CHOICE), .choices = dataflows, .fallback = "ws"},
+    {KEY(matrix.input, DTYPE), .fallback = "bf16"},
+    {KEY(matrix.accumulate, DTYPE), .fallback = "f32"},
+    {KEY(matrix.load_rate, NUMBER), WITHIN(1e-3, 65536), .fallback = "1"},
+    {KEY(matrix.double_buffered, FLAG), .fallback = "true"},
+    {KEY(matrix.packing, INTEGER), WITHIN(1, 16), .fallback = "4"},
+    {KEY(matrix.sparsity, RATIO), .fallback = "1:1"},
+
+    {KEY(vector.lanes, INTEGER), WITHIN(1, 1 << 20), .fallback = "128"},
+    {KEY(vector.alus, INTEGER), WITHIN(1, 64), .fallback = "1"},
+    {KEY(vector.divide_cost, NUMBER), WITHIN(1, 1e4), .fallback = "4"},
+    {KEY(vector.transcendental_cost, NUMBER), WITHIN(1, 1e4), .fallback = "4"},
+    {KEY(vector.latency, DELAY), ANY_DELAY, .fallback = "8"},
+
+    {KEY(scratchpad.size, SIZE), WITHIN(256, PIB)},
+    {KEY(scratchpad.bandwidth, BANDWIDTH), ANY_RATE, .follow = scratchpad_bandwidth},
+
+    {KEY(dram.type, CHOICE), .choices = dram_names, .fallback = "hbm2"},
+    {KEY(dram.size, SIZE), WITHIN(1024, PIB), .fallback = "16 GiB"},
+    {KEY(dram.bandwidth, BANDWIDTH), ANY_RATE, .follow = dram_bandwidth},
+    {KEY(dram.efficiency, NUMBER), WITHIN(0.01, 1), .fallback = "0.85"},
+    {KEY(dram.latency, DELAY), ANY_DELAY, .follow = dram_latency},
+    {KEY(dram.channels, INTEGER), WITHIN(1, 1 << 20), .follow = dram_channels},
+    {KEY(dram.burst, SIZE), WITHIN(1, 65536), .follow = dram_burst},
+    {KEY(dram.shortest_run, SIZE), WITHIN(1, 65536), .follow = dram_shortest_run},
+    {KEY(dram.partitions, INTEGER), WITHIN(1, TW_MAX_PARTITIONS), .fallback = "1"},
+    {KEY(dram.placement, CHOICE), .choices = placements, .fallback = "interleaved"},
+    {"dram.remote_bandwidth", TW_KEY_BANDWIDTH, TW_CHIP_FIELD(dram.remote.bandwidth), ANY_RATE,
+     .follow = remote_bandwidth},
+    {"dram.remote_latency", TW_KEY_DELAY, TW_CHIP_FIELD(dram.remote.latency), ANY_DELAY,
+     .fallback = "50 ns"},
+
+    {KEY(shared.size, SIZE), WITHIN(0, PIB), .fallback = "0"},
+    {KEY(shared.bandwidth, BANDWIDTH), ANY_RATE, .follow = shared_bandwidth},
+    {KEY(shared.latency, DELAY), ANY_DELAY, .fallback = "30"},
+
+    {KEY(dma.bandwidth, BANDWIDTH), ANY_RATE, .follow = dma_bandwidth},
+    {KEY(dma.issue_cycles, DELAY), ANY_DELAY, .fallback = "4"},
+    {KEY(dma.queue, INTEGER), WITHIN(1, TW_MAX_DMA_QUEUE), .fallback = "8"},
+
+    {KEY(noc.bandwidth, BANDWIDTH), ANY_RATE, .follow = noc_bandwidth},
+    {KEY(noc.latency, DELAY), ANY_DELAY, .fallback = "20"},
+    {KEY(host.bandwidth, BANDWIDTH), ANY_RATE, .fallback = "16 GB/s"},
+    {KEY(host.latency, DELAY), ANY_DELAY, .fallback = "2 us"},
+    {KEY(link.bandwidth, BANDWIDTH), ANY_RATE, .fallback = "100 GB/s"},
+    {KEY(link.latency, DELAY), ANY_DELAY, .fallback = "1 us"},
+
+    {KEY(area.mac, AREA), WITHIN(0, 1e3), .follow = tw_default_mac_area},
+    {KEY(area.vector_alu, AREA), WITHIN(0, 1e3), .follow = tw_default_alu_area},
+    {KEY(area.sram_byte, AREA), WITHIN(0, 1e3), .follow = tw_default_sram_area},
+    {KEY(area.other, AREA), WITHIN(0, 1e12), .follow = tw_default_other_area},
+
+    {KEY(energy.mac, ENERGY), WITHIN(0, 1), .follow = tw_default_mac_energy},
+    {KEY(energy.vector_operation, ENERGY), WITHIN(0, 1), .follow = tw_default_vector_energy},
+    {KEY(energy.scratchpad_byte, ENERGY), WITHIN(0, 1), .follow = tw_default_scratchpad_energy},
+    {KEY(energy.shared_byte, ENERGY), WITHIN(0, 1), .follow = tw_default_shared_energy},
+    {KEY(energy.dram_byte, ENERGY), WITHIN(0, 1), .follow = dram_byte_energy},
+    {KEY(energy.link_byte, ENERGY), WITHIN(0, 1), .follow = tw_default_link_energy},
+    {KEY(energy.fixed_power, POWER), WITHIN(0, 1e9), .follow = tw_default_fixed_power},
+};
+
+static bool lacks(const tw_chip_family *family, const char *name) {
+    for (const char *const *lacked = family->lacks; lacked && *lacked; lacked++) {
+        size_t length = strlen(*lacked);
+        if (strncmp(name, *lacked, length) == 0 && (!name[length] || name[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
+tw_chip_keys tw_keys_of(tw_arena *arena, const tw_chip_family *family) {
+    tw_chip_keys keys = {0};
+    for (int i = 0; i < TW_LENGTH(common_keys); i++)
+        if (!lacks(family, common_keys[i].name))
+            TW_PUSH(arena, keys, &common_keys[i]);
+    for (int i = 0; i < family->key_count; i++) {
+        int at = 0;
+        while (at < keys.count && strcmp(keys.items[at]->name, family->keys[i].name) != 0)
+            at++;
+        if (at < keys.count)
+            keys.items[at] = &family->keys[i];
+        else
+            TW_PUSH(arena, keys, &family->keys[i]);
+    }
+    return keys;
+}
+
+tw_status tw_check_common_keys(const tw_chip *chip, const char **key, tw_error *err) {
+    const tw_dtype_info *input = &tw_dtypes[chip->matrix.input];
+    const tw_dtype_info *sum = &tw_dtypes[chip->matrix.accumulate];
+    *key = "matrix.input";
+    if (chip->matrix.input == TW_BOOL)
+        return tw_fail(err, TW_BAD_INPUT, "an array cannot multiply bool");
+    *key = "matrix.accumulate";
+    if (sum->bytes_per_16 < input->bytes_per_16 || !sum->size ||
+        (input->is_float && !sum->is_float))
+        return tw_fail(err, TW_BAD_INPUT, "%s cannot hold sums of %s, the type of matrix.input",
+                       sum->name, input->name);
+    *key = "dram.channels";
+    if (chip->dram.partitions && chip->dram.channels % chip->dram.partitions)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "%" PRId64 " channels do not divide into %" PRId64 " dram.partitions",
+                       chip->dram.channels, chip->dram.partitions);
+    return TW_OK;
+}

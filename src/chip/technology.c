@@ -1,0 +1,157 @@
+#include "chip/technology.h"
+
+#include <math.h>
+#include <string.h>
+
+#define PICO 1e-12
+#define SQUARE_MICRON 1e-6
+
+typedef struct {
+    double x, y;
+} point;
+
+/* A power law between neighbouring points, continued past the ends. */
+static double interpolate(const point *points, int count, double x) {
+    const point *p = points;
+    while (p + 2 < points + count && x > p[1].x)
+        p++;
+    return p[0].y * pow(p[1].y / p[0].y, log(x / p[0].x) / log(p[1].x / p[0].x));
+}
+
+static double at_node(const tw_chip *chip, double at_45, double at_7) {
+    return interpolate((point[]){{7, at_7}, {45, at_45}}, 2, chip->technology);
+}
+
+static double logic_area_scale(const tw_chip *chip) {
+    static const point scales[] = {{7, 0.059}, {10, 0.10}, {14, 0.17}, {16, 0.19},
+                                   {20, 0.21}, {32, 0.46}, {45, 1},    {65, 1.5}};
+    return interpolate(scales, TW_LENGTH(scales), chip->technology);
+}
+
+/* A multiplier with its adder: pJ at 45 and 7 nm, and square microns at 45 nm. */
+typedef struct {
+    tw_dtype dtype;
+    double at_45, at_7, area;
+} mac_figures;
+
+static const mac_figures macs[] = {
+    {TW_I8, 0.3, 0.10, 282 + 137},      {TW_U8, 0.3, 0.10, 282 + 137},
+    {TW_I32, 3.2, 1.51, 3495 + 137},    {TW_F16, 2.0, 0.72, 1640 + 4184},
+    {TW_BF16, 1.64, 0.59, 1640 + 4184}, /* f16's area, and its ratio between the nodes */
+    {TW_F32, 4.6, 1.69, 7700 + 4184},
+};
+
+static const mac_figures *published_mac(tw_dtype dtype) {
+    for (int i = 0; i < TW_LENGTH(macs); i++)
+        if (macs[i].dtype == dtype)
+            return &macs[i];
+    return NULL;
+}
+
+/* Any other type is estimated from int8 or f16, in proportion to its width. */
+static mac_figures mac_of(tw_dtype dtype) {
+    if (published_mac(dtype))
+        return *published_mac(dtype);
+    const mac_figures *like = published_mac(tw_dtypes[dtype].is_float ? TW_F16 : TW_I8);
+    double ratio = (double)tw_dtypes[dtype].bytes_per_16 / tw_dtypes[like->dtype].bytes_per_16;
+    return (mac_figures){dtype, like->at_45 * ratio, like->at_7 * ratio, like->area * ratio};
+}
+
+double tw_default_mac_energy(const tw_chip *chip) {
+    mac_figures mac = mac_of(chip->matrix.input);
+    return at_node(chip, mac.at_45, mac.at_7) * PICO;
+}
+
+/* The mean of an f32 addition and a multiplication. */
+double tw_default_vector_energy(const tw_chip *chip) {
+    return at_node(chip, (0.9 + 3.7) / 2, (0.38 + 1.31) / 2) * PICO;
+}
+
+/* The published figures are for 8 bytes. A memory beyond the largest is made of such banks. */
+static double sram_byte_energy(const tw_chip *chip, int64_t size) {
+    point sizes[] = {{0x1p13, at_node(chip, 10, 7.5)},
+                     {0x1p15, at_node(chip, 20, 8.5)},
+                     {0x1p20, at_node(chip, 100, 14)}};
+    return interpolate(sizes, 3, fmin(fmax((double)size, sizes[0].x), sizes[2].x)) / 8 * PICO;
+}
+
+double tw_default_scratchpad_energy(const tw_chip *chip) {
+    return sram_byte_energy(chip, chip->scratchpad.size);
+}
+
+double tw_default_shared_energy(const tw_chip *chip) {
+    return sram_byte_energy(chip, chip->shared.size) + tw_default_link_energy(chip);
+}
+
+/* A hop's energy, known at 12 and 32 nm, over the mean distance in a square mesh of the cores. */
+double tw_default_link_energy(const tw_chip *chip) {
+    double hop = interpolate((point[]){{12, 0.19}, {32, 0.65}}, 2, chip->technology);
+    return hop * fmax(1, 2 * sqrt((double)chip->cores) / 3) * PICO;
+}
+
+double tw_default_fixed_power(const tw_chip *chip) {
+    const double watts_per_square_millimetre = 0.1;
+    return watts_per_square_millimetre * tw_chip_area(chip).total;
+}
+
+/* A cell latches its moving operand, its stationary one (twice if double-buffered) and its sum. */
+double tw_default_mac_area(const tw_chip *chip) {
+    const double register_bit = 5.98;
+    double bits =
+        ((2.0 + chip->matrix.double_buffered) * tw_dtypes[chip->matrix.input].bytes_per_16 +
+         tw_dtypes[chip->matrix.accumulate].bytes_per_16) /
+        2;
+    return (mac_of(chip->matrix.input).area + bits * register_bit) * logic_area_scale(chip) *
+           SQUARE_MICRON;
+}
+
+double tw_default_alu_area(const tw_chip *chip) {
+    return mac_of(TW_F32).area * logic_area_scale(chip) * SQUARE_MICRON;
+}
+
+double tw_default_sram_area(const tw_chip *chip) {
+    static const point cells[] = {{5, 0.021}, {7, 0.027}, {16, 0.074}};
+    const double share_of_macro = 0.7;
+    return 8 * interpolate(cells, 3, chip->technology) / share_of_macro * SQUARE_MICRON;
+}
+
+/* Interfaces, control and wiring take as much again as the units and memories. */
+double tw_default_other_area(const tw_chip *chip) {
+    return tw_chip_area(chip).total - chip->area.other;
+}
+
+tw_area tw_chip_area(const tw_chip *chip) {
+    double cores = (double)chip->cores;
+    double cells = (double)(chip->matrix.count * chip->matrix.rows * chip->matrix.cols);
+    tw_area area = {
+        .matrix = cores * cells * chip->area.mac,
+        .vector = cores * (double)(chip->vector.lanes * chip->vector.alus) * chip->area.vector_alu,
+        .scratchpad = cores * (double)chip->scratchpad.size * chip->area.sram_byte,
+        .shared = (double)chip->shared.size * chip->area.sram_byte,
+        .other = chip->area.other,
+    };
+    area.total = area.matrix + area.vector + area.scratchpad + area.shared + area.other;
+    return area;
+}
+
+bool tw_is_estimate(const tw_chip *chip, const char *key) {
+    bool guessed_mac = !published_mac(chip->matrix.input);
+    bool bf16 = chip->matrix.input == TW_BF16;
+    const struct {
+        const char *key;
+        bool estimate;
+    } keys[] = {
+        {"energy.mac", guessed_mac || (bf16 && chip->technology != 7)},
+        {"energy.scratchpad_byte", chip->scratchpad.size > 1 << 20},
+        {"energy.shared_byte", true},
+        {"energy.dram_byte", chip->dram.type == TW_HBM3 || chip->dram.type == TW_LPDDR5},
+        {"energy.link_byte", true},
+        {"energy.fixed_power", true},
+        {"area.mac", guessed_mac || bf16},
+        {"area.other", true},
+    };
+    for (int i = 0; i < TW_LENGTH(keys); i++)
+        if (strcmp(key, keys[i].key) == 0)
+            return keys[i].estimate && !tw_chip_states(chip, key);
+    return false;
+}
