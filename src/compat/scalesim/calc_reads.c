@@ -1,0 +1,87 @@
+#include "compat/scalesim/calc_reads.h"
+
+#include "compat/scalesim/resident.h"
+
+/* A regular demand is a series of blocks, each some passes over words that all differ. A block
+ * of a batch or more always misses. A smaller one misses on its first pass, and on its second
+ * up to where the first was emptied. Either way its misses come first. */
+static tw_ss_calc_reads count_regular(const tw_ss_demand *demand) {
+    const tw_ss_folding *f = demand->folding;
+    int64_t batch = tw_ss_calc_batch(demand->buffer), passes = 1, block_lanes = demand->breadth;
+    if (demand->across == f->row_axis) {
+        passes = f->col_folds;
+    } else if (demand->along != f->row_axis) {
+        passes = f->row_folds;
+        block_lanes = demand->lanes;
+    }
+    int64_t reads = 0, asked = 0, last_emptier = -1;
+    for (int64_t lane = 0; lane < demand->breadth; lane += block_lanes) {
+        int64_t words = tw_min(block_lanes, demand->breadth - lane) * demand->length;
+        int64_t room = batch - reads % batch, misses = words;
+        if (words >= batch)
+            misses *= passes;
+        else if (passes > 1 && words >= room)
+            misses += room;
+        reads += misses;
+        if (misses >= room)
+            last_emptier = asked + misses - reads % batch - 1;
+        asked += words * passes;
+    }
+    return (tw_ss_calc_reads){reads, last_emptier < 0 ? TW_SS_NEVER
+                                                      : tw_ss_step_of_word(demand, last_emptier)};
+}
+
+typedef struct {
+    tw_ss_resident resident;
+    tw_ss_lane *lanes;
+    int64_t batch, room;
+    tw_ss_calc_reads count;
+} replay;
+
+/* Order matters only where the buffer fills, so a span of steps that cannot overfill it is added
+ * lane by lane, in runs. */
+static void replay_patch(replay *r, const tw_ss_patch *patch) {
+    for (int64_t lane = 0; lane < patch->lanes; lane++)
+        r->lanes[lane] = tw_ss_lane_at(r->resident.demand, patch->first_lane + lane);
+    int64_t steps = tw_ss_patch_end(patch) - patch->first_step;
+    for (int64_t step = 0, end; step < steps; step = end) {
+        end = tw_min(step + tw_max(r->room / patch->lanes, 1), steps);
+        for (int64_t lane = 0; lane < patch->lanes; lane++) {
+            int64_t from = tw_max(step - patch->skew * lane, 0);
+            int64_t to = tw_min(end - patch->skew * lane, patch->count);
+            int64_t along = patch->first + (patch->direction > 0 ? from : 1 - to);
+            int64_t added =
+                tw_ss_resident_add(&r->resident, &r->lanes[lane], along, along + to - from);
+            r->count.reads += added;
+            r->room -= added;
+            if (r->room == 0) {
+                tw_ss_resident_clear(&r->resident);
+                r->room = r->batch;
+                r->count.last_emptied = patch->first_step + end - 1;
+            }
+        }
+    }
+}
+
+static tw_ss_calc_reads count_irregular(tw_arena *arena, const tw_ss_demand *demand) {
+    const tw_ss_folding *f = demand->folding;
+    replay r = {.resident = tw_ss_resident_create(arena, demand),
+                .lanes = TW_NEW(arena, tw_ss_lane, demand->lanes),
+                .count.last_emptied = TW_SS_NEVER};
+    r.batch = r.room = tw_ss_calc_batch(demand->buffer);
+    for (int64_t col_fold = 0; col_fold < f->col_folds; col_fold++) {
+        int64_t before = r.count.reads;
+        for (int64_t row_fold = 0; row_fold < f->row_folds; row_fold++) {
+            tw_ss_patch patch = tw_ss_patch_of(demand, col_fold * f->row_folds + row_fold);
+            replay_patch(&r, &patch);
+        }
+        /* When every column fold asks for the same words, all are now resident for good. */
+        if (demand->across == f->row_axis && r.count.reads / r.batch == before / r.batch)
+            break;
+    }
+    return r.count;
+}
+
+tw_ss_calc_reads tw_ss_count_calc_reads(tw_arena *arena, const tw_ss_demand *demand) {
+    return demand->irregular ? count_irregular(arena, demand) : count_regular(demand);
+}

@@ -1,0 +1,286 @@
+#include "compat/scalesim/config.h"
+
+#include "base/csv.h"
+#include "base/file.h"
+#include "base/integer.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_BYTES = 1 << 20, MAX_SIDE = 1 << 16, MAX_KB = 1 << 24, MAX_WIDTH = 1 << 24 };
+enum { REQUIRED = -1, CALC_READ_WIDTH = 10 };
+#define MAX_OFFSET (INT64_C(1) << 48)
+
+const char *const tw_ss_sparse_formats[3] = {
+    [TW_SS_ELLPACK] = "ellpack_block", [TW_SS_CSR] = "csr", [TW_SS_CSC] = "csc"};
+
+/* No two sections share a key, so sections are not told apart. */
+static const char *const keys[] = {"run_name",
+                                   "TopologyCsvLoc",
+                                   "LayoutCsvLoc",
+                                   "ArrayHeight",
+                                   "ArrayWidth",
+                                   "IfmapSramSzkB",
+                                   "FilterSramSzkB",
+                                   "OfmapSramSzkB",
+                                   "IfmapOffset",
+                                   "FilterOffset",
+                                   "OfmapOffset",
+                                   "Dataflow",
+                                   "Bandwidth",
+                                   "ReadRequestBuffer",
+                                   "WriteRequestBuffer",
+                                   "MemoryBanks",
+                                   "OnChipMemoryBanks",
+                                   "OnChipMemoryBankPorts",
+                                   "IfmapCustomLayout",
+                                   "IfmapSRAMBankBandwidth",
+                                   "IfmapSRAMBankNum",
+                                   "IfmapSRAMBankPort",
+                                   "FilterCustomLayout",
+                                   "FilterSRAMBankBandwidth",
+                                   "FilterSRAMBankNum",
+                                   "FilterSRAMBankPort",
+                                   "SparsitySupport",
+                                   "SparseRep",
+                                   "OptimizedMapping",
+                                   "BlockSize",
+                                   "RandomNumberGeneratorSeed",
+                                   "InterfaceBandwidth",
+                                   "UseRamulatorTrace"};
+
+static const char *const operand_names[] = {"Ifmap", "Filter", "Ofmap"};
+
+typedef struct {
+    const char *text; /* NULL if the key is absent */
+    int line;
+} entry;
+
+typedef struct {
+    tw_arena *arena;
+    const char *path, *unread;
+    int line;
+    entry entries[TW_LENGTH(keys) + 1]; /* the last stands for unknown keys */
+    tw_strings *notes;
+    tw_error *err;
+    tw_status status;
+} reader;
+
+static entry *find(reader *r, const char *key) {
+    int i = 0;
+    while (i < TW_LENGTH(keys) && strcasecmp(keys[i], key) != 0)
+        i++;
+    return &r->entries[i];
+}
+
+static void note(reader *r, int line, const char *text) {
+    TW_PUSH(r->arena, *r->notes, tw_format(r->arena, "%s:%d: %s", r->path, line, text));
+}
+
+/* Feeds inih, which would take an indented line as more of the previous value. */
+static char *next_line(char *buffer, int size, void *context) {
+    reader *r = context;
+    if (!*r->unread || r->status != TW_OK)
+        return NULL;
+    const char *start = r->unread + strspn(r->unread, " \t");
+    size_t length = strcspn(start, "\r\n");
+    r->unread = start + length + (strncmp(start + length, "\r\n", 2) == 0 ? 2 : !!start[length]);
+    r->line++;
+    if (*start == '#' || *start == ';')
+        length = 0;
+    if (length >= (size_t)size) {
+        r->status = tw_fail(r->err, TW_BAD_INPUT, "%s:%d: the line is longer than %d bytes",
+                            r->path, r->line, size - 1);
+        return NULL;
+    }
+    memcpy(buffer, start, length);
+    buffer[length] = '\0';
+    for (char *at = buffer; (at = strstr(at, "\xC2\xA0"));)
+        at[0] = at[1] = ' ';
+    return buffer;
+}
+
+/* Without quotes, and without a remark that starts with '#'. */
+static const char *bare_value(tw_arena *arena, const char *value) {
+    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    if (closing)
+        return tw_string(arena, value + 1, (size_t)(closing - value - 1));
+    size_t length = 0;
+    for (size_t i = 0; value[i] && !(value[i] == '#' && length < i); i++)
+        if (!isspace((unsigned char)value[i]))
+            length = i + 1;
+    return tw_string(arena, value, length);
+}
+
+static int take_entry(void *context, const char *section, const char *key, const char *value) {
+    (void)section;
+    reader *r = context;
+    entry *known = find(r, key);
+    value = bare_value(r->arena, value);
+    if (known == &r->entries[TW_LENGTH(keys)])
+        note(r, r->line, tw_format(r->arena, "the unknown key '%s' is ignored", key));
+    else if (known->text && strcmp(known->text, value) != 0)
+        r->status = tw_fail(r->err, TW_BAD_INPUT, "%s:%d: %s is '%s' here and '%s' on line %d",
+                            r->path, r->line, key, value, known->text, known->line);
+    else
+        *known = (entry){value, r->line};
+    return 1;
+}
+
+static tw_status fail_value(reader *r, const char *key, const char *wanted) {
+    const entry *found = find(r, key);
+    if (!found->text)
+        return tw_fail(r->err, TW_BAD_INPUT, "%s:%d: the file ends without %s, which must be %s",
+                       r->path, (int)tw_max(r->line, 1), key, wanted);
+    return tw_fail(r->err, TW_BAD_INPUT, "%s:%d: %s is '%s'; it must be %s", r->path, found->line,
+                   key, found->text, wanted);
+}
+
+static tw_status read_integer(reader *r, const char *key, int64_t low, int64_t high,
+                              int64_t fallback, int64_t *value) {
+    const char *text = find(r, key)->text;
+    *value = fallback;
+    if (text ? tw_parse_whole(text, value) && *value >= low && *value <= high
+             : fallback != REQUIRED)
+        return TW_OK;
+    return fail_value(
+        r, key, tw_format(r->arena, "a whole number from %" PRId64 " to %" PRId64, low, high));
+}
+
+static tw_status read_choice(reader *r, const char *key, const char *const *words, int count,
+                             int fallback, int *choice) {
+    const char *text = find(r, key)->text;
+    *choice = text ? REQUIRED : fallback;
+    tw_text wanted = {.arena = r->arena};
+    for (int i = 0; i < count; i++) {
+        if (text && strcasecmp(text, words[i]) == 0)
+            *choice = i;
+        tw_print(&wanted, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    }
+    return *choice == REQUIRED ? fail_value(r, key, wanted.bytes) : TW_OK;
+}
+
+static tw_status read_switch(reader *r, const char *key, bool *on) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    int choice;
+    if (read_choice(r, key, words, TW_LENGTH(words), 0, &choice) != TW_OK)
+        return fail_value(r, key, "true or false");
+    *on = choice % 2;
+    return TW_OK;
+}
+
+static tw_status refuse_if_on(reader *r, const char *key, const char *feature) {
+    bool on = false;
+    TW_TRY(read_switch(r, key, &on));
+    if (on)
+        return tw_fail(r->err, TW_UNSUPPORTED, "%s:%d: %s is not modelled; set %s to false",
+                       r->path, find(r, key)->line, feature, key);
+    return TW_OK;
+}
+
+static const char *key_of(reader *r, int operand, const char *ending) {
+    return tw_format(r->arena, "%s%s", operand_names[operand], ending);
+}
+
+static tw_status read_array(reader *r, tw_ss_config *config) {
+    static const char *const dataflows[] = {
+        [TW_DATAFLOW_WS] = "ws", [TW_DATAFLOW_OS] = "os", [TW_DATAFLOW_IS] = "is"};
+    int dataflow;
+    TW_TRY(read_integer(r, "ArrayHeight", 1, MAX_SIDE, REQUIRED, &config->rows));
+    TW_TRY(read_integer(r, "ArrayWidth", 1, MAX_SIDE, REQUIRED, &config->cols));
+    TW_TRY(read_choice(r, "Dataflow", dataflows, TW_LENGTH(dataflows), REQUIRED, &dataflow));
+    config->dataflow = (tw_dataflow)dataflow;
+    for (int i = 0; i < TW_SS_OPERANDS; i++) {
+        tw_ss_buffer *buffer = &config->buffers[i];
+        TW_TRY(read_integer(r, key_of(r, i, "SramSzkB"), 1, MAX_KB, REQUIRED, &buffer->words));
+        TW_TRY(read_integer(r, key_of(r, i, "Offset"), 0, MAX_OFFSET, i * INT64_C(10000000),
+                            &buffer->offset));
+        buffer->words *= 1024;
+        buffer->width = i == TW_SS_OFMAP ? config->cols : CALC_READ_WIDTH;
+    }
+    return TW_OK;
+}
+
+static tw_status read_read_width(reader *r, int operand, int64_t bandwidth, int64_t *width) {
+    const char *key = key_of(r, operand, "SRAMBankBandwidth");
+    int64_t banks;
+    TW_TRY(refuse_if_on(r, key_of(r, operand, "CustomLayout"), "a custom layout in USER mode"));
+    TW_TRY(read_integer(r, key, 1, MAX_WIDTH, bandwidth, width));
+    TW_TRY(read_integer(r, key_of(r, operand, "SRAMBankNum"), 1, MAX_WIDTH, 1, &banks));
+    if (*width % banks != 0)
+        return fail_value(r, key,
+                          tw_format(r->arena, "a multiple of the %" PRId64 " banks", banks));
+    if (*width != bandwidth)
+        note(r, find(r, key)->line,
+             tw_format(r->arena,
+                       "DRAM reads use %s (%" PRId64 "); Bandwidth (%" PRId64
+                       ") limits only writes",
+                       key, *width, bandwidth));
+    return TW_OK;
+}
+
+static tw_status read_bandwidths(reader *r, tw_ss_config *config) {
+    static const char *const modes[] = {"CALC", "USER"};
+    int mode;
+    TW_TRY(read_choice(r, "InterfaceBandwidth", modes, TW_LENGTH(modes), 0, &mode));
+    if (!find(r, "InterfaceBandwidth")->text)
+        note(r, r->line, "there is no InterfaceBandwidth, so it is CALC");
+    config->user_bandwidth = mode == 1;
+    if (!config->user_bandwidth)
+        return TW_OK;
+
+    entry *list = find(r, "Bandwidth");
+    tw_text printed = {.arena = r->arena};
+    for (const char *at = list->text; at && *at; at++)
+        if (*at != ' ')
+            tw_append(&printed, at, 1);
+    config->bandwidths = tw_text_string(&printed);
+    if (list->text)
+        list->text =
+            bare_value(r->arena, tw_string(r->arena, list->text, strcspn(list->text, ",")));
+    int64_t *bandwidth = &config->buffers[TW_SS_OFMAP].width;
+    TW_TRY(read_integer(r, "Bandwidth", 1, MAX_WIDTH, REQUIRED, bandwidth));
+    TW_TRY(read_read_width(r, TW_SS_IFMAP, *bandwidth, &config->buffers[TW_SS_IFMAP].width));
+    return read_read_width(r, TW_SS_FILTER, *bandwidth, &config->buffers[TW_SS_FILTER].width);
+}
+
+static tw_status read_sparsity(reader *r, tw_ss_config *config) {
+    int format;
+    TW_TRY(read_switch(r, "SparsitySupport", &config->sparse));
+    if (!config->sparse)
+        return TW_OK;
+    TW_TRY(read_choice(r, "SparseRep", tw_ss_sparse_formats, TW_LENGTH(tw_ss_sparse_formats),
+                       REQUIRED, &format));
+    config->sparse_format = (tw_ss_sparse_format)format;
+    return refuse_if_on(r, "OptimizedMapping", "random row-wise sparsity");
+}
+
+static tw_status read_names(reader *r, tw_ss_config *config) {
+    const char *name = find(r, "run_name")->text;
+    if (name && (!*name || strchr(name, '/') || strcmp(name, "..") == 0))
+        return fail_value(r, "run_name", "the name of one folder");
+    config->run_name = name ? name : "scale_run";
+    config->topology = find(r, "TopologyCsvLoc")->text;
+    return TW_OK;
+}
+
+tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_config *config,
+                            tw_strings *notes, tw_error *err) {
+    char *text;
+    TW_TRY(tw_read_text(arena, path, MAX_BYTES, &text, err));
+    reader r = {.arena = arena, .path = path, .unread = text, .notes = notes, .err = err};
+    int bad_line = ini_parse_stream(next_line, &r, take_entry, &r);
+    TW_TRY(r.status);
+    if (bad_line != 0)
+        return tw_fail(err, TW_BAD_INPUT, "%s:%d: expected '[section]' or 'key: value'", path,
+                       bad_line);
+    *config = (tw_ss_config){0};
+    TW_TRY(read_names(&r, config));
+    TW_TRY(read_array(&r, config));
+    TW_TRY(read_bandwidths(&r, config));
+    TW_TRY(read_sparsity(&r, config));
+    return refuse_if_on(&r, "UseRamulatorTrace", "Ramulator replay");
+}

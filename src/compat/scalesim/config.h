@@ -1,0 +1,35 @@
+/* SCALE-Sim's configuration files, v2 and v3. */
+#ifndef TW_COMPAT_SCALESIM_CONFIG_H
+#define TW_COMPAT_SCALESIM_CONFIG_H
+
+#include "base/list.h"
+#include "chip/chip.h"
+
+typedef enum { TW_SS_IFMAP, TW_SS_FILTER, TW_SS_OFMAP, TW_SS_OPERANDS } tw_ss_operand;
+typedef enum { TW_SS_ELLPACK, TW_SS_CSR, TW_SS_CSC } tw_ss_sparse_format;
+
+extern const char *const tw_ss_sparse_formats[3];
+
+typedef struct {
+    int64_t words;  /* both halves of the double buffer */
+    int64_t offset; /* added to addresses in traces */
+    int64_t width;  /* words per cycle to or from DRAM */
+} tw_ss_buffer;
+
+typedef struct {
+    const char *run_name;
+    const char *topology; /* NULL unless the file names one */
+    int64_t rows, cols;
+    tw_dataflow dataflow;
+    tw_ss_buffer buffers[TW_SS_OPERANDS];
+    bool user_bandwidth;    /* USER, not CALC */
+    const char *bandwidths; /* the list, as the summary prints it */
+    bool sparse;
+    tw_ss_sparse_format sparse_format;
+} tw_ss_config;
+
+/* Adds to `notes` whatever it assumes or ignores. */
+tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_config *config,
+                            tw_strings *notes, tw_error *err);
+
+#endif

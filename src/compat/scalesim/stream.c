@@ -1,0 +1,83 @@
+#include "compat/scalesim/stream.h"
+
+#include <stdlib.h>
+
+static int compare_slots(const void *a, const void *b) {
+    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void list_overhanging(tw_arena *arena, tw_ss_stream *stream, int64_t pixel) {
+    const tw_ss_demand *demand = stream->demand;
+    for (int64_t depth = 0; depth < demand->folding->extent[TW_SS_DEPTH]; depth++) {
+        int64_t across = demand->across == TW_SS_PIXELS ? pixel : depth;
+        int64_t along = pixel + depth - across;
+        if (tw_ss_address(demand, across, along) == TW_SS_BLANK)
+            TW_PUSH(arena, stream->overhanging, tw_ss_slot_of(demand, across, along));
+    }
+}
+
+tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand) {
+    const tw_ss_folding *f = demand->folding;
+    int64_t whole = (demand->breadth - 1) / demand->lanes, whole_rows = whole * demand->length;
+    tw_ss_stream stream = {
+        .demand = demand,
+        .rows = whole_rows + demand->length,
+        .blocks = {{.skew = demand->skew, .lanes = demand->lanes, .count = whole_rows},
+                   {.first_step = whole_rows,
+                    .skew = demand->skew,
+                    .lanes = demand->breadth - whole * demand->lanes,
+                    .count = demand->length}},
+    };
+    stream.slots = (stream.rows + demand->skew * demand->lanes) * demand->lanes;
+    if (demand->irregular) { /* only the last column and row of windows can overhang */
+        for (int64_t y = 1; y < f->out_height; y++)
+            list_overhanging(arena, &stream, y * f->out_width - 1);
+        for (int64_t x = 1; x <= f->out_width; x++)
+            list_overhanging(arena, &stream, f->extent[TW_SS_PIXELS] - x);
+    }
+    if (stream.overhanging.count)
+        qsort(stream.overhanging.items, (size_t)stream.overhanging.count, sizeof(int64_t),
+              compare_slots);
+    stream.words = demand->breadth * demand->length - stream.overhanging.count;
+    return stream;
+}
+
+static int64_t overhanging_before(const tw_ss_stream *stream, int64_t slot) {
+    int low = 0;
+    for (int high = stream->overhanging.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (stream->overhanging.items[middle] < slot)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t tw_ss_rank_of(const tw_ss_stream *stream, int64_t slot) {
+    int64_t line = slot / stream->demand->lanes, lane = slot % stream->demand->lanes;
+    int64_t rank = -overhanging_before(stream, slot);
+    for (int i = 0; i < 2; i++) {
+        tw_ss_patch earlier_lanes = stream->blocks[i];
+        earlier_lanes.lanes = tw_min(earlier_lanes.lanes, lane);
+        rank += tw_ss_patch_words(&stream->blocks[i], line) +
+                tw_ss_patch_words(&earlier_lanes, line + 1) -
+                tw_ss_patch_words(&earlier_lanes, line);
+    }
+    return rank;
+}
+
+int64_t tw_ss_slot_with_rank(const tw_ss_stream *stream, int64_t rank) {
+    if (rank >= stream->words)
+        return stream->slots;
+    int64_t low = rank;
+    for (int64_t high = rank + stream->slots - stream->words; low < high;) {
+        int64_t middle = (low + high) / 2;
+        if (tw_ss_rank_of(stream, middle) < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,28 @@
+/* The order in which USER mode fetches an operand. Its blocks of lanes are stacked into one matrix,
+ * which is read by diagonals if the demand is skewed and by rows if not. A cell's slot is its
+ * diagonal or row times the number of lanes, plus its lane; its rank leaves out the blanks. */
+#ifndef TW_COMPAT_SCALESIM_STREAM_H
+#define TW_COMPAT_SCALESIM_STREAM_H
+
+#include "compat/scalesim/demand.h"
+
+typedef struct {
+    const tw_ss_demand *demand;
+    int64_t rows, slots, words;
+    tw_ss_patch blocks[2];        /* all but the last block, and the last, which may be narrower */
+    TW_LIST(int64_t) overhanging; /* sorted slots */
+} tw_ss_stream;
+
+tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand);
+
+static inline int64_t tw_ss_slot_of(const tw_ss_demand *demand, int64_t across, int64_t along) {
+    int64_t lane = across % demand->lanes;
+    return (across / demand->lanes * demand->length + along + demand->skew * lane) * demand->lanes +
+           lane;
+}
+
+/* The words before a slot, and the first slot with `rank` words before it. */
+int64_t tw_ss_rank_of(const tw_ss_stream *stream, int64_t slot);
+int64_t tw_ss_slot_with_rank(const tw_ss_stream *stream, int64_t rank);
+
+#endif

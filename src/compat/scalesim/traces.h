@@ -1,0 +1,12 @@
+/* SCALE-Sim's six traces of a layer. Each is streamed from a replay of its own. */
+#ifndef TW_COMPAT_SCALESIM_TRACES_H
+#define TW_COMPAT_SCALESIM_TRACES_H
+
+#include "base/file.h"
+#include "compat/scalesim/figures.h"
+
+tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *folder,
+                             const tw_ss_folding *folding, const tw_ss_figures *figures,
+                             tw_error *err);
+
+#endif
