@@ -10,9 +10,9 @@ extern "C" {
 
 TW_API void tw_report_destroy(tw_report *report);
 
-/* `format` is "text", "json", "csv", "html" or "trace". The last two show a timeline if the job had
+/* `name` is "text", "json", "csv", "html" or "trace". The last two show a timeline if the job had
  * the flag "timeline". */
-TW_API tw_status tw_report_format(tw_report *report, const char *format, const char **text,
+TW_API tw_status tw_report_format(tw_report *report, const char *name, const char **text,
                                   tw_error *err);
 
 /* A number by its JSON key, with dots between levels: "cycles", "instructions.movin". */

@@ -8,6 +8,8 @@
 #include "graph/graph.h"
 #include "report/report.h"
 
+#define TW_MISUSE TW_BAD_INPUT
+
 typedef struct {
     const char *name, *value;
 } tw_setting;
@@ -28,6 +30,7 @@ typedef struct {
     tw_named_tensors given; /* inputs from memory */
     tw_pool *pool;          /* of --threads */
     tw_outputs *files;      /* committed after the action has succeeded */
+    tw_strings *written;    /* the paths among them that the report names */
     tw_progress *progress;
     void *progress_context;
 } tw_request;
@@ -49,6 +52,12 @@ tw_status tw_option_real(const tw_request *request, const char *name, double low
 tw_status tw_option_choice(const tw_request *request, const char *name, const char *const *choices,
                            int *value, tw_error *err);
 
+/* Adds a value to a copy of a request, and leaves the original's settings as they were. */
+void tw_option_add(tw_request *copy, const char *name, const char *value);
+
+/* Adds a file to those that the action leaves. */
+tw_status tw_write_path(const tw_request *request, const char *path, const void *data, size_t size,
+                        tw_error *err);
 /* Adds a file, which may be in a subfolder, to the folder of --out. Without that option it does
  * nothing: a caller of the API may want the report alone. */
 tw_status tw_write_out(const tw_request *request, const char *name, const void *data, size_t size,

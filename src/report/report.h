@@ -26,6 +26,7 @@ struct tw_report {
     bool lists_host_layers; /* even if there are none */
     tw_strings host_layers; /* besides those of the result */
     tw_strings warnings;
+    tw_strings files; /* the paths that were written */
     const char *failure;        /* why a check does not hold */
     TW_LIST(tw_result) results; /* of each chip in a comparison */
 };
@@ -34,7 +35,14 @@ tw_report *tw_report_create(tw_arena *arena);
 
 tw_figure tw_figure_integer(const char *key, const char *label, const char *unit, int64_t value);
 tw_figure tw_figure_real(const char *key, const char *label, const char *unit, double value);
+/* NULL is a missing value, in a column of any kind. */
 tw_figure tw_figure_text(const char *key, const char *label, const char *value);
+
+/* NaN for text. */
+double tw_figure_value(const tw_figure *figure);
+/* NULL if there is none. */
+const tw_figure *tw_find_figure(const tw_figures *figures, const char *key);
+const tw_result_table *tw_find_table(const tw_result *result, const char *key);
 
 void tw_report_add(tw_report *report, tw_figure figure);
 

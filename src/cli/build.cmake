@@ -1,0 +1,10 @@
+tw_registry(commands ${CMAKE_CURRENT_LIST_DIR}/commands)
+file(GLOB command_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/commands/*.c)
+foreach(name arguments help progress program)
+  list(APPEND command_sources ${CMAKE_CURRENT_LIST_DIR}/${name}.c)
+endforeach()
+add_library(tilewright_commands OBJECT ${command_sources})
+target_link_libraries(tilewright_commands PUBLIC tilewright_core)
+
+add_executable(tilewright ${CMAKE_CURRENT_LIST_DIR}/main.c)
+target_link_libraries(tilewright PRIVATE tilewright_commands)

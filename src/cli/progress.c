@@ -1,0 +1,60 @@
+/* A bar on a terminal, and an occasional line anywhere else. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 24 };
+
+static atomic_bool interrupted;
+
+static void note_interrupt(int signal) {
+    (void)signal;
+    interrupted = true;
+}
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void draw(cli_progress *progress, int64_t done, int64_t total, const char *remark) {
+    progress->on_line = isatty(STDERR_FILENO);
+    if (progress->on_line) {
+        fputs("\r\033[K", stderr);
+        for (int i = 0; i < BAR_WIDTH; i++)
+            fputs((double)i * (double)total < (double)done * BAR_WIDTH ? "█" : "░", stderr);
+        fputc(' ', stderr);
+    }
+    fprintf(stderr, "%" PRId64 "/%" PRId64 " %s%s", done, total, remark,
+            progress->on_line ? "" : "\n");
+}
+
+bool cli_show_progress(void *context, int64_t done, int64_t total, const char *remark) {
+    cli_progress *progress = context;
+    double now = seconds_now();
+    if (!progress->started) {
+        /* The handler lasts for one signal, so a second Ctrl-C ends the program at once. */
+        struct sigaction once = {.sa_handler = note_interrupt,
+                                 .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+        sigaction(SIGINT, &once, NULL);
+        sigaction(SIGTERM, &once, NULL);
+        *progress = (cli_progress){.started = true, .drawn_at = now};
+    }
+    if (now - progress->drawn_at >= (isatty(STDERR_FILENO) ? 0.1 : 5)) {
+        progress->drawn_at = now;
+        draw(progress, done, total, remark);
+    }
+    return !interrupted;
+}
+
+void cli_end_progress(cli_progress *progress) {
+    if (progress->on_line)
+        fputs("\r\033[K", stderr);
+    progress->on_line = false;
+}

@@ -1,0 +1,13 @@
+/* Which options hold for an action on a kind of model. */
+#ifndef TW_DRIVER_OPTIONS_H
+#define TW_DRIVER_OPTIONS_H
+
+#include "driver/plugins.h"
+
+/* As tw_action_option. */
+const tw_option *tw_option_at(const tw_action *action, int index, const char **models);
+
+/* Refuses a setting that neither the action, the kind nor the emitter takes. */
+tw_status tw_check_options(const tw_request *request, const tw_action *action, tw_error *err);
+
+#endif

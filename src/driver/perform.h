@@ -1,0 +1,18 @@
+/* What happens around every action. */
+#ifndef TW_DRIVER_PERFORM_H
+#define TW_DRIVER_PERFORM_H
+
+#include "driver/plugins.h"
+
+/* NULL if there is none. */
+const tw_action *tw_find_action(const char *name);
+
+/* Copies `job` into `arena`, chooses its kind, checks its options and loads its chip. */
+tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *action,
+                           tw_request *request, tw_error *err);
+
+/* Starts the request in the report's arena, performs it, and commits its files. */
+tw_status tw_perform_request(const tw_request *job, const char *action, tw_report *report,
+                             tw_error *err);
+
+#endif

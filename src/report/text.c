@@ -1,0 +1,166 @@
+/* The report for a terminal. */
+#include "base/integer.h"
+#include "report/formats.h"
+#include "report/summary.h"
+#include "report/units.h"
+
+#include <string.h>
+
+enum { WIDEST_NAME = 44, MOST_ROWS = 1000, MOST_LISTED = 8 };
+
+static bool starts_character(char byte) {
+    return ((unsigned char)byte & 0xC0) != 0x80;
+}
+
+static int width_of(const char *text) {
+    int width = 0;
+    for (; *text; text++)
+        width += starts_character(*text);
+    return width;
+}
+
+/* Names come from files, and must not steer the terminal. */
+static void put_plain(tw_text *out, const char *text) {
+    size_t start = out->length;
+    tw_append(out, text, strlen(text));
+    for (size_t i = start; i < out->length; i++)
+        if ((unsigned char)out->bytes[i] < ' ' || out->bytes[i] == 0x7F)
+            out->bytes[i] = ' ';
+}
+
+/* Exporters' names differ at their ends. */
+static const char *shortened(tw_arena *arena, const char *name) {
+    int excess = width_of(name) - WIDEST_NAME;
+    if (excess <= 0)
+        return name;
+    while (excess >= 0)
+        excess -= starts_character(*++name);
+    return tw_format(arena, "…%s", name);
+}
+
+typedef struct {
+    const char **cells; /* the heading, then a cell for each row */
+    int width;
+    bool is_numeric;
+} column;
+
+typedef TW_LIST(column) columns;
+
+static columns lay_out(tw_arena *arena, const tw_result_table *table, int rows) {
+    columns all = {0};
+    const tw_figures *first = &table->rows.items[0];
+    for (int c = 0; c < first->count; c++) {
+        if (!first->items[c].label)
+            continue;
+        column next = {.cells = TW_NEW(arena, const char *, rows + 1)};
+        next.cells[0] = first->items[c].label;
+        for (int r = 0; r < rows; r++) {
+            const tw_figure *figure = &table->rows.items[r].items[c];
+            const char *cell = tw_figure_for_people(arena, figure);
+            next.cells[r + 1] = all.count == 0 ? shortened(arena, cell) : cell;
+            next.width = (int)tw_max(next.width, width_of(next.cells[r + 1]));
+            next.is_numeric |= figure->kind != TW_FIGURE_TEXT;
+        }
+        if (next.width == 0)
+            continue;
+        next.width = (int)tw_max(next.width, width_of(next.cells[0]));
+        TW_PUSH(arena, all, next);
+    }
+    return all;
+}
+
+static void put_row(tw_text *out, const columns *all, int row) {
+    for (int c = 0; c < all->count; c++) {
+        const column *at = &all->items[c];
+        int padding = at->width - width_of(at->cells[row]);
+        tw_print(out, "%*s", (c > 0 ? 2 : 0) + (at->is_numeric ? padding : 0), "");
+        put_plain(out, at->cells[row]);
+        tw_print(out, "%*s", at->is_numeric ? 0 : padding, "");
+    }
+    while (out->bytes[out->length - 1] == ' ')
+        out->length--;
+    tw_print(out, "\n");
+}
+
+static void put_rule(tw_text *out, const columns *all) {
+    for (int c = 0; c < all->count; c++) {
+        int width = c + 1 < all->count ? all->items[c].width : width_of(all->items[c].cells[0]);
+        for (int i = 0; i < width; i++)
+            tw_append(out, "─", strlen("─"));
+        tw_print(out, "%s", c + 1 < all->count ? "  " : "\n");
+    }
+}
+
+static void start_paragraph(tw_text *out) {
+    if (out->length > 0)
+        tw_print(out, "\n");
+}
+
+static void put_table(tw_text *out, const tw_result_table *table, bool ends_with_total) {
+    int rows = ends_with_total ? table->rows.count : (int)tw_min(table->rows.count, MOST_ROWS);
+    if (rows == 0)
+        return;
+    columns all = lay_out(out->arena, table, rows);
+    if (all.count == 0)
+        return;
+    start_paragraph(out);
+    if (table->title && !ends_with_total)
+        tw_print(out, "%s\n", table->title);
+    for (int row = 0; row <= rows; row++) {
+        if (row == 1 || (row == rows && ends_with_total))
+            put_rule(out, &all);
+        put_row(out, &all, row);
+    }
+    if (rows < table->rows.count)
+        tw_print(out, "and %d more rows, which --json has\n", table->rows.count - rows);
+}
+
+static const char *listed(tw_arena *arena, const tw_strings *names) {
+    tw_text text = {.arena = arena};
+    for (int i = 0; i < names->count && i < MOST_LISTED; i++)
+        tw_print(&text, "%s%s", i ? ", " : "", names->items[i]);
+    if (names->count > MOST_LISTED)
+        tw_print(&text, " and %d more", names->count - MOST_LISTED);
+    return tw_text_string(&text);
+}
+
+static void put_lines(tw_text *out, const tw_report *report) {
+    tw_arena *arena = out->arena;
+    tw_figures lines = tw_result_lines(arena, &report->result);
+    tw_strings on_host = tw_host_layer_names(arena, report);
+    if (on_host.count > 0)
+        TW_PUSH(arena, lines, tw_figure_text("", "on the host", listed(arena, &on_host)));
+    for (int i = 0; i < report->result.notes.count; i++)
+        TW_PUSH(arena, lines, tw_figure_text("", "note", report->result.notes.items[i]));
+    if (report->files.count > 0)
+        TW_PUSH(arena, lines, tw_figure_text("", "wrote", listed(arena, &report->files)));
+
+    int width = 0;
+    for (int i = 0; i < lines.count; i++)
+        width = (int)tw_max(width, width_of(lines.items[i].label));
+    if (lines.count > 0)
+        start_paragraph(out);
+    for (int i = 0; i < lines.count; i++) {
+        const char *label = lines.items[i].label;
+        tw_print(out, "%s%*s", label, width - width_of(label) + 2, "");
+        put_plain(out, lines.items[i].text);
+        tw_print(out, "\n");
+    }
+}
+
+tw_status tw_write_text(tw_text *out, const tw_report *report, tw_error *err) {
+    (void)err;
+    const tw_result *result = &report->result;
+    tw_append(out, tw_text_string(&report->text), report->text.length);
+    if (tw_is_timed(result)) {
+        start_paragraph(out);
+        put_plain(out, tw_format(out->arena, "%s on %s", result->model, result->chip));
+        tw_print(out, "\n");
+        tw_result_table layers = tw_layer_table(out->arena, result, true);
+        put_table(out, &layers, true);
+    }
+    for (int i = 0; i < result->tables.count; i++)
+        put_table(out, &result->tables.items[i], false);
+    put_lines(out, report);
+    return TW_OK;
+}
