@@ -17,9 +17,27 @@ tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw
 tw_status tw_bind_inputs(tw_arena *arena, const tw_graph *graph, const tw_named_tensors *given,
                          const uint64_t *seed, tw_tensor **inputs, tw_error *err);
 
+/* The same for a list of names and types. */
+tw_status tw_bind_ports(tw_arena *arena, const tw_named_tensors *ports, const tw_named_tensors *given,
+                        const uint64_t *seed, tw_tensor **inputs, tw_error *err);
+
+typedef struct {
+    const char *name;
+    int64_t size;
+} tw_bound_dim;
+
+typedef TW_LIST(tw_bound_dim) tw_bound_dims;
+
+/* --dim. Where a name is bound twice, the last holds. */
+tw_status tw_read_dims(const tw_request *request, tw_bound_dims *dims, tw_error *err);
+
 /* The kind's graph after --output, --grad and --train, optimised. */
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                         tw_error *err);
+
+/* The same before it is optimised. */
+tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors *inputs,
+                              tw_graph **graph, tw_error *err);
 
 /* The chip, its back end, --fusion, --dtype and --mapping. */
 tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *options, tw_error *err);
@@ -27,9 +45,27 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
 tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
                           tw_error *err);
 
+/* Compiles it and loads it, with --numerics. */
+tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape, tw_error *err);
+tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err);
+/* Names in the report the layers that the chip cannot run. */
+void tw_list_host_layers(const tw_tape *tape, tw_report *report);
+
 /* --exact, and whether any output shows a timeline. */
 tw_timing_options tw_read_timing_options(const tw_request *request);
 /* Whether --numerics is f32. */
 tw_status tw_read_numerics(const tw_request *request, bool *exact, tw_error *err);
+
+/* What `sim` can do once for many chips: the optimised graph, or NULL if the kind has its own way. */
+tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_error *err);
+/* Times the model on the request's chip, given that graph. */
+tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
+                        tw_error *err);
+
+/* Adds a graph's inputs, outputs, operators and totals to a report. */
+void tw_describe_graph(const tw_graph *graph, tw_report *report);
+
+/* The error for an action that the kind has no way to do. */
+tw_status tw_refuse_action(const tw_request *request, tw_error *err);
 
 #endif

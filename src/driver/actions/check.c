@@ -1,0 +1,118 @@
+#include "driver/steps.h"
+#include "tape/compare.h"
+
+#include <math.h>
+
+/* What a deep network loses to each format, as a share of a value's range: about a dozen of the
+ * format's rounding steps, and for f32 the effect of adding in another order. A wrong address
+ * gives an error near 1. */
+static const double format_tolerances[TW_DTYPE_COUNT] = {
+    [TW_F32] = 2e-4,  [TW_F64] = 2e-4, [TW_F16] = 1e-2, [TW_BF16] = 5e-2,
+    [TW_BFP8] = 1e-1, [TW_FP8] = 3e-1, [TW_BFP4] = 7e-1};
+
+static double default_tolerance(const tw_request *request, const tw_graph *graph, bool exact) {
+    double tolerance = format_tolerances[TW_F32];
+    for (tw_id id = 0; id < graph->nodes.count; id++)
+        tolerance = fmax(tolerance, format_tolerances[tw_node_at(graph, id)->type.dtype]);
+    if (exact)
+        return tolerance;
+    tw_dtype stored = TW_F32;
+    const char *name = tw_option_text(request, "dtype");
+    if (name)
+        tw_dtype_from_name(name, &stored);
+    const tw_dtype formats[] = {stored, request->chip->matrix.input,
+                                request->chip->matrix.accumulate};
+    for (int i = 0; i < TW_LENGTH(formats); i++)
+        tolerance = fmax(tolerance, format_tolerances[formats[i]]);
+    return tolerance;
+}
+
+typedef struct {
+    const tw_graph *graph;
+    double tolerance;
+    tw_report *report;
+} judge;
+
+static bool is_allowed(const judge *by, const tw_difference *difference) {
+    /* A quantised value may fall on either side of a rounding boundary. */
+    tw_dtype dtype = tw_node_at(by->graph, difference->node)->type.dtype;
+    bool is_one_step = (dtype == TW_I8 || dtype == TW_U8) && difference->error <= 1;
+    return difference->relative <= by->tolerance || is_one_step;
+}
+
+static void add_row(const judge *by, tw_result_table *table, const char *what, const char *name,
+                    const char *kind, const tw_difference *difference) {
+    bool allowed = is_allowed(by, difference);
+    const tw_figure row[] = {
+        tw_figure_text("name", what, name),
+        tw_figure_text("kind", "kind", kind),
+        tw_figure_real("largest_difference", "difference", "", difference->error),
+        tw_figure_real("range", "range", "", difference->range),
+        tw_figure_real("error", "error", "", difference->relative),
+        tw_figure_real("rms_error", "rms error", "", difference->rms),
+        tw_figure_text("verdict", "verdict", allowed ? "ok" : "too large")};
+    tw_report_add_row(by->report, table, row, TW_LENGTH(row));
+    if (!allowed && !by->report->failure)
+        by->report->failure =
+            tw_format(by->report->arena,
+                      "the check fails, first at %s '%s': its error of %.3g is above %.3g", what,
+                      name, difference->relative, by->tolerance);
+}
+
+static void judge_comparison(const judge *by, const tw_comparison *comparison) {
+    tw_report *report = by->report;
+    tw_result_table *table = tw_report_add_table(report, "layers", NULL);
+    for (int i = 0; i < comparison->layers.count; i++) {
+        const tw_difference *difference = &comparison->layers.items[i];
+        const tw_layer *layer = &by->graph->layers.items[difference->layer];
+        add_row(by, table, "layer", layer->name, layer->kind, difference);
+    }
+    table = tw_report_add_table(report, "outputs", NULL);
+    double worst = 0;
+    for (int i = 0; i < comparison->outputs.count; i++) {
+        const tw_difference *difference = &comparison->outputs.items[i];
+        add_row(by, table, "output", by->graph->outputs.items[i].name, NULL, difference);
+        worst = fmax(worst, difference->relative);
+    }
+    tw_report_add(report, tw_figure_real("error", "output error", "", worst));
+    tw_report_add(report, tw_figure_real("tolerance", "tolerance", "", by->tolerance));
+}
+
+static tw_status check_graph(const tw_request *request, tw_report *report, tw_error *err) {
+    bool exact;
+    TW_TRY(tw_read_numerics(request, &exact, err));
+    int64_t seed = 0;
+    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    tw_named_tensors given;
+    TW_TRY(tw_read_inputs(request, &given, err));
+    tw_graph *graph;
+    TW_TRY(tw_load_graph(request, &given, &graph, err));
+    judge by = {graph, default_tolerance(request, graph, exact), report};
+    TW_TRY(tw_option_real(request, "tolerance", 0, 1e9, &by.tolerance, err));
+
+    tw_tape *tape;
+    TW_TRY(tw_compile_tape(request, graph, &tape, err));
+    tw_tensor *inputs;
+    TW_TRY(tw_bind_inputs(request->arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
+    tw_cpu *cpu = tw_cpu_create(request->arena, request->pool);
+    tw_comparison comparison = {0};
+    if (tw_tape_compare(request->arena, cpu, tape, exact, inputs, &comparison, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    judge_comparison(&by, &comparison);
+    tw_list_host_layers(tape, report);
+    return TW_OK;
+}
+
+static tw_status check(const tw_request *request, tw_report *report, tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    TW_TRY((request->kind->check ? request->kind->check : check_graph)(request, report, err));
+    report->result.model = request->model;
+    report->result.chip = request->chip->name;
+    tw_report_add(report, tw_figure_text("verdict", "check", report->failure ? "failed" : "passed"));
+    return TW_OK;
+}
+
+static const tw_option options[] = {{.name = "chip"}, {.name = "set"}, {.name = "csv"}, {0}};
+
+const tw_action tw_action_check = {
+    .name = "check", .options = options, .takes_model = true, .perform = check};

@@ -1,0 +1,47 @@
+#include "driver/steps.h"
+
+static tw_status choose_emitter(const tw_request *request, const tw_emitter **emitter,
+                                tw_error *err) {
+    tw_strings names = {0};
+    for (const tw_emitter *const *at = tw_emitters; *at; at++)
+        TW_PUSH(request->arena, names, (*at)->name);
+    TW_PUSH(request->arena, names, NULL);
+    int index = 0;
+    TW_TRY(tw_option_choice(request, "emit", names.items, &index, err));
+    *emitter = tw_emitters[index];
+    return (*emitter)->needs_chip ? tw_require_chip(request, err) : TW_OK;
+}
+
+static tw_status compile_graph(const tw_request *request, tw_report *report, tw_error *err) {
+    const tw_emitter *emitter;
+    TW_TRY(choose_emitter(request, &emitter, err));
+    tw_named_tensors inputs;
+    TW_TRY(tw_read_inputs(request, &inputs, err));
+    tw_graph *graph;
+    TW_TRY(tw_load_graph(request, &inputs, &graph, err));
+    tw_tape *tape;
+    TW_TRY(tw_compile_tape(request, graph, &tape, err));
+    tw_list_host_layers(tape, report);
+    return emitter->emit(request, tape, report, err);
+}
+
+static tw_status compile(const tw_request *request, tw_report *report, tw_error *err) {
+    const char *unused;
+    TW_TRY(tw_option_required(request, "emit", &unused, err));
+    TW_TRY(tw_option_required(request, "out", &unused, err));
+    report->result.model = request->model;
+    report->result.chip = request->chip ? request->chip->name : NULL;
+    return (request->kind->compile ? request->kind->compile : compile_graph)(request, report, err);
+}
+
+static const char emit_help[] = "what to write:"
+#define TW_ENTRY(name) " " #name
+#include "registry/emitters.inc"
+#undef TW_ENTRY
+    ;
+
+static const tw_option options[] = {
+    {.name = "chip"}, {.name = "set"}, {"emit", "KIND", .help = emit_help}, {.name = "out"}, {0}};
+
+const tw_action tw_action_compile = {
+    .name = "compile", .options = options, .takes_model = true, .perform = compile};

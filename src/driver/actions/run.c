@@ -1,0 +1,92 @@
+#include "driver/steps.h"
+#include "formats/npy/npy.h"
+
+#include <stdlib.h>
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_tensor *inputs,
+                           tw_tensor *outputs, double *median, tw_error *err) {
+    int64_t repeats = 0;
+    TW_TRY(tw_option_integer(request, "repeat", 1, 1000000, &repeats, err));
+    double *seconds = TW_NEW(request->arena, double, repeats + 1);
+    for (int64_t i = 0; i <= repeats; i++) {
+        double start = tw_seconds_now();
+        if (tw_tape_run(tape, inputs, outputs, err) != TW_OK)
+            return tw_context(err, "%s", request->model);
+        seconds[i] = tw_seconds_now() - start;
+    }
+    qsort(seconds + 1, (size_t)repeats, sizeof *seconds, ascending);
+    *median = repeats ? (seconds[(repeats + 1) / 2] + seconds[repeats / 2 + 1]) / 2 : seconds[0];
+    return TW_OK;
+}
+
+static tw_status run_graph(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_arena *arena = request->arena;
+    int64_t seed = -1;
+    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    tw_named_tensors given;
+    TW_TRY(tw_read_inputs(request, &given, err));
+    tw_graph *graph;
+    TW_TRY(tw_load_graph(request, &given, &graph, err));
+    tw_tensor *inputs, *outputs = TW_NEW(arena, tw_tensor, graph->outputs.count);
+    TW_TRY(tw_bind_inputs(arena, graph, &given, seed < 0 ? NULL : &(uint64_t){(uint64_t)seed},
+                          &inputs, err));
+    tw_tape *tape;
+    TW_TRY(tw_ready_tape(request, graph, &tape, err));
+    double seconds = 0;
+    TW_TRY(run_timed(request, tape, inputs, outputs, &seconds, err));
+
+    for (int i = 0; i < graph->outputs.count; i++)
+        TW_PUSH(arena, report->outputs,
+                (tw_named_tensor){graph->outputs.items[i].name, .tensor = outputs[i]});
+    tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", seconds));
+    tw_list_host_layers(tape, report);
+    return TW_OK;
+}
+
+/* An output may be an input, and the caller's arrays need not outlive the report. */
+static void detach(const tw_request *request, tw_tensor *output) {
+    for (int i = 0; i < request->given.count; i++) {
+        const tw_tensor *input = &request->given.items[i].tensor;
+        if ((uintptr_t)output->data - (uintptr_t)input->data <
+            (uint64_t)tw_type_bytes(&input->type))
+            output->data = tw_clone(request->arena, output->data, tw_type_bytes(&output->type), 1);
+    }
+}
+
+static tw_status deliver_outputs(const tw_request *request, tw_report *report, tw_error *err) {
+    if (report->outputs.count == 0)
+        return TW_OK;
+    const char *folder = tw_option_text(request, "out");
+    tw_result_table *table = tw_report_add_table(report, "outputs", NULL);
+    for (int i = 0; i < report->outputs.count; i++) {
+        tw_named_tensor *output = &report->outputs.items[i];
+        detach(request, &output->tensor);
+        const char *path = folder ? tw_format(request->arena, "%s/output_%d.npy", folder, i) : NULL;
+        if (path)
+            TW_TRY(tw_npy_write(request->arena, request->files, path, &output->tensor, err));
+        const tw_figure row[] = {
+            tw_figure_text("name", "output", output->name),
+            tw_figure_text("type", "type", tw_type_text(request->arena, &output->tensor.type)),
+            tw_figure_text("file", "file", path)};
+        tw_report_add_row(report, table, row, TW_LENGTH(row));
+    }
+    return TW_OK;
+}
+
+static tw_status run(const tw_request *request, tw_report *report, tw_error *err) {
+    TW_TRY((request->kind->run ? request->kind->run : run_graph)(request, report, err));
+    report->result.model = request->model;
+    report->result.chip = request->chip ? request->chip->name : NULL;
+    report->lists_host_layers = true;
+    return deliver_outputs(request, report, err);
+}
+
+static const tw_option options[] = {{.name = "chip"}, {.name = "set"}, {.name = "out"}, {0}};
+
+const tw_action tw_action_run = {
+    .name = "run", .options = options, .takes_model = true, .perform = run};

@@ -1,0 +1,19 @@
+#include "driver/steps.h"
+
+static tw_status simulate(const tw_request *request, tw_report *report, tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    tw_graph *graph;
+    TW_TRY(tw_prepare_timing(request, &graph, err));
+    return tw_time_model(request, graph, report, err);
+}
+
+static const tw_option options[] = {{.name = "chip"},
+                                    {.name = "set"},
+                                    {.name = "csv"},
+                                    {.name = "trace"},
+                                    {.name = "report"},
+                                    {.name = "timeline"},
+                                    {0}};
+
+const tw_action tw_action_sim = {
+    .name = "sim", .options = options, .takes_model = true, .perform = simulate};

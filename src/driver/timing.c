@@ -1,0 +1,41 @@
+/* One simulation, as sim, sweep and compare share it. */
+#include "driver/steps.h"
+
+tw_timing_options tw_read_timing_options(const tw_request *request) {
+    return (tw_timing_options){.exact = tw_option_flag(request, "exact"),
+                               .timeline = tw_option_flag(request, "timeline") ||
+                                           tw_option_text(request, "trace") ||
+                                           tw_option_text(request, "report")};
+}
+
+tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_error *err) {
+    *graph = NULL;
+    if (request->kind->sim)
+        return TW_OK;
+    tw_named_tensors inputs;
+    TW_TRY(tw_read_inputs(request, &inputs, err));
+    return tw_load_graph(request, &inputs, graph, err);
+}
+
+static tw_status time_graph(const tw_request *request, const tw_graph *graph, tw_result *result,
+                            tw_error *err) {
+    tw_tape *tape;
+    TW_TRY(tw_compile_tape(request, graph, &tape, err));
+    tw_timing_options options = tw_read_timing_options(request);
+    if (tw_tape_time(request->arena, tape, &options, result, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    return TW_OK;
+}
+
+tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
+                        tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    tw_result *result = &report->result;
+    TW_TRY(graph ? time_graph(request, graph, result, err)
+                 : request->kind->sim(request, report, err));
+    result->model = request->model;
+    result->chip = request->chip->name;
+    for (int i = 0; i < request->chip_notes.count; i++)
+        TW_PUSH(request->arena, result->notes, request->chip_notes.items[i]);
+    return TW_OK;
+}
