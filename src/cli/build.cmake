@@ -8,3 +8,5 @@ target_link_libraries(tilewright_commands PUBLIC tilewright_core)
 
 add_executable(tilewright ${CMAKE_CURRENT_LIST_DIR}/main.c)
 target_link_libraries(tilewright PRIVATE tilewright_commands)
+add_custom_target(programs)
+add_dependencies(programs tilewright)

@@ -39,6 +39,7 @@ static const tw_option common[] = {
     {"repeat", "N", "run N times after one warm-up, and report the median time", .actions = "run"},
     {"tolerance", "X", "the largest error allowed, as a share of a value's range",
      .actions = "check"},
+    {"brief", NULL, "list only the layers whose error is too large", .actions = "check"},
     {0}};
 
 static const tw_option for_every_action[] = {{.name = "threads"}, {0}};
@@ -65,8 +66,11 @@ static bool takes_ordinary_way(const tw_kind *kind, const tw_action *action) {
     const struct {
         const char *name;
         tw_work *own;
-    } hooks[] = {{"sim", kind->sim},         {"run", kind->run},        {"check", kind->check},
-                 {"compile", kind->compile}, {"inspect", kind->inspect}};
+    } hooks[] = {{"sim", kind->sim},
+                 {"run", kind->run},
+                 {"check", kind->check},
+                 {"compile", kind->compile},
+                 {"inspect", kind->inspect}};
     for (int i = 0; i < TW_LENGTH(hooks); i++)
         if (strcmp(hooks[i].name, name) == 0 && hooks[i].own)
             return false;

@@ -31,6 +31,7 @@ typedef struct {
     const tw_graph *graph;
     double tolerance;
     tw_report *report;
+    bool is_brief;
 } judge;
 
 static bool is_allowed(const judge *by, const tw_difference *difference) {
@@ -51,12 +52,12 @@ static void add_row(const judge *by, tw_result_table *table, const char *what, c
         tw_figure_real("error", "error", "", difference->relative),
         tw_figure_real("rms_error", "rms error", "", difference->rms),
         tw_figure_text("verdict", "verdict", allowed ? "ok" : "too large")};
-    tw_report_add_row(by->report, table, row, TW_LENGTH(row));
+    if (!allowed || !by->is_brief || !kind)
+        tw_report_add_row(by->report, table, row, TW_LENGTH(row));
     if (!allowed && !by->report->failure)
-        by->report->failure =
-            tw_format(by->report->arena,
-                      "the check fails, first at %s '%s': its error of %.3g is above %.3g", what,
-                      name, difference->relative, by->tolerance);
+        by->report->failure = tw_format(
+            by->report->arena, "the check fails, first at %s '%s': its error of %.3g is above %.3g",
+            what, name, difference->relative, by->tolerance);
 }
 
 static void judge_comparison(const judge *by, const tw_comparison *comparison) {
@@ -87,13 +88,15 @@ static tw_status check_graph(const tw_request *request, tw_report *report, tw_er
     TW_TRY(tw_read_inputs(request, &given, err));
     tw_graph *graph;
     TW_TRY(tw_load_graph(request, &given, &graph, err));
-    judge by = {graph, default_tolerance(request, graph, exact), report};
+    judge by = {graph, default_tolerance(request, graph, exact), report,
+                tw_option_flag(request, "brief")};
     TW_TRY(tw_option_real(request, "tolerance", 0, 1e9, &by.tolerance, err));
 
     tw_tape *tape;
     TW_TRY(tw_compile_tape(request, graph, &tape, err));
     tw_tensor *inputs;
-    TW_TRY(tw_bind_inputs(request->arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
+    TW_TRY(
+        tw_bind_inputs(request->arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
     tw_cpu *cpu = tw_cpu_create(request->arena, request->pool);
     tw_comparison comparison = {0};
     if (tw_tape_compare(request->arena, cpu, tape, exact, inputs, &comparison, err) != TW_OK)
@@ -108,7 +111,8 @@ static tw_status check(const tw_request *request, tw_report *report, tw_error *e
     TW_TRY((request->kind->check ? request->kind->check : check_graph)(request, report, err));
     report->result.model = request->model;
     report->result.chip = request->chip->name;
-    tw_report_add(report, tw_figure_text("verdict", "check", report->failure ? "failed" : "passed"));
+    tw_report_add(report,
+                  tw_figure_text("verdict", "check", report->failure ? "failed" : "passed"));
     return TW_OK;
 }
 

@@ -1,0 +1,94 @@
+# Each target does its own set-up. Debian packages come from the packages.txt files, and Python
+# packages from the requirements.txt files, of the folders that the target uses.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+# Set PYTHON to use an environment of your own.
+VENV := build/venv
+PYTHON ?= $(VENV)/bin/python
+
+export TILEWRIGHT := $(abspath $(BUILD))/tilewright
+
+lists = $(sort $(shell find $(wildcard $(2)) -name $(1)))
+packages = @tools/install-packages packages.txt $(call lists,packages.txt,src $(1))
+requirements = $(if $(filter $(VENV)/%,$(PYTHON)), \
+    @tools/install-requirements $(VENV) $(call lists,requirements.txt,tests/python $(1)))
+configure = @cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS) >/dev/null
+build = @cmake --build $(BUILD) --parallel $(JOBS) $(if $(1),--target $(1))
+each = @status=0; for script in $(wildcard $(1)); do \
+    printf '\n== %s\n' $$script; $(PYTHON) $$script || status=1; done; exit $$status
+
+ROUTINE := examples $(filter-out tests/models,$(wildcard tests/*))
+sources = $(shell find $(wildcard include src tests examples bench) -name '*.[ch]')
+
+.PHONY: all demo test test-sanitized test-models bench validate lint format cross set-up-ci clean
+.NOTPARALLEL:
+
+all:
+	$(call packages)
+	$(configure)
+	$(call build,programs)
+
+demo: all
+	$(TILEWRIGHT) sim resnet50 --chip tpu-v3-core
+	@echo
+	$(TILEWRIGHT) check resnet50 --chip tpu-v3-core --numerics f32 --brief
+
+test:
+	$(call packages,$(ROUTINE))
+	$(call requirements)
+	$(configure)
+	$(call build)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -q -ra -o cache_dir=$(BUILD)/pytest
+
+test-sanitized:
+	@$(MAKE) --no-print-directory test BUILD=build-asan \
+	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DTW_SANITIZE=address,undefined"
+
+test-models: all
+	$(call packages,tests/models)
+	$(call requirements,tests/models)
+	$(PYTHON) -m pytest -q -ra -o cache_dir=$(BUILD)/pytest tests/models
+
+bench:
+	$(call packages,bench $(ROUTINE))
+	$(call requirements,bench)
+	$(configure)
+	$(call build)
+	$(call each,bench/*.py)
+
+validate: all
+	$(call packages,validate)
+	$(call requirements,validate)
+	$(call each,validate/*.py)
+
+lint:
+	$(call packages,tools $(ROUTINE))
+	$(call requirements,tools)
+	$(configure)
+	@clang-format --dry-run --Werror $(sources)
+	$(PYTHON) tools/check_layers.py
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy $(wildcard tools bench validate examples/*.py)
+	$(PYTHON) tools/tidy.py $(BUILD) $(JOBS)
+
+format:
+	$(call packages,tools)
+	$(call requirements,tools)
+	@clang-format -i $(sources)
+	$(PYTHON) -m ruff format .
+
+# The kernels, compiled for a processor that has only their portable forms.
+cross:
+	$(call packages,tools)
+	tools/cross-compile build-arm
+
+set-up-ci:
+	$(call packages,.ci tools $(ROUTINE))
+	$(call requirements,tools)
+
+clean:
+	rm -rf build build-*/
