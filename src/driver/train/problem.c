@@ -1,0 +1,230 @@
+#include "driver/train/problem.h"
+
+#include "base/integer.h"
+#include "base/table.h"
+#include "driver/steps.h"
+#include "driver/train/examples.h"
+#include "formats/onnx/import.h"
+#include "formats/onnx/tensor.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* A larger batch takes several passes, so that memory does not grow with it. */
+enum { MOST_ROWS_IN_A_PASS = 128 };
+
+/* Inputs, from `first` on, whose initializers are settings or statistics and not weights. */
+static const struct {
+    const char *op;
+    int first;
+} fixed_inputs[] = {{"BatchNormalization", 3},
+                    {"Clip", 1},
+                    {"Pow", 1},
+                    {"Pad", 1},
+                    {"Dropout", 1},
+                    {"Resize", 1},
+                    {"Upsample", 1},
+                    {"QuantizeLinear", 1},
+                    {"DequantizeLinear", 1},
+                    {"RotaryEmbedding", 1}};
+
+static bool has_op(const tw_onnx_model *model, const char *op) {
+    for (int i = 0; i < model->graph.nodes.count; i++)
+        if (strcmp(model->graph.nodes.items[i].op, op) == 0)
+            return true;
+    return false;
+}
+
+static tw_table trainable_initializers(tw_arena *arena, const tw_onnx_graph *graph) {
+    tw_table trainable = {0};
+    for (int i = 0; i < graph->initializers.count; i++)
+        tw_table_put_name(arena, &trainable, graph->initializers.items[i].name, true);
+    for (int n = 0; n < graph->nodes.count; n++) {
+        const tw_onnx_node *node = &graph->nodes.items[n];
+        for (int rule = 0; rule < TW_LENGTH(fixed_inputs); rule++)
+            if (strcmp(node->op, fixed_inputs[rule].op) == 0)
+                for (int i = fixed_inputs[rule].first; i < node->inputs.count; i++)
+                    tw_table_put_name(arena, &trainable, node->inputs.items[i], false);
+    }
+    return trainable;
+}
+
+static tw_status choose_weights(const tw_request *request, const tw_onnx_model *model,
+                                const tw_graph *cut, tw_ids *weights, tw_error *err) {
+    tw_table trainable = trainable_initializers(request->arena, &model->graph);
+    tw_strings patterns = tw_option_list(request, "freeze");
+    for (int p = 0; p < patterns.count; p++) {
+        bool matches = false;
+        for (int i = 0; i < model->graph.initializers.count; i++) {
+            const char *name = model->graph.initializers.items[i].name;
+            if (strcmp(patterns.items[p], name) == 0 || fnmatch(patterns.items[p], name, 0) == 0) {
+                tw_table_put_name(request->arena, &trainable, name, false);
+                matches = true;
+            }
+        }
+        if (!matches)
+            return tw_fail(err, TW_BAD_INPUT, "--freeze '%s' matches no weight", patterns.items[p]);
+    }
+    tw_ids all = tw_find_weights(cut);
+    for (int i = 0; i < all.count; i++)
+        if (tw_table_get_name(&trainable, tw_node_at(cut, all.items[i])->name) > 0)
+            TW_PUSH(request->arena, *weights, all.items[i]);
+    if (weights->count == 0)
+        return tw_fail(err, TW_BAD_INPUT, "'%s' depends on no weight that can be trained",
+                       cut->outputs.items[0].name);
+    return TW_OK;
+}
+
+static bool is_fixed_past_rows(const tw_onnx_value *declared) {
+    bool is_fixed = declared->dims.count > 0 && declared->dims.count <= TW_MAX_RANK;
+    for (int d = 1; d < declared->dims.count; d++)
+        is_fixed &= declared->dims.items[d].size >= 0;
+    return is_fixed;
+}
+
+/* What one pass feeds to an input: the declared type, with the examples' sizes where it has none.
+ */
+static tw_status pass_type(const tw_onnx_value *declared, int64_t rows, tw_type *type,
+                           tw_error *err) {
+    if (is_fixed_past_rows(declared)) {
+        *type = (tw_type){.rank = declared->dims.count};
+        for (int d = 1; d < type->rank; d++)
+            type->dims[d] = declared->dims.items[d].size;
+    }
+    type->dims[0] = rows;
+    return tw_onnx_dtype(declared->element, &type->dtype, err);
+}
+
+static tw_status import_for_passes(const tw_request *request, const tw_onnx_values *declared,
+                                   const tw_dataset *dataset, int64_t batch, tw_graph **graph,
+                                   tw_error *err) {
+    batch = tw_min(batch, dataset->rows);
+    int64_t rows = tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
+    for (int i = 0; i < declared->count; i++)
+        if (declared->items[i].dims.count > 0 && declared->items[i].dims.items[0].size > 0)
+            rows = declared->items[i].dims.items[0].size;
+    tw_named_tensors types = {0};
+    for (int given = 0; given < dataset->inputs.count; given++) {
+        tw_named_tensor input = dataset->inputs.items[given];
+        input.tensor.data = NULL;
+        for (int i = 0; i < declared->count; i++)
+            if (strcmp(declared->items[i].name, input.name) == 0)
+                TW_TRY(pass_type(&declared->items[i], rows, &input.tensor.type, err));
+        TW_PUSH(request->arena, types, input);
+    }
+    return request->kind->graph(request, &types, graph, err);
+}
+
+static tw_status check_rows_agree(const tw_graph *cut, tw_error *err) {
+    const tw_port *output = &cut->outputs.items[0];
+    int64_t rows = tw_node_at(cut, output->node)->type.dims[0];
+    for (int i = 0; i < cut->inputs.count; i++) {
+        const tw_type *type = &tw_node_at(cut, cut->inputs.items[i].node)->type;
+        if (type->rank == 0 || type->dims[0] != rows)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "input '%s' has %" PRId64 " rows, but '%s' has %" PRId64
+                           ": the first axis of each must be the batch",
+                           cut->inputs.items[i].name, type->dims[0], output->name, rows);
+    }
+    return TW_OK;
+}
+
+/* Cross-entropy does its own softmax, so it takes the input of a final one. */
+static const char *logits_of(const tw_onnx_model *model, const char *output, int rank) {
+    for (int i = 0; i < model->graph.nodes.count; i++) {
+        const tw_onnx_node *node = &model->graph.nodes.items[i];
+        if (strcmp(node->op, "Softmax") != 0 || node->outputs.count != 1 ||
+            strcmp(node->outputs.items[0], output) != 0)
+            continue;
+        const tw_onnx_attribute *axis = tw_onnx_find_attribute(&node->attributes, "axis");
+        int64_t usual = tw_onnx_opset_version(&model->opsets, "") < 13 ? 1 : -1;
+        if (((axis ? axis->integer : usual) + rank) % rank == rank - 1)
+            return node->inputs.items[0];
+    }
+    return output;
+}
+
+static tw_type prediction_type(const tw_graph *cut) {
+    return tw_node_at(cut, cut->outputs.items[0].node)->type;
+}
+
+static tw_status cut_for_loss(const tw_request *request, const tw_training_problem *problem,
+                              const tw_graph *graph, tw_graph **cut, tw_error *err) {
+    TW_TRY(tw_cut_prediction(request->arena, graph, tw_option_text(request, "output"), cut, err));
+    TW_TRY(check_rows_agree(*cut, err));
+    if (problem->loss != TW_LOSS_CROSS_ENTROPY)
+        return TW_OK;
+    tw_type type = prediction_type(*cut);
+    const char *output = (*cut)->outputs.items[0].name;
+    if (type.rank < 2 || type.dims[type.rank - 1] < 2)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "'%s' is %s, but cross-entropy needs a last axis of two classes or more: "
+                       "try --loss squared-error",
+                       output, tw_type_text(request->arena, &type));
+    return tw_cut_prediction(request->arena, graph, logits_of(problem->model, output, type.rank),
+                             cut, err);
+}
+
+static tw_status arrange(tw_arena *arena, const tw_dataset *dataset, const tw_graph *cut,
+                         const tw_type *labels, tw_examples *examples, tw_error *err) {
+    tw_type prediction = prediction_type(cut);
+    examples->rows = dataset->rows;
+    if (dataset->rows == 0)
+        return TW_OK;
+    return tw_dataset_columns(arena, dataset, cut, labels, prediction.dims[prediction.rank - 1],
+                              &examples->columns, err);
+}
+
+static void warn_of_fixed_layers(const tw_onnx_model *model, tw_report *report) {
+    if (has_op(model, "BatchNormalization"))
+        TW_PUSH(report->arena, report->warnings,
+                "BatchNormalization keeps its stored mean and variance; its scale and bias train");
+    if (has_op(model, "Dropout"))
+        TW_PUSH(report->arena, report->warnings, "Dropout drops nothing in training");
+}
+
+static tw_status read_datasets(const tw_request *request, const tw_onnx_values *declared,
+                               tw_dataset *training, tw_dataset *test, tw_loss *loss,
+                               tw_error *err) {
+    tw_strings names = {0};
+    for (int i = 0; i < declared->count; i++)
+        TW_PUSH(request->arena, names, declared->items[i].name);
+    TW_TRY(tw_read_dataset(request, false, &names, training, err));
+    TW_TRY(tw_read_dataset(request, true, &names, test, err));
+    int choice = tw_dtypes[training->labels.tensor.type.dtype].is_float ? TW_LOSS_SQUARED_ERROR
+                                                                        : TW_LOSS_CROSS_ENTROPY;
+    TW_TRY(tw_option_choice(request, "loss", tw_loss_names, &choice, err));
+    *loss = (tw_loss)choice;
+    return TW_OK;
+}
+
+tw_status tw_pose_training(const tw_request *request, const tw_train_settings *settings,
+                           tw_report *report, tw_training_problem *problem, tw_error *err) {
+    tw_arena *arena = request->arena;
+    if (request->kind != &tw_kind_onnx)
+        return tw_fail(err, TW_UNSUPPORTED, "train takes an ONNX model, and not %s",
+                       request->kind->name);
+    TW_TRY(tw_onnx_read(arena, request->model, &problem->model, err));
+    tw_onnx_values declared = tw_onnx_required_inputs(arena, problem->model);
+    tw_dataset training, test;
+    TW_TRY(read_datasets(request, &declared, &training, &test, &problem->loss, err));
+    tw_graph *graph, *cut;
+    TW_TRY(import_for_passes(request, &declared, &training, settings->batch, &graph, err));
+    tw_ids weights = {0};
+    if (cut_for_loss(request, problem, graph, &cut, err) != TW_OK ||
+        choose_weights(request, problem->model, cut, &weights, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+
+    tw_type labels = prediction_type(cut);
+    labels.dtype = TW_F32;
+    if (problem->loss == TW_LOSS_CROSS_ENTROPY &&
+        !tw_same_rows(&labels, &training.labels.tensor.type))
+        labels = tw_class_numbers_type(&labels);
+    TW_TRY(arrange(arena, &training, cut, &labels, &problem->examples, err));
+    TW_TRY(arrange(arena, &test, cut, &labels, &problem->test, err));
+    warn_of_fixed_layers(problem->model, report);
+    if (tw_trainer_create(arena, tw_cpu_create(arena, request->pool), cut, &weights, problem->loss,
+                          &labels, &settings->optimiser, &problem->trainer, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    return TW_OK;
+}

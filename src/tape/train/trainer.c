@@ -1,0 +1,190 @@
+#include "tape/train/trainer.h"
+
+#include "base/integer.h"
+#include "graph/evaluate.h"
+#include "graph/optimise.h"
+#include "kernels/copy.h"
+#include "tape/tape.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LOSS, ACCURACY, FIRST_GRADIENT };
+
+typedef struct {
+    tw_tape *tape;
+    tw_tensor *inputs, *outputs;
+} runnable;
+
+struct tw_trainer {
+    tw_cpu *cpu;
+    tw_training_state state;
+    int data_count;
+    /* The first two share their inputs: the data, the weights, the labels and the shares. */
+    runnable backward, forward;
+    runnable update; /* takes the gradients, the state, the rate and the step's number */
+    tw_tensor *labels, *shares;
+};
+
+static tw_status prepare(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph, runnable *r,
+                         tw_error *err) {
+    tw_graph *optimised;
+    TW_TRY(tw_optimise(arena, graph, &optimised, err));
+    TW_TRY(tw_tape_compile(arena, optimised, &(tw_tape_options){0}, &r->tape, err));
+    r->outputs = TW_NEW(arena, tw_tensor, graph->outputs.count);
+    return tw_tape_load(r->tape, cpu, &(tw_load_options){0}, err);
+}
+
+static tw_tensor *create_inputs(tw_arena *arena, const tw_graph *graph) {
+    tw_tensor *inputs = TW_NEW(arena, tw_tensor, graph->inputs.count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        inputs[i] = tw_tensor_create(arena, &tw_node_at(graph, graph->inputs.items[i].node)->type);
+    return inputs;
+}
+
+static tw_status prepare_update(tw_arena *arena, tw_trainer *t, const tw_graph *model,
+                                const tw_ids *weights, const tw_optimiser *optimiser,
+                                tw_error *err) {
+    tw_builder b = tw_builder_create(tw_graph_create(arena, "update"), err);
+    int count = weights->count;
+    tw_id *inputs = TW_NEW(arena, tw_id, 2 * count);
+    for (int i = 0; i < 2 * count; i++) {
+        const tw_node *weight = tw_node_at(model, weights->items[i % count]);
+        const char *name = tw_format(arena, "%s%s", weight->name, i < count ? ".grad" : "");
+        inputs[i] = tw_input(&b, name, &weight->type);
+    }
+    tw_add_update(&b, optimiser, count, inputs + count, inputs);
+    TW_TRY(b.status);
+    t->update.inputs = create_inputs(arena, b.graph);
+    t->state.tensors = t->update.inputs + count;
+    t->state.count = b.graph->outputs.count;
+    return prepare(arena, t->cpu, b.graph, &t->update, err);
+}
+
+static tw_status read_weights(tw_arena *arena, tw_trainer *t, const tw_graph *model,
+                              const tw_ids *weights, tw_error *err) {
+    for (int i = 0; i < weights->count; i++) {
+        tw_id id = weights->items[i];
+        tw_arena *scratch = tw_arena_create(arena);
+        tw_tensor value;
+        TW_TRY(tw_materialise(scratch, t->cpu, model, id, &value, err));
+        if (value.type.dtype != TW_F32)
+            return tw_fail(err, TW_UNSUPPORTED, "weight '%s' is %s, and only f32 can be trained",
+                           tw_node_at(model, id)->name, tw_dtypes[value.type.dtype].name);
+        memcpy(t->state.tensors[i].data, value.data, (size_t)tw_type_bytes(&value.type));
+        tw_arena_destroy(scratch);
+        TW_PUSH(arena, t->state.weights, tw_node_at(model, id)->name);
+    }
+    return TW_OK;
+}
+
+tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, tw_graph *cut, const tw_ids *weights,
+                            tw_loss loss, const tw_type *labels, const tw_optimiser *optimiser,
+                            tw_trainer **trainer, tw_error *err) {
+    tw_trainer *t = *trainer = TW_NEW(arena, tw_trainer, 1);
+    *t = (tw_trainer){.cpu = cpu, .data_count = cut->inputs.count};
+    TW_TRY(prepare_update(arena, t, cut, weights, optimiser, err));
+    TW_TRY(read_weights(arena, t, cut, weights, err));
+
+    tw_builder b = tw_builder_create(cut, err);
+    tw_id *gradients = TW_NEW(arena, tw_id, weights->count);
+    TW_TRY(tw_add_backward_pass(&b, weights, loss, labels, gradients));
+    TW_TRY(prepare(arena, cpu, cut, &t->forward, err));
+    for (int i = 0; i < weights->count; i++)
+        tw_output(&b, tw_format(arena, "%s.grad", t->state.weights.items[i]), gradients[i]);
+    TW_TRY(b.status);
+    TW_TRY(prepare(arena, cpu, cut, &t->backward, err));
+
+    tw_tensor *inputs = t->forward.inputs = t->backward.inputs = create_inputs(arena, cut);
+    for (int i = 0; i < weights->count; i++)
+        inputs[t->data_count + i] = t->state.tensors[i];
+    t->labels = &inputs[t->data_count + weights->count];
+    t->shares = t->labels + 1;
+    return TW_OK;
+}
+
+tw_training_state *tw_trainer_state(tw_trainer *trainer) {
+    return &trainer->state;
+}
+
+static void copy_row(tw_cpu *cpu, const tw_tensor *to, int64_t to_row, const tw_tensor *from,
+                     int64_t from_row) {
+    int64_t length = tw_elements(&to->type) / to->type.dims[0];
+    tw_dtype to_type = to->type.dtype, from_type = from->type.dtype;
+    tw_operand target = {(char *)to->data + tw_dtype_bytes(to_type, to_row * length), to_type, {1}};
+    tw_operand source = {
+        (char *)from->data + tw_dtype_bytes(from_type, from_row * length), from_type, {1}};
+    tw_copy(cpu, &(tw_box){1, {length}}, &target, &source);
+}
+
+/* Rows past the end repeat the last one, with no share of the loss. NULL `rows` are 0, 1, 2... */
+static tw_status run_pass(const tw_trainer *t, const runnable *r, const tw_examples *examples,
+                          const int64_t *rows, int64_t first, int64_t count, tw_metrics *sums,
+                          tw_error *err) {
+    for (int64_t i = 0; i < t->shares->type.dims[0]; i++) {
+        int64_t row = tw_min(first + i, count - 1);
+        for (int column = 0; column <= t->data_count; column++)
+            copy_row(t->cpu, column < t->data_count ? &r->inputs[column] : t->labels, i,
+                     &examples->columns[column], rows ? rows[row] : row);
+        ((float *)t->shares->data)[i] = first + i < count ? 1.0F / (float)count : 0;
+    }
+    TW_TRY(tw_tape_run(r->tape, r->inputs, r->outputs, err));
+    sums->loss += tw_load_scalar(TW_F32, r->outputs[LOSS].data, 0).real;
+    sums->accuracy += tw_load_scalar(TW_F32, r->outputs[ACCURACY].data, 0).real;
+    return TW_OK;
+}
+
+static void accumulate(const tw_tensor *sum, const tw_tensor *part, bool is_first) {
+    float *sums = sum->data;
+    const float *parts = part->data;
+    if (is_first)
+        memcpy(sums, parts, (size_t)tw_type_bytes(&sum->type));
+    for (int64_t i = 0, count = is_first ? 0 : tw_elements(&sum->type); i < count; i++)
+        sums[i] += parts[i];
+}
+
+static bool is_finite(const tw_tensor *tensor) {
+    const float *values = tensor->data;
+    int faults = 0;
+    for (int64_t i = 0, count = tw_elements(&tensor->type); i < count; i++)
+        faults |= !isfinite(values[i]);
+    return !faults;
+}
+
+static tw_status update(tw_trainer *t, double rate, tw_error *err) {
+    tw_training_state *state = &t->state;
+    *(float *)state->tensors[state->count].data = (float)rate;
+    *(float *)state->tensors[state->count + 1].data = (float)(state->steps + 1);
+    TW_TRY(tw_tape_run(t->update.tape, t->update.inputs, t->update.outputs, err));
+    const tw_ports *results = &tw_tape_summarise(t->update.tape)->graph->outputs;
+    for (int i = 0; i < state->count; i++)
+        if (!is_finite(&t->update.outputs[i]))
+            return tw_fail(err, TW_BAD_INPUT, "the update makes '%s' NaN or infinite",
+                           results->items[i].name);
+    for (int i = 0; i < state->count; i++)
+        accumulate(&state->tensors[i], &t->update.outputs[i], true);
+    state->steps++;
+    return TW_OK;
+}
+
+tw_status tw_trainer_step(tw_trainer *t, const tw_examples *examples, const int64_t *rows,
+                          int64_t count, double rate, tw_metrics *metrics, tw_error *err) {
+    *metrics = (tw_metrics){0};
+    for (int64_t first = 0; first < count; first += t->shares->type.dims[0]) {
+        TW_TRY(run_pass(t, &t->backward, examples, rows, first, count, metrics, err));
+        for (int i = 0; i < t->state.weights.count; i++)
+            accumulate(&t->update.inputs[i], &t->backward.outputs[FIRST_GRADIENT + i], first == 0);
+    }
+    if (!isfinite(metrics->loss))
+        return tw_fail(err, TW_BAD_INPUT, "the loss is %s",
+                       isnan(metrics->loss) ? "NaN" : "infinite");
+    return update(t, rate, err);
+}
+
+tw_status tw_trainer_evaluate(tw_trainer *t, const tw_examples *examples, tw_metrics *metrics,
+                              tw_error *err) {
+    *metrics = (tw_metrics){0};
+    for (int64_t first = 0; first < examples->rows; first += t->shares->type.dims[0])
+        TW_TRY(run_pass(t, &t->forward, examples, NULL, first, examples->rows, metrics, err));
+    return TW_OK;
+}

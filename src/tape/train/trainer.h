@@ -1,0 +1,47 @@
+/* Training on the host, a batch at a time. */
+#ifndef TW_TAPE_TRAIN_TRAINER_H
+#define TW_TAPE_TRAIN_TRAINER_H
+
+#include "kernels/operand.h"
+#include "tape/train/step.h"
+
+/* A column for each input of the graph, and then the labels. Each has `rows` rows, with as many
+ * elements as a row of what it feeds; they are cast to its type. */
+typedef struct {
+    const tw_tensor *columns;
+    int64_t rows;
+} tw_examples;
+
+typedef struct {
+    double loss, accuracy; /* means over the rows */
+} tw_metrics;
+
+/* All that changes in training: the weights, then the optimiser's moments. */
+typedef struct {
+    tw_strings weights; /* their names */
+    tw_tensor *tensors;
+    int count;
+    int64_t steps; /* taken so far */
+} tw_training_state;
+
+typedef struct tw_trainer tw_trainer;
+
+/* `cut` comes from tw_cut_prediction, and is used up. Its inputs and its output have one number of
+ * rows, and a batch of any other size takes several passes or part of one. Weights are f32. */
+tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, tw_graph *cut, const tw_ids *weights,
+                            tw_loss loss, const tw_type *labels, const tw_optimiser *optimiser,
+                            tw_trainer **trainer, tw_error *err);
+
+/* The caller may restore it from a checkpoint. */
+tw_training_state *tw_trainer_state(tw_trainer *trainer);
+
+/* One update from the `count` examples that `rows` names. If the loss, or any new weight or moment,
+ * is not finite, it fails and changes nothing. */
+tw_status tw_trainer_step(tw_trainer *trainer, const tw_examples *examples, const int64_t *rows,
+                          int64_t count, double rate, tw_metrics *metrics, tw_error *err);
+
+/* Over all the examples, with no update. */
+tw_status tw_trainer_evaluate(tw_trainer *trainer, const tw_examples *examples, tw_metrics *metrics,
+                              tw_error *err);
+
+#endif
