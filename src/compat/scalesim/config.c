@@ -14,6 +14,7 @@ enum { MAX_BYTES = 1 << 20, MAX_SIDE = 1 << 16, MAX_KB = 1 << 24, MAX_WIDTH = 1 
 enum { REQUIRED = -1, CALC_READ_WIDTH = 10 };
 #define MAX_OFFSET (INT64_C(1) << 48)
 
+const char *const tw_ss_dataflows[3] = {[TW_DATAFLOW_WS] = "ws", [TW_DATAFLOW_OS] = "os", [TW_DATAFLOW_IS] = "is"};
 const char *const tw_ss_sparse_formats[3] = {
     [TW_SS_ELLPACK] = "ellpack_block", [TW_SS_CSR] = "csr", [TW_SS_CSC] = "csc"};
 
@@ -186,12 +187,10 @@ static const char *key_of(reader *r, int operand, const char *ending) {
 }
 
 static tw_status read_array(reader *r, tw_ss_config *config) {
-    static const char *const dataflows[] = {
-        [TW_DATAFLOW_WS] = "ws", [TW_DATAFLOW_OS] = "os", [TW_DATAFLOW_IS] = "is"};
     int dataflow;
     TW_TRY(read_integer(r, "ArrayHeight", 1, MAX_SIDE, REQUIRED, &config->rows));
     TW_TRY(read_integer(r, "ArrayWidth", 1, MAX_SIDE, REQUIRED, &config->cols));
-    TW_TRY(read_choice(r, "Dataflow", dataflows, TW_LENGTH(dataflows), REQUIRED, &dataflow));
+    TW_TRY(read_choice(r, "Dataflow", tw_ss_dataflows, TW_LENGTH(tw_ss_dataflows), REQUIRED, &dataflow));
     config->dataflow = (tw_dataflow)dataflow;
     for (int i = 0; i < TW_SS_OPERANDS; i++) {
         tw_ss_buffer *buffer = &config->buffers[i];

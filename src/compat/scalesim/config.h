@@ -8,6 +8,7 @@
 typedef enum { TW_SS_IFMAP, TW_SS_FILTER, TW_SS_OFMAP, TW_SS_OPERANDS } tw_ss_operand;
 typedef enum { TW_SS_ELLPACK, TW_SS_CSR, TW_SS_CSC } tw_ss_sparse_format;
 
+extern const char *const tw_ss_dataflows[3];
 extern const char *const tw_ss_sparse_formats[3];
 
 typedef struct {
