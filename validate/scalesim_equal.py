@@ -66,7 +66,9 @@ def main() -> None:
         if wrong:
             print(f"seed {seed}: {', '.join(wrong)} differ")
         files, differing = files + len(want), differing + len(wrong)
-    print(f"{runs} runs of 3 rows: {files - differing} of {files} reports, traces and outputs equal")
+    print(
+        f"{runs} runs of 3 rows: {files - differing} of {files} reports, traces and outputs equal"
+    )
     sys.exit(differing != 0)
 
 
