@@ -178,7 +178,12 @@ tw_id tw_add_node(tw_builder *b, const tw_node *node) {
     }
     tw_id id = append(b, &checked);
     fold(b, id);
-    return id;
+    tw_id first = b->numbering ? tw_first_equal(b->numbering, b->graph, id) : id;
+    if (first != id) {
+        b->graph->nodes.count--;
+        tw_name_value(b, first, checked.name);
+    }
+    return first;
 }
 
 bool tw_known_value(tw_builder *b, tw_id id, tw_tensor *value) {

@@ -5,19 +5,17 @@
 #ifndef TW_GRAPH_BUILD_H
 #define TW_GRAPH_BUILD_H
 
-#include "graph/graph.h"
+#include "graph/numbering.h"
 #include "kernels/operand.h"
-
-/* The most elements that are read or computed while a graph is built and optimised. */
-#define TW_SMALL_ELEMENTS 64
 
 typedef struct {
     tw_graph *graph;
     tw_error *err;
     tw_status status;
     int layer;
-    bool folds_weights; /* named constants are final */
-    tw_cpu *cpu;        /* created on first use */
+    bool folds_weights;      /* named constants are final */
+    tw_numbering *numbering; /* if set, a node equal to an earlier one is that one */
+    tw_cpu *cpu;             /* created on first use */
 } tw_builder;
 
 tw_builder tw_builder_create(tw_graph *graph, tw_error *err);

@@ -34,10 +34,9 @@ tw_id tw_constant(tw_builder *b, const tw_type *type, const tw_data *data) {
 
 tw_id tw_scalar_constant(tw_builder *b, tw_dtype dtype, tw_scalar value) {
     void *bytes = TW_NEW(b->graph->arena, tw_scalar, 1);
-    tw_id id = tw_constant(b, &(tw_type){.dtype = dtype}, &(tw_data){.bytes = bytes});
-    if (id != TW_NONE)
+    if (tw_dtypes[dtype].size > 0)
         tw_store_scalar(dtype, bytes, 0, value);
-    return id;
+    return tw_constant(b, &(tw_type){.dtype = dtype}, &(tw_data){.bytes = bytes});
 }
 
 tw_id tw_number(tw_builder *b, tw_dtype dtype, double value) {
@@ -128,6 +127,20 @@ static tw_id with_batch(tw_builder *b, tw_id x, tw_type batch) {
     return tw_broadcast(b, x, batch.rank, batch.dims);
 }
 
+static int64_t product_of(const tw_type *type, int count) {
+    int64_t product = 1;
+    for (int i = 0; i < count; i++)
+        product *= type->dims[i];
+    return product;
+}
+
+/* With one matrix on the right, the left's batch is just more rows. */
+static tw_id as_matrix(tw_builder *b, tw_id x) {
+    tw_type type = tw_type_of(b, x);
+    int last = type.rank > 0 ? type.rank - 1 : 0;
+    return tw_reshape(b, x, 2, (int64_t[]){product_of(&type, last), type.dims[last]});
+}
+
 tw_id tw_matmul(tw_builder *b, tw_id x, tw_id y) {
     tw_type left = tw_type_of(b, x), right = tw_type_of(b, y);
     if (left.rank == 0 || right.rank == 0)
@@ -139,8 +152,11 @@ tw_id tw_matmul(tw_builder *b, tw_id x, tw_id y) {
         y = tw_reshape(b, y, 2, (int64_t[]){right.dims[0], 1});
     tw_type batch = tw_type_of(b, x), other = tw_type_of(b, y);
     widen(b, &batch, &other, 2);
-    x = with_batch(b, x, batch);
-    y = with_batch(b, y, batch);
+    bool is_plain = product_of(&other, other.rank - 2) == 1;
+    x = is_plain ? as_matrix(b, x) : with_batch(b, x, batch);
+    y = is_plain ? as_matrix(b, y) : with_batch(b, y, batch);
+    if (b->status != TW_OK)
+        return TW_NONE;
     tw_id product = tw_add_node(b, &(tw_node){.op = TW_OP_MATMUL, ARGS(x, y)});
 
     batch.rank -= 2;

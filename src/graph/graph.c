@@ -12,6 +12,21 @@ tw_graph *tw_graph_create(tw_arena *arena, const char *name) {
     return graph;
 }
 
+tw_graph *tw_graph_copy(tw_arena *arena, const tw_graph *graph) {
+    tw_graph *copy = TW_CLONE(arena, graph, 1);
+    copy->arena = arena;
+    /* A full list moves before it grows, so these can be shared. */
+    copy->layers.capacity = graph->layers.count;
+    copy->aliases.capacity = graph->aliases.count;
+    copy->nodes.items = TW_CLONE(arena, graph->nodes.items, graph->nodes.count);
+    copy->nodes.capacity = graph->nodes.count;
+    copy->inputs.items = TW_CLONE(arena, graph->inputs.items, graph->inputs.count);
+    copy->inputs.capacity = graph->inputs.count;
+    copy->outputs.items = TW_CLONE(arena, graph->outputs.items, graph->outputs.count);
+    copy->outputs.capacity = graph->outputs.count;
+    return copy;
+}
+
 static tw_id find_port(const tw_ports *ports, const char *name) {
     for (int i = 0; i < ports->count; i++)
         if (strcmp(ports->items[i].name, name) == 0)

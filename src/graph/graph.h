@@ -14,6 +14,9 @@ typedef TW_LIST(tw_id) tw_ids;
 #define TW_MAX_NODES (1 << 23)
 #define TW_MAX_NESTING 32 /* of IF and LOOP bodies */
 
+/* The most elements that are read or computed while a graph is built and optimised. */
+#define TW_SMALL_ELEMENTS 64
+
 typedef enum {
     TW_OP_INPUT,
     TW_OP_CONSTANT,
@@ -126,6 +129,9 @@ struct tw_graph {
 };
 
 tw_graph *tw_graph_create(tw_arena *arena, const char *name);
+
+/* A graph to add to, with the same node numbers. It shares constants and names with `graph`. */
+tw_graph *tw_graph_copy(tw_arena *arena, const tw_graph *graph);
 
 /* Adding a node moves the others, so do not keep this across a call of the builder. */
 static inline const tw_node *tw_node_at(const tw_graph *graph, tw_id id) {

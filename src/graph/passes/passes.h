@@ -1,0 +1,17 @@
+/* The passes of tw_optimise. Each also numbers values, folds small constants and drops dead code.
+ */
+#ifndef TW_GRAPH_PASSES_PASSES_H
+#define TW_GRAPH_PASSES_PASSES_H
+
+#include "graph/rewrite.h"
+
+tw_rule tw_pass_simplify; /* algebra, and views of views */
+tw_rule tw_pass_layout;   /* views sink towards the outputs, where they meet and cancel */
+tw_rule tw_pass_idioms;   /* exporters' spellings become the canonical ones */
+tw_rule tw_pass_windows;  /* convolutions and windows absorb padding, scales and shifts */
+
+/* Runs passes in turn, and a last sweep for what they left dead. */
+tw_status tw_run_passes(tw_arena *arena, const tw_graph *graph, tw_rule *const *passes, int count,
+                        tw_graph **result, tw_error *err);
+
+#endif

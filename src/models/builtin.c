@@ -1,0 +1,77 @@
+#include "models/builtin.h"
+
+#include "base/text.h"
+#include "models/networks.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char gemm_prefix[] = "gemm:";
+
+static const struct {
+    const char *name;
+    void (*build)(tw_network *net);
+} networks[] = {
+    {"resnet18", tw_network_resnet18},
+    {"resnet50", tw_network_resnet50},
+    {"mobilenet-v2", tw_network_mobilenet},
+    {"bert-base", tw_network_bert_base},
+};
+
+const char *tw_builtin_names(tw_arena *arena) {
+    tw_text names = {.arena = arena};
+    for (int i = 0; i < TW_LENGTH(networks); i++)
+        tw_print(&names, "%s, ", networks[i].name);
+    tw_print(&names, "%sMxKxN", gemm_prefix);
+    return tw_text_string(&names);
+}
+
+static int find_network(const char *name) {
+    for (int i = 0; i < TW_LENGTH(networks); i++)
+        if (strcasecmp(name, networks[i].name) == 0)
+            return i;
+    return -1;
+}
+
+static bool is_gemm(const char *name) {
+    return strncasecmp(name, gemm_prefix, strlen(gemm_prefix)) == 0;
+}
+
+bool tw_is_builtin(const char *name) {
+    return is_gemm(name) || find_network(name) >= 0;
+}
+
+static void build_gemm(tw_builder *b, const char *text) {
+    int64_t size[3];
+    for (int i = 0; i < 3; i++) {
+        char *end;
+        size[i] = strtoll(text, &end, 10);
+        if (size[i] < 1 || tolower((unsigned char)*end) != (i < 2 ? 'x' : '\0')) {
+            tw_build_fail(b, TW_BAD_INPUT, "expected three positive sizes, as in gemm:512x256x128");
+            return;
+        }
+        text = end + 1;
+    }
+    tw_begin_layer(b, "gemm", "MatMul");
+    tw_id left = tw_input(b, "a", &(tw_type){TW_F32, 2, {size[0], size[1]}});
+    tw_id right = tw_input(b, "b", &(tw_type){TW_F32, 2, {size[1], size[2]}});
+    tw_output(b, "c", tw_matmul(b, left, right));
+}
+
+tw_status tw_builtin_model(tw_arena *arena, const char *name, const tw_builtin_options *options,
+                           tw_graph **graph, tw_error *err) {
+    *graph = tw_graph_create(arena, name);
+    tw_network net = {tw_builder_create(*graph, err), options ? *options : (tw_builtin_options){0}};
+    net.options.batch = net.options.batch ? net.options.batch : 1;
+    net.options.sequence = net.options.sequence ? net.options.sequence : 128;
+    int network = find_network(name);
+    if (network >= 0)
+        networks[network].build(&net);
+    else if (is_gemm(name))
+        build_gemm(&net.b, name + strlen(gemm_prefix));
+    else
+        tw_build_fail(&net.b, TW_BAD_INPUT, "no such built-in model; there are %s",
+                      tw_builtin_names(arena));
+    return net.b.status == TW_OK ? TW_OK : tw_context(err, "%s", name);
+}
