@@ -158,8 +158,7 @@ static tw_status add_initializer(rope *graph, const tw_onnx_model *model,
     if (entry->is_set) {
         add_tensor(graph, entry->name, tw_onnx_element_of(type.dtype), &type, data);
     } else if (entry->original->location) {
-        TW_TRY(tw_onnx_stored_bytes(graph->arena, entry->original,
-                                    tw_folder_of(graph->arena, model->path), &type, &data, err));
+        TW_TRY(tw_onnx_stored_bytes(graph->arena, entry->original, model->path, &type, &data, err));
         add_tensor(graph, entry->name, entry->original->element, &type, data);
     } else {
         add_header(graph, TW_GRAPH_INITIALIZER, entry->original->encoded.size);

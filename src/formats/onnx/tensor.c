@@ -3,6 +3,8 @@
 #include "base/integer.h"
 #include "formats/onnx/wire.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -137,17 +139,32 @@ static bool climbs_out(const char *location) {
     return *location == '/' || *location == '\0';
 }
 
-static tw_status locate_stored(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+static bool lies_in(const char *real_path, const char *folder) {
+    char real_folder[PATH_MAX];
+    if (!realpath(folder, real_folder))
+        return false;
+    size_t length = strcmp(real_folder, "/") == 0 ? 0 : strlen(real_folder);
+    return strncmp(real_path, real_folder, length) == 0 && real_path[length] == '/';
+}
+
+/* A link may lead beside the model's real file, as those of a download cache do. */
+static bool links_out(tw_arena *arena, const char *path, const char *source) {
+    char real_path[PATH_MAX], real_source[PATH_MAX];
+    if (!realpath(path, real_path) || lies_in(real_path, tw_folder_of(arena, source)))
+        return false;
+    return !realpath(source, real_source) || !lies_in(real_path, tw_folder_of(arena, real_source));
+}
+
+static tw_status locate_stored(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                                const tw_type *stored, tw_data *data, tw_error *err) {
     *data = (tw_data){.kind = TW_DATA_BYTES, .bytes = tensor->raw.data};
     if (tensor->location) {
-        if (climbs_out(tensor->location))
+        const char *path = tw_format(arena, "%s/%s", tw_folder_of(arena, source), tensor->location);
+        if (climbs_out(tensor->location) || links_out(arena, path, source))
             return tw_fail(err, TW_BAD_INPUT,
-                           "its external data '%s' is not a path inside the model's folder",
+                           "its external data '%s' is not a file inside the model's folder",
                            tensor->location);
-        *data = (tw_data){.kind = TW_DATA_FILE,
-                          .path = tw_format(arena, "%s/%s", folder, tensor->location),
-                          .offset = tensor->offset};
+        *data = (tw_data){.kind = TW_DATA_FILE, .path = path, .offset = tensor->offset};
         return tensor->length < 0 ? TW_OK : check_size(tensor->length, tw_type_bytes(stored), err);
     }
     if (tensor->raw.size)
@@ -169,28 +186,28 @@ static tw_status map_external(tw_arena *arena, const tw_type *stored, tw_data *d
     return TW_OK;
 }
 
-tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                          tw_type *type, tw_type *stored, tw_data *data, tw_error *err) {
     TW_TRY(stored_type(tensor, type, stored, err));
-    return locate_stored(arena, tensor, folder, stored, data, err);
+    return locate_stored(arena, tensor, source, stored, data, err);
 }
 
-tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                                tw_type *type, tw_bytes *bytes, tw_error *err) {
     tw_type stored;
     tw_data data;
-    TW_TRY(tw_onnx_locate(arena, tensor, folder, type, &stored, &data, err));
+    TW_TRY(tw_onnx_locate(arena, tensor, source, type, &stored, &data, err));
     TW_TRY(map_external(arena, &stored, &data, err));
     *bytes = (tw_bytes){data.bytes, (size_t)tw_type_bytes(&stored)};
     return TW_OK;
 }
 
-tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                        tw_tensor *value, tw_error *err) {
     if (tw_onnx_is_nibble(tensor->element))
         return tw_onnx_dtype(tensor->element, &value->type.dtype, err);
     tw_bytes bytes;
-    TW_TRY(tw_onnx_stored_bytes(arena, tensor, folder, &value->type, &bytes, err));
+    TW_TRY(tw_onnx_stored_bytes(arena, tensor, source, &value->type, &bytes, err));
     value->data = (void *)bytes.data;
     return TW_OK;
 }
@@ -200,7 +217,7 @@ tw_status tw_onnx_read_tensor(tw_arena *arena, const char *path, tw_tensor *tens
     tw_onnx_tensor parsed;
     TW_TRY(tw_map_file(arena, path, &file, err));
     if (tw_onnx_parse_tensor(arena, file, &parsed, err) != TW_OK ||
-        tw_onnx_load(arena, &parsed, tw_folder_of(arena, path), tensor, err) != TW_OK)
+        tw_onnx_load(arena, &parsed, path, tensor, err) != TW_OK)
         return tw_context(err, "%s", path);
     return TW_OK;
 }

@@ -19,17 +19,18 @@ int64_t tw_onnx_element_of(tw_dtype dtype);
 bool tw_onnx_is_nibble(int64_t element);
 
 /* The type of a tensor and where its elements are. Raw and external data are not read, and
- * external data must lie inside `folder`. `stored` differs from `type` only for four-bit integers:
- * it is a row of bytes, and `type` has the eight-bit type that they widen to. */
-tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+ * external data must lie in the folder of `source`, the file that the tensor came from. `stored`
+ * differs from `type` only for four-bit integers: it is a row of bytes, and `type` has the
+ * eight-bit type that they widen to. */
+tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                          tw_type *type, tw_type *stored, tw_data *data, tw_error *err);
 
 /* Those bytes, with external data mapped. */
-tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                                tw_type *type, tw_bytes *bytes, tw_error *err);
 
 /* The value, read-only and in place where it can be. */
-tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *folder,
+tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                        tw_tensor *value, tw_error *err);
 
 #endif

@@ -1,0 +1,96 @@
+#include "formats/onnx/scope.h"
+
+#include "base/text.h"
+#include "formats/onnx/tensor.h"
+
+tw_id tw_sequence_create(tw_importer *importer, tw_ids items) {
+    TW_PUSH(importer->scratch, importer->sequences, items);
+    return TW_NONE - importer->sequences.count;
+}
+
+void tw_scope_open(tw_scope *scope) {
+    for (int i = 0; i < scope->source->initializers.count; i++)
+        tw_table_put_name(scope->frame->importer->scratch, &scope->initializers,
+                          scope->source->initializers.items[i].name, i);
+}
+
+void tw_scope_define(tw_scope *scope, const char *name, tw_id value) {
+    tw_table_put_name(scope->frame->importer->scratch, &scope->values, name, value);
+}
+
+/* The low half of each byte comes first. A signed one is extended as (n ^ 8) - 8. */
+static tw_id widen_nibbles(tw_builder *b, tw_id bytes, const tw_type *type) {
+    int64_t count = tw_type_of(b, bytes).dims[0];
+    tw_id column = tw_reshape(b, bytes, 2, (int64_t[]){count, 1});
+    tw_id halves[] = {tw_binary_number(b, TW_FN_AND, column, 15),
+                      tw_binary_number(b, TW_FN_SHIFT_RIGHT, column, 4)};
+    tw_id row = tw_reshape(b, tw_concat(b, 2, halves, 1), 1, (int64_t[]){2 * count});
+    row = tw_cast(b, tw_slice_axis(b, row, 0, 0, tw_elements(type)), type->dtype);
+    if (tw_dtypes[type->dtype].is_signed)
+        row = tw_binary_number(b, TW_FN_SUB, tw_binary_number(b, TW_FN_XOR, row, 8), 8);
+    return tw_reshape(b, row, type->rank, type->dims);
+}
+
+tw_id tw_frame_constant(tw_frame *frame, const tw_onnx_tensor *tensor) {
+    tw_builder *b = &frame->builder;
+    tw_type type, stored;
+    tw_data data;
+    tw_error err;
+    if (tw_onnx_locate(b->graph->arena, tensor, frame->importer->model->path, &type, &stored, &data,
+                       &err) != TW_OK)
+        return tw_build_fail(b, err.status, "tensor '%s': %s", tensor->name, err.message);
+    tw_id id = tw_constant(b, &stored, &data);
+    return tw_onnx_is_nibble(tensor->element) ? widen_nibbles(b, id, &type) : id;
+}
+
+tw_id tw_frame_capture(tw_frame *frame, tw_id outer_value) {
+    tw_importer *importer = frame->importer;
+    if (tw_is_sequence(outer_value)) {
+        tw_ids outer = tw_sequence_items(importer, outer_value), inner = {0};
+        for (int i = 0; i < outer.count; i++)
+            TW_PUSH(importer->scratch, inner, tw_frame_capture(frame, outer.items[i]));
+        return tw_sequence_create(importer, inner);
+    }
+    tw_id input = (tw_id)tw_table_get(&frame->capture_places, &outer_value, sizeof outer_value);
+    if (input != TW_NONE)
+        return input;
+    tw_type type = tw_type_of(&frame->outer->builder, outer_value);
+    input =
+        tw_input(&frame->builder,
+                 tw_format(frame->builder.graph->arena, "outer %d", frame->captured.count), &type);
+    TW_PUSH(importer->scratch, frame->captured, outer_value);
+    tw_table_put(importer->scratch, &frame->capture_places, &outer_value, sizeof outer_value,
+                 input);
+    return input;
+}
+
+static tw_id find_own(tw_scope *scope, const char *name) {
+    tw_id value = (tw_id)tw_table_get_name(&scope->values, name);
+    int64_t place = value == TW_NONE ? tw_table_get_name(&scope->initializers, name) : -1;
+    if (place < 0)
+        return value;
+    const tw_onnx_tensor *tensor = &scope->source->initializers.items[place];
+    value = tw_frame_constant(scope->frame, tensor);
+    if (!scope->prefix)
+        tw_name_value(&scope->frame->builder, value, tensor->name);
+    tw_scope_define(scope, name, value);
+    return value;
+}
+
+tw_id tw_scope_find(tw_scope *scope, const char *name) {
+    tw_builder *b = &scope->frame->builder;
+    tw_id value = find_own(scope, name);
+    if (value != TW_NONE || b->status != TW_OK)
+        return value;
+    if (!scope->outer)
+        return tw_build_fail(b, TW_BAD_INPUT,
+                             "'%s' is not an input, an initializer or the result of a node that "
+                             "can run first",
+                             name);
+    value = tw_scope_find(scope->outer, name);
+    if (value == TW_NONE)
+        b->status = scope->outer->frame->builder.status; /* All frames share one message. */
+    if (value == TW_NONE || value == TW_LEFT_OUT || scope->outer->frame == scope->frame)
+        return value;
+    return tw_frame_capture(scope->frame, value);
+}

@@ -1,0 +1,239 @@
+#include "formats/onnx/site.h"
+
+#include "base/text.h"
+#include "formats/onnx/tensor.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static void record(tw_site *s, tw_status status, const char *format, va_list args) {
+    char cause[sizeof s->b->err->message];
+    vsnprintf(cause, sizeof cause, format, args);
+    tw_build_fail(s->b, status, "%s", cause);
+}
+
+void tw_refuse(tw_site *s, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record(s, TW_UNSUPPORTED, format, args);
+    va_end(args);
+    longjmp(s->escape, 1);
+}
+
+void tw_reject(tw_site *s, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record(s, TW_BAD_INPUT, format, args);
+    va_end(args);
+    longjmp(s->escape, 1);
+}
+
+void tw_site_check(tw_site *s, tw_status status) {
+    if (status == TW_OK)
+        return;
+    s->b->status = status;
+    longjmp(s->escape, 1);
+}
+
+void tw_site_output(tw_site *s, int index, tw_id value) {
+    if (wants_output(s, index))
+        s->out[index] = value;
+}
+
+tw_type tw_site_type(tw_site *s, tw_id value) {
+    tw_site_check(s, s->b->status);
+    tw_require(s, value >= 0, "%s",
+               value == TW_NONE ? "an input that it needs is left out"
+                                : "needs a tensor where it has a sequence");
+    return tw_type_of(s->b, value);
+}
+
+tw_type tw_site_ranked(tw_site *s, tw_id value, int rank, const char *what) {
+    tw_type type = tw_site_type(s, value);
+    tw_require(s, type.rank == rank, "%s must have %d dimension%s, but is %s", what, rank,
+               rank == 1 ? "" : "s", tw_type_text(s->scratch, &type));
+    return type;
+}
+
+bool tw_has_attr(const tw_site *s, const char *name) {
+    return tw_onnx_find_attribute(&s->attributes, name) != NULL;
+}
+
+const tw_onnx_attribute *tw_attr_required(tw_site *s, const char *name,
+                                          tw_onnx_attribute_kind kind) {
+    static const char *const kinds[] = {"",        "a float", "an integer", "a string", "a tensor",
+                                        "a graph", "floats",  "integers",   "strings"};
+    const tw_onnx_attribute *attribute = tw_onnx_find_attribute(&s->attributes, name);
+    tw_require(s, attribute, "lacks the attribute '%s'", name);
+    tw_require(s,
+               attribute->kind == kind && (kind != TW_ONNX_TENSOR || attribute->tensor) &&
+                   (kind != TW_ONNX_GRAPH || attribute->graph),
+               "the attribute '%s' must be %s", name, kinds[kind]);
+    return attribute;
+}
+
+int64_t tw_attr_int(tw_site *s, const char *name, int64_t fallback) {
+    return tw_has_attr(s, name) ? tw_attr_required(s, name, TW_ONNX_INT)->integer : fallback;
+}
+
+double tw_attr_real(tw_site *s, const char *name, double fallback) {
+    return tw_has_attr(s, name) ? tw_attr_required(s, name, TW_ONNX_FLOAT)->real : fallback;
+}
+
+tw_int64s tw_attr_ints(tw_site *s, const char *name) {
+    return tw_has_attr(s, name) ? tw_attr_required(s, name, TW_ONNX_INTS)->integers
+                                : (tw_int64s){0};
+}
+
+static int64_t checked_size(tw_site *s, const char *name, int64_t size, int64_t least) {
+    tw_require(s, size >= least && size <= TW_MAX_ATTRIBUTE_SIZE,
+               "the attribute '%s' has %" PRId64 ", which is not from %" PRId64 " to %d", name,
+               size, least, TW_MAX_ATTRIBUTE_SIZE);
+    return size;
+}
+
+int64_t tw_attr_size(tw_site *s, const char *name) {
+    return checked_size(s, name, tw_attr_required(s, name, TW_ONNX_INT)->integer, 1);
+}
+
+const int64_t *tw_attr_sizes(tw_site *s, const char *name, int count, int64_t least) {
+    tw_int64s given = tw_attr_ints(s, name);
+    tw_require(s, given.count == 0 || given.count == count,
+               "the attribute '%s' has %d values, not %d", name, given.count, count);
+    int64_t *sizes = TW_NEW(s->scratch, int64_t, count);
+    for (int i = 0; i < count; i++)
+        sizes[i] = given.count ? checked_size(s, name, given.items[i], least) : least;
+    return sizes;
+}
+
+static int place_among(const char *word, const char *words) {
+    for (int place = 0; *words; place++) {
+        size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncasecmp(words, word, length) == 0)
+            return place;
+        words += length + (words[length] == ' ');
+    }
+    return -1;
+}
+
+int tw_site_choice(tw_site *s, const char *what, const char *word, const char *words) {
+    int place = place_among(word, words);
+    if (place < 0)
+        tw_refuse(s, "%s '%s' is not supported; the choices are: %s", what, word, words);
+    return place;
+}
+
+int tw_attr_choice(tw_site *s, const char *name, const char *words) {
+    const char *word = tw_has_attr(s, name) ? tw_attr_required(s, name, TW_ONNX_STRING)->text : "";
+    return *word ? tw_site_choice(s, name, word, words) : 0;
+}
+
+void tw_attr_allow_only(tw_site *s, const char *words) {
+    for (int i = 0; i < s->attributes.count; i++)
+        tw_site_choice(s, "the attribute", s->attributes.items[i].name, words);
+}
+
+tw_dtype tw_attr_dtype(tw_site *s, const char *name, tw_dtype fallback) {
+    tw_site_check(s, s->b->status);
+    int64_t element = tw_attr_int(s, name, 0);
+    if (element)
+        tw_site_check(s, tw_onnx_dtype(element, &fallback, s->b->err));
+    return fallback;
+}
+
+int tw_site_axis(tw_site *s, int64_t axis, int rank) {
+    tw_require(s, axis >= -rank && axis < rank, "there is no axis %" PRId64 " in %d dimensions",
+               axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+int tw_attr_axis(tw_site *s, int64_t fallback, int rank) {
+    return tw_site_axis(s, tw_attr_int(s, "axis", fallback), rank);
+}
+
+unsigned tw_site_axes(tw_site *s, tw_int64s axes, int rank) {
+    unsigned bits = 0;
+    for (int i = 0; i < axes.count; i++) {
+        unsigned bit = 1U << tw_site_axis(s, axes.items[i], rank);
+        tw_require(s, !(bits & bit), "axis %" PRId64 " is named twice", axes.items[i]);
+        bits |= bit;
+    }
+    return bits;
+}
+
+int64_t tw_site_table_size(tw_site *s, int64_t count) {
+    if (count > TW_MAX_ATTRIBUTE_SIZE)
+        tw_refuse(s, "needs a table of %" PRId64 " entries; the limit is %d", count,
+                  TW_MAX_ATTRIBUTE_SIZE);
+    return count;
+}
+
+bool tw_site_constant(tw_site *s, tw_id x, tw_tensor *value) {
+    const char *obstacle;
+    tw_site_type(s, x);
+    bool is_known = tw_frame_fold(s->scope->frame, x, false, value, &obstacle);
+    tw_site_check(s, s->b->status);
+    return is_known;
+}
+
+static double first_real(const tw_tensor *value) {
+    return tw_scalar_value(value->type.dtype, tw_load_scalar(value->type.dtype, value->data, 0));
+}
+
+bool tw_site_constant_number(tw_site *s, tw_id x, double *number) {
+    tw_type type = tw_site_type(s, x);
+    tw_tensor value;
+    if (tw_elements(&type) != 1 || !tw_site_constant(s, x, &value))
+        return false;
+    *number = first_real(&value);
+    return true;
+}
+
+tw_tensor tw_site_needed(tw_site *s, tw_id x, const char *what) {
+    tw_type type = tw_site_type(s, x);
+    tw_site_table_size(s, tw_elements(&type));
+    tw_tensor value;
+    const char *obstacle;
+    if (!tw_frame_fold(s->scope->frame, x, true, &value, &obstacle))
+        tw_refuse(s, "its %s must be known before the model runs, but depends on %s", what,
+                  obstacle);
+    return value;
+}
+
+static tw_tensor needed_one(tw_site *s, tw_id x, const char *what) {
+    tw_type type = tw_site_type(s, x);
+    tw_require(s, tw_elements(&type) == 1, "its %s must be one number, but is %s", what,
+               tw_type_text(s->scratch, &type));
+    return tw_site_needed(s, x, what);
+}
+
+static int64_t integer_at(const tw_tensor *value, int64_t index) {
+    tw_scalar element = tw_load_scalar(value->type.dtype, value->data, index);
+    return tw_fn_apply(TW_FN_CAST, value->type.dtype, TW_I64, &element).integer;
+}
+
+int64_t tw_site_needed_int(tw_site *s, tw_id x, const char *what) {
+    tw_tensor value = needed_one(s, x, what);
+    return integer_at(&value, 0);
+}
+
+double tw_site_needed_real(tw_site *s, tw_id x, const char *what) {
+    tw_tensor value = needed_one(s, x, what);
+    return first_real(&value);
+}
+
+bool tw_site_has_ints(const tw_site *s, int input, const char *name) {
+    return has_input(s, input) || tw_has_attr(s, name);
+}
+
+tw_int64s tw_site_ints(tw_site *s, int input, const char *name) {
+    if (!has_input(s, input))
+        return tw_attr_ints(s, name);
+    tw_tensor value = tw_site_needed(s, s->in[input], name);
+    tw_int64s list = {0};
+    for (int64_t i = 0, count = tw_elements(&value.type); i < count; i++)
+        TW_PUSH(s->scratch, list, integer_at(&value, i));
+    return list;
+}
