@@ -13,6 +13,14 @@ typedef struct {
     int64_t extents[TW_MAX_AXES];
 } tw_box;
 
+/* The product of the extents of the axes [first, end). */
+static inline int64_t tw_box_volume(const tw_box *box, int first, int end) {
+    uint64_t volume = 1;
+    for (int i = first; i < end; i++)
+        volume *= (uint64_t)box->extents[i];
+    return (int64_t)volume;
+}
+
 /* The element at an index is data[sum of index * stride]. A stride counts elements and may be zero
  * or negative. `data` may be unaligned. No kernel takes a packed format. */
 typedef struct {
@@ -36,7 +44,8 @@ static inline tw_operand tw_operand_at(const tw_operand *operand, int64_t offset
  * on the number of threads. */
 typedef struct tw_cpu tw_cpu;
 
-/* `pool` may be NULL. */
+/* `pool` may be NULL. Takes the best SIMD level, or the one that TILEWRIGHT_SIMD names if the
+ * processor has it. */
 tw_cpu *tw_cpu_create(tw_arena *arena, tw_pool *pool);
 
 #endif

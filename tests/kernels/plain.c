@@ -1,24 +1,6 @@
-/* The kernels, one element at a time. */
-#include "kernels/contract.h"
-#include "kernels/copy.h"
-#include "kernels/formula.h"
+#include "kernels/plain.h"
 
-struct tw_cpu {
-    tw_pool *pool;
-};
-
-tw_cpu *tw_cpu_create(tw_arena *arena, tw_pool *pool) {
-    tw_cpu *cpu = TW_NEW(arena, tw_cpu, 1);
-    cpu->pool = pool;
-    return cpu;
-}
-
-static int64_t volume(const tw_box *box, int first, int end) {
-    int64_t count = 1;
-    for (int i = first; i < end; i++)
-        count *= box->extents[i];
-    return count;
-}
+#include <math.h>
 
 static int64_t place(const tw_box *box, int first, int end, const tw_operand *x, int64_t index) {
     int64_t offset = 0;
@@ -35,17 +17,10 @@ static tw_scalar load(const tw_operand *x, int64_t offset, tw_dtype as) {
     return cast(x->dtype, as, tw_load_scalar(x->dtype, x->data, offset));
 }
 
-void tw_copy(tw_cpu *cpu, const tw_box *box, const tw_operand *to, const tw_operand *from) {
-    (void)cpu;
-    for (int64_t i = 0, count = volume(box, 0, box->rank); i < count; i++)
+void plain_copy(const tw_box *box, const tw_operand *to, const tw_operand *from) {
+    for (int64_t i = 0, count = tw_box_volume(box, 0, box->rank); i < count; i++)
         tw_store_scalar(to->dtype, to->data, place(box, 0, box->rank, to, i),
                         load(from, place(box, 0, box->rank, from, i), to->dtype));
-}
-
-void tw_fill(tw_cpu *cpu, const tw_box *box, const tw_operand *to, tw_scalar value) {
-    int64_t element;
-    tw_store_scalar(to->dtype, &element, 0, value);
-    tw_copy(cpu, box, to, &(tw_operand){.data = &element, .dtype = to->dtype});
 }
 
 static tw_scalar factor(const tw_contraction *job, const tw_operand *x, int64_t offset,
@@ -55,17 +30,16 @@ static tw_scalar factor(const tw_contraction *job, const tw_operand *x, int64_t 
     return rounds && tw_dtypes[sum_type].is_float ? tw_scalar_stored(job->round_to, value) : value;
 }
 
-void tw_contract(tw_cpu *cpu, const tw_contraction *job) {
-    (void)cpu;
+void plain_contract(const tw_contraction *job) {
     const tw_box *box = &job->box;
     int rank = box->rank, kept = rank - job->summed;
     bool real = tw_dtypes[job->a.dtype].is_float || tw_dtypes[job->b.dtype].is_float;
     tw_dtype type = real ? TW_F64 : TW_I64;
-    for (int64_t i = 0; i < volume(box, 0, kept); i++) {
+    for (int64_t i = 0; i < tw_box_volume(box, 0, kept); i++) {
         int64_t a = place(box, 0, kept, &job->a, i), b = place(box, 0, kept, &job->b, i);
         int64_t c = place(box, 0, kept, &job->c, i);
         tw_scalar sum = job->accumulate ? load(&job->c, c, type) : (tw_scalar){0};
-        for (int64_t k = 0, count = volume(box, kept, rank); k < count; k++) {
+        for (int64_t k = 0, count = tw_box_volume(box, kept, rank); k < count; k++) {
             tw_scalar x = factor(job, &job->a, a + place(box, kept, rank, &job->a, k), type);
             tw_scalar y = factor(job, &job->b, b + place(box, kept, rank, &job->b, k), type);
             if (real)
@@ -83,19 +57,8 @@ void tw_contract(tw_cpu *cpu, const tw_contraction *job) {
             in[j] = tw_operand_at(&e->inputs[j], place(box, 0, kept, &e->inputs[j], i));
         for (int j = 0; j < e->formula->outputs; j++)
             out[j] = tw_operand_at(&e->outputs[j], place(box, 0, kept, &e->outputs[j], i));
-        tw_formula_run(cpu, e->formula, &(tw_box){0}, 0, in, out);
+        plain_formula(e->formula, &(tw_box){0}, 0, in, out);
     }
-}
-
-const void *tw_contract_pack(tw_arena *arena, tw_cpu *cpu, const tw_contraction *job) {
-    (void)arena, (void)cpu, (void)job;
-    return NULL;
-}
-
-int tw_step_arity(const tw_step *step) {
-    if (step->kind == TW_STEP_MAP)
-        return tw_fns[step->fn].arity;
-    return step->kind != TW_STEP_LOAD && step->kind != TW_STEP_CONSTANT;
 }
 
 typedef struct {
@@ -153,22 +116,23 @@ static void reduce(row_state *s, int id, int64_t length) {
         evaluate(s, id, at);
         tw_scalar next =
             tw_fn_apply(info->combine, wide, wide, (tw_scalar[]){s->values[step->args[0]], best});
-        index = next.integer != best.integer ? at : index;
+        bool same = tw_fn_apply(TW_FN_EQUAL, wide, TW_BOOL, (tw_scalar[]){next, best}).integer;
+        if (!same && !isnan(tw_scalar_value(wide, best)))
+            index = at;
         best = next;
     }
     s->values[id] = info->gives_index ? (tw_scalar){.integer = index} : best;
 }
 
-void tw_formula_run(tw_cpu *cpu, const tw_formula *formula, const tw_box *box, int row_rank,
-                    const tw_operand *inputs, const tw_operand *outputs) {
-    (void)cpu;
+void plain_formula(const tw_formula *formula, const tw_box *box, int row_rank,
+                   const tw_operand *inputs, const tw_operand *outputs) {
     row_state s = {.formula = formula,
                    .box = box,
                    .kept = box->rank - row_rank,
                    .inputs = inputs,
                    .outputs = outputs};
-    int64_t length = volume(box, s.kept, box->rank);
-    for (; s.row < volume(box, 0, s.kept); s.row++) {
+    int64_t length = tw_box_volume(box, s.kept, box->rank);
+    for (; s.row < tw_box_volume(box, 0, s.kept); s.row++) {
         for (int i = 0; i < formula->count; i++)
             if (formula->steps[i].kind == TW_STEP_REDUCE)
                 reduce(&s, i, length);

@@ -1,0 +1,144 @@
+/* Copying a product's operands into the order and type in which the panel kernels read them. */
+#include "kernels/product.h"
+
+#include "base/integer.h"
+#include "kernels/plane.h"
+
+#include <string.h>
+
+/* A slab of terms goes to every panel in turn, so that rows of the source are read through. */
+enum { SLAB_TERMS = 32, TRANSPOSED_SLAB_TERMS = 256 };
+
+typedef struct {
+    const tw_group *group;
+    tw_run run;
+} source_side;
+
+typedef struct {
+    const tw_product *product;
+    const tw_operand *operand;
+    int64_t offset;
+    source_side down, across;
+} source_matrix;
+
+static source_matrix source_of(const tw_product *product, const tw_operand *operand, int64_t batch,
+                               const tw_group *down, const tw_group *across) {
+    return (source_matrix){product,
+                           operand,
+                           tw_group_offset(&product->batch, operand, batch),
+                           {down, tw_group_run(down, operand)},
+                           {across, tw_group_run(across, operand)}};
+}
+
+/* How many indices of the span, after the first `done`, lie in one run. */
+static int64_t rest_of_run(const source_side *side, tw_span span, int64_t done) {
+    if (side->run.length == side->group->count)
+        return span.count - done;
+    return tw_min(span.count - done, side->run.length - (span.first + done) % side->run.length);
+}
+
+static void gather(const source_matrix *source, tw_span rows, tw_span columns, tw_plane to) {
+    const tw_operand *operand = source->operand;
+    tw_dtype via = source->product->arithmetic.rounded;
+    tw_plane from = {NULL, operand->dtype, source->down.run.step, source->across.run.step};
+    if (to.dtype == TW_I32)
+        via = TW_I32;
+    tw_area area;
+    for (int64_t r = 0; r < rows.count; r += area.rows) {
+        area.rows = rest_of_run(&source->down, rows, r);
+        int64_t row = source->offset + tw_group_offset(source->down.group, operand, rows.first + r);
+        for (int64_t c = 0; c < columns.count; c += area.columns) {
+            area.columns = rest_of_run(&source->across, columns, c);
+            int64_t column = tw_group_offset(source->across.group, operand, columns.first + c);
+            from.data = tw_element_at(operand->data, operand->dtype, row + column);
+            tw_copy_plane(source->product->simd, area, tw_plane_at(&to, r, c), via, from);
+        }
+    }
+}
+
+void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_span terms, void *to,
+                  int64_t pitch) {
+    const tw_arithmetic *arithmetic = &product->arithmetic;
+    source_matrix source =
+        source_of(product, product->left, block->batch, &product->rows, &product->terms);
+    tw_plane rows = {to, arithmetic->factor, pitch * arithmetic->per_unit, 1};
+    gather(&source, block->rows, terms, rows);
+    if (terms.count % arithmetic->per_unit)
+        for (int64_t r = 0; r < block->rows.count; r++)
+            *(int16_t *)tw_plane_element(&rows, r, terms.count) = 0;
+}
+
+static void pack_slab(const source_matrix *source, tw_span terms, tw_span columns, char *to) {
+    const tw_arithmetic *arithmetic = &source->product->arithmetic;
+    int64_t panel = arithmetic->panel;
+    if (arithmetic->per_unit == 1) {
+        if (columns.count < panel)
+            memset(to, 0, tw_panel_bytes(arithmetic, terms.count));
+        gather(source, terms, columns, (tw_plane){to, arithmetic->factor, panel, 1});
+        return;
+    }
+    int32_t single[TRANSPOSED_SLAB_TERMS * TW_MOST_PANEL_COLUMNS];
+    int64_t pairs = (terms.count + 1) / 2;
+    if (columns.count < panel || terms.count % 2)
+        memset(single, 0, 2 * pairs * panel * sizeof *single);
+    gather(source, terms, columns, (tw_plane){single, TW_I32, panel, 1});
+    source->product->simd->pair_rows(pairs, to, single);
+}
+
+void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_span terms,
+                    char *to, int64_t panel_bytes) {
+    const tw_arithmetic *arithmetic = &product->arithmetic;
+    source_matrix source =
+        source_of(product, product->right, block->batch, &product->terms, &product->columns);
+    int64_t slab = source.across.run.step == 1 ? SLAB_TERMS : TRANSPOSED_SLAB_TERMS;
+    int64_t panel = arithmetic->panel, panels = tw_ceil_div(block->columns.count, panel);
+    int64_t slabs = tw_ceil_div(terms.count, slab);
+    for (int64_t i = 0; i < slabs * panels; i++) {
+        int64_t k = (slab == SLAB_TERMS ? i / panels : i % slabs) * slab;
+        int64_t p = slab == SLAB_TERMS ? i % panels : i / slabs;
+        pack_slab(&source, (tw_span){terms.first + k, tw_min(slab, terms.count - k)},
+                  (tw_span){block->columns.first + p * panel,
+                            tw_min(panel, block->columns.count - p * panel)},
+                  to + p * panel_bytes + tw_panel_bytes(arithmetic, k));
+    }
+}
+
+typedef struct {
+    tw_product product;
+    int64_t column_blocks, panel_bytes, panels;
+    char *packed;
+} packing;
+
+static void pack_blocks(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
+    (void)thread;
+    const packing *all = context;
+    const tw_product *product = &all->product;
+    int64_t panel = product->arithmetic.panel;
+    for (int64_t i = first; i < end; i++) {
+        tw_product_block block = {.batch = i / all->column_blocks,
+                                  .columns =
+                                      tw_even_part(product->columns.count, panel,
+                                                   all->column_blocks, i % all->column_blocks)};
+        int64_t before = block.batch * all->panels + block.columns.first / panel;
+        tw_pack_panels(product, &block, (tw_span){0, product->terms.count},
+                       all->packed + before * all->panel_bytes, all->panel_bytes);
+    }
+}
+
+const void *tw_contract_pack(tw_arena *arena, tw_cpu *cpu, const tw_contraction *job) {
+    tw_contraction as_packed = *job;
+    as_packed.packed_b = job; /* so that the sides are chosen as they will be */
+    packing all;
+    const tw_product *product = &all.product;
+    tw_product_of(cpu->simd, &as_packed, &all.product);
+    int64_t columns = product->columns.count, panel = product->arithmetic.panel;
+    if (2 * columns <= product->arithmetic.lanes || tw_box_volume(&job->box, 0, job->box.rank) == 0)
+        return NULL;
+    all.column_blocks = tw_ceil_div(columns, TW_BLOCK_COLUMNS);
+    all.panels = tw_ceil_div(columns, panel);
+    all.panel_bytes = tw_panel_bytes(&product->arithmetic, product->terms.count);
+    int64_t bytes = tw_mul_sat(tw_mul_sat(product->batch.count, all.panels), all.panel_bytes);
+    all.packed = tw_alloc(arena, bytes, 1);
+    tw_share_range(cpu, product->batch.count * all.column_blocks, bytes, pack_blocks, &all);
+    return all.packed;
+}

@@ -1,0 +1,108 @@
+#include "kernels/product.h"
+
+#include "kernels/plane.h"
+
+#include <string.h>
+
+enum { WIDE_PANEL = 8 };
+
+/* For f64 and for integers too wide to pair. Both operands are packed and the sums are in scratch.
+ */
+#define WIDE_KERNEL(name, type)                                                         \
+    static void name(const tw_panel_product *p) {                                       \
+        typedef type number;                                                            \
+        for (int64_t r = 0; r < p->rows; r++) {                                         \
+            const number *a = (const number *)p->a.data + p->a.rows[r], *b = p->b;      \
+            number sums[WIDE_PANEL] = {0};                                              \
+            if (p->from.data)                                                           \
+                memcpy(sums, (number *)p->from.data + p->from.rows[r], sizeof sums);    \
+            for (int64_t k = 0; k < p->run_length; k++, b += WIDE_PANEL)                \
+                _Pragma("GCC unroll 8") for (int c = 0; c < WIDE_PANEL; c++) sums[c] += \
+                    a[k] * b[c];                                                        \
+            memcpy((number *)p->to.data + p->to.rows[r], sums, sizeof sums);            \
+        }                                                                               \
+    }
+
+WIDE_KERNEL(multiply_doubles, double)
+WIDE_KERNEL(multiply_longs, uint64_t)
+
+static bool fits_int16(tw_dtype dtype) {
+    return dtype == TW_I16 || tw_dtypes[dtype].size == 1;
+}
+
+/* Whether c wraps at 32 bits or fewer, or the sums cannot reach that far. */
+static bool sums_fit_int32(const tw_contraction *job, int64_t terms) {
+    const tw_dtype_info *c = &tw_dtypes[job->c.dtype];
+    bool bytes = tw_dtypes[job->a.dtype].size == 1 && tw_dtypes[job->b.dtype].size == 1;
+    return (!c->is_float && c->size <= 4) || (bytes && terms <= INT32_MAX / (255 * 255));
+}
+
+static tw_arithmetic arithmetic_of(const tw_simd *simd, const tw_contraction *job, int64_t terms) {
+    tw_dtype a = job->a.dtype, b = job->b.dtype, round_to = job->round_to;
+    bool rounds = round_to == TW_BF16 || round_to == TW_F16 || round_to == TW_FP8;
+    int64_t lanes = simd->lanes;
+    if (a == TW_F64 || b == TW_F64)
+        return (tw_arithmetic){rounds ? round_to : TW_F64, TW_F64,     TW_F64,    1, 8,
+                               multiply_doubles,           WIDE_PANEL, WIDE_PANEL};
+    if (tw_dtypes[a].is_float || tw_dtypes[b].is_float)
+        return (tw_arithmetic){rounds ? round_to : TW_F32, TW_F32, TW_F32,   1, 4,
+                               simd->multiply_floats,      lanes,  2 * lanes};
+    if (fits_int16(a) && fits_int16(b) && sums_fit_int32(job, terms))
+        return (tw_arithmetic){TW_I16, TW_I16,   TW_I32, 2, 4, simd->multiply_pairs,
+                               lanes,  2 * lanes};
+    return (tw_arithmetic){TW_I64, TW_I64, TW_I64, 1, 8, multiply_longs, WIDE_PANEL, WIDE_PANEL};
+}
+
+/* Columns should fill vectors, and be contiguous in the output. A b that is packed, or that a
+ * single row would be the only user of, stays on the side where it is read as it lies. */
+static bool should_swap(const tw_product *product, const tw_operand *output) {
+    int64_t rows = product->rows.count, columns = product->columns.count;
+    int64_t lanes = product->arithmetic.lanes;
+    bool b_across = tw_group_run(&product->columns, product->right).step == 1;
+    bool a_across = tw_group_run(&product->rows, product->left).step == 1;
+    if (product->job->packed_b)
+        return false;
+    if (rows <= 2 && columns > rows)
+        return !b_across;
+    if (columns <= 2 && rows > columns)
+        return a_across;
+    if (2 * columns <= lanes && rows >= lanes && a_across)
+        return true;
+    return rows >= lanes && tw_group_run(&product->rows, output).step == 1;
+}
+
+void tw_product_of(const tw_simd *simd, const tw_contraction *job, tw_product *product) {
+    const tw_box *box = &job->box;
+    product->job = job;
+    product->simd = simd;
+    product->left = &job->a;
+    product->right = &job->b;
+    tw_group_clear(&product->batch);
+    tw_group_clear(&product->rows);
+    tw_group_clear(&product->columns);
+    tw_group_clear(&product->terms);
+    for (int i = 0; i < box->rank; i++) {
+        tw_group *group = i >= box->rank - job->summed ? &product->terms
+                          : !job->b.strides[i]         ? &product->rows
+                          : !job->a.strides[i]         ? &product->columns
+                                                       : &product->batch;
+        tw_group_add(group, box, i);
+    }
+    product->arithmetic = arithmetic_of(simd, job, product->terms.count);
+    if (should_swap(product, job->epilogue ? job->epilogue->outputs : &job->c)) {
+        tw_group rows = product->rows;
+        product->rows = product->columns;
+        product->columns = rows;
+        product->left = &job->b;
+        product->right = &job->a;
+    }
+    tw_group_sort(&product->terms, product->left);
+}
+
+bool tw_holds_vectors(const tw_product *product, const tw_operand *operand) {
+    const tw_arithmetic *arithmetic = &product->arithmetic;
+    tw_run run = tw_group_run(&product->columns, operand);
+    int64_t unit = run.length == product->columns.count ? arithmetic->lanes : arithmetic->panel;
+    return operand->dtype == arithmetic->sum && arithmetic->unit_bytes == 4 && run.step == 1 &&
+           (run.length & (unit - 1)) == 0;
+}

@@ -1,0 +1,67 @@
+/* A contraction seen as a batch of matrix products, left[rows, terms] by right[terms, columns]. */
+#ifndef TW_KERNELS_PRODUCT_H
+#define TW_KERNELS_PRODUCT_H
+
+#include "kernels/contract.h"
+#include "kernels/cpu.h"
+#include "kernels/group.h"
+
+/* The largest block of each group that is worked on at once. */
+enum { TW_BLOCK_ROWS = 144, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 320 };
+
+/* Factors are cast to `rounded`, then held as `factor`, `per_unit` of them to a sum's width. */
+typedef struct {
+    tw_dtype rounded, factor, sum;
+    int per_unit, unit_bytes;
+    tw_panel_kernel *multiply;
+    int64_t lanes, panel; /* in columns */
+} tw_arithmetic;
+
+/* The output, and what the panel kernel applies on the way there. */
+typedef struct {
+    const tw_operand *to, *from, *bias, *addend; /* all optional; without `to`, nothing is direct */
+    bool bounded;
+    float bounds[2];
+} tw_direct_output;
+
+typedef struct {
+    const tw_contraction *job;
+    const tw_simd *simd;
+    tw_arithmetic arithmetic;
+    const tw_operand *left, *right;
+    tw_group batch, rows, columns, terms;
+    tw_direct_output direct;
+} tw_product;
+
+/* Fills in all but `direct`. */
+void tw_product_of(const tw_simd *simd, const tw_contraction *job, tw_product *product);
+
+/* Whether each panel's columns are contiguous in the operand, and whole vectors. */
+bool tw_holds_vectors(const tw_product *product, const tw_operand *operand);
+
+/* A part of one product of the batch. */
+typedef struct {
+    int64_t batch;
+    tw_span rows, columns;
+} tw_product_block;
+
+/* Row r goes to `to` + r * `pitch` units, and is padded with zeros to a whole unit. */
+void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_span terms, void *to,
+                  int64_t pitch);
+
+/* Each panel is [unit of terms][column], and starts `panel_bytes` after the one before. */
+void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_span terms,
+                    char *to, int64_t panel_bytes);
+
+static inline int64_t tw_panel_bytes(const tw_arithmetic *arithmetic, int64_t terms) {
+    int64_t units = arithmetic->per_unit == 1 ? terms : (terms + 1) / 2;
+    return units * arithmetic->panel * arithmetic->unit_bytes;
+}
+
+tw_direct_output tw_direct_output_of(const tw_product *product);
+
+/* Takes a block's sums, whose step is 1, through the epilogue or into c. */
+void tw_finish_block(tw_cpu *thread, const tw_product *product, const tw_product_block *block,
+                     const tw_plane *sums);
+
+#endif

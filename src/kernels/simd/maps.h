@@ -1,0 +1,145 @@
+/* Elementwise functions and row reductions over planes of words. */
+#ifndef TW_KERNELS_SIMD_MAPS_H
+#define TW_KERNELS_SIMD_MAPS_H
+
+#include "kernels/simd/math.h"
+
+typedef floats vector_function(floats x, floats y, floats z);
+
+/* Bit i of `constant` says that argument i has no step. */
+INLINE void map_rows(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
+                     int constant, vector_function *function) {
+    int64_t whole = area.columns & -LANES;
+    int rest = (int)(area.columns - whole);
+    for (int64_t r = 0; r < area.rows; r++) {
+        char *out = word_at(to->data, r * to->pitch);
+        const char *in[3] = {0};
+        floats x[3] = {{0}};
+        UNROLLED for (int i = 0; i < arity; i++) {
+            in[i] = word_at(args[i].data, r * args[i].pitch);
+            x[i] = load_splat(in[i]);
+        }
+        _Pragma("GCC unroll 2") for (int64_t c = 0; c < whole; c += LANES) {
+            UNROLLED for (int i = 0; i < arity; i++) {
+                if (!(constant >> i & 1))
+                    x[i] = load(word_at(in[i], c));
+            }
+            store(word_at(out, c), function(x[0], x[1], x[2]));
+        }
+        if (!rest)
+            continue;
+        UNROLLED for (int i = 0; i < arity; i++) {
+            if (!(constant >> i & 1))
+                x[i] = load_some(word_at(in[i], whole), rest);
+        }
+        store_some(word_at(out, whole), function(x[0], x[1], x[2]), rest);
+    }
+}
+
+INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
+                vector_function *function) {
+    int constant = 0;
+    for (int i = 0; i < arity; i++)
+        constant |= !args[i].step << i;
+    if (constant == 0)
+        map_rows(area, to, args, arity, 0, function);
+    else if (arity == 2 && constant == 2)
+        map_rows(area, to, args, arity, 2, function);
+    else
+        map_rows(area, to, args, arity, constant, function);
+}
+
+#define UNUSED __attribute__((unused))
+#define MAP(name, arity, expression)                                                 \
+    INLINE floats name##_of(floats x, floats y UNUSED, floats z UNUSED) {            \
+        return (floats)(expression);                                                 \
+    }                                                                                \
+    static void map_##name(tw_area area, const tw_plane *to, const tw_plane *args) { \
+        map(area, to, args, arity, name##_of);                                       \
+    }
+
+MAP(neg, 1, -x)
+MAP(abs, 1, magnitude(x))
+MAP(sign, 1, choose(is_nan(x), x, to_floats((x < 0) - (x > 0))))
+MAP(floor, 1, round_down(x))
+MAP(ceil, 1, -round_down(-x))
+MAP(round, 1, round_to_even(x))
+MAP(sqrt, 1, square_root(x))
+MAP(exp, 1, exponential(x))
+MAP(log, 1, logarithm(x))
+MAP(tanh, 1, hyperbolic_tangent(x))
+MAP(sigmoid, 1, 1 / (1 + exponential(-x)))
+MAP(erf, 1, error_function(x))
+MAP(add, 2, x + y)
+MAP(sub, 2, x - y)
+MAP(mul, 2, (x * y))
+MAP(div, 2, x / y)
+MAP(max, 2, (ints)larger(x, y) | is_nan(x)) /* all ones is a NaN */
+MAP(min, 2, (ints)smaller(x, y) | is_nan(x))
+MAP(equal, 2, (x == y) & 1)
+MAP(less, 2, (x < y) & 1)
+MAP(less_equal, 2, (x <= y) & 1)
+MAP(select, 3, choose((ints)x != 0, y, z))
+MAP(multiply_add, 3, multiply_add(x, y, z))
+
+MAP(integer_neg, 1, -(bits)x)
+MAP(integer_not, 1, ~(bits)x)
+MAP(integer_add, 2, (bits)x + (bits)y)
+MAP(integer_sub, 2, (bits)x - (bits)y)
+MAP(integer_mul, 2, (bits)x *(bits)y)
+MAP(integer_max, 2, choose((ints)x > (ints)y, x, y))
+MAP(integer_min, 2, choose((ints)x < (ints)y, x, y))
+MAP(integer_and, 2, (bits)x &(bits)y)
+MAP(integer_or, 2, (bits)x | (bits)y)
+MAP(integer_xor, 2, (bits)x ^ (bits)y)
+MAP(integer_equal, 2, ((ints)x == (ints)y) & 1)
+MAP(integer_less, 2, ((ints)x < (ints)y) & 1)
+MAP(integer_less_equal, 2, ((ints)x <= (ints)y) & 1)
+
+/* Exchanges each lane with the one whose number differs in the bit `distance`. */
+INLINE floats swap_lanes(floats x, int distance) {
+    floats swapped = x;
+    UNROLLED EACH_LANE(i) swapped[i] = x[i ^ distance];
+    return swapped;
+}
+
+INLINE void fold(tw_area area, const tw_plane *to, const tw_plane *from, float identity,
+                 vector_function *combine) {
+    enum { CHAINS = 4 }; /* independent, to hide the latency of `combine` */
+    const floats none = splat(identity);
+    for (int64_t r = 0; r < area.rows; r++) {
+        const char *row = word_at(from->data, r * from->pitch);
+        floats part[CHAINS] = {none, none, none, none};
+        int64_t c = 0;
+        for (; c + CHAINS * LANES <= area.columns; c += CHAINS * LANES) {
+            UNROLLED for (int i = 0; i < CHAINS; i++) {
+                part[i] = combine(load(word_at(row, c + i * LANES)), part[i], none);
+            }
+        }
+        floats all =
+            combine(combine(part[0], part[1], none), combine(part[2], part[3], none), none);
+        for (; c + LANES <= area.columns; c += LANES)
+            all = combine(load(word_at(row, c)), all, none);
+        int rest = (int)(area.columns - c);
+        if (rest)
+            all = combine(choose(lane_numbers() < rest, load_some(word_at(row, c), rest), none),
+                          all, none);
+        UNROLLED for (int distance = LANES / 2; distance; distance /= 2) {
+            all = combine(all, swap_lanes(all, distance), none);
+        }
+        char *total = word_at(to->data, r * to->pitch);
+        store_some(total, combine(load_splat(total), all, none), 1);
+    }
+}
+
+#define FOLD(name, identity)                                                          \
+    static void fold_##name(tw_area area, const tw_plane *to, const tw_plane *from) { \
+        fold(area, to, from, identity, name##_of);                                    \
+    }
+
+FOLD(add, 0)
+FOLD(mul, 1)
+FOLD(max, -INFINITY)
+FOLD(min, INFINITY)
+
+#endif

@@ -1,0 +1,128 @@
+/* The product of rows and a panel, a tile of sums in registers at a time. */
+#ifndef TW_KERNELS_SIMD_PANELS_H
+#define TW_KERNELS_SIMD_PANELS_H
+
+#include "kernels/simd/vector.h"
+
+enum { CACHE_LINE = 64, TERMS_AT_ONCE = 4 };
+
+typedef floats tile[TW_TILE_ROWS][2];
+
+/* These are constants once inlined. */
+typedef struct {
+    int rows, vectors;
+    bool pairs;
+} tile_shape;
+
+#define EACH_ROW(r) UNROLLED for (int r = 0; (r) < shape.rows; (r)++)       /* NOLINT */
+#define EACH_VECTOR(v) UNROLLED for (int v = 0; (v) < shape.vectors; (v)++) /* NOLINT */
+
+INLINE char *vector_at(tw_rows rows, int64_t row, int vector) {
+    return word_at(rows.data, rows.rows[row] + vector * LANES);
+}
+
+INLINE void add_term(tile sums, tile_shape shape, const char *const *a, int64_t at, const char *b) {
+    floats across[2] = {{0}};
+    EACH_VECTOR(v) across[v] = load(b + v * VECTOR);
+    EACH_ROW(r) {
+        floats x = load_splat(a[r] + at);
+        EACH_VECTOR(v) {
+            sums[r][v] = shape.pairs ? multiply_add_pairs(x, across[v], sums[r][v])
+                                     : multiply_add(x, across[v], sums[r][v]);
+        }
+    }
+}
+
+/* The steps are in bytes. Fetches a line at `upcoming` for every TERMS_AT_ONCE terms. */
+INLINE void add_terms(tile sums, tile_shape shape, const tw_panel_product *p, const char *const *a,
+                      int64_t a_step, int64_t b_step, const char *upcoming) {
+    const char *b = p->b;
+    for (int64_t run = 0; run < p->run_count; run++) {
+        int64_t at = p->runs[run] * WORD, left = p->run_length;
+        for (; left >= TERMS_AT_ONCE; left -= TERMS_AT_ONCE) {
+            __builtin_prefetch(upcoming, 0, 2);
+            upcoming += CACHE_LINE;
+            UNROLLED for (int i = 0; i < TERMS_AT_ONCE; i++) {
+                add_term(sums, shape, a, at + i * a_step, b + i * b_step);
+            }
+            at += TERMS_AT_ONCE * a_step;
+            b += TERMS_AT_ONCE * b_step;
+        }
+        for (; left; left--, at += a_step, b += b_step)
+            add_term(sums, shape, a, at, b);
+    }
+}
+
+INLINE void finish_tile(tile sums, tile_shape shape, const tw_panel_product *p, int64_t first) {
+    if (p->bias)
+        EACH_ROW(r) EACH_VECTOR(v) sums[r][v] += load(word_at(p->bias, v * LANES));
+    if (p->addend.data)
+        EACH_ROW(r) EACH_VECTOR(v) sums[r][v] += load(vector_at(p->addend, first + r, v));
+    if (p->bounds)
+        EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = clamp(sums[r][v], p->bounds[0], p->bounds[1]);
+}
+
+INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t first,
+                          const char *upcoming) {
+    tile sums;
+    const char *a[TW_TILE_ROWS];
+    const tw_rows to = p->to;
+    EACH_ROW(r) {
+        a[r] = vector_at(p->a, first + r, 0);
+        __builtin_prefetch(vector_at(to, first + r, 0), 1);
+        if (p->addend.data)
+            __builtin_prefetch(vector_at(p->addend, first + r, 0));
+    }
+    if (p->from.data)
+        EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = load(vector_at(p->from, first + r, v));
+    else
+        EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = (floats){0};
+    if (shape.pairs || (p->a_step == 1 && p->b_step == PANEL))
+        add_terms(sums, shape, p, a, WORD, PANEL * WORD, upcoming);
+    else
+        add_terms(sums, shape, p, a, p->a_step * WORD, p->b_step * WORD, upcoming);
+    if (!shape.pairs)
+        finish_tile(sums, shape, p, first);
+    EACH_ROW(r) {
+        char *row = vector_at(to, first + r, 0);
+        EACH_VECTOR(v) store(row + v * VECTOR, sums[r][v]);
+    }
+}
+
+/* The last tiles share the remainder, since a tile of few rows waits on its own sums. */
+INLINE int rows_of_next_tile(int64_t left) {
+    static const int rows[] = {0, 1, 2, 3, 4, 5, 6, 4, 4, 5, 5, 6, 6, 5};
+    return left < (int64_t)(sizeof rows / sizeof *rows) ? rows[left] : TW_TILE_ROWS;
+}
+
+INLINE void multiply_panel(const tw_panel_product *p, int vectors, bool pairs) {
+    int64_t terms = p->run_count * p->run_length, fetched = 0;
+    for (int64_t first = 0; first < p->rows;) {
+        int rows = rows_of_next_tile(p->rows - first);
+        bool fetches = p->upcoming && fetched < terms * PANEL * WORD;
+        const char *upcoming = fetches ? p->upcoming + fetched : p->b;
+        fetched += terms * CACHE_LINE / TERMS_AT_ONCE;
+        UNROLLED for (int each = TW_TILE_ROWS; each; each--) {
+            if (rows == each)
+                multiply_tile((tile_shape){each, vectors, pairs}, p, first, upcoming);
+        }
+        first += rows;
+    }
+}
+
+static void multiply_floats(const tw_panel_product *product) {
+    if (product->columns > LANES)
+        multiply_panel(product, 2, false);
+    else
+        multiply_panel(product, 1, false);
+}
+
+/* Both operands are packed. */
+static void multiply_pairs(const tw_panel_product *product) {
+    if (product->columns > LANES)
+        multiply_panel(product, 2, true);
+    else
+        multiply_panel(product, 1, true);
+}
+
+#endif
