@@ -9,9 +9,14 @@ typedef struct tw_machine tw_machine;
 
 typedef struct {
     bool exact_numerics; /* the same schedule with none of the chip's rounding */
-    /* If set, called after the last stage that writes each buffer that holds a node. */
+    /* If set, called after the last stage that writes each buffer that holds a node. The elements
+     * have the type in the `buffer` that it is given, which is never a packed one. */
     void (*observe)(void *context, const tw_buffer *buffer, const void *elements);
     void *context;
+    /* If set, gives each constant buffer its value, in place of the program's graph. The value
+     * lives in `arena` or longer, and has as many elements as the buffer. */
+    tw_status (*constant)(void *context, tw_arena *arena, const tw_buffer *buffer, tw_tensor *value,
+                          tw_error *err);
 } tw_machine_options;
 
 /* Sets up the memories and loads the constants. */

@@ -12,6 +12,24 @@ int64_t tw_buffer_bytes(const tw_buffer *buffer) {
     return tw_mul_sat(tw_dtype_bytes(buffer->dtype, buffer->elements), buffer->slots);
 }
 
+tw_status tw_check_parameters(const tw_program *program, tw_error *err) {
+    for (int i = 0; i < program->parameters.count; i++) {
+        const tw_parameter *each = &program->parameters.items[i];
+        if (each->value < each->range.low || each->value > each->range.high)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "parameter '%s' is %" PRId64 ", outside %" PRId64 " .. %" PRId64,
+                           each->name, each->value, each->range.low, each->range.high);
+    }
+    return TW_OK;
+}
+
+tw_core_box tw_receivers_at(const tw_core_range *receivers, const int64_t *values) {
+    if (!receivers)
+        return (tw_core_box){values[TW_VAR_X], values[TW_VAR_Y], values[TW_VAR_X], values[TW_VAR_Y]};
+    return (tw_core_box){tw_expr_value(receivers->x0, values), tw_expr_value(receivers->y0, values),
+                         tw_expr_value(receivers->x1, values), tw_expr_value(receivers->y1, values)};
+}
+
 int tw_uses(const tw_statement *statement, tw_use uses[TW_MAX_USES]) {
     int count = 0;
     if (statement->kind == TW_DO_COPY) {

@@ -192,6 +192,17 @@ extern const char *const tw_statement_names[TW_DO_WAIT + 1];
 /* Of all its slots, each of which is a whole number of bytes and of packed blocks. Saturates. */
 int64_t tw_buffer_bytes(const tw_buffer *buffer);
 
+/* Each parameter's value lies in its range. */
+tw_status tw_check_parameters(const tw_program *program, tw_error *err);
+
+/* Empty if an end is below its start. */
+typedef struct {
+    int64_t x0, y0, x1, y1;
+} tw_core_box;
+
+/* NULL receivers are the core itself. */
+tw_core_box tw_receivers_at(const tw_core_range *receivers, const int64_t *values);
+
 typedef struct {
     const tw_region *region;
     bool writes; /* a matmul that accumulates reads what it writes, too */

@@ -1,0 +1,196 @@
+/* Setting a machine up, and moving tensors in and out of it. */
+#include "tile/execute/machine.h"
+
+#include "base/integer.h"
+#include "graph/evaluate.h"
+
+static tw_view whole(void *data, tw_dtype dtype) {
+    return (tw_view){.operand = {data, dtype, {1}}};
+}
+
+/* A scratchpad buffer gets the tensor on every core. */
+static void write_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
+    const tw_storage *storage = &machine->storage[buffer];
+    tw_box box = {1, {tw_elements(&tensor->type)}};
+    tw_view from = whole(tensor->data, tensor->type.dtype);
+    for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++) {
+        tw_view to = whole(storage->bytes + core * storage->core_bytes, storage->dtype);
+        tw_view_copy(machine, &box, &to, &from);
+    }
+}
+
+static void read_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
+    tw_view from = whole(machine->storage[buffer].bytes, machine->storage[buffer].dtype);
+    tw_view to = whole(tensor->data, tensor->type.dtype);
+    tw_view_copy(machine, &(tw_box){1, {tw_elements(&tensor->type)}}, &to, &from);
+}
+
+static bool holds_constant_node(const tw_program *program, const tw_buffer *buffer) {
+    return program->graph && buffer->node >= 0 && buffer->node < program->graph->nodes.count &&
+           tw_node_at(program->graph, buffer->node)->is_constant;
+}
+
+static tw_status load_constant(tw_arena *scratch, tw_machine *machine, int index, tw_error *err) {
+    const tw_buffer *buffer = &machine->program->buffers.items[index];
+    tw_tensor value;
+    if (machine->options.constant && buffer->role == TW_BUFFER_CONSTANT)
+        TW_TRY(machine->options.constant(machine->options.context, scratch, buffer, &value, err));
+    else if (holds_constant_node(machine->program, buffer))
+        TW_TRY(tw_materialise(scratch, machine->cpu, machine->program->graph, buffer->node, &value,
+                              err));
+    else
+        return tw_fail(err, TW_BAD_INPUT,
+                       "constant '%s' has no value, as the text of a tile program holds none",
+                       buffer->name);
+    if (tw_elements(&value.type) > buffer->elements)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "constant '%s' holds %" PRId64 " elements, but its value has %" PRId64,
+                       buffer->name, buffer->elements, tw_elements(&value.type));
+    write_buffer(machine, index, &value);
+    return TW_OK;
+}
+
+static tw_status load_constants(tw_arena *arena, tw_machine *machine, tw_error *err) {
+    for (int i = 0; i < machine->program->buffers.count; i++) {
+        const tw_buffer *buffer = &machine->program->buffers.items[i];
+        if (buffer->role != TW_BUFFER_CONSTANT &&
+            !(buffer->role == TW_BUFFER_STATE && holds_constant_node(machine->program, buffer)))
+            continue;
+        tw_arena *scratch = tw_arena_create(arena);
+        TW_TRY(load_constant(scratch, machine, i, err));
+        tw_arena_destroy(scratch);
+    }
+    return TW_OK;
+}
+
+typedef struct {
+    tw_machine *machine;
+    int stage;
+    const tw_buffer *float_operand; /* of a matmul */
+} survey;
+
+static void survey_statement(void *context, const tw_statement *statement) {
+    survey *s = context;
+    const tw_buffer *buffers = s->machine->program->buffers.items;
+    if (statement->kind == TW_DO_ACQUIRE && s->machine->storage[statement->buffer].ring < 0)
+        s->machine->storage[statement->buffer].ring = s->machine->plans[s->stage].rings++;
+    tw_use uses[TW_MAX_USES];
+    for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
+        int index = uses[i].region->buffer;
+        tw_storage *storage = &s->machine->storage[index];
+        if (uses[i].writes && storage->first_writer < 0)
+            storage->first_writer = s->stage;
+        if (uses[i].writes)
+            storage->last_writer = s->stage;
+        else if (statement->kind == TW_DO_MATMUL && tw_dtypes[buffers[index].dtype].is_float)
+            s->float_operand = &buffers[index];
+    }
+}
+
+static tw_status plan_stage(tw_arena *arena, tw_machine *machine, const tw_chip *chip, int index,
+                            tw_error *err) {
+    const tw_stage *stage = &machine->program->stages.items[index];
+    survey s = {machine, index, NULL};
+    tw_visit(&stage->body, survey_statement, &s);
+    if (s.float_operand && !tw_dtypes[chip->matrix.input].is_float &&
+        !machine->options.exact_numerics)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "layer '%s' multiplies %s values, but the array of %s takes only %s; "
+                       "quantise the model, or use --numerics f32 to run the schedule unrounded",
+                       machine->program->layers.items[stage->layer].name,
+                       tw_dtypes[s.float_operand->dtype].name, chip->name,
+                       tw_dtypes[chip->matrix.input].name);
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
+        machine->plans[index].routes[stream] = tw_route_of(arena, stage, stream);
+    return TW_OK;
+}
+
+static void list_writers(tw_arena *arena, tw_machine *machine) {
+    for (int i = 0; i < machine->program->buffers.count; i++) {
+        const tw_buffer *buffer = &machine->program->buffers.items[i];
+        const tw_storage *storage = &machine->storage[i];
+        if (storage->first_writer < 0 || buffer->role == TW_BUFFER_RING)
+            continue;
+        if (buffer->role == TW_BUFFER_TEMPORARY || buffer->role == TW_BUFFER_OUTPUT)
+            TW_PUSH(arena, machine->plans[storage->first_writer].born, i);
+        const tw_stage *last = &machine->program->stages.items[storage->last_writer];
+        bool is_sharded = buffer->memory == TW_SCRATCHPAD && last->grid_x * last->grid_y > 1;
+        if (buffer->node != TW_NONE && !is_sharded)
+            TW_PUSH(arena, machine->plans[storage->last_writer].finished, i);
+    }
+}
+
+static void create_cores(tw_arena *arena, tw_machine *machine) {
+    int64_t cores = 1, rings = 0, counters = 0;
+    for (int i = 0; i < machine->program->stages.count; i++) {
+        const tw_stage *stage = &machine->program->stages.items[i];
+        cores = tw_max(cores, stage->grid_x * stage->grid_y);
+        rings = tw_max(rings, machine->plans[i].rings);
+        counters = tw_max(counters, stage->counters.count);
+    }
+    machine->core_count = (int)cores;
+    machine->cores = TW_NEW(arena, tw_core_state, cores);
+    machine->queue = TW_NEW(arena, int, cores);
+    for (int core = 0; core < cores; core++) {
+        machine->cores[core].rings = TW_NEW(arena, tw_ring_counts, rings);
+        machine->cores[core].counters = TW_NEW(arena, int64_t, counters);
+    }
+}
+
+tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *program,
+                            const tw_chip *chip, const tw_machine_options *options,
+                            tw_machine **created, tw_error *err) {
+    tw_machine *machine = *created = TW_NEW(arena, tw_machine, 1);
+    *machine = (tw_machine){.cpu = cpu,
+                            .program = program,
+                            .options = *options,
+                            .accumulator = chip->matrix.accumulate,
+                            .storage = TW_NEW(arena, tw_storage, program->buffers.count),
+                            .plans = TW_NEW(arena, tw_stage_plan, program->stages.count)};
+    for (int i = 0; i < program->buffers.count; i++)
+        machine->storage[i] = (tw_storage){.first_writer = -1, .last_writer = -1, .ring = -1};
+    for (int i = 0; i < program->stages.count; i++)
+        TW_TRY(plan_stage(arena, machine, chip, i, err));
+    list_writers(arena, machine);
+    create_cores(arena, machine);
+    tw_machine_lay_out(arena, machine);
+    return load_constants(arena, machine, err);
+}
+
+static void observe(tw_machine *machine, int index) {
+    tw_buffer buffer = machine->program->buffers.items[index];
+    tw_view view = whole(machine->storage[index].bytes, machine->storage[index].dtype);
+    tw_operand held = tw_view_open(&view, &(tw_box){1, {buffer.elements}}, machine->staging[0], true);
+    buffer.dtype = held.dtype;
+    machine->options.observe(machine->options.context, &buffer, held.data);
+}
+
+static tw_status check_tensors(const tw_program_port *ports, const tw_tensor *tensors, int count,
+                               tw_error *err) {
+    for (int i = 0; i < count; i++)
+        if (tw_elements(&tensors[i].type) != tw_elements(&ports[i].type))
+            return tw_fail(err, TW_BAD_INPUT, "'%s' has %" PRId64 " elements, not %" PRId64,
+                           ports[i].name, tw_elements(&ports[i].type),
+                           tw_elements(&tensors[i].type));
+    return TW_OK;
+}
+
+tw_status tw_machine_run(tw_machine *machine, const tw_tensor *inputs, const tw_tensor *outputs,
+                         tw_error *err) {
+    const tw_program *program = machine->program;
+    TW_TRY(tw_check_parameters(program, err));
+    TW_TRY(check_tensors(program->inputs.items, inputs, program->inputs.count, err));
+    TW_TRY(check_tensors(program->outputs.items, outputs, program->outputs.count, err));
+    for (int i = 0; i < program->inputs.count; i++)
+        write_buffer(machine, program->inputs.items[i].buffer, &inputs[i]);
+    for (int i = 0; i < program->stages.count; i++) {
+        if (tw_machine_run_stage(machine, i, err) != TW_OK)
+            return tw_context(err, "layer '%s'",
+                              program->layers.items[program->stages.items[i].layer].name);
+        for (int k = 0; machine->options.observe && k < machine->plans[i].finished.count; k++)
+            observe(machine, machine->plans[i].finished.items[k]);
+    }
+    for (int i = 0; i < program->outputs.count; i++)
+        read_buffer(machine, program->outputs.items[i].buffer, &outputs[i]);
+    return TW_OK;
+}

@@ -1,0 +1,179 @@
+/* Copies, matmuls and vector operations, as calls of kernels. */
+#include "tile/execute/machine.h"
+
+#include "base/integer.h"
+#include "kernels/contract.h"
+#include "kernels/copy.h"
+
+typedef struct {
+    tw_machine *machine;
+    int core;
+    tw_stream stream;
+    const int64_t *values;
+} place;
+
+typedef struct {
+    tw_view view;
+    tw_box box;
+    bool is_empty;
+} block;
+
+static block resolve(const place *at, const tw_region *region) {
+    block found = {.box.rank = region->rank};
+    found.view.operand.data = tw_held_slot(at->machine, region->buffer, at->core, at->stream);
+    found.view.operand.dtype = at->machine->storage[region->buffer].dtype;
+    found.view.offset = tw_expr_value(region->offset, at->values);
+    for (int axis = 0; axis < region->rank; axis++) {
+        found.box.extents[axis] = tw_expr_value(region->spans[axis].extent, at->values);
+        found.view.operand.strides[axis] = region->spans[axis].stride;
+        found.is_empty |= found.box.extents[axis] < 1;
+    }
+    return found;
+}
+
+static block slice(block whole, int axis, int64_t start, int64_t count) {
+    whole.view.offset += start * whole.view.operand.strides[axis];
+    whole.box.extents[axis] = count;
+    whole.is_empty |= count < 1;
+    return whole;
+}
+
+static void fill(tw_machine *machine, block target, tw_scalar value) {
+    if (target.is_empty)
+        return;
+    tw_operand operand = tw_view_open(&target.view, &target.box, machine->staging[1], false);
+    tw_fill(machine->cpu, &target.box, &operand, value);
+    tw_view_close(&target.view, &target.box, &operand);
+}
+
+/* Pads around the place of `inner`, and returns that place. */
+static block pad(const place *at, const tw_copy_op *op, block to, const tw_box *inner) {
+    for (int axis = 0; axis < to.box.rank; axis++) {
+        int64_t start = tw_expr_value(op->before[axis], at->values);
+        int64_t end = start + inner->extents[axis];
+        fill(at->machine, slice(to, axis, 0, start), op->padding);
+        fill(at->machine, slice(to, axis, end, to.box.extents[axis] - end), op->padding);
+        to = slice(to, axis, start, inner->extents[axis]);
+    }
+    return to;
+}
+
+static tw_status copy_indexed(const place *at, const tw_copy_op *op, const block *to,
+                              const block *from, tw_error *err) {
+    block indices = resolve(at, op->indices);
+    const tw_operand *list = &indices.view.operand;
+    int64_t limit = op->indexed.limit;
+    for (int64_t j = 0; j < indices.box.extents[0]; j++) {
+        int64_t index =
+            tw_load_scalar(list->dtype, list->data, indices.view.offset + j * list->strides[0])
+                .integer;
+        if (index < -limit || index >= limit)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "index %" PRId64 " is out of range for a dimension of %" PRId64, index,
+                           limit);
+        block target = slice(*to, op->indexed.axis, j, 1);
+        block source = slice(*from, op->indexed.axis, j, 1);
+        (op->indexed.scatters ? &target : &source)->view.offset +=
+            (index < 0 ? index + limit : index) * op->indexed.stride;
+        tw_view_copy(at->machine, &source.box, &target.view, &source.view);
+    }
+    return TW_OK;
+}
+
+static tw_status deliver(const place *at, const tw_copy_op *op, block to, const block *from,
+                         tw_error *err) {
+    if (from->is_empty) {
+        fill(at->machine, to, op->padding);
+        return TW_OK;
+    }
+    if (op->before)
+        to = pad(at, op, to, &from->box);
+    if (op->indices)
+        return copy_indexed(at, op, &to, from, err);
+    tw_view_copy(at->machine, &from->box, &to.view, &from->view);
+    return TW_OK;
+}
+
+static tw_status copy(const place *at, const tw_stage *stage, const tw_copy_op *op, tw_error *err) {
+    block to = resolve(at, &op->to), from = resolve(at, &op->from);
+    if (to.is_empty)
+        return TW_OK;
+    if (!op->receivers)
+        return deliver(at, op, to, &from, err);
+    tw_core_box cores = tw_receivers_at(op->receivers, at->values);
+    uint8_t *own = to.view.operand.data;
+    for (int64_t y = cores.y0; y <= cores.y1; y++) {
+        for (int64_t x = cores.x0; x <= cores.x1; x++) {
+            to.view.operand.data = own + (y * stage->grid_x + x - at->core) *
+                                             at->machine->storage[op->to.buffer].core_bytes;
+            TW_TRY(deliver(at, op, to, &from, err));
+        }
+    }
+    return TW_OK;
+}
+
+static void round_sums(const tw_machine *machine, const tw_box *box, const tw_operand *sums) {
+    const tw_step steps[] = {
+        {.kind = TW_STEP_LOAD, .dtype = TW_F32},
+        {.kind = TW_STEP_MAP, .fn = TW_FN_CAST, .dtype = machine->accumulator},
+        {.kind = TW_STEP_STORE, .dtype = machine->accumulator, .args = {1}},
+    };
+    tw_formula_run(machine->cpu, &(tw_formula){steps, TW_LENGTH(steps), 1, 1}, box, 0, sums, sums);
+}
+
+static void multiply(const place *at, const tw_matmul_op *op) {
+    tw_machine *machine = at->machine;
+    block a = resolve(at, &op->a), b = resolve(at, &op->b), c = resolve(at, &op->c);
+    bool accumulates = tw_expr_value(op->accumulate, at->values) > 0;
+    if (a.is_empty) {
+        if (!accumulates)
+            fill(machine, c, (tw_scalar){0});
+        return;
+    }
+    bool is_exact = machine->options.exact_numerics;
+    bool is_block_float = op->precision == TW_BFP8 || op->precision == TW_BFP4;
+    tw_contraction job = {
+        .box = a.box,
+        .summed = op->summed,
+        .a = tw_view_open(&a.view, &a.box, machine->staging[0], true),
+        .b = tw_view_open(&b.view, &b.box, machine->staging[1], true),
+        .c = tw_view_open(&c.view, &c.box, machine->staging[2], accumulates),
+        .accumulate = accumulates,
+        .round_to = is_exact ? TW_F32 : is_block_float ? TW_BF16 : op->precision,
+    };
+    tw_contract(machine->cpu, &job);
+    const tw_dtype_info *sums = &tw_dtypes[machine->accumulator];
+    if (!is_exact && job.c.dtype == TW_F32 && sums->is_float && sums->size && sums->size < 4)
+        round_sums(machine, &c.box, &job.c);
+    tw_view_close(&c.view, &c.box, &job.c);
+}
+
+static void map(const place *at, const tw_vector_op *op) {
+    int inputs = op->formula.inputs, count = inputs + op->formula.outputs;
+    block blocks[TW_MAX_USES];
+    tw_operand operands[TW_MAX_USES];
+    for (int i = 0; i < count; i++) {
+        blocks[i] = resolve(at, i < inputs ? &op->inputs[i] : &op->outputs[i - inputs]);
+        if (blocks[i].is_empty)
+            return;
+        operands[i] =
+            tw_view_open(&blocks[i].view, &blocks[i].box, at->machine->staging[i], i < inputs);
+    }
+    tw_formula_run(at->machine->cpu, &op->formula, &blocks[0].box, op->row_rank, operands,
+                   operands + inputs);
+    for (int i = inputs; i < count; i++)
+        tw_view_close(&blocks[i].view, &blocks[i].box, &operands[i]);
+}
+
+tw_status tw_machine_perform(tw_machine *machine, const tw_stage *stage, int core,
+                             const tw_statement *statement, tw_error *err) {
+    place at = {machine, core, statement->stream,
+                machine->cores[core].cursors[statement->stream].values};
+    if (statement->kind == TW_DO_COPY)
+        return copy(&at, stage, statement->copy, err);
+    if (statement->kind == TW_DO_MATMUL)
+        multiply(&at, statement->matmul);
+    else
+        map(&at, statement->vector);
+    return TW_OK;
+}
