@@ -11,7 +11,8 @@ typedef enum {
     TW_UNSUPPORTED,  /* valid, but beyond what tilewright or the chip can do */
     TW_DOES_NOT_FIT, /* a resource of the chip is short */
     TW_SYSTEM,       /* the operating system refused: memory, disk, permissions */
-    TW_INTERNAL      /* a fault in tilewright */
+    TW_INTERNAL,     /* a fault in tilewright */
+    TW_BAD_USAGE     /* an option is unknown, missing or malformed */
 } tw_status;
 
 typedef struct {

@@ -17,6 +17,7 @@ typedef struct {
     bool overrides_dtype; /* stores floating-point tensors as `dtype` */
     tw_dtype dtype;
     const tw_mapping *mapping; /* may be NULL */
+    bool is_part; /* the graph is part of a model, so the mapping may name layers that it lacks */
     /* If set, receives the schedule that was chosen, as the text of a mapping file. */
     const char **chosen_mapping;
 } tw_map_options;

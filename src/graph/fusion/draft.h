@@ -68,7 +68,6 @@ void tw_draft_merge_loads(tw_draft *draft);
 
 /* seed.c: the drafts that store a node, last to run first. */
 typedef TW_LIST(tw_draft *) tw_drafts;
-bool tw_is_opaque(const tw_graph *graph, tw_id id);
 void tw_seed_drafts(tw_arena *arena, const tw_graph *graph, tw_id id, tw_drafts *drafts);
 
 /* finish.c */

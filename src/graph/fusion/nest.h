@@ -74,6 +74,9 @@ typedef struct {
     int most_inputs;
 } tw_fusion_rules;
 
+/* Whether a node can only be a nest of its own, of the OPAQUE kind. */
+bool tw_is_opaque(const tw_graph *graph, tw_id id);
+
 /* Gives nests in an order in which they can run. Nodes that no output needs, and empty ones, get
  * none. An output of the graph is an input, a constant, an empty node, or written by nests. */
 tw_status tw_fuse(tw_arena *arena, const tw_graph *graph, const tw_fusion_rules *rules,

@@ -1,0 +1,78 @@
+/* Searching once for each kind of bundle, and letting the simulator pick from the shortlist. */
+#include "map/emit.h"
+#include "map/mapper.h"
+#include "sim/simulate.h"
+
+#include <math.h>
+
+/* Estimates are rarely further than this from the simulator's order. */
+static const double WORTH_TIMING = 1.15;
+
+tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance) {
+    tw_arena *scratch = tw_arena_create(mapper->arena);
+    tw_text signature = {.arena = scratch};
+    tw_append(&signature, &allowance, sizeof allowance);
+    for (int i = 0; i < bundle->count; i++)
+        tw_work_signature(&signature, &bundle->works[i]);
+    int64_t known = tw_table_get(&mapper->signatures, signature.bytes, signature.length);
+    if (known < 0) {
+        tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
+        choice->list = tw_search(scratch, mapper->chip, bundle, allowance);
+        known = mapper->choices.count;
+        TW_PUSH(mapper->arena, mapper->choices, choice);
+        tw_table_put(mapper->arena, &mapper->signatures, signature.bytes, signature.length, known);
+    }
+    tw_arena_destroy(scratch);
+    return mapper->choices.items[known];
+}
+
+double tw_estimated_cycles(const tw_choice *choice) {
+    return choice->list.count ? choice->list.candidates[0].estimate.cycles : INFINITY;
+}
+
+/* A program of one stage, in which each operand has a buffer of its own. */
+static tw_status time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+                                const tw_candidate *candidate, int64_t give_up, int64_t *cycles,
+                                tw_error *err) {
+    tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
+    tw_bundle trial = {.count = bundle->count};
+    for (int i = 0; i < bundle->count; i++) {
+        trial.works[i] = tw_work_copy(program.arena, &bundle->works[i]);
+        trial.schedules[i] = candidate->schedules[i];
+        for (int j = 0; j < trial.works[i].operand_count; j++) {
+            tw_work_operand *operand = &trial.works[i].operands[j];
+            operand->buffer = program.buffers.count;
+            TW_PUSH(program.arena, program.buffers,
+                    (tw_buffer){.name = "operand",
+                                .memory = operand->memory,
+                                .dtype = operand->dtype,
+                                .elements = mapper->values.items[operand->value].elements,
+                                .slots = 1,
+                                .node = TW_NONE});
+        }
+    }
+    tw_stage stage = tw_emit_stage(&program, &trial, 0);
+    tw_status status =
+        tw_time_stage(program.arena, &program, &stage, mapper->chip, give_up, cycles, err);
+    tw_arena_destroy(program.arena);
+    return status;
+}
+
+tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choice, tw_error *err) {
+    if (choice->cycles)
+        return TW_OK;
+    int64_t least = INT64_MAX;
+    for (int i = 0; i < choice->list.count; i++) {
+        const tw_candidate *candidate = &choice->list.candidates[i];
+        if (candidate->estimate.cycles > WORTH_TIMING * (double)least)
+            break;
+        int64_t cycles;
+        TW_TRY(time_candidate(mapper, bundle, candidate, least, &cycles, err));
+        if (cycles < least) {
+            least = cycles;
+            choice->best = i;
+        }
+    }
+    choice->cycles = least > 0 ? least : 1;
+    return TW_OK;
+}

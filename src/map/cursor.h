@@ -1,0 +1,53 @@
+/* The state of the emitter inside one work's loops, and the operations that it writes there. */
+#ifndef TW_MAP_CURSOR_H
+#define TW_MAP_CURSOR_H
+
+#include "map/schedule.h"
+
+/* Where operations find an operand: its ring, or the value itself. */
+typedef struct {
+    int buffer;
+    int64_t offset, strides[TW_MAX_AXES];
+    unsigned absolute; /* the axes along which the buffer holds more than the current block */
+} tw_site;
+
+typedef struct {
+    tw_arena *arena;
+    const tw_work *work;
+    const tw_schedule *schedule;
+    tw_loops loops;
+    tw_ring rings[TW_MOST_OPERANDS], accumulator_ring;
+    tw_site sites[TW_MOST_OPERANDS], accumulator;
+    tw_expr core_start[TW_MAX_AXES], core_extent[TW_MAX_AXES];
+    tw_expr start[TW_MAX_AXES], extent[TW_MAX_AXES]; /* of the current block */
+} tw_emit_cursor;
+
+/* The scratchpad as a stage's rings fill it. */
+typedef struct {
+    tw_program *program;
+    int64_t address;
+    int works;
+    int chained; /* the ring between a chain's works */
+} tw_ring_space;
+
+/* Declares the work's rings, and puts the cursor outside all of its loops. */
+void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_work *work,
+                   const tw_schedule *schedule);
+
+tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operand);
+tw_stream tw_consumer_of(const tw_emit_cursor *at, const tw_work_operand *operand);
+
+/* x + number, x * number and so on. */
+tw_expr tw_with_number(const tw_emit_cursor *at, tw_expr x, tw_expr_kind kind, int64_t number);
+/* Above 0 once the loops along these axes have left their first block. */
+tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes);
+
+/* transfer.c */
+void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int operand);
+void tw_emit_store(const tw_emit_cursor *at, tw_statements *body, int operand);
+
+/* compute.c */
+void tw_emit_matmul(const tw_emit_cursor *at, tw_statements *body);
+void tw_emit_formula(const tw_emit_cursor *at, tw_statements *body);
+
+#endif

@@ -1,0 +1,10 @@
+/* Writing a scheduled bundle as a stage of a tile program. */
+#ifndef TW_MAP_EMIT_H
+#define TW_MAP_EMIT_H
+
+#include "map/schedule.h"
+
+/* Operands name their buffers. Rings are added to the program, from scratchpad address `base`. */
+tw_stage tw_emit_stage(tw_program *program, const tw_bundle *bundle, int64_t base);
+
+#endif

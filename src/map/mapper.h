@@ -1,0 +1,65 @@
+/* The steps of tw_map, and the state that they share. */
+#ifndef TW_MAP_MAPPER_H
+#define TW_MAP_MAPPER_H
+
+#include "base/table.h"
+#include "map/search.h"
+
+/* What is known of one kind of bundle under one allowance. Identical layers share it. */
+typedef struct {
+    tw_shortlist list;
+    int best;       /* in the list */
+    int64_t cycles; /* as simulated, or 0 until then */
+} tw_choice;
+
+typedef struct {
+    tw_bundle bundle;
+    int64_t base; /* scratchpad below this holds values; the rest is the stage's */
+    tw_choice *choice;
+} tw_planned_stage;
+
+typedef struct {
+    tw_arena *arena; /* dies with the call */
+    const tw_graph *graph;
+    const tw_chip *chip;
+    const tw_map_options *options;
+    tw_values values;
+    TW_LIST(tw_planned_stage) stages;
+    tw_table signatures;
+    TW_LIST(tw_choice *) choices;
+} tw_mapper;
+
+/* bundle.c: which works make up each stage. */
+int64_t tw_longest_row(const tw_chip *chip);
+tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
+
+/* pins.c */
+tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error *err);
+tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err);
+const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper);
+
+/* choose.c */
+tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance);
+double tw_estimated_cycles(const tw_choice *choice); /* infinite if nothing fits */
+/* Times the shortlist with the simulator, once. */
+tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choice, tw_error *err);
+
+/* place.c: where each value lives. */
+void tw_trace_lifetimes(tw_mapper *mapper);
+/* Keeps up to `budget` bytes of values in the scratchpad, and tells operands and stages. */
+void tw_place_on_chip(tw_mapper *mapper, int64_t budget);
+tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err);
+
+/* assemble.c */
+tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper);
+
+static inline const char *tw_layer_name(const tw_mapper *mapper, const tw_work *work) {
+    return mapper->graph->layers.items[work->layer].name;
+}
+
+/* A chain goes by its first product. */
+static inline const tw_work *tw_main_work(const tw_bundle *bundle) {
+    return &bundle->works[bundle->count == 2 && bundle->works[0].kind != TW_NEST_CONTRACTION];
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Mapping files: the parts of a schedule that the user has pinned. Zero means not pinned. */
+#ifndef TW_MAP_MAPPING_H
+#define TW_MAP_MAPPING_H
+
+#include "base/table.h"
+#include "base/yaml.h"
+#include "map/schedule.h"
+
+enum { TW_PIN_A, TW_PIN_B, TW_PIN_C, TW_PIN_OPERANDS };
+
+struct tw_pins {
+    const tw_yaml *entry; /* its key is the pattern */
+    int64_t grid[2];      /* cores along n, and along m */
+    int64_t block[TW_SIDE_COUNT];
+    bool has_order, has_resident;
+    tw_side order[TW_SIDE_COUNT];
+    int64_t input_slots, output_slots;
+    bool resident[TW_PIN_OPERANDS];
+};
+
+struct tw_mapping {
+    TW_LIST(tw_pins) pins;
+    tw_ints patterns; /* the pins with wildcards */
+    tw_table by_name;
+};
+
+/* The entry of that very name, or else the last pattern that matches, or NULL. */
+const tw_pins *tw_pins_for(const tw_mapping *mapping, const char *layer, bool *by_name);
+
+bool tw_pins_spill(const tw_pins *pins);
+
+/* Appends a layer's entry, which pins all of its schedule. */
+void tw_print_pins(tw_text *text, const char *layer, const tw_work *work,
+                   const tw_schedule *schedule);
+
+/* The operand that a mapping file calls a, b or c, or NULL. */
+const tw_work_operand *tw_pinned_operand(const tw_work *work, int which);
+
+#endif

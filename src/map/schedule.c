@@ -1,0 +1,188 @@
+#include "map/schedule.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+static void add_loop(tw_loops *loops, unsigned *placed, int axis) {
+    if (*placed >> axis & 1 || loops->trips[axis] == 1)
+        return;
+    *placed |= 1U << axis;
+    loops->visits[loops->loop_count + 1] =
+        tw_mul_sat(loops->visits[loops->loop_count], loops->trips[axis]);
+    loops->loops[loops->loop_count++] = axis;
+}
+
+static void add_side(const tw_work *work, tw_side side, unsigned among, tw_loops *loops,
+                     unsigned *placed) {
+    for (int i = work->sides[side].count - 1; i >= 0; i--)
+        if (among >> work->sides[side].axes[i] & 1)
+            add_loop(loops, placed, work->sides[side].axes[i]);
+}
+
+tw_loops tw_loops_of(const tw_work *work, const tw_schedule *schedule) {
+    tw_loops loops = {.cores = 1, .visits = {1}};
+    for (int axis = 0; axis < work->loop_rank; axis++) {
+        loops.trips[axis] = tw_ceil_div(schedule->span[axis], schedule->block[axis]);
+        loops.cores *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
+    }
+    unsigned placed = 0, outside = tw_work_axes(work, TW_AXIS_KEPT);
+    if (schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K)
+        outside |= tw_work_axes(work, TW_AXIS_SUMMED);
+    for (int i = 0; i < work->shared_count; i++)
+        add_loop(&loops, &placed, work->shared[i]);
+    loops.shared_loops = loops.loop_count;
+    add_side(work, TW_SIDE_M, work->batches & outside, &loops, &placed);
+    for (int i = 0; i < TW_SIDE_COUNT; i++)
+        add_side(work, schedule->order[i], outside, &loops, &placed);
+    loops.tile_loops = loops.loop_count;
+    for (int axis = 0; axis < work->loop_rank; axis++)
+        add_loop(&loops, &placed, axis);
+    return loops;
+}
+
+/* The axes along which an operand's block spans the whole axis, whatever the schedule's block. */
+static unsigned whole_axes(const tw_work *work, const tw_work_operand *operand) {
+    if (operand->chained) {
+        unsigned axes = ~0U;
+        for (int i = 0; i < work->shared_count; i++)
+            axes &= ~(1U << work->shared[i]);
+        return axes;
+    }
+    bool of_epilogue = work->kind == TW_NEST_CONTRACTION && operand->use > TW_USE_B;
+    return of_epilogue ? tw_work_axes(work, TW_AXIS_ROW) : 0;
+}
+
+static int64_t lane_size(const tw_work *work, const tw_schedule *schedule, unsigned whole,
+                         int lane) {
+    const tw_axis *axis = &work->axes[lane];
+    if (axis->role != TW_AXIS_WINDOW)
+        return whole >> lane & 1 ? axis->extent : schedule->block[lane];
+    int64_t taps = axis->tap < 0 ? 1 : schedule->block[axis->tap];
+    return (schedule->block[axis->position] - 1) * axis->window.stride +
+           (taps - 1) * axis->window.dilation + 1;
+}
+
+int64_t tw_lane_size(const tw_work *work, const tw_schedule *schedule,
+                     const tw_work_operand *operand, int lane) {
+    return lane_size(work, schedule, whole_axes(work, operand), lane);
+}
+
+static bool array_writes_output(const tw_work *work) {
+    if (work->kind != TW_NEST_CONTRACTION || !tw_work_only_stores(work))
+        return false;
+    const tw_work_operand *output = tw_work_output(work);
+    return output->memory != TW_SCRATCHPAD || output->dtype == work->accumulator;
+}
+
+static bool needs_ring(const tw_work *work, const tw_work_operand *operand) {
+    if (work->kind == TW_NEST_INDEXED)
+        return operand->use == TW_USE_INPUT; /* which the store empties */
+    return operand->chained || operand->padded || operand->memory != TW_SCRATCHPAD;
+}
+
+tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                        const tw_work_operand *operand) {
+    tw_ring ring = {.exists = needs_ring(work, operand), .dtype = operand->dtype, .elements = 1};
+    unsigned whole = whole_axes(work, operand), moving = operand->loops & ~whole;
+    for (int i = 0; i < operand->lane_count; i++)
+        ring.elements =
+            tw_mul_sat(ring.elements, lane_size(work, schedule, whole, operand->lanes[i]));
+
+    bool feeds = operand->use <= TW_USE_B ||
+                 (operand->use == TW_USE_INPUT && work->kind != TW_NEST_CONTRACTION);
+    ring.slots = operand->chained ? 2 : feeds ? schedule->input_slots : schedule->output_slots;
+    if (operand->chained)
+        ring.level = loops->shared_loops;
+    else if (operand->use == TW_USE_OUTPUT || operand->use == TW_USE_PARTIAL)
+        ring.level = loops->tile_loops;
+    else
+        for (int i = 0; i < loops->loop_count; i++)
+            ring.level = moving >> loops->loops[i] & 1 ? i + 1 : ring.level;
+    ring.slots = (int)tw_min(ring.slots, loops->visits[ring.level]);
+
+    /* Sums that are built up in the ring keep their full width until they leave it. */
+    if (operand->use == TW_USE_OUTPUT && array_writes_output(work))
+        ring.dtype = work->accumulator;
+    else if (operand->use == TW_USE_OUTPUT && work->kind == TW_NEST_FORMULA &&
+             loops->tile_loops < loops->loop_count && tw_dtypes[ring.dtype].is_float)
+        ring.dtype = TW_F32;
+    return ring;
+}
+
+tw_ring tw_accumulator_ring(const tw_work *work, const tw_schedule *schedule,
+                            const tw_loops *loops) {
+    tw_ring ring = {.exists = work->kind == TW_NEST_CONTRACTION && !array_writes_output(work),
+                    .level = loops->tile_loops,
+                    .slots = (int)tw_min(schedule->output_slots, loops->visits[loops->tile_loops]),
+                    .dtype = work->accumulator,
+                    .elements = 1};
+    for (int axis = 0; axis < work->loop_rank && work->axes[axis].role != TW_AXIS_SUMMED; axis++)
+        ring.elements =
+            tw_mul_sat(ring.elements, work->axes[axis].role == TW_AXIS_ROW ? work->axes[axis].extent
+                                                                           : schedule->block[axis]);
+    return ring;
+}
+
+int64_t tw_ring_bytes(const tw_ring *ring) {
+    tw_buffer buffer = {.dtype = ring->dtype, .elements = ring->elements, .slots = ring->slots};
+    int64_t bytes = ring->exists ? tw_buffer_bytes(&buffer) : 0;
+    return tw_round_up(tw_min(bytes, INT64_MAX / 2), TW_RING_ALIGNMENT);
+}
+
+int64_t tw_schedule_bytes(const tw_work *work, const tw_schedule *schedule, const tw_loops *loops) {
+    tw_ring accumulator = tw_accumulator_ring(work, schedule, loops);
+    int64_t bytes = tw_ring_bytes(&accumulator);
+    for (int i = 0; i < work->operand_count; i++) {
+        const tw_work_operand *operand = &work->operands[i];
+        tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
+        if (!operand->chained || operand->use == TW_USE_OUTPUT)
+            bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
+    }
+    return bytes;
+}
+
+void tw_lane_strides(const tw_work *work, const tw_schedule *schedule,
+                     const tw_work_operand *operand, int64_t *strides) {
+    memset(strides, 0, TW_MAX_AXES * sizeof *strides);
+    unsigned whole = whole_axes(work, operand);
+    int64_t stride = 1;
+    /* A convolution's channels go innermost, beside the last tap, however the image is stored. */
+    int channels = work->loop_rank - 1;
+    if (operand->use == TW_USE_A && operand->access.windows && work->joins_taps &&
+        operand->access.strides[channels] && work->axes[channels].role == TW_AXIS_SUMMED) {
+        strides[channels] = 1;
+        stride = schedule->block[channels];
+    }
+    for (int i = operand->lane_count - 1; i >= 0; i--) {
+        int lane = operand->lanes[i];
+        if (strides[lane])
+            continue;
+        strides[lane] = stride;
+        stride *= lane_size(work, schedule, whole, lane);
+    }
+}
+
+void tw_loop_strides(const tw_work *work, const tw_work_operand *operand, int64_t *strides) {
+    for (int lane = work->loop_rank; lane < work->rank; lane++) {
+        const tw_axis *axis = &work->axes[lane];
+        if (!(operand->access.windows >> lane & 1))
+            continue;
+        strides[axis->position] += strides[lane] * axis->window.stride;
+        if (axis->tap >= 0)
+            strides[axis->tap] += strides[lane] * axis->window.dilation;
+    }
+}
+
+int tw_joined_axes(const tw_work *work, const tw_schedule *schedule, const int64_t *a_strides,
+                   const int64_t *b_strides) {
+    int summed = work->sides[TW_SIDE_K].count, joined = summed > 0;
+    for (; joined < summed && work->joins_taps; joined++) {
+        int inner = work->loop_rank - joined, outer = inner - 1;
+        int64_t extent = work->axes[inner].extent;
+        if (schedule->block[inner] != extent || a_strides[outer] != a_strides[inner] * extent ||
+            b_strides[outer] != b_strides[inner] * extent)
+            break;
+    }
+    return joined;
+}

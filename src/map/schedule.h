@@ -1,0 +1,78 @@
+/* A schedule, and the loops and rings that follow from it. The estimate and the emitter both read
+ * these, so they cannot disagree on what is held when. */
+#ifndef TW_MAP_SCHEDULE_H
+#define TW_MAP_SCHEDULE_H
+
+#include "map/work.h"
+
+#define TW_RING_ALIGNMENT 8
+
+typedef struct {
+    int64_t span[TW_MAX_AXES];    /* a core's share of each loop axis */
+    int64_t block[TW_MAX_AXES];   /* what one operation covers */
+    tw_side order[TW_SIDE_COUNT]; /* outermost first; k is last unless partial sums spill */
+    int input_slots, output_slots;
+} tw_schedule;
+
+/* One stage: a work, or two of which the first feeds the second's operand `a` on chip. */
+typedef struct {
+    int count;
+    tw_work works[2];
+    tw_schedule schedules[2];
+} tw_bundle;
+
+typedef struct {
+    int64_t cores;
+    int64_t trips[TW_MAX_AXES];         /* by axis, on the core that has most */
+    int loop_count, loops[TW_MAX_AXES]; /* the axes with several trips, outermost first */
+    int shared_loops;                   /* how many of them a chain's works have in common */
+    int tile_loops;                  /* how many are outside an output tile; the others fill it */
+    int64_t visits[TW_MAX_AXES + 1]; /* how often the inside of that many loops is reached */
+} tw_loops;
+
+typedef struct {
+    bool exists; /* otherwise operations use the value where it lives */
+    int level;   /* how many loops are outside it */
+    int slots;
+    tw_dtype dtype;
+    int64_t elements;
+} tw_ring;
+
+tw_loops tw_loops_of(const tw_work *work, const tw_schedule *schedule);
+
+/* The extent of an operand's block along one of its lanes. */
+int64_t tw_lane_size(const tw_work *work, const tw_schedule *schedule,
+                     const tw_work_operand *operand, int lane);
+
+tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                        const tw_work_operand *operand);
+/* It does not exist where the array writes straight to the output or to the output's ring. */
+tw_ring tw_accumulator_ring(const tw_work *work, const tw_schedule *schedule,
+                            const tw_loops *loops);
+int64_t tw_ring_bytes(const tw_ring *ring);
+
+/* Strides by axis: of the lanes in a ring's slot, and then of the loops that walk those lanes. */
+void tw_lane_strides(const tw_work *work, const tw_schedule *schedule,
+                     const tw_work_operand *operand, int64_t *strides);
+void tw_loop_strides(const tw_work *work, const tw_work_operand *operand, int64_t *strides);
+
+/* How many of the last summed axes the array can take as one. The strides are those of loops. */
+int tw_joined_axes(const tw_work *work, const tw_schedule *schedule, const int64_t *a_strides,
+                   const int64_t *b_strides);
+
+typedef struct {
+    double cycles;
+    double matrix, vector, memory, loading; /* how long each is busy */
+    int64_t bytes;                          /* of scratchpad; the search fills it in */
+} tw_estimate;
+
+int64_t tw_schedule_bytes(const tw_work *work, const tw_schedule *schedule, const tw_loops *loops);
+
+/* Good enough to rank schedules; the simulator then decides among the best. */
+tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_schedule *schedule,
+                           const tw_loops *loops);
+
+/* The size at which the chip's units are full along an axis. */
+int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis);
+
+#endif

@@ -1,0 +1,158 @@
+#include "map/space.h"
+
+#include "base/integer.h"
+#include "map/mapping.h"
+
+#include <math.h>
+#include <string.h>
+
+/* 1, 2, 3, ... and then in steps of about a `spacing`th. */
+static int64_t next_count(int64_t count, int64_t spacing) {
+    return count + tw_max(1, count / spacing);
+}
+
+typedef struct {
+    const tw_chip *chip;
+    const tw_work *work;
+    const int64_t *grid; /* pinned, or NULL */
+    int axis_count, axes[TW_MAX_AXES];
+    tw_side sides[TW_MAX_AXES];
+    tw_schedule trial, *best;
+    double scores[TW_MOST_SHARINGS];
+    int count;
+    int64_t most_cores;
+} sharing_search;
+
+/* As if each core's share were one block: what is left is balance and traffic. */
+static void score_sharing(sharing_search *search) {
+    memcpy(search->trial.block, search->trial.span, sizeof search->trial.block);
+    tw_loops loops = tw_loops_of(search->work, &search->trial);
+    if (search->grid && loops.cores < search->most_cores)
+        return;
+    if (search->grid && loops.cores > search->most_cores)
+        search->count = 0;
+    search->most_cores = loops.cores;
+    tw_estimate busy = tw_estimate_of(search->chip, search->work, &search->trial, &loops);
+    double score = fmax(fmax(busy.matrix, busy.vector), busy.memory) + busy.cycles / 8;
+    int at = search->count < TW_MOST_SHARINGS ? search->count++ : TW_MOST_SHARINGS;
+    for (; at > 0 && search->scores[at - 1] > score; at--)
+        if (at < TW_MOST_SHARINGS) {
+            search->scores[at] = search->scores[at - 1];
+            search->best[at] = search->best[at - 1];
+        }
+    if (at < TW_MOST_SHARINGS) {
+        search->scores[at] = score;
+        search->best[at] = search->trial;
+    }
+}
+
+/* `left` is how many cores each side may still multiply by; without a grid, they share them. */
+static void share_from(sharing_search *search, int index, int64_t left_m, int64_t left_n) {
+    if (index == search->axis_count) {
+        score_sharing(search);
+        return;
+    }
+    int axis = search->axes[index];
+    bool is_m = search->sides[index] == TW_SIDE_M;
+    int64_t extent = search->work->axes[axis].extent, previous = 0;
+    int64_t most = tw_min(is_m ? left_m : left_n, extent);
+    int64_t granule = tw_granule(search->chip, search->work, axis);
+    int64_t spacing = search->chip->cores > 256 ? 2 : 8;
+    for (int64_t parts = 1;; parts = tw_min(next_count(parts, spacing), most)) {
+        int64_t even = tw_ceil_div(extent, parts);
+        int64_t span = tw_min(tw_round_up(even, granule), extent);
+        if (search->grid && tw_ceil_div(extent, span) < parts)
+            span = even;
+        if (span != previous) {
+            int64_t used = tw_ceil_div(extent, span);
+            search->trial.span[axis] = previous = span;
+            share_from(search, index + 1, is_m || !search->grid ? left_m / used : left_m,
+                       !is_m || !search->grid ? left_n / used : left_n);
+        }
+        if (parts == most)
+            return;
+    }
+}
+
+int tw_sharings(const tw_chip *chip, const tw_work *work, int64_t cores,
+                tw_schedule sharings[TW_MOST_SHARINGS]) {
+    sharing_search search = {.chip = chip, .work = work, .best = sharings};
+    search.trial = (tw_schedule){
+        .order = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K}, .input_slots = 2, .output_slots = 2};
+    for (int axis = 0; axis < work->loop_rank; axis++)
+        search.trial.span[axis] = work->axes[axis].extent;
+    /* Two cores could scatter to one place in either order. */
+    if (cores == 1 || work->scatters) {
+        sharings[0] = search.trial;
+        return 1;
+    }
+    for (tw_side side = TW_SIDE_M; side <= (work->shared_count ? TW_SIDE_M : TW_SIDE_N); side++)
+        for (int i = 0; i < work->sides[side].count; i++)
+            if (work->axes[work->sides[side].axes[i]].role == TW_AXIS_KEPT) {
+                search.sides[search.axis_count] = side;
+                search.axes[search.axis_count++] = work->sides[side].axes[i];
+            }
+    search.grid = work->pins && work->pins->grid[0] ? work->pins->grid : NULL;
+    share_from(&search, 0, search.grid ? search.grid[1] : cores,
+               search.grid ? search.grid[0] : cores);
+    return search.count;
+}
+
+static void add_rung(tw_arena *arena, tw_ladder *ladder, int position, int64_t size,
+                     int64_t inner) {
+    if (!ladder->rungs.count || size * inner < TW_LAST(ladder->rungs).volume)
+        TW_PUSH(arena, ladder->rungs, (tw_rung){position, size, size * inner});
+}
+
+/* Sizes that cut the axis into nearly equal blocks of whole granules, and then smaller ones. */
+static void add_axis_rungs(tw_arena *arena, tw_ladder *ladder, int position, int64_t span,
+                           int64_t granule, int64_t inner) {
+    for (int64_t trips = 1, size = span + granule; size > granule; trips = next_count(trips, 5)) {
+        size = tw_round_up(tw_ceil_div(span, trips), granule);
+        add_rung(arena, ladder, position, tw_min(size, span), inner);
+    }
+    int64_t largest = tw_min(granule, span);
+    for (int64_t trips = 2, size = largest; size > 1; trips = next_count(trips, 2)) {
+        size = tw_ceil_div(largest, trips);
+        add_rung(arena, ladder, position, size, inner);
+    }
+}
+
+tw_ladder tw_ladder_of(tw_arena *arena, const tw_chip *chip, const tw_work *work,
+                       const int64_t *span, tw_side side, unsigned fixed) {
+    tw_ladder ladder = {.least_full = 1};
+    int64_t inner[TW_MAX_AXES + 1] = {1};
+    for (int i = 0; i < work->sides[side].count; i++) {
+        int axis = work->sides[side].axes[i];
+        if (fixed >> axis & 1)
+            continue;
+        inner[ladder.axis_count + 1] = inner[ladder.axis_count] * span[axis];
+        ladder.axes[ladder.axis_count++] = axis;
+    }
+    if (!ladder.axis_count) {
+        add_rung(arena, &ladder, 0, 1, 1);
+        return ladder;
+    }
+    ladder.least_full = tw_min(tw_granule(chip, work, ladder.axes[0]), span[ladder.axes[0]]);
+    int64_t pinned = work->pins ? work->pins->block[side] : 0;
+    for (int position = ladder.axis_count - 1; position >= 0; position--) {
+        int axis = ladder.axes[position];
+        if (!pinned) {
+            add_axis_rungs(arena, &ladder, position, span[axis], tw_granule(chip, work, axis),
+                           inner[position]);
+        } else if (pinned >= inner[position]) {
+            add_rung(arena, &ladder, position, tw_min(pinned / inner[position], span[axis]),
+                     inner[position]);
+            break;
+        }
+    }
+    return ladder;
+}
+
+void tw_set_rung(const tw_ladder *ladder, int rung, tw_schedule *schedule) {
+    const tw_rung *chosen = &ladder->rungs.items[rung];
+    for (int i = 0; i < ladder->axis_count; i++)
+        schedule->block[ladder->axes[i]] = i < chosen->position    ? schedule->span[ladder->axes[i]]
+                                           : i == chosen->position ? chosen->size
+                                                                   : 1;
+}
