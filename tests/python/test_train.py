@@ -1,0 +1,237 @@
+import signal
+import subprocess
+import time
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+
+ROWS, WIDTH, CLASSES = 23, 6, 4
+
+
+def save_model(path, nodes, weights, batch="batch"):
+    graph = helper.make_graph(
+        nodes,
+        "model",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [batch, WIDTH])],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [batch, CLASSES])],
+        [numpy_helper.from_array(value, name) for name, value in weights.items()],
+    )
+    opsets = [helper.make_opsetid("", 17)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+
+
+def weights_of(path):
+    return {w.name: numpy_helper.to_array(w) for w in onnx.load(path).graph.initializer}
+
+
+class Job:
+    """A two-layer perceptron and its examples, on disk."""
+
+    def __init__(self, folder):
+        random = np.random.default_rng(1)
+        self.folder, self.out = folder, folder / "trained.onnx"
+        self.checkpoint = folder / "trained.onnx.checkpoint"
+        shapes = {"w1": (WIDTH, 5), "b1": (5,), "w2": (5, CLASSES)}
+        self.weights = {n: random.normal(0, 0.5, s).astype("f4") for n, s in shapes.items()}
+        self.x = random.normal(size=(ROWS, WIDTH)).astype("f4")
+        self.labels = random.integers(0, CLASSES, ROWS)
+        self.write_model()
+
+    def write_model(self, last="Identity", batch="batch"):
+        nodes = [
+            helper.make_node("Gemm", ["x", "w1", "b1"], ["sum"]),
+            helper.make_node("Tanh", ["sum"], ["hidden"]),
+            helper.make_node("MatMul", ["hidden", "w2"], ["logits"]),
+            helper.make_node(last, ["logits"], ["y"]),
+        ]
+        save_model(self.folder / "model.onnx", nodes, self.weights, batch)
+
+    def command(self, *flags):
+        x, y = self.folder / "x.npy", self.folder / "y.npy"
+        np.save(x, self.x)
+        np.save(y, self.labels)
+        model = self.folder / "model.onnx"
+        return ["train", model, "--input", x, "--labels", y, "--out", self.out, *flags]
+
+    def descend(self, epochs, batch, rate, squared=False):
+        """Plain gradient descent, differentiated by hand. Returns weights and the last mean loss."""
+        w = {name: value.astype("f8") for name, value in self.weights.items()}
+        wanted = self.labels if self.labels.ndim == 2 else np.eye(CLASSES)[self.labels]
+        for _ in range(epochs):
+            total = 0
+            for first in range(0, ROWS, batch):
+                x, target = self.x[first : first + batch], wanted[first : first + batch]
+                hidden = np.tanh(x @ w["w1"] + w["b1"])
+                y = hidden @ w["w2"]
+                if squared:
+                    total += ((y - target) ** 2).mean(axis=1).sum()
+                    dy = 2 * (y - target) / y.size
+                else:
+                    p = np.exp(y) / np.exp(y).sum(axis=1, keepdims=True)
+                    total -= (target * np.log(p)).sum()
+                    dy = (p - target) / len(x)
+                dsum = dy @ w["w2"].T * (1 - hidden**2)
+                steps = {"w1": x.T @ dsum, "b1": dsum.sum(axis=0), "w2": hidden.T @ dy}
+                w = {name: w[name] - rate * steps[name] for name in w}
+        return w, total / ROWS
+
+    def assert_descends(self, tilewright, *flags, squared=False):
+        plain = "--optimiser sgd --momentum 0 --rate 0.3 --no-shuffle --epochs 3 --batch 10"
+        report = tilewright.json(*self.command(*plain.split(), *flags))
+        wanted, loss = self.descend(3, 10, 0.3, squared)
+        for name, value in weights_of(self.out).items():
+            np.testing.assert_allclose(value, wanted[name], atol=2e-5)
+        assert report["loss"] == pytest.approx(loss, rel=1e-4) and report["steps"] == 9
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(tmp_path)
+
+
+@pytest.mark.parametrize("last, batch", [("Identity", "n"), ("Softmax", "n"), ("Identity", 1)])
+def test_ragged_batches_match_hand_made_gradients(tilewright, job, last, batch):
+    job.write_model(last, batch)
+    job.assert_descends(tilewright)
+
+
+def test_a_fixed_batch_that_divides_nothing(tilewright, job):
+    job.write_model(batch=4)
+    job.x, job.labels = job.x.astype("f8"), job.labels.astype("u1")
+    job.assert_descends(tilewright)
+
+
+def test_real_labels_take_either_loss(tilewright, job):
+    job.labels = np.random.default_rng(2).dirichlet(np.ones(CLASSES), ROWS)
+    job.assert_descends(tilewright, squared=True)
+    job.assert_descends(tilewright, "--loss", "cross-entropy")
+
+
+def test_onnx_runtime_agrees_with_the_reported_accuracy(tilewright, job):
+    test = ["--test-input", job.folder / "x.npy", "--test-labels", job.folder / "y.npy"]
+    report = tilewright.json(*job.command("--epochs", 30, "--rate", 0.05, "--batch", 8, *test))
+    (logits,) = onnxruntime.InferenceSession(job.out).run(None, {"x": job.x})
+    accuracy = 100 * np.mean(logits.argmax(axis=1) == job.labels)
+    assert report["test_accuracy"] == pytest.approx(accuracy, abs=1e-3) and accuracy > 80
+    assert len(report["epochs"]) == 30
+
+
+def test_every_option_has_an_effect_or_is_refused(tilewright, job):
+    def trained(flags):
+        tilewright(*job.command("--batch", 8, *flags.split()))
+        return job.out.read_bytes()
+
+    changes = ["--threads 1", "--rate 0.01", "--schedule cosine", "--momentum 0.5", "--seed 1"]
+    changes += ["--smoothing 0.5", "--epsilon 0.1", "--weight-decay 0.1", "--l1 0.1"]
+    changes += ["--clip-norm 0.01", "--clip-value 0.01", "--no-shuffle", "--freeze w*"]
+    changes += [f"--optimiser {name}" for name in ("sgd", "adamw", "rmsprop", "adagrad")]
+    assert len({trained(flags) for flags in changes}) == len(changes)
+    assert trained("--threads 1") == trained("--threads 3")
+    trained("--freeze w*")
+    moved = {n for n, w in weights_of(job.out).items() if not np.array_equal(w, job.weights[n])}
+    assert moved == {"b1"}
+    refusal = tilewright.refuses(*job.command("--optimiser", "sgd", "--epsilon", 1), status=2)
+    assert "--epsilon has no meaning for sgd" in refusal
+    assert "matches no weight" in tilewright.refuses(*job.command("--freeze", "nothing"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_result(tilewright, job, stop):
+    flags = ["--batch", 4, "--checkpoint-every", 4, "--threads", 1]
+    endless = map(str, job.command(*flags, "--epochs", 1000000))
+    with subprocess.Popen([tilewright.path, *endless], stderr=subprocess.PIPE) as process:
+        while not job.checkpoint.exists() and process.poll() is None:
+            time.sleep(0.002)
+        process.send_signal(stop)
+        assert process.wait() != 0 and not job.out.exists()
+    steps = int.from_bytes(job.checkpoint.read_bytes()[24:32], "little")
+    flags += ["--epochs", steps // 6 + 2]
+    assert "give --resume" in tilewright.refuses(*job.command(*flags))
+    resumed = tilewright.json(*job.command(*flags, "--resume"))
+    weights = job.out.read_bytes()
+    straight = tilewright.json(*job.command(*flags))
+    assert weights == job.out.read_bytes()
+    assert resumed["loss"] == straight["loss"]
+
+
+def test_a_checkpoint_must_be_whole_and_fit(tilewright, job):
+    tilewright(*job.command())
+    good = job.checkpoint.read_bytes()
+    refusal = tilewright.refuses(*job.command("--resume", "--batch", 5))
+    assert "'batch 64' where this one has 'batch 5'" in refusal
+    for bad, cause in [
+        (good[:-9], "cut off or damaged"),
+        (good[:-9] + bytes([good[-9] ^ 1]) + good[-8:], "cut off or damaged"),
+        (good[:16] + b"\2" + good[17:], "version 2"),
+        (b"", "not a checkpoint"),
+    ]:
+        job.checkpoint.write_bytes(bad)
+        assert cause in tilewright.refuses(*job.command("--resume"))
+    assert "--restart" in tilewright.refuses(*job.command())
+    tilewright(*job.command("--restart"))
+
+
+def label_out_of_range(job):
+    job.labels[7] = CLASSES
+    return "y.npy: row 7 has the label 4, but the model's classes are 0 to 3"
+
+
+def missing_row(job):
+    job.labels = job.labels[:-1]
+    return "x.npy has 23 rows, but"
+
+
+def narrow_rows(job):
+    job.x = job.x[:, :5]
+    return "is f32[23,5], but input 'x' must be f32[23,6]"
+
+
+def not_a_number(job):
+    job.x[3, 3] = np.nan
+    return "epoch 2, batch 1: the loss is NaN"
+
+
+def no_gradient(job):
+    value = helper.make_tensor_value_info
+    inputs = [value("trip", 7, []), value("going", 9, []), value("before", 1, None)]
+    body = helper.make_graph(
+        [
+            helper.make_node("Identity", ["going"], ["more"]),
+            helper.make_node("Tanh", ["before"], ["after"]),
+        ],
+        "body",
+        inputs,
+        [value("more", 9, []), value("after", 1, None)],
+    )
+    nodes = [
+        helper.make_node("Gemm", ["x", "w1", "b1"], ["hidden"]),
+        helper.make_node("MatMul", ["hidden", "w2"], ["logits"]),
+        helper.make_node("ReduceMax", ["x"], ["most"], keepdims=0),
+        helper.make_node("Cast", ["most"], ["trips"], to=7),
+        helper.make_node("Loop", ["trips", "", "logits"], ["y"], "repeat", body=body),
+    ]
+    save_model(job.folder / "model.onnx", nodes, job.weights)
+    return "'repeat'"
+
+
+@pytest.mark.parametrize(
+    "spoil", [label_out_of_range, missing_row, narrow_rows, not_a_number, no_gradient]
+)
+def test_bad_input_names_its_cause_and_loses_nothing(tilewright, job, spoil):
+    tilewright(*job.command())
+    before = job.checkpoint.read_bytes(), job.out.read_bytes()
+    cause = spoil(job)
+    assert cause in tilewright.refuses(*job.command("--resume", "--epochs", 2))
+    assert (job.checkpoint.read_bytes(), job.out.read_bytes()) == before
+
+
+def test_a_training_step_is_timed_on_a_chip(tilewright, job):
+    model = [job.folder / "model.onnx", "--dim", "batch=32", "--chip", "tpu-v3-core"]
+    step = tilewright.json("sim", *model, "--train")
+    # The first layer needs no gradient of its input.
+    assert step["macs"] == 32 * (2 * WIDTH * 5 + 3 * 5 * CLASSES)
+    assert step["cycles"] > tilewright.json("sim", *model)["cycles"]
+    assert step["host_layers"] == []
