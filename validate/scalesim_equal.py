@@ -33,12 +33,15 @@ def random_run(seed: int) -> tuple[str, str, str]:
     rng = random.Random(seed)
     kind = rng.choice(("conv", "conv", "gemm"))
     sparse = rng.choice(("csr", "csc", "ellpack_block")) if seed % 4 == 3 else None
+    dataflow = ("os", "ws", "is")[seed % 3]
+    block = rng.choice((2, 4, 6, 8)) if seed % 8 == 7 else 0
     config = config_text(
-        (rng.randint(1, 14), rng.randint(2, 14)),
-        ("os", "ws", "is")[seed % 3],
+        (block * rng.randint(1, 2) or rng.randint(1, 14), rng.randint(2, 14)),
+        "ws" if block else dataflow,
         tuple(rng.choice((1, 1, 1, 2, 5)) for _ in range(3)),
         tuple(rng.randint(1, 12) for _ in range(3)) if rng.random() < 0.5 else None,
         sparse,
+        block,
     )
     header = CONV_HEADER if kind == "conv" else "Layer, M, N, K,\n"
     return config, header + "".join(random_row(rng, kind, bool(sparse)) for _ in range(3)), kind

@@ -46,6 +46,7 @@ def config_text(
     kilobytes: tuple[int, ...] = (64, 64, 64),
     widths: tuple[int, ...] | None = None,
     sparse: str | None = None,
+    row_wise_block: int = 0,
 ) -> str:
     """A complete v3 configuration; `widths` selects USER mode."""
     ifmap, filters, ofmap = widths or (10, 10, 10)
@@ -58,7 +59,8 @@ def config_text(
         lines += [f"{name}CustomLayout: False", f"{name}SRAMBankBandwidth: {width}"]
         lines += [f"{name}SRAMBankNum: 1", f"{name}SRAMBankPort: 2"]
     lines += ["[sparsity]", f"SparsitySupport: {bool(sparse)}", f"SparseRep: {sparse}"]
-    lines += ["OptimizedMapping: false", "BlockSize: 4", "RandomNumberGeneratorSeed: 1"]
+    lines += [f"OptimizedMapping: {row_wise_block > 0}", f"BlockSize: {row_wise_block}"]
+    lines += ["RandomNumberGeneratorSeed: 40"]
     lines += ["[run_presets]", f"InterfaceBandwidth: {'USER' if widths else 'CALC'}"]
     return "\n".join([*lines, "UseRamulatorTrace: False", ""])
 

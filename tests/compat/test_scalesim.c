@@ -65,7 +65,7 @@ TEST(random_layers_equal_a_word_by_word_replay) {
         tw_ss_shape shape = random_shape(&random);
         tw_ss_folding folding;
         tw_ss_figures got, want = scalesim_oracle(arena, &config, &shape);
-        assert_ok(tw_ss_fold(&config, &shape, &folding, &test_error));
+        assert_ok(tw_ss_fold(arena, &config, &shape, &folding, &test_error));
         assert_ok(tw_ss_simulate_layer(arena, &folding, &got, &test_error));
         for (int i = 0; i < TW_SS_OPERANDS; i++) {
             expect(seed, "DRAM words", i, got.dram[i].words, want.dram[i].words);

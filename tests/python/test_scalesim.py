@@ -18,6 +18,7 @@ InterfaceBandwidth: CALC
 """
 USER = CONFIG.replace("CALC", "USER")
 SPARSE = CONFIG + "[sparsity]\nSparsitySupport: true\nSparseRep: csr\n"
+ROW_WISE = "OptimizedMapping: true\nBlockSize: 8\nRandomNumberGeneratorSeed: 40\n"
 HEADER = (
     "Layer name, IFMAP Height, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter,"
     " Strides,\n"
@@ -125,7 +126,8 @@ def test_untidy_configurations_give_the_same_report(run, old, new):
         (CONFIG + "nonsense\n", CONV, "c.cfg:13: expected"),
         (CONFIG + "UseRamulatorTrace: True\n", CONV, "c.cfg:13: Ramulator"),
         (USER + "[layout]\nFilterCustomLayout: True\n", CONV, "c.cfg:14: a custom layout"),
-        (SPARSE + "OptimizedMapping: true\n", CONV, "OptimizedMapping"),
+        (SPARSE + ROW_WISE, CONV, "c.cfg:17: BlockSize"),
+        (SPARSE.replace("ws", "os") + ROW_WISE, CONV, "c.cfg:9: Dataflow"),
         (SPARSE.replace("csr", "coo"), CONV, "c.cfg:15: SparseRep"),
         (CONFIG, HEADER + "a, 2, 2, 3, 3, 4, 9, 1,\n", "t.csv:2: the 3x3 filter is larger"),
         (CONFIG, CONV + "b, 9, 9, 3, 3, 4, 9, 0,\n", "t.csv:3: Strides (field 8)"),
@@ -164,6 +166,29 @@ def test_reads_use_bandwidth_only_without_bank_keys(run):
 def test_sparsity_survives_a_missing_comma(run):
     rows = run(SPARSE, HEADER + ROW[:-1] + " 2:4", report="SPARSE")
     assert rows[0].startswith("0, csr, 324, 361, 199,")
+
+
+@pytest.mark.parametrize(
+    "mode, compute, reads",
+    [
+        (
+            "CALC",
+            "0, 2943, 2879, 0, 141.3251128864189, 54.861111111111086, 68.8888888888889,",
+            [21939, 632],
+        ),
+        (
+            "USER",
+            "0, 908167, 907967, 905088, 0.4481165064369079, 54.861111111111086, 68.8888888888889,",
+            [2708127, 1026],
+        ),
+    ],
+)
+def test_row_wise_sparsity_gives_the_figures_of_scalesim_3_0_0(run, mode, compute, reads):
+    config = SPARSE.replace("CALC", mode).replace(": 4", ": 8") + ROW_WISE
+    files = config, HEADER + "a, 12, 12, 3, 3, 7, 31, 1,\n"
+    assert run(*files) == [compute]
+    detail = run(*files, report="DETAILED_ACCESS")[0].split(", ")
+    assert [int(detail[12]), int(detail[15])] == reads
 
 
 def test_rounding_and_splitting_are_noted(run):

@@ -82,6 +82,46 @@ static tw_ss_calc_reads count_irregular(tw_arena *arena, const tw_ss_demand *dem
     return r.count;
 }
 
+tw_ss_calc_buffer tw_ss_calc_buffer_create(tw_arena *arena, const tw_ss_demand *demand) {
+    const tw_ss_shape *shape = &demand->folding->shape;
+    int64_t words = demand->operand == TW_SS_IFMAP
+                        ? shape->height * shape->width * shape->channels
+                        : tw_mul_sat(demand->folding->window, shape->filters);
+    int64_t limit = tw_ss_calc_batch(demand->buffer);
+    return (tw_ss_calc_buffer){TW_NEW(arena, uint8_t, words / 8 + 1),
+                               TW_NEW(arena, int64_t, tw_min(words, limit)), 0, limit};
+}
+
+bool tw_ss_calc_buffer_read(tw_ss_calc_buffer *buffer, int64_t address) {
+    if (address == TW_SS_BLANK || buffer->resident[address / 8] >> address % 8 & 1)
+        return false;
+    buffer->resident[address / 8] |= 1 << address % 8;
+    buffer->batch[buffer->count++] = address;
+    if (buffer->count < buffer->limit)
+        return false;
+    for (int64_t i = 0; i < buffer->count; i++)
+        buffer->resident[buffer->batch[i] / 8] = 0;
+    return true;
+}
+
+static tw_ss_calc_reads count_scattered(tw_arena *arena, const tw_ss_demand *demand) {
+    tw_ss_calc_buffer buffer = tw_ss_calc_buffer_create(arena, demand);
+    int64_t *addresses = TW_NEW(arena, int64_t, demand->ports);
+    tw_ss_calc_reads count = {0, TW_SS_NEVER};
+    for (int64_t step = 0; step < demand->folding->steps; step++) {
+        tw_ss_step_addresses(demand, step, addresses);
+        for (int64_t port = 0; port < demand->ports; port++)
+            if (tw_ss_calc_buffer_read(&buffer, addresses[port])) {
+                count = (tw_ss_calc_reads){count.reads + buffer.count, step};
+                buffer.count = 0;
+            }
+    }
+    count.reads += buffer.count;
+    return count;
+}
+
 tw_ss_calc_reads tw_ss_count_calc_reads(tw_arena *arena, const tw_ss_demand *demand) {
+    if (demand->scattered)
+        return count_scattered(arena, demand);
     return demand->irregular ? count_irregular(arena, demand) : count_regular(demand);
 }

@@ -11,10 +11,11 @@
 #include <strings.h>
 
 enum { MAX_BYTES = 1 << 20, MAX_SIDE = 1 << 16, MAX_KB = 1 << 24, MAX_WIDTH = 1 << 24 };
-enum { REQUIRED = -1, CALC_READ_WIDTH = 10 };
+enum { MAX_BLOCK = 256, REQUIRED = -1, CALC_READ_WIDTH = 10 };
 #define MAX_OFFSET (INT64_C(1) << 48)
 
-const char *const tw_ss_dataflows[3] = {[TW_DATAFLOW_WS] = "ws", [TW_DATAFLOW_OS] = "os", [TW_DATAFLOW_IS] = "is"};
+const char *const tw_ss_dataflows[3] = {
+    [TW_DATAFLOW_WS] = "ws", [TW_DATAFLOW_OS] = "os", [TW_DATAFLOW_IS] = "is"};
 const char *const tw_ss_sparse_formats[3] = {
     [TW_SS_ELLPACK] = "ellpack_block", [TW_SS_CSR] = "csr", [TW_SS_CSC] = "csc"};
 
@@ -190,7 +191,8 @@ static tw_status read_array(reader *r, tw_ss_config *config) {
     int dataflow;
     TW_TRY(read_integer(r, "ArrayHeight", 1, MAX_SIDE, REQUIRED, &config->rows));
     TW_TRY(read_integer(r, "ArrayWidth", 1, MAX_SIDE, REQUIRED, &config->cols));
-    TW_TRY(read_choice(r, "Dataflow", tw_ss_dataflows, TW_LENGTH(tw_ss_dataflows), REQUIRED, &dataflow));
+    TW_TRY(read_choice(r, "Dataflow", tw_ss_dataflows, TW_LENGTH(tw_ss_dataflows), REQUIRED,
+                       &dataflow));
     config->dataflow = (tw_dataflow)dataflow;
     for (int i = 0; i < TW_SS_OPERANDS; i++) {
         tw_ss_buffer *buffer = &config->buffers[i];
@@ -246,6 +248,16 @@ static tw_status read_bandwidths(reader *r, tw_ss_config *config) {
     return read_read_width(r, TW_SS_FILTER, *bandwidth, &config->buffers[TW_SS_FILTER].width);
 }
 
+static tw_status read_row_wise(reader *r, tw_ss_config *config) {
+    if (config->dataflow != TW_DATAFLOW_WS)
+        return fail_value(r, "Dataflow", "ws with OptimizedMapping");
+    int64_t *block = &config->row_wise_block;
+    TW_TRY(read_integer(r, "BlockSize", 2, tw_min(config->rows, MAX_BLOCK), REQUIRED, block));
+    if (*block % 2 != 0 || 2 * config->rows % *block != 0)
+        return fail_value(r, "BlockSize", "even, and divide twice ArrayHeight");
+    return read_integer(r, "RandomNumberGeneratorSeed", 0, UINT32_MAX, REQUIRED, &config->seed);
+}
+
 static tw_status read_sparsity(reader *r, tw_ss_config *config) {
     int format;
     TW_TRY(read_switch(r, "SparsitySupport", &config->sparse));
@@ -254,7 +266,9 @@ static tw_status read_sparsity(reader *r, tw_ss_config *config) {
     TW_TRY(read_choice(r, "SparseRep", tw_ss_sparse_formats, TW_LENGTH(tw_ss_sparse_formats),
                        REQUIRED, &format));
     config->sparse_format = (tw_ss_sparse_format)format;
-    return refuse_if_on(r, "OptimizedMapping", "random row-wise sparsity");
+    bool row_wise = false;
+    TW_TRY(read_switch(r, "OptimizedMapping", &row_wise));
+    return row_wise ? read_row_wise(r, config) : TW_OK;
 }
 
 static tw_status read_names(reader *r, tw_ss_config *config) {

@@ -27,6 +27,7 @@ typedef struct {
     const char *bandwidths; /* the list, as the summary prints it */
     bool sparse;
     tw_ss_sparse_format sparse_format;
+    int64_t row_wise_block, seed; /* the block is 0 without OptimizedMapping */
 } tw_ss_config;
 
 /* Adds to `notes` whatever it assumes or ignores. */

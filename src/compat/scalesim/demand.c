@@ -1,5 +1,8 @@
 #include "compat/scalesim/demand.h"
 
+#include "compat/scalesim/row_wise.h"
+
+#define MAX_ROW_WISE_FILTERS (INT64_C(1) << 24)
 #define MAX_FOLDS (INT64_C(1) << 32)
 #define MAX_ACCESSES (INT64_C(1) << 42)
 #define MAX_INPUT (INT64_C(1) << 34)
@@ -19,8 +22,19 @@ static tw_status refuse_size(const char *what, int64_t limit, tw_error *err) {
                    limit, what);
 }
 
-tw_status tw_ss_fold(const tw_ss_config *config, const tw_ss_shape *shape, tw_ss_folding *f,
-                     tw_error *err) {
+static tw_status thin_rows(tw_arena *arena, tw_ss_folding *f, tw_error *err) {
+    int64_t block = f->config->row_wise_block;
+    if (f->shape.filters > MAX_ROW_WISE_FILTERS)
+        return refuse_size("filters with OptimizedMapping", MAX_ROW_WISE_FILTERS, err);
+    f->shape.kept = f->shape.block; /* the topology's n is not used */
+    f->extent[TW_SS_DEPTH] = tw_round_up(f->window, 2 * block) / 2;
+    f->kept_by_filter =
+        tw_ss_draw_kept(arena, (uint32_t)f->config->seed, f->shape.filters, block / 2);
+    return TW_OK;
+}
+
+tw_status tw_ss_fold(tw_arena *arena, const tw_ss_config *config, const tw_ss_shape *shape,
+                     tw_ss_folding *f, tw_error *err) {
     if (tw_mul_sat(shape->height * shape->width, shape->channels) > MAX_INPUT)
         return refuse_size("input words", MAX_INPUT, err);
     const tw_ss_axis *axes = axes_of[config->dataflow];
@@ -38,6 +52,8 @@ tw_status tw_ss_fold(const tw_ss_config *config, const tw_ss_shape *shape, tw_ss
     f->extent[TW_SS_DEPTH] =
         f->window / shape->block * shape->kept + tw_min(f->window % shape->block, shape->kept);
     f->extent[TW_SS_FILTERS] = shape->filters;
+    if (config->row_wise_block)
+        TW_TRY(thin_rows(arena, f, err));
     f->row_folds = tw_ceil_div(f->extent[f->row_axis], config->rows);
     f->col_folds = tw_ceil_div(f->extent[f->col_axis], config->cols);
     f->folds = tw_mul_sat(f->row_folds, f->col_folds);
@@ -74,6 +90,12 @@ tw_ss_demand tw_ss_demand_of(const tw_ss_folding *f, tw_ss_operand operand) {
     };
     demand.breadth = f->extent[demand.across];
     demand.length = f->extent[demand.along];
+    demand.scattered = f->kept_by_filter && operand != TW_SS_OFMAP;
+    demand.ports = demand.lanes;
+    if (demand.scattered && operand == TW_SS_IFMAP) {
+        demand.breadth = f->window;
+        demand.ports *= f->config->row_wise_block;
+    }
     if (f->config->dataflow == TW_DATAFLOW_OS)
         demand.delay = stationary ? f->extent[TW_SS_DEPTH] - 1 : 0;
     else if (!stationary)
@@ -90,7 +112,7 @@ static tw_ss_patch patch_at(const tw_ss_demand *demand, int64_t col_fold, int64_
         .direction = 1,
         .count = demand->length,
     };
-    patch.lanes = tw_min(demand->lanes, demand->breadth - patch.first_lane);
+    patch.lanes = tw_min(demand->lanes, f->extent[demand->across] - patch.first_lane);
     if (demand->along == f->row_axis) { /* shifted through the array, far row first */
         int64_t rows = f->config->rows;
         patch.count = tw_min(rows, demand->length - row_fold * rows);
@@ -164,6 +186,12 @@ int64_t tw_ss_address(const tw_ss_demand *demand, int64_t across, int64_t along)
     if (demand->operand == TW_SS_OFMAP)
         return at[TW_SS_PIXELS] * shape->filters + at[TW_SS_FILTERS];
     int64_t tap = tw_ss_tap(shape, at[TW_SS_DEPTH]);
+    if (demand->operand == TW_SS_FILTER && demand->scattered) {
+        int64_t rows = f->config->row_wise_block / 2, place = tap % rows;
+        tap = tap / rows * f->config->row_wise_block + place;
+        if (place >= f->kept_by_filter[at[TW_SS_FILTERS]] || tap >= f->window)
+            return TW_SS_BLANK;
+    }
     if (demand->operand == TW_SS_FILTER)
         return at[TW_SS_FILTERS] * f->window + tap;
     int64_t place = tap / shape->channels;
@@ -174,16 +202,29 @@ int64_t tw_ss_address(const tw_ss_demand *demand, int64_t across, int64_t along)
     return (y * shape->width + x) * shape->channels + tap % shape->channels;
 }
 
+bool tw_ss_cell_at(const tw_ss_demand *demand, const tw_ss_patch *patch, int64_t step, int64_t port,
+                   tw_ss_cell *cell) {
+    int64_t lane = port;
+    cell->across = patch->first_lane + port;
+    if (demand->ports > demand->lanes) {
+        int64_t block = demand->folding->config->row_wise_block;
+        lane = port / block;
+        cell->across = 2 * patch->first_lane + lane / (block / 2) * block + port % block;
+    }
+    int64_t n = step - patch->first_step - patch->skew * lane;
+    cell->along = patch->first + patch->direction * n;
+    return cell->across < demand->breadth && n >= 0 && n < patch->count;
+}
+
 bool tw_ss_step_addresses(const tw_ss_demand *demand, int64_t step, int64_t *addresses) {
     tw_ss_patch patch = tw_ss_patch_of(demand, step / demand->folding->fold_steps);
     bool any = false;
-    for (int64_t lane = 0; lane < demand->lanes; lane++) {
-        int64_t n = step - patch.first_step - patch.skew * lane;
-        addresses[lane] = TW_SS_BLANK;
-        if (lane < patch.lanes && n >= 0 && n < patch.count)
-            addresses[lane] =
-                tw_ss_address(demand, patch.first_lane + lane, patch.first + patch.direction * n);
-        any |= addresses[lane] != TW_SS_BLANK;
+    for (int64_t port = 0; port < demand->ports; port++) {
+        tw_ss_cell cell;
+        addresses[port] = tw_ss_cell_at(demand, &patch, step, port, &cell)
+                              ? tw_ss_address(demand, cell.across, cell.along)
+                              : TW_SS_BLANK;
+        any |= addresses[port] != TW_SS_BLANK;
     }
     return any;
 }

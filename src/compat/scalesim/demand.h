@@ -24,6 +24,7 @@ typedef struct {
     int64_t extent[3]; /* by axis */
     tw_ss_axis row_axis, col_axis, streamed_axis;
     int64_t row_folds, col_folds, folds, fold_steps, steps;
+    const int32_t *kept_by_filter; /* NULL without row-wise sparsity */
 } tw_ss_folding;
 
 /* One operand: a matrix with one axis across the lanes of an edge and the other along each lane. */
@@ -37,6 +38,9 @@ typedef struct {
     int64_t skew;                   /* steps by which a lane follows its neighbour: 0 or 1 */
     /* An ifmap whose windows overlap or overhang: words repeat in the matrix or are blank. */
     bool irregular;
+    /* Under row-wise sparsity, patches do not tell which words are read: ask step by step. */
+    bool scattered;
+    int64_t ports; /* addresses per step: the lanes, or for a scattered ifmap a block for each */
 } tw_ss_demand;
 
 /* One fold's part of a demand. At step `first_step + skew * lane + n`, for n below `count`, a lane
@@ -46,8 +50,8 @@ typedef struct {
 } tw_ss_patch;
 
 /* Refuses a layer that is too large to simulate. */
-tw_status tw_ss_fold(const tw_ss_config *config, const tw_ss_shape *shape, tw_ss_folding *folding,
-                     tw_error *err);
+tw_status tw_ss_fold(tw_arena *arena, const tw_ss_config *config, const tw_ss_shape *shape,
+                     tw_ss_folding *folding, tw_error *err);
 tw_ss_demand tw_ss_demand_of(const tw_ss_folding *folding, tw_ss_operand operand);
 tw_ss_patch tw_ss_patch_of(const tw_ss_demand *demand, int64_t fold);
 
@@ -70,7 +74,15 @@ static inline int64_t tw_ss_tap(const tw_ss_shape *shape, int64_t depth) {
 
 /* Without the operand's offset. */
 int64_t tw_ss_address(const tw_ss_demand *demand, int64_t across, int64_t along);
-/* Fills an address for each lane, and returns whether any is not blank. */
+
+typedef struct {
+    int64_t across, along;
+} tw_ss_cell;
+
+/* Returns false if the port asks for nothing at this step of the patch's fold. */
+bool tw_ss_cell_at(const tw_ss_demand *demand, const tw_ss_patch *patch, int64_t step, int64_t port,
+                   tw_ss_cell *cell);
+/* Fills an address for each port, and returns whether any is not blank. */
 bool tw_ss_step_addresses(const tw_ss_demand *demand, int64_t step, int64_t *addresses);
 
 #endif

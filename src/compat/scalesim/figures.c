@@ -14,12 +14,14 @@ typedef struct {
 
 typedef TW_LIST(mark) marks;
 
-static int64_t last_step_with_words(tw_arena *arena, const tw_ss_demand *demand) {
-    int64_t *addresses = TW_NEW(arena, int64_t, demand->lanes);
-    int64_t step = demand->folding->steps;
-    do
-        step = tw_ss_step_of_word(demand, tw_ss_words_before(demand, step) - 1);
-    while (!tw_ss_step_addresses(demand, step, addresses));
+/* The first or, with a direction of -1, the last. */
+static int64_t outer_step_with_words(tw_arena *arena, const tw_ss_demand *demand, int direction) {
+    int64_t *addresses = TW_NEW(arena, int64_t, demand->ports);
+    int64_t step = direction > 0 ? tw_ss_step_of_word(demand, 0) : demand->folding->steps - 1;
+    while (!tw_ss_step_addresses(demand, step, addresses))
+        step = direction > 0 || demand->scattered
+                   ? step + direction
+                   : tw_ss_step_of_word(demand, tw_ss_words_before(demand, step) - 1);
     return step;
 }
 
@@ -64,9 +66,10 @@ static tw_status time_accesses(tw_arena *arena, const tw_ss_folding *f, tw_ss_fi
         const tw_ss_demand *demand = &t->demands[i];
         tw_ss_accesses *sram = &out->sram[i];
         sram->words = tw_ss_words_before(demand, f->steps);
-        TW_PUSH(arena, wanted, (mark){tw_ss_step_of_word(demand, 0), &t->served[i], &sram->start});
         TW_PUSH(arena, wanted,
-                (mark){last_step_with_words(arena, demand), &t->served[i], &sram->stop});
+                (mark){outer_step_with_words(arena, demand, 1), &t->served[i], &sram->start});
+        TW_PUSH(arena, wanted,
+                (mark){outer_step_with_words(arena, demand, -1), &t->served[i], &sram->stop});
         if (calc && i != TW_SS_OFMAP) {
             counts[i] = tw_ss_count_calc_reads(arena, demand);
             TW_PUSH(arena, wanted, (mark){counts[i].last_emptied, &t->now, &emptied_at[i]});
@@ -86,19 +89,34 @@ static tw_status time_accesses(tw_arena *arena, const tw_ss_folding *f, tw_ss_fi
     return TW_OK;
 }
 
+/* The weights that row-wise sparsity leaves in one fold. */
+static int64_t count_weights(const tw_ss_demand *filter, int64_t row, int64_t rows, int64_t col,
+                             int64_t cols) {
+    int64_t weights = 0;
+    for (int64_t across = col; across < col + cols; across++)
+        for (int64_t along = row; along < row + rows; along++)
+            weights += tw_ss_address(filter, across, along) != TW_SS_BLANK;
+    return weights;
+}
+
 /* Added fold by fold, since a closed form would round the last digits differently. */
 static void sum_folds(const tw_ss_folding *f, tw_ss_figures *out) {
     const tw_ss_config *config = f->config;
     int64_t streamed = f->extent[f->streamed_axis];
     int64_t length = f->fold_steps + (config->dataflow == TW_DATAFLOW_OS ? 0 : config->cols - 1);
     double cells = (double)(config->rows * config->cols), mapped = 0, busy = 0, reads = 0;
+    tw_ss_demand filter = tw_ss_demand_of(f, TW_SS_FILTER);
     double density = (double)f->shape.block / (double)f->shape.kept;
     for (int64_t col = 0; col < f->extent[f->col_axis]; col += config->cols) {
         int64_t cols = tw_min(config->cols, f->extent[f->col_axis] - col);
         for (int64_t row = 0; row < f->extent[f->row_axis]; row += config->rows) {
             int64_t rows = tw_min(config->rows, f->extent[f->row_axis] - row);
             double used = (double)(rows * cols);
-            mapped += used / cells;
+            int64_t weights =
+                filter.scattered ? count_weights(&filter, row, rows, col, cols) : rows * cols;
+            mapped += (double)weights / cells;
+            if (config->sparse_format != TW_SS_ELLPACK) /* which alone stores the empty cells */
+                out->kept_filter_words -= rows * cols - weights;
             busy += used * (double)streamed / (cells * (double)length);
             reads += (double)(rows * streamed) * density;
         }
@@ -128,6 +146,9 @@ tw_status tw_ss_simulate_layer(tw_arena *scratch, const tw_ss_folding *f, tw_ss_
     TW_TRY(time_accesses(scratch, f, out, err));
     if (f->config->dataflow == TW_DATAFLOW_OS) /* SCALE-Sim counts writes that never happen */
         out->sram[TW_SS_OFMAP].words += f->folds * (f->config->rows + f->config->cols);
+    if (f->kept_by_filter) /* and here, reads by ports that are idle */
+        out->sram[TW_SS_IFMAP].words = f->folds * (f->extent[TW_SS_PIXELS] + f->config->rows - 1) *
+                                       f->config->rows * f->config->row_wise_block;
     sum_folds(f, out);
     out->metadata_words = count_metadata(f, out->kept_filter_words);
     return TW_OK;

@@ -22,7 +22,8 @@ static void put_real(tw_text *text, double value) {
 }
 
 static bool scales_reads(const tw_ss_config *config, int operand) {
-    return operand == TW_SS_IFMAP && config->sparse && config->dataflow == TW_DATAFLOW_WS;
+    return operand == TW_SS_IFMAP && config->sparse && !config->row_wise_block &&
+           config->dataflow == TW_DATAFLOW_WS;
 }
 
 static double per_cycle(const tw_ss_figures *layer, double words) {

@@ -67,7 +67,7 @@ static tw_status add_layer(run *r, const tw_ss_layer *layer, tw_error *err) {
     if (index < 0) {
         distinct_layer *added = TW_NEW(r->arena, distinct_layer, 1);
         added->layer = layer;
-        TW_TRY(tw_ss_fold(&r->config, &shape, &added->folding, err));
+        TW_TRY(tw_ss_fold(r->arena, &r->config, &shape, &added->folding, err));
         index = r->distinct.count;
         TW_PUSH(r->arena, r->distinct, added);
         tw_table_put(r->arena, &r->by_shape, &shape, sizeof shape, index);

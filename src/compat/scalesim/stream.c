@@ -7,13 +7,14 @@ static int compare_slots(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void list_overhanging(tw_arena *arena, tw_ss_stream *stream, int64_t pixel) {
+/* Those of one pixel of the ifmap, or of one filter. */
+static void list_blanks(tw_arena *arena, tw_ss_stream *stream, int64_t index) {
     const tw_ss_demand *demand = stream->demand;
-    for (int64_t depth = 0; depth < demand->folding->extent[TW_SS_DEPTH]; depth++) {
-        int64_t across = demand->across == TW_SS_PIXELS ? pixel : depth;
-        int64_t along = pixel + depth - across;
+    bool depth_along = demand->along == TW_SS_DEPTH;
+    for (int64_t depth = 0; depth < (depth_along ? demand->length : demand->breadth); depth++) {
+        int64_t across = depth_along ? index : depth, along = depth_along ? depth : index;
         if (tw_ss_address(demand, across, along) == TW_SS_BLANK)
-            TW_PUSH(arena, stream->overhanging, tw_ss_slot_of(demand, across, along));
+            TW_PUSH(arena, stream->blanks, tw_ss_slot_of(demand, across, along));
     }
 }
 
@@ -32,22 +33,24 @@ tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand) {
     stream.slots = (stream.rows + demand->skew * demand->lanes) * demand->lanes;
     if (demand->irregular) { /* only the last column and row of windows can overhang */
         for (int64_t y = 1; y < f->out_height; y++)
-            list_overhanging(arena, &stream, y * f->out_width - 1);
+            list_blanks(arena, &stream, y * f->out_width - 1);
         for (int64_t x = 1; x <= f->out_width; x++)
-            list_overhanging(arena, &stream, f->extent[TW_SS_PIXELS] - x);
+            list_blanks(arena, &stream, f->extent[TW_SS_PIXELS] - x);
     }
-    if (stream.overhanging.count)
-        qsort(stream.overhanging.items, (size_t)stream.overhanging.count, sizeof(int64_t),
-              compare_slots);
-    stream.words = demand->breadth * demand->length - stream.overhanging.count;
+    if (demand->scattered && demand->operand == TW_SS_FILTER)
+        for (int64_t filter = 0; filter < demand->breadth; filter++)
+            list_blanks(arena, &stream, filter);
+    if (stream.blanks.count)
+        qsort(stream.blanks.items, (size_t)stream.blanks.count, sizeof(int64_t), compare_slots);
+    stream.words = demand->breadth * demand->length - stream.blanks.count;
     return stream;
 }
 
-static int64_t overhanging_before(const tw_ss_stream *stream, int64_t slot) {
+static int64_t blanks_before(const tw_ss_stream *stream, int64_t slot) {
     int low = 0;
-    for (int high = stream->overhanging.count; low < high;) {
+    for (int high = stream->blanks.count; low < high;) {
         int middle = low + (high - low) / 2;
-        if (stream->overhanging.items[middle] < slot)
+        if (stream->blanks.items[middle] < slot)
             low = middle + 1;
         else
             high = middle;
@@ -57,7 +60,7 @@ static int64_t overhanging_before(const tw_ss_stream *stream, int64_t slot) {
 
 int64_t tw_ss_rank_of(const tw_ss_stream *stream, int64_t slot) {
     int64_t line = slot / stream->demand->lanes, lane = slot % stream->demand->lanes;
-    int64_t rank = -overhanging_before(stream, slot);
+    int64_t rank = -blanks_before(stream, slot);
     for (int i = 0; i < 2; i++) {
         tw_ss_patch earlier_lanes = stream->blocks[i];
         earlier_lanes.lanes = tw_min(earlier_lanes.lanes, lane);

@@ -9,8 +9,8 @@
 typedef struct {
     const tw_ss_demand *demand;
     int64_t rows, slots, words;
-    tw_ss_patch blocks[2];        /* all but the last block, and the last, which may be narrower */
-    TW_LIST(int64_t) overhanging; /* sorted slots */
+    tw_ss_patch blocks[2];   /* all but the last block, and the last, which may be narrower */
+    TW_LIST(int64_t) blanks; /* the sorted slots of cells without a word */
 } tw_ss_stream;
 
 tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand);

@@ -13,7 +13,7 @@ typedef struct {
     tw_arena *arena;
     const tw_ss_folding *folding;
     tw_ss_demand demand;
-    int64_t *lanes;
+    int64_t *asked; /* at the latest step */
     bool as_reals;
     tw_text text;
     tw_outputs *outputs;
@@ -61,9 +61,9 @@ static void trace_sram(trace *t) {
     tw_ss_timeline *timeline = tw_ss_timeline_create(t->arena, t->folding);
     for (int64_t step = 0; step < t->folding->steps && t->status == TW_OK; step++) {
         tw_ss_timeline_serve(timeline, step);
-        tw_ss_step_addresses(&t->demand, step, t->lanes);
+        tw_ss_step_addresses(&t->demand, step, t->asked);
         put_number(t, 0, timeline->served[t->demand.operand]);
-        put_addresses(t, t->lanes, t->demand.lanes);
+        put_addresses(t, t->asked, t->demand.ports);
         end_row(t);
     }
 }
@@ -80,9 +80,9 @@ static void put_written_line(void *context, int64_t cycle, int64_t words) {
     put_number(t, 0, cycle);
     for (int64_t left = words; left > 0; cursor->lane = (cursor->lane + 1) % t->demand.lanes) {
         if (cursor->lane == 0)
-            tw_ss_step_addresses(&t->demand, cursor->next_step++, t->lanes);
-        if (t->lanes[cursor->lane] != TW_SS_BLANK) {
-            put_addresses(t, &t->lanes[cursor->lane], 1);
+            tw_ss_step_addresses(&t->demand, cursor->next_step++, t->asked);
+        if (t->asked[cursor->lane] != TW_SS_BLANK) {
+            put_addresses(t, &t->asked[cursor->lane], 1);
             left--;
         }
     }
@@ -144,7 +144,7 @@ static void trace_user_reads(trace *t, const tw_ss_accesses *dram) {
 
 /* CALC mode spreads each batch over the cycles in which the batch before it was asked for. */
 typedef struct {
-    int64_t *addresses, count;
+    tw_ss_calc_buffer words;
     int64_t from, to; /* cycles, both included */
     bool is_first, is_measuring;
     int64_t widest;
@@ -152,68 +152,57 @@ typedef struct {
 
 static void put_batch(trace *t, calc_batch *batch) {
     int64_t unit = tw_ss_calc_unit(t->demand.buffer), offset = t->demand.buffer->offset;
+    int64_t *addresses = batch->words.batch, count = batch->words.count;
     int64_t cycles = tw_max(batch->to - batch->from + 1, 1);
-    int64_t width = batch->is_first ? t->demand.buffer->width
-                                    : tw_ceil_div(tw_round_up(batch->count, unit), cycles);
+    int64_t width =
+        batch->is_first ? t->demand.buffer->width : tw_ceil_div(tw_round_up(count, unit), cycles);
     batch->widest = tw_max(batch->widest, width);
     if (batch->is_measuring)
         return;
-    for (int64_t i = 0; i < batch->count; i++)
-        batch->addresses[i] += offset;
-    for (int64_t i = 0; i < batch->count; i += unit)
-        tw_ss_put_in_set_order(t->arena, batch->addresses + i, tw_min(unit, batch->count - i));
+    for (int64_t i = 0; i < count; i++)
+        addresses[i] += offset;
+    for (int64_t i = 0; i < count; i += unit)
+        tw_ss_put_in_set_order(t->arena, addresses + i, tw_min(unit, count - i));
     for (int64_t row = 0; row < cycles; row++) {
         put_number(t, 0, batch->to - cycles + 1 + row);
         for (int64_t i = row * width; i < (row + 1) * width; i++)
-            put_number(t, ',', i < batch->count ? batch->addresses[i] : TW_SS_BLANK);
+            put_number(t, ',', i < count ? addresses[i] : TW_SS_BLANK);
         put_padding(t, 1, batch->widest - width); /* SCALE-Sim pads narrow rows with ones */
         end_row(t);
     }
 }
 
-static void replay_batches(trace *t, calc_batch *batch, uint8_t *resident) {
+static void replay_batches(trace *t, calc_batch *batch) {
     tw_ss_timeline *timeline = tw_ss_timeline_create(t->arena, t->folding);
     for (int64_t step = 0; step < t->folding->steps && t->status == TW_OK; step++) {
         tw_ss_timeline_serve(timeline, step);
-        tw_ss_step_addresses(&t->demand, step, t->lanes);
-        for (int64_t lane = 0; lane < t->demand.lanes; lane++) {
-            int64_t address = t->lanes[lane];
-            if (address == TW_SS_BLANK || resident[address / 8] >> address % 8 & 1)
-                continue;
-            resident[address / 8] |= 1 << address % 8;
-            batch->addresses[batch->count++] = address;
-            if (batch->count < tw_ss_calc_batch(t->demand.buffer))
-                continue;
-            for (int64_t i = 0; i < batch->count; i++)
-                resident[batch->addresses[i] / 8] = 0;
-            put_batch(t, batch);
-            batch->from = batch->to + 1;
-            batch->to = timeline->now + 1;
-            batch->count = 0;
-            batch->is_first = false;
-        }
+        tw_ss_step_addresses(&t->demand, step, t->asked);
+        for (int64_t port = 0; port < t->demand.ports; port++)
+            if (tw_ss_calc_buffer_read(&batch->words, t->asked[port])) {
+                put_batch(t, batch);
+                batch->from = batch->to + 1;
+                batch->to = timeline->now + 1;
+                batch->words.count = 0;
+                batch->is_first = false;
+            }
     }
     put_batch(t, batch);
 }
 
 /* Every row is as wide as the widest, which takes a first replay to find. */
 static void trace_calc_reads(trace *t, const tw_ss_accesses *dram) {
-    const tw_ss_shape *shape = &t->folding->shape;
     const tw_ss_buffer *buffer = t->demand.buffer;
-    int64_t words = t->demand.operand == TW_SS_IFMAP
-                        ? shape->height * shape->width * shape->channels
-                        : t->folding->window * shape->filters;
     int64_t first =
         tw_min(tw_round_up(dram->words, tw_ss_calc_unit(buffer)), tw_ss_calc_batch(buffer));
-    int64_t *addresses = TW_NEW(t->arena, int64_t, first), widest = 0;
+    int64_t widest = 0;
     for (int pass = 0; pass < 2; pass++) {
-        calc_batch batch = {.addresses = addresses,
+        calc_batch batch = {.words = tw_ss_calc_buffer_create(t->arena, &t->demand),
                             .from = dram->start,
                             .to = dram->start + tw_ceil_div(first, buffer->width) - 1,
                             .is_first = true,
                             .is_measuring = pass == 0,
                             .widest = widest};
-        replay_batches(t, &batch, TW_NEW(t->arena, uint8_t, words / 8 + 1));
+        replay_batches(t, &batch);
         widest = batch.widest;
     }
 }
@@ -233,7 +222,7 @@ tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *f
     static const char *const names[] = {"IFMAP", "FILTER", "OFMAP"};
     int64_t entries = folding->steps * tw_max(folding->config->rows, folding->config->cols);
     for (int i = 0; i < TW_SS_OPERANDS; i++)
-        entries = tw_max(entries, figures->dram[i].words);
+        entries = tw_max(entries, tw_max(figures->sram[i].words, figures->dram[i].words));
     if (entries > MAX_ENTRIES)
         return tw_fail(err, TW_UNSUPPORTED,
                        "a trace would have more than %" PRId64 " addresses; pass '-s N'",
@@ -249,7 +238,7 @@ tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *f
                    .text.arena = scratch,
                    .outputs = outputs,
                    .err = err};
-        t.lanes = TW_NEW(scratch, int64_t, t.demand.lanes);
+        t.asked = TW_NEW(scratch, int64_t, t.demand.ports);
         const char *path = tw_format(scratch, "%s/%s_%s_TRACE.csv", folder, names[operand],
                                      is_dram ? "DRAM" : "SRAM");
         TW_TRY(tw_outputs_add(outputs, path, NULL, 0, err));

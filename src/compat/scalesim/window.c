@@ -151,6 +151,28 @@ static bool find_miss(tw_ss_window *w) {
     return false;
 }
 
+static bool holds_cell(const tw_ss_window *w, tw_ss_cell cell) {
+    if (w->demand->irregular) {
+        tw_ss_lane lane = tw_ss_lane_at(w->demand, cell.across);
+        return tw_ss_resident_first_absent(&w->resident, &lane, cell.along, cell.along + 1) >
+               cell.along;
+    }
+    int64_t slot = tw_ss_slot_of(w->demand, cell.across, cell.along);
+    return held_until(w, slot) > slot ||
+           tw_ss_address(w->demand, cell.across, cell.along) == TW_SS_BLANK;
+}
+
+static bool find_scattered_miss(tw_ss_window *w) {
+    tw_ss_cell cell;
+    for (; w->step < w->patch.first_step + w->patch.count + w->demand->lanes;
+         w->step++, w->lane = 0)
+        for (; w->lane < w->demand->ports; w->lane++)
+            if (tw_ss_cell_at(w->demand, &w->patch, w->step, w->lane, &cell) &&
+                !holds_cell(w, cell))
+                return true;
+    return false;
+}
+
 static int64_t moves_to_cell(const tw_ss_window *w, int64_t across, int64_t along) {
     int64_t rank = tw_ss_rank_of(&w->stream, tw_ss_slot_of(w->demand, across, along));
     int64_t ahead = (rank / w->chunk_words - w->start + w->chunks) % w->chunks;
@@ -181,13 +203,11 @@ static int64_t moves_to_input_word(const tw_ss_window *w, int64_t address) {
 }
 
 static tw_ss_miss serve_miss(tw_ss_window *w) {
-    const tw_ss_patch *patch = &w->patch;
-    int64_t across = patch->first_lane + w->lane;
-    int64_t along =
-        patch->first + patch->direction * (w->step - patch->first_step - patch->skew * w->lane);
+    tw_ss_cell cell;
+    tw_ss_cell_at(w->demand, &w->patch, w->step, w->lane, &cell);
     int64_t moves = w->demand->irregular
-                        ? moves_to_input_word(w, tw_ss_address(w->demand, across, along))
-                        : moves_to_cell(w, across, along);
+                        ? moves_to_input_word(w, tw_ss_address(w->demand, cell.across, cell.along))
+                        : moves_to_cell(w, cell.across, cell.along);
     move_to(w, (w->start + moves * w->stride) % w->chunks);
     w->quiet_folds = 0;
     return (tw_ss_miss){w->step, moves};
@@ -196,7 +216,7 @@ static tw_ss_miss serve_miss(tw_ss_window *w) {
 tw_ss_miss tw_ss_window_next_miss(tw_ss_window *w) {
     const tw_ss_folding *f = w->demand->folding;
     while (w->fold < f->folds) {
-        if (find_miss(w))
+        if (w->demand->scattered ? find_scattered_miss(w) : find_miss(w))
             return serve_miss(w);
         /* When every column fold asks for the same words, one without a miss settles the rest. */
         bool settled = w->demand->across == f->row_axis && ++w->quiet_folds > f->row_folds;
