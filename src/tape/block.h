@@ -52,9 +52,10 @@ typedef struct {
 } tw_instruction;
 
 typedef struct {
-    int writers;      /* instructions; inputs, constants and fused nodes have none */
-    int first, last;  /* its live interval */
-    bool kept;        /* readable after the run */
+    int writers;     /* instructions; inputs, constants and fused nodes have none */
+    int first, last; /* its live interval */
+    bool kept;       /* readable after the run */
+    int persists;    /* in a loop's body: the input that shares its place from trip to trip, or 0 */
     tw_id overwrites; /* the dead value whose place it takes, or TW_NONE */
     int64_t offset;   /* in the block's arena */
     void *address;    /* set by loading; an input's, by each run */
@@ -82,11 +83,14 @@ struct tw_tape {
     bool is_loaded, has_run;
 };
 
+/* Marks the values of a loop's body that can persist, before it is placed. */
+void tw_block_persist(tw_arena *arena, tw_block *body);
+
 /* Finds the live intervals and gives each value and each scratch area its offset. */
 void tw_block_place(tw_arena *arena, tw_block *block, bool reuses);
 
-/* Bytes that a value of the type takes up in an arena. */
-int64_t tw_place_bytes(const tw_type *type);
+/* Bytes that each copy of a carried value takes up outside the body's arena. */
+int64_t tw_carried_bytes(const tw_block *body, int index);
 
 /* Gives a launch its program, the mapper's or else `substitute`, and verifies it. */
 tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_map_options *options,

@@ -98,11 +98,14 @@ static tw_status compile_bodies(compiler *c, const tw_node *node, tw_instruction
     for (int i = 0; i < (node->op == TW_OP_IF ? 2 : 1); i++) {
         TW_TRY(compile_block(c->tape, node->control.bodies[i], &options, &instruction->bodies[i],
                              err));
+        if (node->op == TW_OP_LOOP && !options.no_reuse)
+            tw_block_persist(c->tape->arena, instruction->bodies[i]);
+        tw_block_place(c->tape->arena, instruction->bodies[i], !options.no_reuse);
         instruction->scratch_bytes =
             tw_max(instruction->scratch_bytes, instruction->bodies[i]->arena_bytes);
     }
     for (int i = 0; node->op == TW_OP_LOOP && i < node->control.carried; i++) {
-        int64_t bytes = tw_place_bytes(&tw_node_at(c->part->graph, node->args[2 + i])->type);
+        int64_t bytes = tw_carried_bytes(instruction->bodies[0], i);
         instruction->scratch_bytes = tw_add_sat(instruction->scratch_bytes, tw_mul_sat(2, bytes));
     }
     return TW_OK;
@@ -275,7 +278,6 @@ static tw_status compile_block(tw_tape *tape, const tw_graph *graph, const tw_ta
         TW_TRY(c.part->on_chip ? compile_chip_part(&c, err) : compile_host_part(&c, err));
     }
     flush(&c);
-    tw_block_place(arena, *block, !options->no_reuse);
     return TW_OK;
 }
 
@@ -286,6 +288,7 @@ tw_status tw_tape_compile(tw_arena *arena, const tw_graph *graph, const tw_tape_
                       .target = tw_target_complete(options->target),
                       .summary = {.graph = graph, .chip = options->chip}};
     TW_TRY(compile_block(made, graph, options, &made->block, err));
+    tw_block_place(arena, made->block, !options->no_reuse);
     made->summary.arena_bytes = made->block->arena_bytes;
     made->summary.peak_alive_bytes = made->block->peak_alive_bytes;
     *tape = made;

@@ -58,11 +58,13 @@ static tw_status load_launch(const tw_tape *tape, tw_instruction *instruction, t
 
 static void place_carried(tw_arena *arena, tw_instruction *loop, uint8_t *memory) {
     int count = tw_node_at(loop->part->graph, loop->anchor)->control.carried;
+    const tw_block *body = loop->bodies[0];
     for (int parity = 0; parity < 2; parity++) {
         loop->carried[parity] = TW_NEW(arena, void *, count);
         for (int i = 0; i < count; i++) {
-            loop->carried[parity][i] = memory;
-            memory += tw_place_bytes(&loop->operands[2 + i].type);
+            const tw_value_place *next = &body->places[body->graph->outputs.items[1 + i].node];
+            loop->carried[parity][i] = next->persists == 1 + i ? next->address : memory;
+            memory += tw_carried_bytes(body, i);
         }
     }
 }

@@ -4,8 +4,15 @@
 #include "base/integer.h"
 #include "plan/plan.h"
 
-int64_t tw_place_bytes(const tw_type *type) {
+static int64_t padded_bytes(const tw_type *type) {
     return tw_mul_sat(tw_ceil_div(tw_type_bytes(type), TW_TAPE_ALIGNMENT), TW_TAPE_ALIGNMENT);
+}
+
+int64_t tw_carried_bytes(const tw_block *body, int index) {
+    tw_id id = body->graph->outputs.items[1 + index].node;
+    return body->places[id].persists == 1 + index
+               ? 0
+               : padded_bytes(&tw_node_at(body->graph, id)->type);
 }
 
 static void find_intervals(tw_block *block) {
@@ -98,9 +105,10 @@ static buffers list_buffers(tw_arena *arena, const tw_block *block) {
                 found.of_node[id] = found.of_node[place->overwrites];
                 found.lifetimes.items[found.of_node[id]].last = place->last;
             } else if (place->first == time) {
-                int64_t bytes = tw_place_bytes(&tw_node_at(block->graph, id)->type);
+                int64_t bytes = padded_bytes(&tw_node_at(block->graph, id)->type);
                 found.of_node[id] = found.lifetimes.count;
-                TW_PUSH(arena, found.lifetimes, (tw_lifetime){bytes, time, place->last, 0});
+                TW_PUSH(arena, found.lifetimes,
+                        (tw_lifetime){bytes, place->persists ? 0 : time, place->last, 0});
             }
         }
         found.of_instruction[time] = found.lifetimes.count;

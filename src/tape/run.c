@@ -20,7 +20,7 @@ static void *input_of(const tw_block *block, int index) {
 }
 
 static void copy_value(void *to, const void *from, const tw_type *type) {
-    if (tw_elements(type) > 0)
+    if (to != from && tw_elements(type) > 0)
         memcpy(to, from, (size_t)tw_type_bytes(type));
 }
 
@@ -88,6 +88,9 @@ static tw_status run_loop(const tw_tape *tape, const tw_block *block, const tw_i
     bind_input(body, 0, &trip);
     for (int i = 2; i < loop->reads.count; i++)
         bind_input(body, i - 1, operands[i].data);
+    /* A value that persists starts from what its place holds. */
+    for (int i = 0; i < carried; i++)
+        copy_value(loop->carried[1][i], operands[2 + i].data, &operands[2 + i].type);
     for (bool goes_on = is_true(operands[1].data); goes_on && trip < limit; trip++) {
         TW_TRY(run_block(tape, body, err));
         goes_on = is_true(output_of(body, 0));

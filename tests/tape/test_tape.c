@@ -205,6 +205,46 @@ TEST(loops_and_branches_run_as_sub_tapes) {
     }
 }
 
+/* Writes a new row of `table` on each trip, and hands the table on a second time as `copy`. */
+static const tw_graph *filling_body(int64_t rows, bool reads_old_table) {
+    tw_builder b = tape_builder();
+    tw_id trip = tw_input(&b, "trip", &(tw_type){.dtype = TW_I64});
+    tw_id table = tape_matrix(&b, "table", rows, 4), row = tape_matrix(&b, "row", 1, 4);
+    tape_matrix(&b, "copy", rows, 4);
+    row = tw_unary(
+        &b, TW_FN_COS,
+        tw_matmul(&b, tw_softmax(&b, row, 2), tw_broadcast(&b, row, 2, (int64_t[]){4, 4})));
+    tw_id filled = tw_scatter(&b, table, tw_reshape(&b, trip, 1, (int64_t[]){1}), row, 0, NULL);
+    tw_id mean = tw_mean(&b, reads_old_table ? tw_binary(&b, TW_FN_SUB, filled, table) : filled, 1);
+    tw_output(&b, "more", tw_number(&b, TW_BOOL, 1));
+    tw_output(&b, "next table", filled);
+    tw_output(&b, "next row", tw_binary(&b, TW_FN_ADD, row, mean));
+    tw_output(&b, "next copy", filled);
+    assert_ok(b.status);
+    return b.graph;
+}
+
+TEST(a_loop_fills_a_table_without_copying_it) {
+    int64_t bytes[2];
+    for (int reads_old_table = 0; reads_old_table < 2; reads_old_table++) {
+        tw_builder b = tape_builder();
+        tw_id limit = tw_input(&b, "limit", &(tw_type){.dtype = TW_I64});
+        tw_id table = tape_matrix(&b, "table", 64, 4), row = tape_matrix(&b, "row", 1, 4);
+        tw_id loop = tw_loop(&b, limit, tw_number(&b, TW_BOOL, 1),
+                             filling_body(64, reads_old_table), 3, 3, (tw_id[]){table, row, table});
+        for (int i = 0; i < 3; i++)
+            tw_output(&b, tw_format(test_arena, "result %d", i), tw_result_of(&b, loop, i));
+        tw_tape *tape = tape_ready(b.graph, &plain);
+        tw_tensor *inputs = tape_random_inputs(&(tw_random){9}, b.graph);
+        for (int64_t trips = 0; trips < 6; trips++) {
+            *(int64_t *)inputs[0].data = trips;
+            assert_tape_is_right(tape, inputs);
+        }
+        bytes[reads_old_table] = tw_tape_summarise(tape)->arena_bytes;
+    }
+    assert_true(bytes[0] + 1024 < bytes[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(reuse_changes_no_result),
                                        CASE(any_value_can_be_watched_and_read_twice),
@@ -216,6 +256,7 @@ int main(void) {
                                        CASE(graphs_with_nothing_to_compute_run),
                                        CASE(compiling_reads_no_weights),
                                        CASE(tapes_and_their_threads_end_with_their_arena),
-                                       CASE(loops_and_branches_run_as_sub_tapes)};
+                                       CASE(loops_and_branches_run_as_sub_tapes),
+                                       CASE(a_loop_fills_a_table_without_copying_it)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
