@@ -124,6 +124,10 @@ void tw_job_set_progress(tw_job *job, tw_progress *progress, void *context) {
     job->request.progress_context = context;
 }
 
+void tw_job_set_cluster(tw_job *job, const tw_cluster *cluster) {
+    job->request.cluster = *cluster;
+}
+
 typedef struct {
     tw_arena *arena;
     const tw_job *job;

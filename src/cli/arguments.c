@@ -58,7 +58,7 @@ static void build_grammar(grammar *rules) {
 
 /* The next word's code, with a letter given as its option. An abbreviation is unknown, because a
  * later option could take its meaning away. */
-static int next_word(const grammar *rules, int argc, char **argv, const char **word) {
+static int next_code(const grammar *rules, int argc, char **argv, const char **word) {
     *word = argv[optind > 0 ? optind : 1];
     int index = -1, code = getopt_long(argc, argv, rules->letters, rules->names, &index);
     if (index >= 0 && strcspn(*word + 2, "=") != strlen(rules->names[index].name))
@@ -67,6 +67,21 @@ static int next_word(const grammar *rules, int argc, char **argv, const char **w
         if (code > 0 && code == rules->options[i]->letter)
             return FIRST_OPTION + i;
     return code == 'h' ? HELP : code;
+}
+
+typedef struct {
+    const char *word;
+    int previous;
+    bool has_operand;
+} cursor;
+
+/* Once the operand is known, a bare word goes on with a repeating option: --chip A B. */
+static int next_word(const grammar *rules, int argc, char **argv, cursor *at) {
+    int code = next_code(rules, argc, argv, &at->word), index = at->previous - FIRST_OPTION;
+    if (code == OPERAND && at->has_operand && index >= 0 && rules->options[index]->repeats)
+        code = at->previous;
+    at->has_operand |= code == OPERAND;
+    return at->previous = code;
 }
 
 static int take_operand(const tw_command *command, const char *word, const char **operand) {
@@ -92,16 +107,16 @@ static int check_words(const grammar *rules, int argc, char **argv, const char *
                        bool *wants_help) {
     const tw_command *command = rules->command;
     bool given[MOST_OPTIONS] = {false};
-    const char *word;
+    cursor at = {0};
     optind = 0;
-    for (int code; (code = next_word(rules, argc, argv, &word)) != -1;) {
+    for (int code; (code = next_word(rules, argc, argv, &at)) != -1;) {
         int index = code - FIRST_OPTION;
         if ((*wants_help = code == HELP))
             return CLI_SUCCESS;
         if (code == '?')
-            return misuse(command, "%s has no option %s", command->name, word);
+            return misuse(command, "%s has no option %s", command->name, at.word);
         if (code == ':')
-            return misuse(command, "%s needs a value", word);
+            return misuse(command, "%s needs a value", at.word);
         if (code == OPERAND && take_operand(command, optarg, operand) != CLI_SUCCESS)
             return CLI_WRONG_USAGE;
         if (index >= 0 && given[index] && !rules->options[index]->repeats)
@@ -120,9 +135,9 @@ static int fill_job(const grammar *rules, int argc, char **argv, const char *ope
     tw_error err;
     tw_job *job;
     tw_status status = tw_job_create(operand, &job, &err);
-    const char *word;
+    cursor at = {0};
     optind = 0;
-    for (int code; status == TW_OK && (code = next_word(rules, argc, argv, &word)) != -1;) {
+    for (int code; status == TW_OK && (code = next_word(rules, argc, argv, &at)) != -1;) {
         invocation->json |= code == JSON;
         if (code >= FIRST_OPTION)
             status = tw_job_set(job, rules->names[code - FIRST_OPTION].name, optarg, &err);

@@ -1,6 +1,27 @@
 #include "cli/cli.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* MPI lives in a program of its own, so that this one neither needs it nor waits for it. */
+static int hand_over_to_mpi(char **argv) {
+    static const char suffix[] = "-mpi";
+    char path[PATH_MAX] = "";
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path - sizeof suffix);
+    memcpy(path + (length > 0 ? length : 0), suffix, sizeof suffix);
+    execv(path, argv);
+    fprintf(stderr, "tilewright: %s: %s; it is built when Open MPI (libopenmpi-dev) is installed\n",
+            path, strerror(errno));
+    return CLI_REFUSAL;
+}
+
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "sweep") == 0 && getenv("OMPI_COMM_WORLD_SIZE"))
+        return hand_over_to_mpi(argv);
     cli_invocation invocation = {0};
     int status = cli_parse(argc, argv, &invocation);
     if (invocation.job)

@@ -129,6 +129,12 @@ const tw_option *tw_option_at(const tw_action *action, int index, const char **m
     return set.items[index];
 }
 
+const tw_option *tw_find_option(const tw_request *request, const tw_action *action, const char *name) {
+    option_set set = options_of(action, request);
+    int index = index_in(&set, name);
+    return index < 0 ? NULL : set.items[index];
+}
+
 static tw_status refuse_option(const tw_request *request, const tw_action *action, const char *name,
                                tw_error *err) {
     option_set all = options_of(action, NULL);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const tw_action *tw_find_action(const char *name) {
     for (const tw_action *const *action = tw_actions; *action; action++)
@@ -93,7 +94,7 @@ static tw_status write_views(const tw_request *request, const tw_report *report,
     static const struct {
         const char *option, *format;
     } views[] = {{"csv", "csv"}, {"trace", "trace"}, {"report", "html"}};
-    for (int i = 0; i < TW_LENGTH(views); i++) {
+    for (int i = 0; i < TW_LENGTH(views) && request->cluster.rank == 0; i++) {
         const char *path = tw_option_text(request, views[i].option);
         if (!path)
             continue;
@@ -111,6 +112,8 @@ tw_status tw_perform_request(const tw_request *job, const char *action, tw_repor
     TW_TRY(tw_find_action(action)->perform(&request, report, err));
     TW_TRY(write_views(&request, report, err));
     TW_TRY(tw_outputs_commit(request.files, err));
+    if (report->superseded)
+        unlink(report->superseded);
     report->files = *request.written;
     return TW_OK;
 }

@@ -79,11 +79,6 @@ tw_status tw_option_choice(const tw_request *request, const char *name, const ch
     return tw_fail(err, TW_MISUSE, "--%s takes %s, not '%s'", name, tw_text_string(&all), text);
 }
 
-void tw_option_add(tw_request *copy, const char *name, const char *value) {
-    copy->settings.capacity = copy->settings.count; /* so that the push moves them */
-    TW_PUSH(copy->arena, copy->settings, (tw_setting){name, value});
-}
-
 tw_status tw_write_path(const tw_request *request, const char *path, const void *data, size_t size,
                         tw_error *err) {
     TW_PUSH(request->arena, *request->written, path);

@@ -8,6 +8,8 @@
 #include "graph/graph.h"
 #include "report/report.h"
 
+#include <tilewright/cluster.h>
+
 #define TW_MISUSE TW_BAD_INPUT
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     tw_strings *written;    /* the paths among them that the report names */
     tw_progress *progress;
     void *progress_context;
+    tw_cluster cluster; /* of size 0 for a single process */
 } tw_request;
 
 /* The option's last value, or NULL. */
@@ -51,9 +54,6 @@ tw_status tw_option_real(const tw_request *request, const char *name, double low
 /* The index of the value among `choices`, which end with NULL. */
 tw_status tw_option_choice(const tw_request *request, const char *name, const char *const *choices,
                            int *value, tw_error *err);
-
-/* Adds a value to a copy of a request, and leaves the original's settings as they were. */
-void tw_option_add(tw_request *copy, const char *name, const char *value);
 
 /* Adds a file to those that the action leaves. */
 tw_status tw_write_path(const tw_request *request, const char *path, const void *data, size_t size,

@@ -1,0 +1,123 @@
+#include "base/table.h"
+#include "driver/steps.h"
+#include "driver/trial.h"
+#include "report/summary.h"
+
+static double seconds_of(const tw_result *result, int64_t cycles) {
+    return (double)cycles / result->clock;
+}
+
+static void add_chips(const tw_trial *trials, const char **names, int count, const tw_result *first,
+                      tw_report *report) {
+    static const struct {
+        const char *key, *label;
+    } columns[] = {{"seconds", "time"},
+                   {"cycles", "cycles"},
+                   {"bound_cycles", NULL},
+                   {"macs", NULL},
+                   {"matrix_utilisation_percent", "utilisation"},
+                   {"dram_read_bytes", "DRAM read"},
+                   {"dram_write_bytes", "DRAM write"},
+                   {"energy_joules", "energy"},
+                   {"area_mm2", "area"},
+                   {"limited_by", "limited by"}};
+    tw_arena *arena = report->arena;
+    tw_result_table *table = tw_report_add_table(report, "chips", "Chips");
+    for (int i = 0; i < count; i++) {
+        const tw_result *result = trials[i].report ? &trials[i].report->result : NULL;
+        tw_figures row = {0}, totals = result ? tw_result_totals(arena, result) : row;
+        TW_PUSH(arena, row, tw_figure_text("chip", "chip", names[i]));
+        TW_PUSH(arena, row,
+                result ? tw_figure_real("speedup", "speed-up", "",
+                                        seconds_of(first, first->total.cycles) /
+                                            seconds_of(result, result->total.cycles))
+                       : tw_figure_text("speedup", "speed-up", NULL));
+        for (int c = 0; c < TW_LENGTH(columns); c++) {
+            const tw_figure *found = tw_find_figure(&totals, columns[c].key);
+            TW_PUSH(arena, row, found ? *found : tw_figure_text(columns[c].key, NULL, NULL));
+            TW_LAST(row).label = columns[c].label;
+        }
+        TW_PUSH(arena, row, tw_figure_text("reason", "impossible because",
+                                           result ? NULL : trials[i].failure.message));
+        TW_PUSH(arena, table->rows, row);
+    }
+}
+
+/* Chips fuse differently, so layers are matched by name. */
+static void add_layers(tw_report *report) {
+    tw_arena *arena = report->arena;
+    tw_result_table *table = tw_report_add_table(report, "layers", "Time by layer");
+    tw_table rows = {0};
+    for (int r = 0; r < report->results.count; r++) {
+        const tw_result *result = &report->results.items[r];
+        for (int i = 0; i < result->layers.count; i++) {
+            const tw_layer_result *layer = &result->layers.items[i];
+            if (layer->tally.cycles == 0)
+                continue;
+            if (tw_table_get_name(&rows, layer->name) < 0) {
+                tw_table_put_name(arena, &rows, layer->name, table->rows.count);
+                tw_figures row = {0};
+                TW_PUSH(arena, row, tw_figure_text("name", "layer", layer->name));
+                for (int c = 0; c < report->results.count; c++)
+                    TW_PUSH(arena, row, tw_figure_real(tw_format(arena, "seconds.%d", c),
+                                                       report->results.items[c].chip, "s", 0));
+                TW_PUSH(arena, table->rows, row);
+            }
+            table->rows.items[tw_table_get_name(&rows, layer->name)].items[r + 1].real +=
+                seconds_of(result, layer->tally.cycles);
+        }
+    }
+}
+
+static void add_notes(const tw_report *one, tw_report *report) {
+    const tw_result *result = &one->result;
+    for (int i = 0; i < result->notes.count; i++)
+        TW_PUSH(report->arena, report->result.notes,
+                tw_format(report->arena, "%s: %s", result->chip, result->notes.items[i]));
+}
+
+static tw_status compare(const tw_request *request, tw_report *report, tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    tw_strings chips = tw_option_list(request, "chip");
+    tw_trial *trials = TW_NEW(request->arena, tw_trial, chips.count);
+    tw_graph *graph;
+    TW_TRY(tw_prepare_timing(request, &graph, err));
+    for (int i = 0; i < chips.count; i++) {
+        tw_request only_to_check = *request;
+        TW_TRY(tw_load_chip(&only_to_check, chips.items[i], err));
+        trials[i].graph = graph;
+        TW_PUSH(request->arena, trials[i].changes, (tw_setting){"chip", chips.items[i]});
+    }
+    TW_TRY(tw_run_trials(request, trials, chips.count, err));
+
+    for (int i = 0; i < chips.count; i++) {
+        if (!trials[i].report)
+            continue;
+        trials[i].report->result.chip = chips.items[i];
+        TW_PUSH(request->arena, report->results, trials[i].report->result);
+        add_notes(trials[i].report, report);
+    }
+    if (report->results.count == 0) {
+        *err = trials[0].failure;
+        return err->status;
+    }
+    report->result.model = request->model;
+    add_chips(trials, chips.items, chips.count, &report->results.items[0], report);
+    if (tw_option_flag(request, "by-layer"))
+        add_layers(report);
+    return TW_OK;
+}
+
+static const tw_option options[] = {
+    {"chip", "CHIP", "a preset or a chip file; speed-ups are against the first", .repeats = true},
+    {.name = "set"},
+    {"by-layer", .help = "also show each layer's time on each chip"},
+    {.name = "csv"},
+    {.name = "report"},
+    {0}};
+
+const tw_action tw_action_compare = {.name = "compare",
+                                     .options = options,
+                                     .takes_model = true,
+                                     .also_takes = "sim",
+                                     .perform = compare};

@@ -1,0 +1,71 @@
+#include "driver/steps.h"
+#include "driver/sweep/rows.h"
+#include "driver/sweep/work.h"
+
+#include <string.h>
+
+static tw_status require_some_chip(const tw_request *request, const tw_sweep_space *space,
+                                   tw_error *err) {
+    for (int i = 0; i < space->axes.count; i++)
+        if (strcmp(space->axes.items[i].key, "chip") == 0)
+            return TW_OK;
+    return tw_require_chip(request, err);
+}
+
+static bool any_is_possible(const tw_journal *journal) {
+    for (int i = 0; i < journal->count; i++)
+        if (!journal->outcomes[i].reason)
+            return true;
+    return false;
+}
+
+static tw_status stop_early(tw_journal *journal, tw_error *err) {
+    if (journal->finished == 0)
+        tw_remove_journal(journal);
+    else if (journal->path)
+        tw_context(err, "%d of %d points are kept in %s, and the same command resumes",
+                   journal->finished, journal->count, journal->path);
+    return err->status;
+}
+
+static tw_status sweep(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_sweep_space space;
+    TW_TRY(tw_read_sweep_space(request, &space, err));
+    TW_TRY(require_some_chip(request, &space, err));
+    tw_journal journal;
+    TW_TRY(tw_open_journal(request, space.count, &journal, err));
+    int resumed = journal.finished;
+    if (tw_finish_sweep(request, &space, &journal, err) != TW_OK)
+        return stop_early(&journal, err);
+    if (request->cluster.rank > 0)
+        return TW_OK;
+    if (!any_is_possible(&journal)) {
+        tw_remove_journal(&journal);
+        return tw_fail(err, TW_BAD_INPUT, "no point of the sweep is possible; the first: %s",
+                       journal.outcomes[0].reason);
+    }
+    report->result.model = request->model;
+    report->result.chip = request->chip ? request->chip->name : NULL;
+    report->result.notes = request->chip_notes;
+    tw_add_sweep_rows(&space, journal.outcomes, report);
+    tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL, "", resumed));
+    report->superseded = journal.path;
+    return TW_OK;
+}
+
+static const tw_option options[] = {
+    {.name = "chip"},
+    {.name = "set"},
+    {"vary", "KEY=A,B,C",
+     "values of a chip key, of a dimension (dim.NAME) or of an option (chip, fusion, ...); a value "
+     "may be a range: 1..8, 0..64+16, '1..16*2 MiB'",
+     .repeats = true},
+    {"sample", "N", .help = "simulate N random points and not the whole grid"},
+    {"seed", "N", .help = "of the sample (default: 0)"},
+    {.name = "csv"},
+    {.name = "report"},
+    {"journal", "FILE", .help = "where finished points are kept (default: beside the CSV or the page)"},
+    {0}};
+
+const tw_action tw_action_sweep = {
+    .name = "sweep", .options = options, .takes_model = true, .also_takes = "sim", .perform = sweep};

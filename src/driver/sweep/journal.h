@@ -1,0 +1,33 @@
+/* The finished points of a sweep. Each is a line of JSON, whether it comes from a thread, from
+ * another rank or from an interrupted run, so that all three give the same row. */
+#ifndef TW_DRIVER_SWEEP_JOURNAL_H
+#define TW_DRIVER_SWEEP_JOURNAL_H
+
+#include "driver/trial.h"
+
+#include <stdio.h>
+
+typedef struct {
+    tw_figures totals;
+    const char *reason; /* why the point is impossible, or NULL */
+} tw_outcome;
+
+typedef struct {
+    tw_arena *arena;
+    int count, finished;
+    tw_outcome *outcomes;
+    bool *is_finished;
+    const char *path; /* NULL if nothing is kept */
+    FILE *file;
+} tw_journal;
+
+/* Takes over the points in the file if it is of this very sweep, and otherwise starts it anew. */
+tw_status tw_open_journal(const tw_request *request, int count, tw_journal *journal, tw_error *err);
+/* For when the rows are safely written. */
+void tw_remove_journal(tw_journal *journal);
+
+tw_status tw_encode_outcome(tw_arena *arena, int point, const tw_trial *trial, const char **line,
+                            tw_error *err);
+tw_status tw_record_outcome(tw_journal *journal, const char *line, size_t length, tw_error *err);
+
+#endif

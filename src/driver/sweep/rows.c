@@ -1,0 +1,134 @@
+#include "driver/sweep/rows.h"
+
+#include "base/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *key, *label, *unit;
+} shown[] = {{"cycles", "cycles", ""},
+             {"seconds", "time", "s"},
+             {"matrix_utilisation_percent", "utilisation", "%"},
+             {"energy_joules", "energy", "J"},
+             {"limited_by", "limited by", ""},
+             {"area_mm2", "area", "mm²"}};
+
+static const char *const costs[] = {"seconds", "energy_joules", "area_mm2"};
+
+typedef struct {
+    int point;
+    int64_t workload;
+    double cost[TW_LENGTH(costs)];
+} candidate;
+
+static int by_workload_and_cost(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    if (a->workload != b->workload)
+        return a->workload < b->workload ? -1 : 1;
+    for (int i = 0; i < TW_LENGTH(costs); i++)
+        if (a->cost[i] != b->cost[i])
+            return a->cost[i] < b->cost[i] ? -1 : 1;
+    return 0;
+}
+
+static bool dominates(const candidate *a, const candidate *b) {
+    bool is_better = false;
+    for (int i = 0; i < TW_LENGTH(costs); i++) {
+        if (a->cost[i] > b->cost[i])
+            return false;
+        is_better |= a->cost[i] < b->cost[i];
+    }
+    return is_better;
+}
+
+/* Each workload has its own front, or the smallest batch would beat every design. */
+static bool *find_front(tw_arena *arena, const tw_sweep_space *space, const tw_outcome *outcomes) {
+    candidate *all = TW_NEW(arena, candidate, space->count);
+    int count = 0;
+    for (int point = 0; point < space->count; point++) {
+        if (outcomes[point].reason)
+            continue;
+        all[count] = (candidate){point, tw_point_workload(space, point), {0}};
+        for (int i = 0; i < TW_LENGTH(costs); i++) {
+            const tw_figure *figure = tw_find_figure(&outcomes[point].totals, costs[i]);
+            all[count].cost[i] = figure ? tw_figure_value(figure) : 0;
+        }
+        count++;
+    }
+    qsort(all, (size_t)count, sizeof *all, by_workload_and_cost);
+
+    /* In this order only an earlier point can dominate, so the front so far is enough to ask. */
+    bool *on_front = TW_NEW(arena, bool, space->count);
+    for (int i = 0, front = 0; i < count; i++) {
+        if (front > 0 && all[0].workload != all[i].workload)
+            front = 0;
+        bool is_beaten = false;
+        for (int j = front - 1; j >= 0 && !is_beaten; j--)
+            is_beaten = dominates(&all[j], &all[i]);
+        on_front[all[i].point] = !is_beaten;
+        if (!is_beaten)
+            all[front++] = all[i];
+    }
+    return on_front;
+}
+
+/* Every total that any point has, each as a missing value. */
+static tw_figures columns_of(tw_arena *arena, const tw_sweep_space *space,
+                             const tw_outcome *outcomes) {
+    tw_figures columns = {0};
+    tw_table seen = {0};
+    for (int i = 0; i < space->axes.count; i++)
+        tw_table_put_name(arena, &seen, space->axes.items[i].key, 0);
+    for (int point = 0; point < space->count; point++)
+        for (int i = 0; i < outcomes[point].totals.count; i++) {
+            const char *key = outcomes[point].totals.items[i].key;
+            if (tw_table_get_name(&seen, key) >= 0)
+                continue;
+            tw_table_put_name(arena, &seen, key, 0);
+            TW_PUSH(arena, columns, tw_figure_text(key, NULL, NULL));
+        }
+    for (int c = 0; c < columns.count; c++)
+        for (int i = 0; i < TW_LENGTH(shown); i++)
+            if (strcmp(columns.items[c].key, shown[i].key) == 0) {
+                columns.items[c].label = shown[i].label;
+                columns.items[c].unit = shown[i].unit;
+            }
+    return columns;
+}
+
+static tw_figure varied_cell(const tw_sweep_axis *axis, int choice) {
+    const char *value = axis->values.items[choice];
+    if (strspn(value, "0123456789") == strlen(value) && strlen(value) < 19)
+        return tw_figure_integer(axis->key, axis->key, "", strtoll(value, NULL, 10));
+    return tw_figure_text(axis->key, axis->key, value);
+}
+
+void tw_add_sweep_rows(const tw_sweep_space *space, const tw_outcome *outcomes, tw_report *report) {
+    tw_arena *arena = report->arena;
+    const bool *on_front = find_front(arena, space, outcomes);
+    tw_figures columns = columns_of(arena, space, outcomes), row = {0};
+    tw_result_table *table = tw_report_add_table(report, "points", NULL);
+    int64_t impossible = 0, front = 0;
+    for (int point = 0; point < space->count; point++) {
+        const tw_outcome *outcome = &outcomes[point];
+        row.count = 0;
+        for (int i = 0; i < space->axes.count; i++)
+            TW_PUSH(arena, row, varied_cell(&space->axes.items[i], tw_point_choice(space, point, i)));
+        for (int c = 0; c < columns.count; c++) {
+            const tw_figure *column = &columns.items[c];
+            const tw_figure *found = tw_find_figure(&outcome->totals, column->key);
+            TW_PUSH(arena, row, found ? *found : *column);
+            TW_LAST(row).label = column->label;
+            TW_LAST(row).unit = column->unit;
+        }
+        TW_PUSH(arena, row, tw_figure_text("pareto", "Pareto", on_front[point] ? "yes" : "no"));
+        TW_PUSH(arena, row, tw_figure_text("reason", "impossible because", outcome->reason));
+        tw_report_add_row(report, table, row.items, row.count);
+        impossible += outcome->reason != NULL;
+        front += on_front[point];
+    }
+    tw_report_add(report, tw_figure_integer("point_count", "points", "", space->count));
+    tw_report_add(report, tw_figure_integer("impossible_count", "impossible", "", impossible));
+    tw_report_add(report, tw_figure_integer("pareto_count", "on the Pareto front", "", front));
+}

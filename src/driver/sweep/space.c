@@ -1,0 +1,187 @@
+#include "driver/sweep/space.h"
+
+#include "base/integer.h"
+#include "base/random.h"
+#include "base/table.h"
+#include "chip/keys.h"
+#include "driver/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_VALUES = 10000 };
+
+static char *trimmed(tw_arena *arena, const char *text, size_t length) {
+    for (; length > 0 && isspace((unsigned char)*text); length--)
+        text++;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return tw_format(arena, "%.*s", (int)length, text);
+}
+
+/* FIRST..LAST, then +STEP or *FACTOR, then a unit: "1..16*2 MiB". */
+static tw_status add_range(tw_arena *arena, const char *text, tw_strings *values, tw_error *err) {
+    const char *dots = strstr(text, "..");
+    char *first_end, *end;
+    double first = strtod(tw_string(arena, text, (size_t)(dots - text)), &first_end);
+    double last = strtod(dots + 2, &end), step = 1;
+    bool multiplies = *end == '*', is_sound = !*first_end && end != dots + 2 && first <= last;
+    if (multiplies || *end == '+')
+        step = strtod(end + 1, &end);
+    if (!is_sound || strpbrk(end, "*+") || !(multiplies ? step > 1 && first > 0 : step > 0))
+        return tw_fail(err, TW_MISUSE, "'%s' is no range like 1..8, 0..64+16 or 1..16*2 MiB", text);
+    for (int i = 0; values->count <= MOST_VALUES; i++) {
+        double value = multiplies ? first * pow(step, i) : first + step * i;
+        if (value > last + 1e-9 * fabs(last))
+            break;
+        TW_PUSH(arena, *values, tw_format(arena, "%.12g%s", value, end));
+    }
+    return TW_OK;
+}
+
+static tw_status read_values(tw_arena *arena, const char *text, tw_strings *values, tw_error *err) {
+    for (const char *at = text;; at++) {
+        size_t length = strcspn(at, ",");
+        const char *value = trimmed(arena, at, length);
+        if (!*value)
+            return tw_fail(err, TW_MISUSE, "a value is empty");
+        if (isdigit((unsigned char)*value) && strstr(value, ".."))
+            TW_TRY(add_range(arena, value, values, err));
+        else
+            TW_PUSH(arena, *values, value);
+        if (values->count > MOST_VALUES)
+            return tw_fail(err, TW_MISUSE, "a key may have at most %d values", MOST_VALUES);
+        at += length;
+        if (!*at)
+            return TW_OK;
+    }
+}
+
+static bool is_among(const char *name, const char *const *names) {
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* A misspelt key is one mistake, not a table of impossible points. */
+static tw_status check_chip_key(const tw_request *request, const char *key, tw_error *err) {
+    if (!request->chip)
+        return TW_OK;
+    tw_chip_keys keys = tw_keys_of(request->arena, request->chip->family);
+    const char **names = TW_NEW(request->arena, const char *, keys.count + 1);
+    for (int i = 0; i < keys.count; i++)
+        names[i] = keys.items[i]->name;
+    if (is_among(key, names))
+        return TW_OK;
+    return tw_fail(err, TW_BAD_INPUT,
+                   "%s has no key '%s'; the nearest is '%s', and a dimension is written dim.NAME",
+                   request->chip->name, key, tw_nearest(key, names, keys.count));
+}
+
+static tw_status give_meaning(const tw_request *request, tw_sweep_axis *axis, tw_error *err) {
+    static const char *const of_the_sweep[] = {"vary",   "sample",  "seed",    "csv",
+                                               "report", "journal", "threads", NULL};
+    static const char *const of_the_machine[] = {"chip", "chips", "fusion", "dtype", "mapping", NULL};
+    const tw_option *option = tw_find_option(request, &tw_action_sweep, axis->key);
+    bool is_dim = strncmp(axis->key, "dim.", 4) == 0;
+    bool is_option = option && option->value && !option->repeats && !is_among(axis->key, of_the_sweep);
+    if (!is_dim && !is_option)
+        TW_TRY(check_chip_key(request, axis->key, err));
+    axis->changes_work = is_dim || (is_option && !is_among(axis->key, of_the_machine));
+
+    tw_setting *settings = TW_NEW(request->arena, tw_setting, axis->values.count);
+    for (int i = 0; i < axis->values.count; i++) {
+        const char *value = axis->values.items[i];
+        const char *pair = tw_format(request->arena, "%s=%s", axis->key + (is_dim ? 4 : 0), value);
+        settings[i] = is_option ? (tw_setting){axis->key, value}
+                                : (tw_setting){is_dim ? "dim" : "set", pair};
+    }
+    axis->settings = settings;
+    return TW_OK;
+}
+
+static tw_status add_axis(const tw_request *request, const char *text, tw_sweep_space *space,
+                          tw_error *err) {
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return tw_fail(err, TW_MISUSE, "write it as KEY=A,B,C");
+    tw_sweep_axis axis = {.key = trimmed(request->arena, text, (size_t)(equals - text))};
+    for (int i = 0; i < space->axes.count; i++)
+        if (strcmp(space->axes.items[i].key, axis.key) == 0)
+            return tw_fail(err, TW_MISUSE, "'%s' is varied twice", axis.key);
+    TW_TRY(read_values(request->arena, equals + 1, &axis.values, err));
+    TW_TRY(give_meaning(request, &axis, err));
+    TW_PUSH(request->arena, space->axes, axis);
+    return TW_OK;
+}
+
+static int ascending(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Floyd's sampling, without repeats. Asked for the whole grid, it gives the whole grid. */
+static int64_t *sample_cells(tw_arena *arena, int64_t grid, int count, uint64_t seed) {
+    int64_t *cells = TW_NEW(arena, int64_t, count);
+    tw_random random = {seed};
+    tw_table taken = {0};
+    for (int i = 0; i < count; i++) {
+        int64_t top = grid - count + i;
+        cells[i] = tw_random_between(&random, 0, top);
+        if (tw_table_get(&taken, &cells[i], sizeof *cells) >= 0)
+            cells[i] = top;
+        tw_table_put(arena, &taken, &cells[i], sizeof *cells, 0);
+    }
+    qsort(cells, (size_t)count, sizeof *cells, ascending);
+    return cells;
+}
+
+tw_status tw_read_sweep_space(const tw_request *request, tw_sweep_space *space, tw_error *err) {
+    *space = (tw_sweep_space){0};
+    const char *unused;
+    TW_TRY(tw_option_required(request, "vary", &unused, err));
+    tw_strings texts = tw_option_list(request, "vary");
+    int64_t grid = 1;
+    for (int i = 0; i < texts.count; i++) {
+        if (add_axis(request, texts.items[i], space, err) != TW_OK)
+            return tw_context(err, "--vary %s", texts.items[i]);
+        grid = tw_mul_sat(grid, TW_LAST(space->axes).values.count);
+    }
+    int64_t wanted = grid, seed = 0;
+    TW_TRY(tw_option_integer(request, "sample", 1, TW_MAX_SWEEP_POINTS, &wanted, err));
+    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    if (tw_option_text(request, "seed") && !tw_option_text(request, "sample"))
+        return tw_fail(err, TW_MISUSE, "--seed needs --sample");
+    if (grid == INT64_MAX)
+        return tw_fail(err, TW_BAD_INPUT, "the grid has more than 2^63 points");
+    if (wanted > TW_MAX_SWEEP_POINTS)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "the grid has %" PRId64 " points, and the limit is %d: use --sample N", grid,
+                       TW_MAX_SWEEP_POINTS);
+    space->count = (int)tw_min(wanted, grid);
+    space->cells = sample_cells(request->arena, grid, space->count, (uint64_t)seed);
+    return TW_OK;
+}
+
+int tw_point_choice(const tw_sweep_space *space, int point, int axis) {
+    int64_t cell = space->cells[point];
+    for (int later = space->axes.count - 1; later > axis; later--)
+        cell /= space->axes.items[later].values.count;
+    return (int)(cell % space->axes.items[axis].values.count);
+}
+
+tw_settings tw_point_settings(tw_arena *arena, const tw_sweep_space *space, int point) {
+    tw_settings settings = {0};
+    for (int i = 0; i < space->axes.count; i++)
+        TW_PUSH(arena, settings, space->axes.items[i].settings[tw_point_choice(space, point, i)]);
+    return settings;
+}
+
+int64_t tw_point_workload(const tw_sweep_space *space, int point) {
+    int64_t workload = 0;
+    for (int i = 0; i < space->axes.count; i++)
+        if (space->axes.items[i].changes_work)
+            workload = workload * space->axes.items[i].values.count + tw_point_choice(space, point, i);
+    return workload;
+}

@@ -1,0 +1,102 @@
+#include "driver/what_if.h"
+
+#include "chip/keys.h"
+#include "driver/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const resources[] = {
+    "clock",           "cores",           "matrix.count",         "matrix.rows",   "matrix.cols",
+    "vector.lanes",    "scratchpad.size", "scratchpad.bandwidth", "shared.size",   "shared.bandwidth",
+    "dram.bandwidth",  "dma.bandwidth",   "noc.bandwidth",        "link.bandwidth"};
+
+static bool is_used(const char *key, const tw_tally *total, const tw_chip *chip) {
+    if (strcmp(key, "noc.bandwidth") == 0 || strcmp(key, "link.bandwidth") == 0)
+        return total->link_bytes > 0;
+    return strcmp(key, "shared.bandwidth") != 0 || chip->shared.size > 0;
+}
+
+/* "KEY=VALUE" with twice the value, or NULL if the chip has none of the resource. */
+static const char *doubled(tw_arena *arena, const tw_chip *chip, const tw_chip_key *key) {
+    const void *field = (const char *)chip + key->offset;
+    bool is_whole = key->kind == TW_KEY_INTEGER || key->kind == TW_KEY_SIZE;
+    double value = is_whole ? (double)*(const int64_t *)field : *(const double *)field;
+    if (value <= 0)
+        return NULL;
+    tw_chip changed = *chip;
+    tw_key_set_number(key, 2 * value, &changed);
+    tw_text setting = {.arena = arena};
+    tw_print(&setting, "%s=", key->name);
+    tw_key_print(&setting, key, &changed);
+    return setting.bytes;
+}
+
+static tw_strings doubled_settings(const tw_request *request, const tw_tally *total) {
+    tw_strings settings = {0};
+    tw_chip_keys keys = tw_keys_of(request->arena, request->chip->family);
+    for (int r = 0; r < TW_LENGTH(resources); r++)
+        for (int k = 0; k < keys.count; k++) {
+            const tw_chip_key *key = keys.items[k];
+            if (strcmp(key->name, resources[r]) != 0 || key->in_details ||
+                !is_used(key->name, total, request->chip))
+                continue;
+            const char *setting = doubled(request->arena, request->chip, key);
+            if (setting)
+                TW_PUSH(request->arena, settings, setting);
+        }
+    return settings;
+}
+
+static double seconds_of(const tw_result *result) {
+    return (double)result->total.cycles / result->clock;
+}
+
+typedef struct {
+    const tw_trial *trial;
+    double speedup;
+} gain;
+
+static int by_speedup(const void *left, const void *right) {
+    const gain *a = left, *b = right;
+    if (a->speedup != b->speedup)
+        return a->speedup > b->speedup ? -1 : 1;
+    return (a->trial > b->trial) - (a->trial < b->trial);
+}
+
+static void add_row(tw_report *report, tw_result_table *table, const gain *found) {
+    const tw_trial *trial = found->trial;
+    const tw_result *result = trial->report ? &trial->report->result : &report->result;
+    tw_figure row[] = {
+        tw_figure_text("setting", "with --set", trial->changes.items[0].value),
+        tw_figure_real("speedup", "speed-up", "", found->speedup),
+        tw_figure_integer("cycles", "cycles", "", result->total.cycles),
+        tw_figure_real("seconds", "time", "s", seconds_of(result)),
+        tw_figure_real("energy_joules", "energy", "J", result->total.energy_joules),
+        tw_figure_text("reason", "impossible because", trial->report ? NULL : trial->failure.message)};
+    for (int i = 1; i < TW_LENGTH(row) - 1 && !trial->report; i++)
+        row[i] = tw_figure_text(row[i].key, row[i].label, NULL);
+    tw_report_add_row(report, table, row, TW_LENGTH(row));
+}
+
+tw_status tw_add_what_if(const tw_request *request, const tw_graph *graph, tw_report *report,
+                         tw_error *err) {
+    tw_strings settings = doubled_settings(request, &report->result.total);
+    tw_trial *trials = TW_NEW(request->arena, tw_trial, settings.count);
+    for (int i = 0; i < settings.count; i++) {
+        trials[i].graph = graph;
+        TW_PUSH(request->arena, trials[i].changes, (tw_setting){"set", settings.items[i]});
+    }
+    TW_TRY(tw_run_trials(request, trials, settings.count, err));
+
+    gain *gains = TW_NEW(request->arena, gain, settings.count);
+    for (int i = 0; i < settings.count; i++) {
+        double seconds = trials[i].report ? seconds_of(&trials[i].report->result) : 0;
+        gains[i] = (gain){&trials[i], seconds > 0 ? seconds_of(&report->result) / seconds : 0};
+    }
+    qsort(gains, (size_t)settings.count, sizeof *gains, by_speedup);
+    tw_result_table *table = tw_report_add_table(report, "what_if", "Each resource doubled");
+    for (int i = 0; i < settings.count; i++)
+        add_row(report, table, &gains[i]);
+    return TW_OK;
+}
