@@ -3,6 +3,7 @@
 #include "graph/extract.h"
 #include "graph/gradient.h"
 #include "graph/optimise.h"
+#include "tape/train/step.h"
 #include "tile/text.h"
 
 #include <string.h>
@@ -19,9 +20,12 @@ static tw_status reshape_graph(const tw_request *request, tw_graph **graph, tw_e
     tw_strings gradients = tw_option_list(request, "grad");
     if (gradients.count > 0)
         TW_TRY(tw_differentiate(request->arena, *graph, &gradients, graph, err));
-    if (tw_option_flag(request, "train"))
-        return tw_fail(err, TW_UNSUPPORTED, "this build cannot time a training step");
-    return TW_OK;
+    if (!tw_option_flag(request, "train"))
+        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0 ? tw_fail(err, TW_MISUSE, "--optimiser needs --train") : TW_OK;
+    int kind = TW_OPTIMISER_SGD;
+    TW_TRY(tw_option_choice(request, "optimiser", tw_optimiser_names, &kind, err));
+    tw_optimiser optimiser = tw_optimiser_defaults(kind);
+    return tw_training_step(request->arena, *graph, &optimiser, graph, err);
 }
 
 tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors *inputs,

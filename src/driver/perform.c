@@ -64,6 +64,7 @@ static tw_request copy_job(tw_arena *arena, const tw_request *job) {
     }
     request.files = tw_outputs_create(arena);
     request.written = TW_NEW(arena, tw_strings, 1);
+    request.warnings = TW_NEW(arena, tw_strings, 1);
     return request;
 }
 
@@ -114,6 +115,8 @@ tw_status tw_perform_request(const tw_request *job, const char *action, tw_repor
     TW_TRY(tw_outputs_commit(request.files, err));
     if (report->superseded)
         unlink(report->superseded);
+    for (int i = 0; i < request.warnings->count; i++)
+ TW_PUSH(report->arena, report->warnings, request.warnings->items[i]);
     report->files = *request.written;
     return TW_OK;
 }

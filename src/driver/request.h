@@ -33,6 +33,7 @@ typedef struct {
     tw_pool *pool;          /* of --threads */
     tw_outputs *files;      /* committed after the action has succeeded */
     tw_strings *written;    /* the paths among them that the report names */
+    tw_strings *warnings;   /* for a step that has no report at hand */
     tw_progress *progress;
     void *progress_context;
     tw_cluster cluster; /* of size 0 for a single process */

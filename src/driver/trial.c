@@ -20,13 +20,14 @@ static bool asks_for_output(const char *option) {
 
 /* Shares nothing that it could change with the original. */
 static tw_request request_of(const batch *one) {
-    const tw_trial *trial = one->trials;
+    tw_trial *trial = one->trials;
     tw_request request = *one->base;
     request.arena = trial->arena;
     request.pool = NULL;
     request.progress = NULL;
     request.files = tw_outputs_create(trial->arena);
     request.written = TW_NEW(trial->arena, tw_strings, 1);
+    request.warnings = &trial->warnings;
     request.settings = (tw_settings){0};
     for (int i = 0; i < one->base->settings.count; i++)
         if (!asks_for_output(one->base->settings.items[i].name))

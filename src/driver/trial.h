@@ -10,6 +10,7 @@ typedef struct {
 
     tw_arena *arena;   /* a root, which the caller destroys; it holds the rest */
     tw_report *report; /* NULL after a failure */
+    tw_strings warnings;
     tw_error failure;
 } tw_trial;
 

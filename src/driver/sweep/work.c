@@ -97,6 +97,15 @@ static void prepare_model(void *context, int64_t index, int thread) {
     tw_prepare_trial(all->request, &all->models[index]);
 }
 
+/* The workloads come from one file, so the first one's warnings stand for all. */
+static void retire_model(const tw_request *request, const tw_trial *model) {
+    int count = request->warnings->count == 0 ? model->warnings.count : 0;
+    for (int i = 0; i < count; i++)
+        TW_PUSH(request->arena, *request->warnings, tw_format(request->arena, "%s", model->warnings.items[i]));
+    if (model->arena)
+        tw_arena_destroy(model->arena);
+}
+
 /* Imports at most a model for each thread, runs their points, and returns how many those were. */
 static int run_round(crew *all, task *tasks, int count) {
     tw_pool *pool = all->request->pool;
@@ -113,8 +122,7 @@ static int run_round(crew *all, task *tasks, int count) {
     tw_parallel(pool, models, prepare_model, all);
     tw_parallel(pool, taken, run_point, all);
     for (int i = 0; i < models; i++)
-        if (all->models[i].arena)
-            tw_arena_destroy(all->models[i].arena);
+        retire_model(all->request, &all->models[i]);
     return taken;
 }
 

@@ -1,0 +1,21 @@
+// Lays the page out.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+data.roofs = data.roofs.map(([chip, peak, bandwidth, macs, bytes, seconds, causes]) =>
+  ({ chip, peak, bandwidth, macs, bytes, seconds, causes }));
+
+function tableCard([key, title, columns]) {
+  const costsSomething = (layer) => layer.cycles !== 0 || layer.macs > 0 || layer.limited_by === "host";
+  const rows = valueAt(data.report, key);
+  if (!columns.length) return null;
+  return sortableTable(title ?? key[0].toUpperCase() + key.slice(1), columns,
+    key === "layers" ? rows.filter(costsSomething) : rows);
+}
+
+const { model, chip } = data.report, time = ["seconds", "s", "time"];
+document.title = chip ? `${model} on ${chip}` : model;
+document.body.append(html("h1", {}, document.title), html("main", {},
+  pareto(data, time, ["energy_joules", "J", "Energy"]),
+  pareto(data, time, ["area_mm2", "mm²", "Area"]),
+  summary(data), roofline(data), timeline(data), scratchpad(data), linkLoad(data), raster(data),
+  data.tables.map(tableCard)));
