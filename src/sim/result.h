@@ -22,11 +22,15 @@ typedef struct {
     int64_t cycles_by_cause[TW_CAUSE_COUNT]; /* these sum to `cycles` */
     int64_t bound_cycles;                    /* the roofline */
     int64_t macs;                            /* the model's own */
+    int64_t array_operations;                /* products done, in the array's own type */
     int64_t vector_operations;               /* one function of one element */
     int64_t dram_read_bytes, dram_write_bytes;
     int64_t shared_bytes, scratchpad_bytes, link_bytes; /* read and written */
     double energy_joules;
 } tw_tally;
+
+/* Saturates. */
+void tw_tally_add(tw_tally *sum, const tw_tally *part);
 
 typedef struct {
     const char *name, *kind;

@@ -6,8 +6,10 @@
 #include "sim/result.h"
 #include "tile/program.h"
 
+#define TW_MOST_ACTIVITIES 500000 /* in a timeline */
+
 typedef struct {
-    bool exact;    /* no steady-state jump, and no reuse of identical stages */
+    bool exact;    /* no steady-state jump, and no reuse of identical cores or stages */
     bool timeline; /* records what each engine does */
 } tw_timing_options;
 

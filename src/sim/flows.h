@@ -1,0 +1,57 @@
+/* Transfers as flows that share resources (channels, memories, links) max-min fairly. */
+#ifndef TW_SIM_FLOWS_H
+#define TW_SIM_FLOWS_H
+
+#include "base/list.h"
+#include "sim/ticks.h"
+
+typedef struct {
+    int resource;
+    double share; /* of the flow's bytes that pass through it */
+} tw_load;
+
+/* The caller owns a flow, and keeps it in place while it runs. */
+typedef struct {
+    double remaining; /* bytes */
+    double most_rate; /* bytes per tick, whatever else is free */
+    const tw_load *loads;
+    int load_count;
+    int copies; /* it stands for this many identical flows */
+    int agent;  /* who hears of its end */
+    double rate;
+    tw_ticks ends;
+} tw_flow;
+
+typedef struct {
+    double capacity; /* bytes per tick */
+    double left, demand;
+} tw_resource;
+
+/* Start one as `{.arena = arena}`. */
+typedef struct {
+    tw_arena *arena;
+    TW_LIST(tw_resource) resources;
+    TW_LIST(tw_flow *) running;
+    tw_ticks now;      /* at which `remaining` is right */
+    tw_ticks next_end; /* unless `changed` */
+    bool changed;      /* the rates must be worked out again */
+} tw_network;
+
+/* Returns the new resource's number; they count from 0. */
+int tw_network_add_resource(tw_network *network, double bytes_per_cycle);
+
+/* Brings every flow's `remaining` up to a time that is not after the next end. */
+void tw_network_advance(tw_network *network, tw_ticks now);
+
+void tw_network_start(tw_network *network, tw_flow *flow, tw_ticks now);
+
+/* When the next flow ends if no other starts, or TW_NEVER. */
+tw_ticks tw_network_next_end(tw_network *network);
+
+/* Removes and returns a flow that has ended by now, or NULL. */
+tw_flow *tw_network_take_ended(tw_network *network, tw_ticks now);
+
+/* Moves the clock on with no progress, for a caller that sets each `remaining` itself. */
+void tw_network_skip(tw_network *network, tw_ticks ticks);
+
+#endif

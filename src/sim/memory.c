@@ -1,0 +1,150 @@
+#include "sim/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Then, for each partition, its channels and its link to the others. */
+enum { SHARED_MEMORY, CORE_NETWORK, FIRST_PARTITION };
+enum { MOST_RESOURCES = FIRST_PARTITION + 2 * TW_MAX_PARTITIONS };
+
+static int channels_of(int partition) {
+    return FIRST_PARTITION + 2 * partition;
+}
+
+static int link_of(int partition) {
+    return channels_of(partition) + 1;
+}
+
+void tw_add_memory_resources(tw_network *network, const tw_chip *chip) {
+    tw_network_add_resource(network, tw_bytes_per_cycle(chip, TW_SHARED));
+    tw_network_add_resource(network, chip->noc.bandwidth / chip->clock);
+    for (int i = 0; i < chip->dram.partitions; i++) {
+        tw_network_add_resource(network,
+                                tw_bytes_per_cycle(chip, TW_DRAM) / (double)chip->dram.partitions);
+        tw_network_add_resource(network, chip->dram.remote.bandwidth / chip->clock);
+    }
+}
+
+int tw_core_partition(const tw_chip *chip, int core) {
+    return (int)(core * chip->dram.partitions / chip->cores);
+}
+
+int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address) {
+    if (chip->dram.placement == TW_PLACE_INTERLEAVED)
+        return TW_ALL_PARTITIONS;
+    if (chip->dram.placement == TW_PLACE_LOCAL)
+        return own_partition;
+    return (int)tw_min(address / tw_ceil_div(chip->dram.size, chip->dram.partitions),
+                       chip->dram.partitions - 1);
+}
+
+static int by_stride(const void *left, const void *right) {
+    const tw_access_axis *a = left, *b = right;
+    if (a->stride != b->stride)
+        return a->stride < b->stride ? -1 : 1;
+    return (a->extent < b->extent) - (a->extent > b->extent);
+}
+
+/* A run grows along an axis if its pieces touch, or if to read through the gaps is the cheaper. */
+static int64_t dram_cost(const tw_chip *chip, tw_dtype dtype, tw_access_axis *axes, int rank) {
+    qsort(axes, (size_t)rank, sizeof *axes, by_stride);
+    int64_t run = 1, runs = 1, run_cost = tw_run_cost(chip, TW_DRAM, tw_dtype_bytes(dtype, 1));
+    for (const tw_access_axis *axis = axes; axis < axes + rank; axis++) {
+        if (axis->stride == 0 || axis->extent == 1)
+            continue;
+        if (axis->stride < run || axis->stride == TW_SCATTERED ||
+            tw_dtype_bytes(dtype, axis->stride) > run_cost) {
+            runs = tw_mul_sat(runs, axis->extent);
+            continue;
+        }
+        run = tw_min(tw_add_sat(run, tw_mul_sat(axis->extent - 1, axis->stride)), INT64_MAX / 64);
+        run_cost = tw_run_cost(chip, TW_DRAM, tw_dtype_bytes(dtype, run));
+    }
+    return tw_mul_sat(runs, run_cost);
+}
+
+tw_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype, tw_access_axis *axes,
+                       int rank) {
+    int64_t elements = 1;
+    for (int i = 0; i < rank; i++) {
+        axes[i].stride = llabs(axes[i].stride);
+        if (axes[i].stride != 0 || axes[i].extent < 1)
+            elements = tw_mul_sat(elements, tw_max(axes[i].extent, 0));
+    }
+    int64_t bytes = tw_dtype_bytes(dtype, elements);
+    return (tw_access){.memory = memory,
+                       .partition = TW_ALL_PARTITIONS,
+                       .bytes = bytes,
+                       .cost =
+                           memory == TW_DRAM && bytes ? dram_cost(chip, dtype, axes, rank) : bytes};
+}
+
+typedef struct {
+    double bytes[MOST_RESOURCES];
+    double least_cycles, link_bytes;
+    int64_t latency;
+} demand;
+
+static void add_dram_access(const tw_chip *chip, const tw_access *access, int own, demand *d) {
+    bool spread = access->partition == TW_ALL_PARTITIONS;
+    double share = spread ? 1 / (double)chip->dram.partitions : 1, remote = 0;
+    for (int i = 0; i < chip->dram.partitions; i++) {
+        if (spread || i == access->partition) {
+            d->bytes[channels_of(i)] += share * (double)access->cost;
+            remote += i == own ? 0 : share * (double)access->bytes;
+        }
+    }
+    d->bytes[link_of(own)] += remote;
+    d->link_bytes += remote;
+    d->latency += chip->dram.latency + (remote > 0 ? chip->dram.remote.latency : 0);
+    /* Bursts go to all channels in turn, and each takes one channel's time. */
+    double one_burst =
+        (double)(chip->dram.burst * chip->dram.channels) / tw_bytes_per_cycle(chip, TW_DRAM);
+    d->least_cycles = fmax(d->least_cycles, one_burst);
+}
+
+static void add_access(const tw_chip *chip, const tw_access *access, int own, demand *d) {
+    if (!access->bytes)
+        return;
+    double rate = access->memory == TW_SCRATCHPAD ? tw_bytes_per_cycle(chip, TW_SCRATCHPAD)
+                                                  : chip->dma.bandwidth / chip->clock;
+    d->least_cycles = fmax(d->least_cycles, (double)access->bytes / rate);
+    if (access->memory == TW_DRAM) {
+        add_dram_access(chip, access, own, d);
+    } else if (access->memory == TW_SHARED) {
+        d->bytes[SHARED_MEMORY] += (double)access->cost;
+        d->latency += chip->shared.latency;
+    }
+}
+
+tw_transfer_plan tw_plan_transfer(tw_arena *arena, const tw_chip *chip,
+                                  const tw_transfer *transfer) {
+    demand d = {.least_cycles = (double)chip->dma.issue_cycles};
+    add_access(chip, &transfer->from, transfer->partition, &d);
+    add_access(chip, &transfer->to, transfer->partition, &d);
+    add_access(chip, &transfer->indices, transfer->partition, &d);
+    if (transfer->receivers) {
+        double sent = (double)tw_min(transfer->from.bytes, transfer->to.bytes);
+        d.bytes[CORE_NETWORK] = sent;
+        d.link_bytes += sent * (double)transfer->receivers;
+        d.latency += chip->noc.latency;
+    }
+    /* Flows are fair in the bytes that they ask of their busiest memory or link. */
+    int resources = channels_of((int)chip->dram.partitions), used = 0;
+    double size = 1, dram = 0;
+    for (int i = 0; i < chip->dram.partitions; i++)
+        size = fmax(size, dram += d.bytes[channels_of(i)]);
+    size = fmax(size, fmax(d.bytes[SHARED_MEMORY], d.bytes[CORE_NETWORK]));
+    tw_load loads[MOST_RESOURCES];
+    for (int i = 0; i < resources; i++)
+        if (d.bytes[i] > 0)
+            loads[used++] = (tw_load){i, d.bytes[i] / size};
+    return (tw_transfer_plan){
+        .flow = {.remaining = size,
+                 .most_rate = size / fmax(1, d.least_cycles * TW_TICKS_PER_CYCLE),
+                 .loads = TW_CLONE(arena, loads, used),
+                 .load_count = used,
+                 .copies = 1},
+        .latency = tw_ticks_of((double)d.latency),
+        .link_bytes = (int64_t)fmin(d.link_bytes, 0x1p62)};
+}

@@ -1,0 +1,200 @@
+#include "sim/simulate.h"
+
+#include "sim/energy.h"
+#include "sim/stage/likeness.h"
+#include "sim/stage/summary.h"
+#include "sim/stage/timeline.h"
+
+#include <math.h>
+
+typedef struct {
+    tw_arena *scratch;
+    const tw_program *program;
+    const tw_chip *chip;
+    const tw_timing_options *options;
+    tw_result *result;
+    TW_LIST(tw_stage_summary) summaries;
+    tw_table summary_by_fingerprint;
+    int64_t now;
+    int64_t *computed_until; /* by core */
+    double *peak_macs;       /* by layer: a core's, in the fastest type that it multiplies */
+    int *tracks;
+} simulation;
+
+static tw_status summarise(simulation *s, tw_script *script, tw_stage_summary *summary,
+                           tw_error *err) {
+    bool reuses = !s->options->exact && !s->options->timeline;
+    uint64_t print = reuses ? tw_stage_fingerprint(script) : 0;
+    int64_t known = tw_table_get(&s->summary_by_fingerprint, &print, sizeof print);
+    if (known >= 0) {
+        *summary = s->summaries.items[known];
+        return TW_OK;
+    }
+    tw_stage_run run;
+    TW_TRY(tw_run_stage(script, s->options, TW_NEVER, &run, err));
+    *summary = tw_summarise_stage(s->scratch, &run);
+    if (s->options->timeline)
+        tw_add_to_timeline(s->result, s->tracks, &run, s->now + s->chip->stage_cycles);
+    if (reuses) {
+        tw_table_put(s->scratch, &s->summary_by_fingerprint, &print, sizeof print,
+                     s->summaries.count);
+        TW_PUSH(s->scratch, s->summaries, *summary);
+    }
+    return TW_OK;
+}
+
+/* Notes the layer's fastest matmul, and the scratchpad buffers that the stage names. */
+static void survey(simulation *s, const tw_script *script, tw_layer_result *layer) {
+    double *peak = &s->peak_macs[script->stage->layer];
+    tw_table seen = {0};
+    int64_t in_use = 0;
+    for (const tw_route *route = script->routes; route < script->routes + TW_STREAM_COUNT;
+         route++) {
+        for (const tw_stop *stop = route->items; stop && stop < route->items + route->count;
+             stop++) {
+            if (stop->statement->kind == TW_DO_MATMUL)
+                *peak = fmax(*peak, tw_macs_per_cycle(s->chip, stop->statement->matmul->precision));
+            tw_use uses[TW_MAX_USES];
+            for (int i = 0, count = tw_uses(stop->statement, uses); i < count; i++) {
+                int id = uses[i].region->buffer;
+                const tw_buffer *buffer = &s->program->buffers.items[id];
+                if (buffer->memory == TW_SCRATCHPAD && tw_table_get(&seen, &id, sizeof id) < 0) {
+                    tw_table_put(script->arena, &seen, &id, sizeof id, 0);
+                    in_use += tw_buffer_bytes(buffer);
+                }
+            }
+        }
+    }
+    layer->scratchpad_in_use = tw_max(layer->scratchpad_in_use, in_use);
+    layer->cores = (int)tw_max(layer->cores, script->cores);
+}
+
+static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *stage, tw_error *err) {
+    tw_layer_result *layer = &s->result->layers.items[stage->layer];
+    tw_script script = tw_script_of(scratch, s->program, stage, s->chip);
+    tw_stage_summary summary;
+    if (summarise(s, &script, &summary, err))
+        return tw_context(err, "layer '%s'", layer->name);
+    survey(s, &script, layer);
+    for (int core = 0; core < script.cores; core++)
+        if (summary.computed_until[core])
+            s->computed_until[core] = s->now + s->chip->stage_cycles + summary.computed_until[core];
+    tw_tally_add(&layer->tally, &summary.tally);
+    s->now += summary.tally.cycles;
+    if (s->now > TW_LONGEST)
+        return tw_fail(err, TW_UNSUPPORTED, "the program would take more than 2^60 cycles");
+    return TW_OK;
+}
+
+static void launch(simulation *s) {
+    if (!s->result->layers.count)
+        return;
+    int first = s->program->stages.count ? s->program->stages.items[0].layer : 0;
+    tw_tally *tally = &s->result->layers.items[first].tally;
+    s->now = tally->cycles = tally->cycles_by_cause[TW_CAUSE_WAIT] = s->chip->launch_cycles;
+}
+
+/* A layer without a matmul does its products, if it has any, in the vector unit. */
+static void add_rooflines(simulation *s) {
+    tw_result *result = s->result;
+    double cores = (double)s->chip->cores;
+    double vector_peak = (double)(s->chip->vector.lanes * s->chip->vector.alus), fastest = 0;
+    for (int i = 0; i < result->layers.count; i++) {
+        const tw_program_layer *source = &s->program->layers.items[i];
+        double peak = s->peak_macs[i] > 0 ? s->peak_macs[i] * cores
+                                          : fmax(result->peak_macs, vector_peak * cores);
+        double bound =
+            fmax((double)source->macs / peak, (double)source->least_bytes / result->peak_bytes);
+        result->layers.items[i].tally.bound_cycles = (int64_t)fmin(ceil(bound), 0x1p62);
+        fastest = fmax(fastest, s->peak_macs[i] * cores);
+    }
+    result->peak_macs = fmax(result->peak_macs, fastest);
+}
+
+static void add_notes(const simulation *s) {
+    tw_result *result = s->result;
+    const tw_ratio *sparsity = &s->chip->matrix.sparsity;
+    for (int i = 0; i < s->program->notes.count; i++)
+        TW_PUSH(result->arena, result->notes, s->program->notes.items[i]);
+    if (sparsity->kept != sparsity->of)
+        TW_PUSH(result->arena, result->notes,
+                tw_format(result->arena,
+                          "every product is timed as %" PRId64 ":%" PRId64
+                          " sparse; its operands still move whole",
+                          sparsity->kept, sparsity->of));
+    if (s->chip->dram.partitions > 1 && s->chip->dram.placement == TW_PLACE_LOCAL)
+        TW_PUSH(result->arena, result->notes,
+                "each core is assumed to find all its data in its own DRAM partition");
+    if (result->timeline.count == TW_MOST_ACTIVITIES)
+        TW_PUSH(
+            result->arena, result->notes,
+            tw_format(result->arena, "the timeline stops after %d activities", TW_MOST_ACTIVITIES));
+}
+
+static void add_totals(simulation *s) {
+    tw_result *result = s->result;
+    add_rooflines(s);
+    for (int i = 0; i < result->layers.count; i++)
+        tw_tally_add(&result->total, &result->layers.items[i].tally);
+    double sum = 0, cores = 0;
+    for (int core = 0; core < s->chip->cores; core++) {
+        sum += (double)s->computed_until[core];
+        cores += s->computed_until[core] > 0;
+    }
+    result->compute_cycles = llround(sum / fmax(1, cores));
+    tw_add_energy(result, s->chip);
+    add_notes(s);
+}
+
+static tw_result empty_result(tw_arena *arena, const tw_program *program, const tw_chip *chip) {
+    tw_result result = {.arena = arena,
+                        .model = program->name,
+                        .chip = chip->name,
+                        .clock = chip->clock,
+                        .peak_macs =
+                            tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores,
+                        .peak_bytes = chip->dram.bandwidth / chip->clock};
+    for (int i = 0; i < program->layers.count; i++) {
+        const tw_program_layer *layer = &program->layers.items[i];
+        TW_PUSH(arena, result.layers,
+                (tw_layer_result){layer->name, layer->kind, .tally.macs = layer->macs});
+    }
+    return result;
+}
+
+tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip *chip,
+                      const tw_timing_options *options, tw_result *result, tw_error *err) {
+    *result = empty_result(arena, program, chip);
+    tw_arena *scratch = tw_arena_create(arena);
+    simulation s = {scratch,
+                    program,
+                    chip,
+                    options,
+                    result,
+                    .computed_until = TW_NEW(scratch, int64_t, chip->cores),
+                    .peak_macs = TW_NEW(scratch, double, program->layers.count),
+                    .tracks = TW_NEW(scratch, int, chip->cores *TW_STREAM_COUNT)};
+    launch(&s);
+    tw_status status = TW_OK;
+    for (int i = 0; i < program->stages.count && status == TW_OK; i++) {
+        tw_arena *for_stage = tw_arena_create(scratch);
+        status = add_stage(&s, for_stage, &program->stages.items[i], err);
+        tw_arena_destroy(for_stage);
+    }
+    if (status == TW_OK)
+        add_totals(&s);
+    tw_arena_destroy(scratch);
+    return status;
+}
+
+tw_status tw_time_stage(tw_arena *scratch, const tw_program *program, const tw_stage *stage,
+                        const tw_chip *chip, int64_t give_up, int64_t *cycles, tw_error *err) {
+    tw_arena *arena = tw_arena_create(scratch);
+    tw_script script = tw_script_of(arena, program, stage, chip);
+    tw_stage_run run;
+    tw_status status = tw_run_stage(&script, &(tw_timing_options){0},
+                                    tw_mul_sat(give_up, TW_TICKS_PER_CYCLE), &run, err);
+    *cycles = tw_stage_cycles(&run);
+    tw_arena_destroy(arena);
+    return status;
+}

@@ -1,0 +1,46 @@
+/* Comparing the state of some cores with an earlier copy, and moving them ahead by as much again.
+ *
+ * In a period that repeats, each stream either advances by some trips of one of its loops and ends
+ * as it began, or stands still; each time either keeps its distance from the clock, or stands
+ * still. What stands still limits how far the rest can jump. */
+#ifndef TW_SIM_STAGE_JUMP_H
+#define TW_SIM_STAGE_JUMP_H
+
+#include "sim/stage/run.h"
+
+/* Cores that wait for each other, and so must jump together. */
+typedef struct {
+    int first, count;
+} tw_team;
+
+typedef struct {
+    tw_ticks now;
+    int64_t events;
+    tw_core_state *cores;
+    tw_gate *gates;
+} tw_snapshot;
+
+/* The team's own state, not a copy. */
+tw_snapshot tw_live_state(tw_stage_run *run, tw_team team);
+
+typedef struct {
+    tw_team team;
+    tw_snapshot from, to;
+    int64_t parts; /* equal ones, by which a jump is measured */
+} tw_period;
+
+/* The most by which times may slip in a period that repeats. */
+tw_ticks tw_tolerated_slip(tw_ticks length);
+
+bool tw_period_repeats(const tw_stage_run *run, const tw_period *period);
+
+/* The most parts into which the period's trips divide. */
+int64_t tw_period_finest_parts(const tw_period *period);
+
+/* How many parts the team can jump from where it now is. `stepping` has just ended a trip. */
+int64_t tw_period_room(tw_stage_run *run, const tw_period *period, const tw_stream_state *stepping);
+
+/* Moves the team ahead by that many parts and ticks. The caller then moves the clock. */
+void tw_period_jump(tw_stage_run *run, const tw_period *period, int64_t parts, tw_ticks ticks);
+
+#endif

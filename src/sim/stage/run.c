@@ -1,0 +1,338 @@
+/* Stepping every stream of every core through a stage. */
+#include "sim/stage/run.h"
+
+#include "sim/stage/likeness.h"
+#include "sim/stage/watch.h"
+
+#include <string.h>
+
+/* One stream of one core. */
+typedef struct {
+    tw_stage_run *run;
+    int number, core_number;
+    tw_stream stream;
+    tw_core_state *core;
+    tw_stream_state *state;
+} agent;
+
+static agent agent_of(tw_stage_run *run, int number) {
+    int core = number / TW_STREAM_COUNT;
+    tw_stream stream = number % TW_STREAM_COUNT;
+    return (agent){run, number, core, stream, &run->cores[core], &run->cores[core].streams[stream]};
+}
+
+void tw_account(tw_core_state *core, tw_ticks now) {
+    tw_ticks draining = 0;
+    if (!core->busy_units)
+        draining = tw_max(0, tw_min(now, core->drained_at[TW_UNIT_MATRIX]) - core->accounted);
+    core->totals[TW_TOTAL_DRAINING] += draining;
+    core->totals[TW_TOTAL_BY_UNITS + core->busy_units] += now - core->accounted - draining;
+    core->accounted = now;
+}
+
+void tw_record(tw_stage_run *run, tw_span_of_work span) {
+    if (run->records && run->timeline.count < TW_MOST_ACTIVITIES)
+        TW_PUSH(run->script->arena, run->timeline, span);
+}
+
+static void begin_work(const agent *a, const tw_work *work) {
+    tw_account(a->core, a->run->engine.now);
+    a->core->users[work->unit]++;
+    a->core->busy_units |= 1U << work->unit;
+}
+
+static void end_work(const agent *a, const tw_work *work, tw_ticks length) {
+    tw_ticks now = a->run->engine.now;
+    tw_account(a->core, now);
+    if (--a->core->users[work->unit] == 0)
+        a->core->busy_units &= ~(1U << work->unit);
+    a->core->totals[TW_TOTAL_BUSY + a->stream] += length;
+    if (a->run->records)
+        tw_record(a->run, (tw_span_of_work){work->unit, a->core_number, a->stream, now - length,
+                                            length, 1, false});
+}
+
+static void wake(const agent *a, tw_ticks when) {
+    a->state->awaits = TW_AWAITS_ALARM;
+    a->state->alarm = when;
+    tw_engine_wake(&a->run->engine, a->number, when);
+}
+
+/* This and the operations below return whether the stream goes straight on. */
+static bool sleep_until(const agent *a, tw_ticks when) {
+    if (when > a->run->engine.now)
+        wake(a, when);
+    return when <= a->run->engine.now;
+}
+
+static bool await(const agent *a, tw_awaited what) {
+    a->state->awaits = what;
+    return false;
+}
+
+/* Whether the time has come; if not, the stream meets the same operation again when it has. */
+static bool can_start(const agent *a, tw_ticks when) {
+    bool ready = sleep_until(a, when);
+    a->state->cursor.next -= !ready;
+    return ready;
+}
+
+static const tw_work *take_work(const agent *a, const tw_statement *statement, tw_cue *cue) {
+    const tw_work *work =
+        tw_work_of(a->run->script, statement, cue, a->state->cursor.values, a->core->partition);
+    for (int i = 0; i < TW_COUNTS; i++)
+        a->core->totals[i] = tw_add_sat(a->core->totals[i], work->counts[i]);
+    return work;
+}
+
+static void start_flow(const agent *a) {
+    tw_dma *dma = &a->state->dma;
+    begin_work(a, dma->queue[0]);
+    dma->began = a->run->engine.now;
+    dma->flow = dma->queue[0]->flow;
+    dma->flow.agent = a->number;
+    dma->flow.copies = a->core->copies;
+    tw_network_start(&a->run->engine.network, &dma->flow, dma->began);
+}
+
+static void end_flow(const agent *a) {
+    tw_dma *dma = &a->state->dma;
+    tw_ticks now = a->run->engine.now;
+    end_work(a, dma->queue[0], now - dma->began);
+    dma->landed_at = tw_max(dma->landed_at, now + dma->queue[0]->latency);
+    dma->steps++;
+    if (--dma->queued) {
+        memmove(dma->queue, dma->queue + 1, (size_t)dma->queued * sizeof *dma->queue);
+        start_flow(a);
+    }
+    if (a->state->awaits == TW_AWAITS_ROOM)
+        wake(a, now);
+    else if (a->state->awaits == TW_AWAITS_COPIES && !dma->queued)
+        wake(a, dma->landed_at);
+}
+
+static bool copy(const agent *a, const tw_statement *statement, tw_cue *cue) {
+    if (!can_start(a, a->state->results_at))
+        return false;
+    tw_dma *dma = &a->state->dma;
+    dma->queue[dma->queued++] = take_work(a, statement, cue);
+    dma->steps++;
+    if (dma->queued == 1)
+        start_flow(a);
+    return dma->queued <= a->run->script->chip->dma.queue || await(a, TW_AWAITS_ROOM);
+}
+
+/* A unit's operations follow each other through its pipeline; anything else awaits the results. */
+static bool compute(const agent *a, const tw_statement *statement, tw_cue *cue) {
+    tw_unit unit = statement->kind == TW_DO_MATMUL ? TW_UNIT_MATRIX : TW_UNIT_VECTOR;
+    tw_stream_state *state = a->state;
+    tw_ticks operands_at = unit == state->last_unit ? 0 : state->results_at;
+    if (!can_start(a, tw_max(operands_at, a->core->free_at[unit])))
+        return false;
+    const tw_work *work = take_work(a, statement, cue);
+    if (!work->busy)
+        return true;
+    begin_work(a, work);
+    tw_ticks end = a->run->engine.now + work->busy;
+    state->computing = work;
+    state->last_unit = unit;
+    state->results_at = tw_max(state->results_at, end + work->latency);
+    a->core->free_at[unit] = end;
+    a->core->drained_at[unit] = tw_max(a->core->drained_at[unit], state->results_at);
+    return sleep_until(a, end);
+}
+
+int tw_awaited_gate(const tw_script *script, tw_stream stream, const tw_cursor *cursor,
+                    int64_t *level) {
+    const tw_statement *statement = cursor->route->items[cursor->next - 1].statement;
+    *level =
+        statement->kind == TW_DO_WAIT ? tw_expr_value(statement->sync.amount, cursor->values) : 1;
+    return script->cues[stream][cursor->next - 1].gate;
+}
+
+/* When the stream gets through its gate, taking a slot if it is a ring's; TW_NEVER if not yet. */
+static tw_ticks pass_gate(const agent *a) {
+    int64_t needed;
+    int number = tw_awaited_gate(a->run->script, a->stream, &a->state->cursor, &needed);
+    tw_gate *gate = &tw_gates_of(a->run, a->core_number)[number];
+    tw_ticks now = a->run->engine.now;
+    bool open = tw_gate_visible(gate, now) >= needed;
+    gate->stalls += !open;
+    if (gate->level < needed)
+        return TW_NEVER;
+    if (number >= a->run->script->counters) {
+        gate->level--;
+        gate->settled -= gate->settled > 0;
+    }
+    return open ? now : gate->visible_at;
+}
+
+static void raise_gate(tw_stage_run *run, int core, int number, int64_t amount, tw_ticks when) {
+    tw_gate *gate = &tw_gates_of(run, core)[number];
+    gate->settled = tw_gate_visible(gate, run->engine.now);
+    gate->level = tw_add_sat(gate->level, amount);
+    gate->visible_at = tw_max(gate->visible_at, when);
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
+        const tw_stream_state *state = &run->cores[core].streams[stream];
+        if (state->awaits != TW_AWAITS_GATE ||
+            run->script->cues[stream][state->cursor.next - 1].gate != number)
+            continue;
+        agent waiter = agent_of(run, core * TW_STREAM_COUNT + (int)stream);
+        tw_ticks through = pass_gate(&waiter);
+        if (through != TW_NEVER)
+            wake(&waiter, through);
+    }
+}
+
+static void send_signal(const agent *a, const tw_statement *statement) {
+    tw_stage_run *run = a->run;
+    const int64_t *values = a->state->cursor.values;
+    const tw_core_range *to = statement->sync.receivers;
+    int64_t amount = tw_expr_value(statement->sync.amount, values);
+    tw_ticks sent = tw_max(run->engine.now, a->state->results_at);
+    if (!to) {
+        raise_gate(run, a->core_number, statement->sync.counter, amount, sent);
+        return;
+    }
+    tw_ticks arrives = sent + tw_ticks_of((double)run->script->chip->noc.latency);
+    int64_t x0 = tw_expr_value(to->x0, values), x1 = tw_expr_value(to->x1, values);
+    for (int64_t y = tw_expr_value(to->y0, values); y <= tw_expr_value(to->y1, values); y++) {
+        for (int64_t x = x0; x <= x1; x++) {
+            int core = (int)(y * run->script->stage->grid_x + x);
+            raise_gate(run, core, statement->sync.counter, amount,
+                       core == a->core_number ? sent : arrives);
+        }
+    }
+}
+
+static bool perform(const agent *a, const tw_statement *statement, tw_cue *cue) {
+    switch (statement->kind) {
+    case TW_DO_COPY:
+        return copy(a, statement, cue);
+    case TW_DO_FENCE:
+        return a->state->dma.queued ? await(a, TW_AWAITS_COPIES)
+                                    : sleep_until(a, a->state->dma.landed_at);
+    case TW_DO_MATMUL:
+    case TW_DO_VECTOR:
+        return compute(a, statement, cue);
+    case TW_DO_ACQUIRE:
+    case TW_DO_WAIT: {
+        tw_ticks through = pass_gate(a);
+        return through == TW_NEVER ? await(a, TW_AWAITS_GATE) : sleep_until(a, through);
+    }
+    case TW_DO_RELEASE: {
+        bool fills = (cue->gate - a->run->script->counters) % 2;
+        raise_gate(a->run, a->core_number, cue->gate, 1, fills ? a->state->results_at : 0);
+        return true;
+    }
+    case TW_DO_SIGNAL:
+        send_signal(a, statement);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static void resume(const agent *a) {
+    tw_stream_state *state = a->state;
+    tw_cue *cues = a->run->script->cues[a->stream];
+    state->alarm = TW_NEVER;
+    if (state->computing)
+        end_work(a, state->computing, state->computing->busy);
+    state->computing = NULL;
+    for (;;) {
+        tw_cue *cue = &cues[state->cursor.next];
+        const tw_stop *stop = tw_cursor_step(&state->cursor);
+        state->steps++;
+        if (!stop)
+            break;
+        if (stop->ends_loop && a->run->watcher)
+            tw_watch_trip(a->run, a->core_number, a->stream, stop);
+        else if (!perform(a, stop->statement, cue))
+            return;
+    }
+    a->core->active_at = a->run->engine.now;
+    if (--a->core->unfinished == 0 && a->run->watcher)
+        tw_watch_core_finish(a->run);
+}
+
+tw_ticks tw_core_end(const tw_core_state *core) {
+    tw_ticks end = core->active_at;
+    for (const tw_stream_state *s = core->streams; s < core->streams + TW_STREAM_COUNT; s++)
+        end = tw_max(end, tw_max(s->results_at, s->dma.landed_at));
+    return end;
+}
+
+/* Returns the first core of each kind. */
+static tw_ints choose_stand_ins(tw_stage_run *run, bool exact) {
+    const tw_script *script = run->script;
+    bool collapses = !exact && !script->couples_cores && script->cores > 1;
+    tw_ints firsts = {0};
+    tw_table kinds = {0};
+    run->stand_ins = TW_NEW(script->arena, int, script->cores);
+    for (int core = 0; core < script->cores; core++) {
+        uint64_t print = collapses ? tw_core_fingerprint(script, core) : 0;
+        int64_t kind = collapses ? tw_table_get(&kinds, &print, sizeof print) : -1;
+        if (kind < 0) {
+            kind = firsts.count;
+            TW_PUSH(script->arena, firsts, core);
+            if (collapses)
+                tw_table_put(script->arena, &kinds, &print, sizeof print, kind);
+        }
+        run->stand_ins[core] = (int)kind;
+    }
+    return firsts;
+}
+
+static void start_core(tw_stage_run *run, int number, int core) {
+    const tw_script *script = run->script;
+    run->cores[number].partition = tw_core_partition(script->chip, core);
+    for (int ring = 0; ring < script->rings.count; ring++)
+        tw_gates_of(run, number)[script->counters + 2 * ring].level =
+            script->program->buffers.items[script->rings.items[ring]].slots;
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
+        agent a = agent_of(run, number * TW_STREAM_COUNT + (int)stream);
+        tw_cursor_start(&a.state->cursor, &script->routes[stream], script->program, script->stage,
+                        core);
+        a.core->unfinished += script->routes[stream].count > 0;
+        wake(&a, script->routes[stream].count ? 0 : TW_NEVER);
+    }
+}
+
+static void start_run(tw_script *script, const tw_timing_options *options, tw_stage_run *run) {
+    tw_arena *arena = script->arena;
+    *run = (tw_stage_run){.script = script, .records = options->timeline};
+    tw_ints firsts = choose_stand_ins(run, options->exact);
+    run->core_count = firsts.count;
+    run->cores = TW_NEW(arena, tw_core_state, firsts.count);
+    run->gates = TW_NEW(arena, tw_gate, (int64_t)firsts.count * script->gates);
+    tw_engine_start(arena, &run->engine, firsts.count * TW_STREAM_COUNT);
+    tw_add_memory_resources(&run->engine.network, script->chip);
+    for (int core = 0; core < script->cores; core++)
+        run->cores[run->stand_ins[core]].copies++;
+    for (int i = 0; i < firsts.count; i++)
+        start_core(run, i, firsts.items[i]);
+    if (!options->exact && script->depth)
+        run->watcher = tw_watcher_create(run);
+}
+
+tw_status tw_run_stage(tw_script *script, const tw_timing_options *options, tw_ticks give_up,
+                       tw_stage_run *run, tw_error *err) {
+    start_run(script, options, run);
+    for (tw_event event; tw_engine_next(&run->engine, &event) && run->engine.now <= give_up;) {
+        agent a = agent_of(run, event.agent);
+        if (event.flow)
+            end_flow(&a);
+        else
+            resume(&a);
+    }
+    if (run->engine.now > give_up)
+        return TW_OK;
+    if (run->engine.now >= TW_LONGEST)
+        return tw_fail(err, TW_UNSUPPORTED, "it would take more than %" PRId64 " cycles",
+                       tw_cycles_of(TW_LONGEST));
+    for (int i = 0; i < run->core_count; i++)
+        if (run->cores[i].unfinished)
+            return tw_fail(err, TW_BAD_INPUT, "deadlock: streams wait for each other");
+    return TW_OK;
+}

@@ -1,0 +1,106 @@
+/* One stage while it is being timed. A core's state is plain data, so that it can be copied,
+ * compared with an earlier copy and moved ahead. */
+#ifndef TW_SIM_STAGE_RUN_H
+#define TW_SIM_STAGE_RUN_H
+
+#include "sim/engine.h"
+#include "sim/result.h"
+#include "sim/simulate.h"
+#include "sim/stage/script.h"
+
+/* A counter, or a ring's empty or full slots. Until `visible_at`, only `settled` of it is seen. */
+typedef struct {
+    int64_t level, settled;
+    tw_ticks visible_at;
+    int64_t stalls; /* how often it has held a stream up */
+} tw_gate;
+
+/* A stream's copies, which run one at a time. */
+typedef struct {
+    const tw_work *queue[TW_MAX_DMA_QUEUE + 1];
+    int queued;
+    tw_flow flow;
+    tw_ticks began, landed_at;
+    int64_t steps;
+} tw_dma;
+
+typedef enum { TW_AWAITS_ALARM, TW_AWAITS_GATE, TW_AWAITS_ROOM, TW_AWAITS_COPIES } tw_awaited;
+
+typedef struct {
+    tw_cursor cursor;
+    tw_awaited awaits;
+    tw_ticks alarm; /* TW_NEVER while it waits for another, or has finished */
+    const tw_work *computing;
+    tw_unit last_unit;
+    tw_ticks results_at;
+    int64_t steps;
+    tw_dma dma;
+} tw_stream_state;
+
+/* A core's running sums: the counts of its work, and then these times. */
+enum {
+    TW_TOTAL_BUSY = TW_COUNTS,                           /* for each stream */
+    TW_TOTAL_DRAINING = TW_TOTAL_BUSY + TW_STREAM_COUNT, /* idle but for an array's latency */
+    TW_TOTAL_BY_UNITS,                                   /* for each set of busy units */
+    TW_TOTALS = TW_TOTAL_BY_UNITS + (1 << TW_UNITS)
+};
+
+typedef struct {
+    tw_stream_state streams[TW_STREAM_COUNT];
+    tw_ticks free_at[2], drained_at[2]; /* of the matrix and the vector unit */
+    tw_ticks active_at;                 /* when it last did anything */
+    tw_ticks accounted;                 /* up to which `totals` hold the time */
+    int users[TW_UNITS];
+    unsigned busy_units;
+    int64_t totals[TW_TOTALS];
+    int copies; /* the identical cores that it stands for */
+    int partition;
+    int unfinished; /* streams */
+} tw_core_state;
+
+typedef struct {
+    tw_unit unit;
+    int core;
+    tw_stream stream;
+    tw_ticks start, length;
+    double busy;
+    bool jumped;
+} tw_span_of_work;
+
+typedef struct {
+    tw_script *script;
+    tw_engine engine;
+    tw_core_state *cores;
+    tw_gate *gates;
+    int core_count;
+    int *stand_ins;             /* for each core of the stage, the one that is timed */
+    struct tw_watcher *watcher; /* NULL if every trip is to be stepped through */
+    bool records;
+    TW_LIST(tw_span_of_work) timeline;
+} tw_stage_run;
+
+/* Stops early once it is past `give_up` ticks. */
+tw_status tw_run_stage(tw_script *script, const tw_timing_options *options, tw_ticks give_up,
+                       tw_stage_run *run, tw_error *err);
+
+/* When the last of a core's work is complete. */
+tw_ticks tw_core_end(const tw_core_state *core);
+
+/* Adds the time since the last call to the core's totals. */
+void tw_account(tw_core_state *core, tw_ticks now);
+
+void tw_record(tw_stage_run *run, tw_span_of_work span);
+
+static inline tw_gate *tw_gates_of(const tw_stage_run *run, int core) {
+    return &run->gates[core * run->script->gates];
+}
+
+static inline int64_t tw_gate_visible(const tw_gate *gate, tw_ticks now) {
+    return gate->visible_at <= now ? gate->level : gate->settled;
+}
+
+/* The gate at which a stream stands, and the level that it needs. */
+int tw_awaited_gate(const tw_script *script, tw_stream stream, const tw_cursor *cursor,
+                    int64_t *level);
+
+#endif

@@ -1,0 +1,97 @@
+#include "sim/stage/script.h"
+
+static void note_expr(tw_arena *arena, tw_cue *cue, tw_expr expr) {
+    if (expr->variables)
+        TW_PUSH(arena, cue->varying, expr);
+    cue->reads |= expr->variables;
+}
+
+static void note_extents(tw_arena *arena, tw_cue *cue, const tw_region *region) {
+    for (int i = 0; i < region->rank; i++)
+        note_expr(arena, cue, region->spans[i].extent);
+}
+
+static void note_receivers(tw_arena *arena, tw_cue *cue, const tw_core_range *range) {
+    if (!range)
+        return;
+    tw_expr corners[] = {range->x0, range->y0, range->x1, range->y1};
+    for (int i = 0; i < TW_LENGTH(corners); i++)
+        note_expr(arena, cue, corners[i]);
+}
+
+static int ring_gate(tw_script *script, const tw_statement *statement) {
+    int ring = 0;
+    while (ring < script->rings.count && script->rings.items[ring] != statement->buffer)
+        ring++;
+    if (ring == script->rings.count)
+        TW_PUSH(script->arena, script->rings, statement->buffer);
+    bool produces = script->program->buffers.items[statement->buffer].producer == statement->stream;
+    bool full_slots = produces == (statement->kind == TW_DO_RELEASE);
+    return script->counters + 2 * ring + full_slots;
+}
+
+/* Offsets never matter to time, and neither does whether a matmul accumulates. */
+static void describe(tw_script *script, const tw_statement *statement, tw_cue *cue) {
+    tw_arena *arena = script->arena;
+    switch (statement->kind) {
+    case TW_DO_FOR:
+    case TW_DO_IF:
+        note_expr(arena, cue, statement->block.amount);
+        break;
+    case TW_DO_COPY:
+        note_extents(arena, cue, &statement->copy->from);
+        if (statement->copy->before)
+            note_extents(arena, cue, &statement->copy->to);
+        note_receivers(arena, cue, statement->copy->receivers);
+        break;
+    case TW_DO_MATMUL:
+        note_extents(arena, cue, &statement->matmul->a);
+        break;
+    case TW_DO_VECTOR:
+        note_extents(arena, cue, &statement->vector->outputs[0]);
+        break;
+    case TW_DO_ACQUIRE:
+    case TW_DO_RELEASE:
+        cue->gate = ring_gate(script, statement);
+        break;
+    case TW_DO_SIGNAL:
+    case TW_DO_WAIT:
+        cue->gate = statement->sync.counter;
+        note_expr(arena, cue, statement->sync.amount);
+        note_receivers(arena, cue, statement->sync.receivers);
+        script->couples_cores |= statement->sync.receivers != NULL;
+        break;
+    case TW_DO_FENCE:
+        break;
+    }
+}
+
+static tw_cue *describe_route(tw_script *script, const tw_route *route) {
+    tw_cue *cues = TW_NEW(script->arena, tw_cue, route->count);
+    for (int i = route->count - 1; i >= 0; i--) {
+        const tw_stop *stop = &route->items[i];
+        if (stop->ends_loop)
+            continue;
+        describe(script, stop->statement, &cues[i]);
+        script->depth = (int)tw_max(script->depth, stop->depth);
+        for (int inner = i + 1; tw_is_block(stop->statement) && inner < stop->jump; inner++)
+            cues[i].reads |= cues[inner].reads;
+    }
+    return cues;
+}
+
+tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stage *stage,
+                       const tw_chip *chip) {
+    tw_script script = {.arena = arena,
+                        .program = program,
+                        .stage = stage,
+                        .chip = chip,
+                        .cores = stage->grid_x * stage->grid_y,
+                        .counters = stage->counters.count};
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
+        script.routes[stream] = tw_route_of(arena, stage, stream);
+        script.cues[stream] = describe_route(&script, &script.routes[stream]);
+    }
+    script.gates = script.counters + 2 * script.rings.count;
+    return script;
+}

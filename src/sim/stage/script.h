@@ -1,0 +1,64 @@
+/* A stage as timing sees it: each stream's route, with what decides the time of every stop. */
+#ifndef TW_SIM_STAGE_SCRIPT_H
+#define TW_SIM_STAGE_SCRIPT_H
+
+#include "base/table.h"
+#include "sim/memory.h"
+#include "tile/walk.h"
+
+/* What can be busy in a core, numbered as the causes are. */
+typedef enum { TW_UNIT_MATRIX, TW_UNIT_VECTOR, TW_UNIT_DRAM, TW_UNIT_LINK, TW_UNITS } tw_unit;
+
+typedef enum {
+    TW_COUNT_DRAM_READ,
+    TW_COUNT_DRAM_WRITE,
+    TW_COUNT_SHARED,
+    TW_COUNT_SCRATCHPAD,
+    TW_COUNT_LINK,
+    TW_COUNT_ARRAY_OPERATIONS,
+    TW_COUNT_VECTOR_OPERATIONS,
+    TW_COUNT_STALLED_TICKS,
+    TW_COUNTS
+} tw_count;
+
+/* A copy, matmul or vector operation of one size. Equal work is the same object. */
+typedef struct {
+    tw_unit unit;
+    tw_ticks busy, latency;
+    tw_flow flow;
+    int64_t counts[TW_COUNTS];
+    const int64_t *key; /* the core's partition, then the values of the stop's `varying` */
+} tw_work;
+
+/* What goes with one stop of a route. */
+typedef struct {
+    TW_LIST(tw_expr) varying; /* the expressions, other than numbers, that its timing depends on */
+    uint32_t reads;           /* their variables; for a block, with those of its body */
+    int gate;                 /* that it waits for or raises */
+    int64_t *key;
+    TW_LIST(const tw_work *) works;
+    tw_table work_by_key;
+} tw_cue;
+
+/* Each core has a gate for each counter, then two for each ring: its empty and its full slots. */
+typedef struct {
+    tw_arena *arena;
+    const tw_program *program;
+    const tw_stage *stage;
+    const tw_chip *chip;
+    tw_route routes[TW_STREAM_COUNT];
+    tw_cue *cues[TW_STREAM_COUNT];
+    tw_ints rings; /* buffers */
+    int cores, counters, gates;
+    int depth;          /* of the deepest loop nest */
+    bool couples_cores; /* one core signals another */
+} tw_script;
+
+tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stage *stage,
+                       const tw_chip *chip);
+
+/* What an operation costs a core of that DRAM partition, with these values of the variables. */
+const tw_work *tw_work_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
+                          const int64_t *values, int partition);
+
+#endif

@@ -1,0 +1,34 @@
+#include "sim/stage/timeline.h"
+
+static int track_of(tw_result *result, int *tracks, int core, tw_stream stream) {
+    int *known = &tracks[core * TW_STREAM_COUNT + (int)stream];
+    if (!*known) {
+        TW_PUSH(result->arena, result->tracks,
+                tw_format(result->arena, "core %d %s", core, tw_stream_names[stream]));
+        *known = result->tracks.count;
+    }
+    return *known - 1;
+}
+
+void tw_add_to_timeline(tw_result *result, int *tracks, const tw_stage_run *run, int64_t start) {
+    static const char *const labels[TW_UNITS] = {"matmul", "vector", "DRAM copy", "copy"};
+    tw_arena *scratch = run->script->arena;
+    tw_ints *members = TW_NEW(scratch, tw_ints, run->core_count);
+    for (int core = 0; core < run->script->cores; core++)
+        TW_PUSH(scratch, members[run->stand_ins[core]], core);
+    for (int i = 0; i < run->timeline.count; i++) {
+        const tw_span_of_work *span = &run->timeline.items[i];
+        const tw_ints *cores = &members[span->core];
+        int64_t first = tw_cycles_of(span->start);
+        for (int j = 0; j < cores->count && result->timeline.count < TW_MOST_ACTIVITIES; j++) {
+            tw_activity activity = {.track =
+                                        track_of(result, tracks, cores->items[j], span->stream),
+                                    .layer = run->script->stage->layer,
+                                    .start = start + first,
+                                    .cycles = tw_cycles_of(span->start + span->length) - first,
+                                    .busy = span->busy,
+                                    .label = span->jumped ? "steady state" : labels[span->unit]};
+            TW_PUSH(result->arena, result->timeline, activity);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/* Watching a stage's loops for a steady state, and deciding when and how far to jump. */
+#ifndef TW_SIM_STAGE_WATCH_H
+#define TW_SIM_STAGE_WATCH_H
+
+#include "sim/stage/run.h"
+
+struct tw_watcher *tw_watcher_create(const tw_stage_run *run);
+
+/* A stream has just passed the end of a loop's body. This may move every core and the clock. */
+void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop *end);
+
+/* The others' rates change when a core finishes. */
+void tw_watch_core_finish(tw_stage_run *run);
+
+#endif
