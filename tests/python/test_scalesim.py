@@ -216,6 +216,13 @@ def test_traces_agree_with_the_report(run, config, dataflow):
             assert set(dram[:, 1:].flat) - {-1, 1} == addresses - {1}
 
 
+def test_a_topology_is_a_model_with_its_notes(run):
+    _, csv = run.files(CONFIG, ROW + "DP, 6, 6, 3, 3, 5, 2, 2,\n")
+    result = run.program.json("inspect", csv)
+    assert (result["macs"], result["parameters"]) == (64 * 36 * 9 + 9 * 9 * 10, 36 * 9 + 9 * 10)
+    assert "t.csv:1: there is no header" in run.program.attempt("inspect", csv).stderr
+
+
 def test_sim_takes_the_same_files(run):
     cfg, csv = run.files(CONFIG, CONV + "a, 10, 10, 3, 3, 4, 9, 2,\nDP, 6, 6, 3, 3, 5, 2, 1,\n")
     result = run.program.json("sim", csv, "--chip", cfg)

@@ -217,7 +217,7 @@ static tw_status read_read_width(reader *r, int operand, int64_t bandwidth, int6
     if (*width != bandwidth)
         note(r, find(r, key)->line,
              tw_format(r->arena,
-                       "DRAM reads use %s (%" PRId64 "); Bandwidth (%" PRId64
+                       "in SCALE-Sim, DRAM reads use %s (%" PRId64 "); Bandwidth (%" PRId64
                        ") limits only writes",
                        key, *width, bandwidth));
     return TW_OK;

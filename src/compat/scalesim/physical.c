@@ -15,7 +15,10 @@ static tw_id seeded_weights(tw_builder *b, const tw_type *type, int line) {
                     .seed = (uint64_t)line,
                     .deviation =
                         tw_dtypes[type->dtype].is_float ? 1 / sqrt(fan_in) : INTEGER_DEVIATION};
-    return tw_constant(b, type, &data);
+    tw_id weights = tw_constant(b, type, &data);
+    const char *layer = b->graph->layers.items[b->layer].name;
+    tw_name_value(b, weights, tw_format(b->graph->arena, "%s.filter", layer));
+    return weights;
 }
 
 static tw_id add_gemm(tw_builder *b, const char *input, const tw_ss_layer *layer, tw_dtype dtype) {
@@ -71,8 +74,10 @@ tw_status tw_ss_topology_graph(tw_arena *arena, const tw_ss_topology *topology, 
             return tw_context(err, "%s:%d", topology->path, layer->line);
         if (layer->shape.kept < layer->shape.block)
             TW_PUSH(arena, *notes,
-                    tw_format(arena, "%s:%d: the layer's n:m is not used; the chip's "
-                              "matrix.sparsity holds for all layers", topology->path, layer->line));
+                    tw_format(arena,
+                              "%s:%d: the layer's n:m is not used; the chip's "
+                              "matrix.sparsity holds for all layers",
+                              topology->path, layer->line));
     }
     return TW_OK;
 }
@@ -86,7 +91,8 @@ const char *tw_ss_chip_text(tw_arena *arena, const tw_ss_config *config, tw_stri
     if (!config->user_bandwidth) /* a byte for each row and column, and a sum for each column */
         width = config->rows + 5 * config->cols;
     TW_PUSH(arena, *notes,
-            tw_format(arena, "the SCALE-Sim configuration is taken as an int8 chip at 1 GHz with one "
+            tw_format(arena,
+                      "the SCALE-Sim configuration is taken as an int8 chip at 1 GHz with one "
                       "scratchpad of %s and %" PRId64 " B/cycle of DRAM; --set changes that",
                       tw_bytes_text(arena, words), width));
     return tw_format(arena,
@@ -97,6 +103,6 @@ const char *tw_ss_chip_text(tw_arena *arena, const tw_ss_config *config, tw_stri
                      "vector: {lanes: %" PRId64 "}\n"
                      "scratchpad: {size: %" PRId64 " B}\n"
                      "dram: {bandwidth: %" PRId64 " B/cycle, size: 1024 GiB}\n",
-                     config->rows, config->cols, tw_ss_dataflows[config->dataflow], config->cols, words,
-                     width);
+                     config->rows, config->cols, tw_ss_dataflows[config->dataflow], config->cols,
+                     words, width);
 }

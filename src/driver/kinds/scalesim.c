@@ -16,9 +16,10 @@ static tw_status read_graph(const tw_request *request, const tw_named_tensors *i
     else if (tw_dtypes[dtype].size == 0) /* graphs hold no packed types */
         dtype = TW_I8;
     tw_ss_topology topology;
-    tw_strings *notes = TW_NEW(request->arena, tw_strings, 1);
-    TW_TRY(tw_ss_read_topology(request->arena, request->model, TW_SS_EITHER, &topology, notes, err));
-    return tw_ss_topology_graph(request->arena, &topology, dtype, graph, notes, err);
+
+    TW_TRY(tw_ss_read_topology(request->arena, request->model, TW_SS_EITHER, &topology,
+                               request->warnings, err));
+    return tw_ss_topology_graph(request->arena, &topology, dtype, graph, request->warnings, err);
 }
 
 const tw_kind tw_kind_scalesim = {
