@@ -59,7 +59,7 @@ static axis split(int size, int parts, const char *part, int block, const char *
     return a;
 }
 
-static const char *load_a(const product *p, axis m, axis n, axis k) {
+static const char *load_a(const product_plan *p, axis m, axis n, axis k) {
     const char *rows = F("min(%d, %s + %s + %d) - max(0, %s - %d)", (int)p->m, m.start, m.extent,
                          p->halo, m.start, p->halo);
     const char *copy =
@@ -74,14 +74,14 @@ static const char *load_a(const product *p, axis m, axis n, axis k) {
              step, p->grid_x, copy, p->grid_x - 1, p->grid_x - 1, step);
 }
 
-static const char *store_c(const product *p, const char *stream, axis m, axis n) {
+static const char *store_c(const product_plan *p, const char *stream, axis m, axis n) {
     return F("%s: acquire out\n%s: copy C[0; %s:%d, %s:1] = out[0; %s:%d, %s:1]\n"
              "%s: fence\n%s: release out\n",
              stream, stream, m.extent, (int)p->n, n.extent, m.extent, (int)p->block_n, n.extent,
              stream, stream);
 }
 
-tw_program *product_program(const product *p) {
+tw_program *product_program(const product_plan *p) {
     int bm = (int)p->block_m, bk = (int)p->block_k, bn = (int)p->block_n;
     const char *x = p->multicast ? "0" : "x"; /* which needs a row's cores to keep in step */
     axis m = split((int)p->m, p->grid_y, "y", bm, "i"), k = split((int)p->k, 1, "0", bk, "l");

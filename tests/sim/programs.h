@@ -20,9 +20,9 @@ typedef struct {
     int halo;       /* rows of `a` on each side of a block */
     bool skewed;    /* each block is stored a trip late, by the load stream */
     bool multicast; /* the first core of a row of the grid loads `a` for all */
-} product;
+} product_plan;
 
 /* A pipelined product with remainders, split over a grid. */
-tw_program *product_program(const product *p);
+tw_program *product_program(const product_plan *p);
 
 #endif
