@@ -3,6 +3,8 @@
 
 #include "base/integer.h"
 #include "base/table.h"
+#include "sim/cost.h"
+#include "sim/energy.h"
 
 #include <math.h>
 
@@ -14,22 +16,6 @@ typedef struct {
     bool *is_on_host;               /* by layer of the graph */
     tw_result_table launches;
 } timer;
-
-static void add_tally(tw_tally *sum, const tw_tally *part) {
-    sum->cycles = tw_add_sat(sum->cycles, part->cycles);
-    for (int cause = 0; cause < TW_CAUSE_COUNT; cause++)
-        sum->cycles_by_cause[cause] =
-            tw_add_sat(sum->cycles_by_cause[cause], part->cycles_by_cause[cause]);
-    sum->bound_cycles = tw_add_sat(sum->bound_cycles, part->bound_cycles);
-    sum->macs = tw_add_sat(sum->macs, part->macs);
-    sum->vector_operations = tw_add_sat(sum->vector_operations, part->vector_operations);
-    sum->dram_read_bytes = tw_add_sat(sum->dram_read_bytes, part->dram_read_bytes);
-    sum->dram_write_bytes = tw_add_sat(sum->dram_write_bytes, part->dram_write_bytes);
-    sum->shared_bytes = tw_add_sat(sum->shared_bytes, part->shared_bytes);
-    sum->scratchpad_bytes = tw_add_sat(sum->scratchpad_bytes, part->scratchpad_bytes);
-    sum->link_bytes = tw_add_sat(sum->link_bytes, part->link_bytes);
-    sum->energy_joules += part->energy_joules;
-}
 
 static int intern(tw_arena *arena, tw_table *table, tw_strings *list, const char *text) {
     if (tw_table_get_name(table, text) < 0) {
@@ -75,8 +61,8 @@ static void time_transfer(timer *t, const tw_instruction *transfer) {
                 (tw_activity){track, layer, result->total.cycles, tally.cycles, 1,
                               sends ? "send" : "receive"});
     }
-    add_tally(&result->layers.items[layer].tally, &tally);
-    add_tally(&result->total, &tally);
+    tw_tally_add(&result->layers.items[layer].tally, &tally);
+    tw_tally_add(&result->total, &tally);
 }
 
 static void add_launch_row(timer *t, int launch, const tw_result *part) {
@@ -96,7 +82,7 @@ static void merge_layers(timer *t, const tw_result *part) {
             continue;
         int index = layer_called(t, from->name, from->kind);
         tw_layer_result *to = &t->result->layers.items[index];
-        add_tally(&to->tally, &from->tally);
+        tw_tally_add(&to->tally, &from->tally);
         to->cores = (int)tw_max(to->cores, from->cores);
         to->scratchpad_in_use = tw_max(to->scratchpad_in_use, from->scratchpad_in_use);
     }
@@ -125,13 +111,9 @@ static tw_status time_launch(timer *t, int launch, tw_error *err) {
     add_launch_row(t, launch, &part);
     for (int i = 0; i < part.notes.count; i++)
         intern(result->arena, &t->notes, &result->notes, part.notes.items[i]);
-    if (summary->launches.count == 1) {
-        result->figures = part.figures;
-        result->tables = part.tables;
-    }
     result->peak_macs = fmax(result->peak_macs, part.peak_macs);
     result->compute_cycles = tw_add_sat(result->total.cycles, part.compute_cycles);
-    add_tally(&result->total, &part.total);
+    tw_tally_add(&result->total, &part.total);
     return TW_OK;
 }
 
@@ -161,11 +143,13 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
     if (summary->launches.count == 1 && summary->host_layers.count == 0)
         return tape->target.time(arena, &summary->launches.items[0], options, result, err);
 
-    *result = (tw_result){.arena = arena,
-                          .model = summary->graph->name,
-                          .chip = chip->name,
-                          .clock = chip->clock,
-                          .peak_bytes = chip->dram.bandwidth / chip->clock};
+    *result =
+        (tw_result){.arena = arena,
+                    .model = summary->graph->name,
+                    .chip = chip->name,
+                    .clock = chip->clock,
+                    .peak_macs = tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores,
+                    .peak_bytes = chip->dram.bandwidth / chip->clock};
     timer t = {.tape = tape,
                .options = options,
                .result = result,
@@ -185,5 +169,6 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
     if (t.launches.rows.count > 1)
         TW_PUSH(arena, result->tables, t.launches);
     explain_host_layers(&t);
+    tw_add_energy(result, chip);
     return TW_OK;
 }
