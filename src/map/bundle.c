@@ -158,8 +158,8 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
             tw_fail(err, TW_UNSUPPORTED, "a chip cannot compute it");
             return tw_layer_context(mapper->graph, nests.items[i].anchor, err);
         }
-        works[i] = tw_work_of(mapper->arena, mapper->graph, &nests.items[i], &mapper->values,
-                              mapper->chip, rules.policy);
+        works[i] = tw_work_from_nest(mapper->arena, mapper->graph, &nests.items[i], &mapper->values,
+                                     mapper->chip, rules.policy);
     }
     TW_TRY(tw_attach_pins(mapper, works, nests.count, err));
 

@@ -116,18 +116,19 @@ static void emit_inside(tw_emit_cursor *at, tw_statements *body, int level) {
     }
 }
 
-/* The epilogue's operands are asked for after the product's, which are needed sooner. */
+/* If the product takes several steps, the epilogue's operands are asked for after the last. */
 static void emit_tile_with_epilogue(tw_emit_cursor *at, tw_statements *body, int level) {
     unsigned factors = rings_at(at, level, TW_USE_A, TW_USE_B);
     unsigned inputs = rings_at(at, level, TW_USE_INPUT, TW_USE_INPUT);
     unsigned partial = rings_at(at, level, TW_USE_PARTIAL, TW_USE_PARTIAL);
     unsigned outputs = rings_at(at, level, TW_USE_OUTPUT, TW_USE_OUTPUT);
-    fetch(at, body, factors);
+    unsigned early = level == at->loops.loop_count ? inputs : 0;
+    fetch(at, body, factors | early);
     add(at, body, TW_DO_ACQUIRE, TW_STREAM_MATRIX, at->accumulator.buffer);
     emit_inside(at, body, level);
     hand(at, body, TW_DO_RELEASE, tw_consumer_of, factors);
     add(at, body, TW_DO_RELEASE, TW_STREAM_MATRIX, at->accumulator.buffer);
-    fetch(at, body, inputs);
+    fetch(at, body, inputs & ~early);
     fetch(at, body, partial);
     add(at, body, TW_DO_ACQUIRE, TW_STREAM_VECTOR, at->accumulator.buffer);
     hand(at, body, TW_DO_ACQUIRE, tw_producer_of, outputs);

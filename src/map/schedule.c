@@ -89,8 +89,9 @@ tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const 
         ring.elements =
             tw_mul_sat(ring.elements, lane_size(work, schedule, whole, operand->lanes[i]));
 
-    bool feeds = operand->use <= TW_USE_B ||
-                 (operand->use == TW_USE_INPUT && work->kind != TW_NEST_CONTRACTION);
+    bool waits_for_product =
+        work->kind == TW_NEST_CONTRACTION && loops->tile_loops < loops->loop_count;
+    bool feeds = operand->use <= TW_USE_B || (operand->use == TW_USE_INPUT && !waits_for_product);
     ring.slots = operand->chained ? 2 : feeds ? schedule->input_slots : schedule->output_slots;
     if (operand->chained)
         ring.level = loops->shared_loops;

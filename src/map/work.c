@@ -30,8 +30,8 @@ static void choose_precision(tw_work *work, const tw_graph *graph, const tw_chip
                                                                       : TW_F32;
 }
 
-tw_work tw_work_of(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
-                   const tw_values *values, const tw_chip *chip, tw_fusion policy) {
+tw_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
+                          const tw_values *values, const tw_chip *chip, tw_fusion policy) {
     tw_work work = {.kind = nest->kind,
                     .layer = tw_node_at(graph, nest->anchor)->layer,
                     .macs = tw_node_macs(graph, nest->anchor),

@@ -75,8 +75,8 @@ typedef struct {
 
 int tw_add_value(tw_arena *arena, tw_values *values, tw_dtype dtype, int64_t elements);
 
-tw_work tw_work_of(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
-                   const tw_values *values, const tw_chip *chip, tw_fusion policy);
+tw_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
+                          const tw_values *values, const tw_chip *chip, tw_fusion policy);
 tw_work tw_work_copy(tw_arena *arena, const tw_work *work);
 
 /* Works out lanes and sides again, after a change to the axes or the operands. */

@@ -96,11 +96,16 @@ static bool absorb_view(const absorption *job) {
                 view.dims[dim] > 1 ? node->slice.step[dim] * operand.strides[dim] : 0;
         }
     }
+    int depth = __builtin_popcount(tw_draft_axes(job->draft, TW_AXIS_SUMMED));
     if (!tw_draft_look_through(job->draft, job->term, &view, node->args[0]))
+        return false;
+    /* A sum cut into short runs is slow; better that the operand's maker stores it transposed. */
+    unsigned summed = tw_draft_axes(job->draft, TW_AXIS_SUMMED);
+    if (__builtin_popcount(summed) > depth && node->op == TW_OP_TRANSPOSE && !node->is_constant &&
+        tw_node_at(job->graph, node->args[0])->op != TW_OP_INPUT)
         return false;
     /* Weights that are a broadcast number still have to be stored and moved like any others. */
     const tw_term *term = absorbed(job);
-    unsigned summed = tw_draft_axes(job->draft, TW_AXIS_SUMMED);
     for (int axis = 0; term->kind == TW_TERM_B && axis < job->draft->rank; axis++)
         if (summed >> axis & 1 && term->access.strides[axis] == 0)
             return false;

@@ -87,6 +87,8 @@ static bool covers_node(const fusion *job, const tw_draft *draft, int term, tw_i
 static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool store) {
     tw_op op = tw_node_at(job->graph, id)->op;
     int absorbed = 0;
+    /* A reduction of one element has no row axes, and must not be given those of another. */
+    bool stays_rowless = take_census(draft).reductions && !tw_draft_axes(draft, TW_AXIS_ROW);
     for (int term = 0, count = draft->terms.count; term < count; term++) {
         if (!tw_term_loads(&draft->terms.items[term], id))
             continue;
@@ -101,6 +103,8 @@ static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool stor
         if (!tw_draft_absorb(job->arena, job->graph, draft, term))
             return false;
     }
+    if (stays_rowless && tw_draft_axes(draft, TW_AXIS_ROW))
+        return false;
     tw_draft_merge_loads(draft);
     return tw_is_view(op) ? take_census(draft).index_axes <= 1 : within_limits(job->rules, draft);
 }

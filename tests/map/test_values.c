@@ -1,0 +1,134 @@
+/* Whatever the graph, the chip and the policy, the mapped program passes the verifier and computes
+ * what the plain evaluator does. */
+#include "support/test.h"
+
+#include "base/integer.h"
+#include "base/random.h"
+#include "graph/evaluate.h"
+#include "graph/optimise.h"
+#include "map/map.h"
+#include "map/random_model.h"
+#include "sim/simulate.h"
+#include "tile/execute.h"
+#include "tile/verify.h"
+
+#include <stdlib.h>
+
+#define PICK(random, ...)                              \
+    ((const char *[]){__VA_ARGS__})[tw_random_between( \
+        random, 0, TW_LENGTH(((const char *[]){__VA_ARGS__})) - 1)]
+
+static tw_chip random_chip(tw_random *random) {
+    const char *settings[6];
+    settings[0] = PICK(random, "cores=1", "cores=1", "cores=3", "cores=8");
+    settings[1] = PICK(random, "matrix.rows=4", "matrix.rows=24", "matrix.rows=128");
+    settings[2] = PICK(random, "matrix.cols=5", "matrix.cols=32");
+    settings[3] =
+        PICK(random, "scratchpad.size=2 KiB", "scratchpad.size=12 KiB", "scratchpad.size=1 MiB");
+    settings[4] = PICK(random, "matrix.dataflow=ws", "matrix.dataflow=os", "matrix.dataflow=is");
+    settings[5] = PICK(random, "shared.size=0 B", "shared.size=0 B", "shared.size=32 KiB");
+    tw_chip chip;
+    assert_ok(
+        tw_chip_read(test_arena, "tpu-v3-core", settings, TW_LENGTH(settings), &chip, &test_error));
+    return chip;
+}
+
+static void expect_close(const tw_tensor *got, const tw_tensor *want, uint64_t seed) {
+    double largest = 1, worst = 0;
+    for (int64_t i = 0; i < tw_elements(&want->type); i++) {
+        double wanted = tw_load_scalar(TW_F32, want->data, i).real;
+        double error = fabs(tw_load_scalar(TW_F32, got->data, i).real - wanted);
+        largest = fmax(largest, fabs(wanted));
+        worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
+    }
+    if (worst > 2e-4 * largest)
+        fail_msg("seed %" PRIu64 ": error %g of %g", seed, worst, largest);
+}
+
+static void expect_ok(tw_status status, uint64_t seed) {
+    if (status != TW_OK)
+        fail_msg("seed %" PRIu64 ": %s", seed, test_error.message);
+}
+
+static void expect_values(const tw_graph *graph, const tw_program *program, const tw_chip *chip,
+                          uint64_t seed) {
+    tw_cpu *cpu = tw_cpu_create(test_arena, NULL);
+    tw_tensor *inputs = random_chip_inputs(graph, seed);
+    tw_tensor *want = TW_NEW(test_arena, tw_tensor, graph->outputs.count);
+    tw_tensor *got = TW_NEW(test_arena, tw_tensor, graph->outputs.count);
+    expect_ok(tw_evaluate_graph(test_arena, cpu, graph, inputs, want, &test_error), seed);
+    for (int i = 0; i < graph->outputs.count; i++)
+        got[i] = tw_tensor_create(test_arena, &want[i].type);
+    tw_machine *machine;
+    tw_machine_options exact = {.exact_numerics = true};
+    expect_ok(tw_machine_create(test_arena, cpu, program, chip, &exact, &machine, &test_error),
+              seed);
+    expect_ok(tw_machine_run(machine, inputs, got, &test_error), seed);
+    for (int i = 0; i < graph->outputs.count; i++)
+        expect_close(&got[i], &want[i], seed);
+}
+
+static void expect_physical(const tw_program *program, const tw_chip *chip, uint64_t seed) {
+    tw_result quick, exact;
+    expect_ok(tw_simulate(test_arena, program, chip, &(tw_timing_options){0}, &quick, &test_error),
+              seed);
+    expect_ok(tw_simulate(test_arena, program, chip, &(tw_timing_options){.exact = true}, &exact,
+                          &test_error),
+              seed);
+    if (exact.total.cycles < exact.total.bound_cycles ||
+        llabs(quick.total.cycles - exact.total.cycles) > exact.total.cycles / 200)
+        fail_msg("seed %" PRIu64 ": %" PRId64 " cycles, exactly %" PRId64 ", roofline %" PRId64,
+                 seed, quick.total.cycles, exact.total.cycles, exact.total.bound_cycles);
+}
+
+static void check_seed(uint64_t seed, const char *pins) {
+    tw_arena *outer = test_arena;
+    tw_map_options options = {.is_part = true};
+    if (pins)
+        assert_ok(tw_mapping_read(outer, pins, &options.mapping, &test_error));
+    test_arena = tw_arena_create(outer);
+    tw_random random = {~seed};
+    tw_graph *graph = random_chip_model(seed), *mapped = graph;
+    if (tw_random_between(&random, 0, 1))
+        expect_ok(tw_optimise(test_arena, graph, &mapped, &test_error), seed);
+    tw_chip chip = random_chip(&random);
+    options.fusion = (tw_fusion)tw_max(tw_random_between(&random, -1, TW_FUSION_NONE), 0);
+    tw_program *program;
+    expect_ok(tw_map(test_arena, mapped, &chip, &options, &program, &test_error), seed);
+    expect_ok(tw_verify(test_arena, program, &chip, &test_error), seed);
+    expect_values(graph, program, &chip, seed);
+    expect_physical(program, &chip, seed);
+    tw_arena_destroy(test_arena);
+    test_arena = outer;
+}
+
+/* TW_SEEDS=FIRST,COUNT runs other seeds. */
+static void check_seeds(uint64_t count, const char *pins) {
+    char *asked = getenv("TW_SEEDS");
+    uint64_t first = asked ? strtoull(asked, &asked, 10) : 0;
+    count = asked && *asked ? strtoull(asked + 1, NULL, 10) : count;
+    for (uint64_t seed = first; seed < first + count; seed++)
+        check_seed(seed, pins);
+}
+
+TEST(chosen_schedules_compute_the_graph) {
+    check_seeds(300, NULL);
+}
+
+TEST(spilled_sums_compute_the_graph) {
+    check_seeds(60, test_file("pins.yaml", "layers:\n  '*': {order: [k, n, m], block: {k: 3}}\n"));
+}
+
+TEST(odd_blocks_compute_the_graph) {
+    check_seeds(60,
+                test_file("pins.yaml", "layers:\n  '*': {block: {m: 3, k: 5, n: 2}, slots: 3}\n"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(chosen_schedules_compute_the_graph),
+        CASE(spilled_sums_compute_the_graph),
+        CASE(odd_blocks_compute_the_graph),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
