@@ -24,7 +24,7 @@ TW_API const char *tw_version(void);
 TW_API tw_status tw_job_create(const char *model, tw_job **job, tw_error *err);
 TW_API void tw_job_destroy(tw_job *job);
 
-/* Adds a value to an option that repeats, and replaces that of any other. A flag takes NULL, "true"
+/* Adds a value to an option that repeats; for any other, the last holds. A flag takes NULL, "true"
  * or "false". Names and values are checked when the job is performed. */
 TW_API tw_status tw_job_set(tw_job *job, const char *name, const char *value, tw_error *err);
 /* Forgets every value of an option. */

@@ -14,7 +14,7 @@ const tw_command *const cli_commands[] = {
 int cli_refuse(const tw_error *err) {
     fprintf(stderr, "tilewright: %s%s\n", err->status == TW_INTERNAL ? "internal error: " : "",
             err->message);
-    return CLI_REFUSAL;
+    return err->status == TW_BAD_USAGE ? CLI_WRONG_USAGE : CLI_REFUSAL;
 }
 
 static int print_report(tw_report *report, bool json) {

@@ -16,6 +16,6 @@ tw_status tw_load_chip(tw_request *request, const char *source, tw_error *err) {
 tw_status tw_require_chip(const tw_request *request, tw_error *err) {
     if (request->chip)
         return TW_OK;
-    return tw_fail(err, TW_MISUSE, "%s needs --chip; 'tilewright chips' lists the presets",
+    return tw_fail(err, TW_BAD_USAGE, "%s needs --chip; 'tilewright chips' lists the presets",
                    request->action);
 }

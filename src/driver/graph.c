@@ -21,7 +21,7 @@ static tw_status reshape_graph(const tw_request *request, tw_graph **graph, tw_e
     if (gradients.count > 0)
         TW_TRY(tw_differentiate(request->arena, *graph, &gradients, graph, err));
     if (!tw_option_flag(request, "train"))
-        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0 ? tw_fail(err, TW_MISUSE, "--optimiser needs --train") : TW_OK;
+        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0 ? tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train") : TW_OK;
     int kind = TW_OPTIMISER_SGD;
     TW_TRY(tw_option_choice(request, "optimiser", tw_optimiser_names, &kind, err));
     tw_optimiser optimiser = tw_optimiser_defaults(kind);
@@ -55,7 +55,7 @@ static tw_status read_dtype(const tw_request *request, tw_map_options *map, tw_e
     for (int i = 0; i < TW_DTYPE_COUNT; i++)
         if (tw_dtypes[i].is_float)
             tw_print(&names, " %s", tw_dtypes[i].name);
-    return tw_fail(err, TW_MISUSE, "--dtype takes one of%s, not '%s'", names.bytes, name);
+    return tw_fail(err, TW_BAD_USAGE, "--dtype takes one of%s, not '%s'", names.bytes, name);
 }
 
 static tw_status choose_target(const tw_chip *chip, const tw_target **target, tw_error *err) {
@@ -74,7 +74,7 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
                                             "numerics"};
     for (int i = 0; i < TW_LENGTH(for_chips) && !request->chip; i++)
         if (tw_option_text(request, for_chips[i]))
-            return tw_fail(err, TW_MISUSE, "--%s needs --chip", for_chips[i]);
+            return tw_fail(err, TW_BAD_USAGE, "--%s needs --chip", for_chips[i]);
 
     *options = (tw_tape_options){.chip = request->chip};
     static const char *const policies[] = {
@@ -99,7 +99,7 @@ static tw_status read_substitutes(const tw_request *request, tw_tape_options *op
                                   tw_error *err) {
     tw_strings paths = tw_option_list(request, "program");
     if (paths.count > 0 && (options->map.mapping || options->map.chosen_mapping))
-        return tw_fail(err, TW_MISUSE, "--program replaces the mapper, so it has no mapping");
+        return tw_fail(err, TW_BAD_USAGE, "--program replaces the mapper, so it has no mapping");
     tw_program **programs = TW_NEW(request->arena, tw_program *, paths.count);
     for (int i = 0; i < paths.count; i++)
         TW_TRY(tw_read_program(request->arena, paths.items[i], &programs[i], err));

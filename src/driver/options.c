@@ -140,12 +140,12 @@ static tw_status refuse_option(const tw_request *request, const tw_action *actio
                                tw_error *err) {
     option_set all = options_of(action, NULL);
     if (index_in(&all, name) >= 0 && request->kind)
-        return tw_fail(err, TW_MISUSE, "%s: --%s does not apply to this %s of %s", request->model,
+        return tw_fail(err, TW_BAD_USAGE, "%s: --%s does not apply to this %s of %s", request->model,
                        name, action->name, request->kind->name);
     const char *names[MOST_OPTIONS];
     for (int i = 0; i < all.count; i++)
         names[i] = all.items[i]->name;
-    return tw_fail(err, TW_MISUSE, "%s has no option --%s; the nearest is --%s", action->name, name,
+    return tw_fail(err, TW_BAD_USAGE, "%s has no option --%s; the nearest is --%s", action->name, name,
                    tw_nearest(name, names, all.count));
 }
 
@@ -158,9 +158,9 @@ tw_status tw_check_options(const tw_request *request, const tw_action *action, t
             return refuse_option(request, action, setting->name, err);
         bool is_truth = strcmp(setting->value, "true") == 0 || strcmp(setting->value, "false") == 0;
         if (!set.items[index]->value && !is_truth)
-            return tw_fail(err, TW_MISUSE, "--%s is a flag, and takes no value", setting->name);
+            return tw_fail(err, TW_BAD_USAGE, "--%s is a flag, and takes no value", setting->name);
         if (!*setting->value)
-            return tw_fail(err, TW_MISUSE, "--%s needs a value", setting->name);
+            return tw_fail(err, TW_BAD_USAGE, "--%s needs a value", setting->name);
     }
     return TW_OK;
 }

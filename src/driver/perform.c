@@ -36,7 +36,7 @@ static tw_status choose_kind(tw_request *request, tw_error *err) {
         return TW_OK;
     }
     if (!request->model)
-        return tw_fail(err, TW_MISUSE, "%s needs a model", request->action);
+        return tw_fail(err, TW_BAD_USAGE, "%s needs a model", request->action);
     tw_claim strongest = TW_NOT_MINE;
     for (const tw_kind *const *kind = tw_kinds; *kind; kind++) {
         tw_claim claim = (*kind)->claims(request);
@@ -72,7 +72,7 @@ tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *n
                            tw_request *request, tw_error *err) {
     const tw_action *action = tw_find_action(name);
     if (!action)
-        return tw_fail(err, TW_MISUSE, "there is no action '%s'", name);
+        return tw_fail(err, TW_BAD_USAGE, "there is no action '%s'", name);
     *request = copy_job(arena, job);
     request->action = action->name;
     if (action->takes_model)
@@ -87,7 +87,7 @@ tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *n
     if (chip)
         return tw_load_chip(request, chip, err);
     if (action->takes_model && tw_option_text(request, "set"))
-        return tw_fail(err, TW_MISUSE, "--set needs --chip");
+        return tw_fail(err, TW_BAD_USAGE, "--set needs --chip");
     return TW_OK;
 }
 

@@ -30,7 +30,7 @@ bool tw_option_flag(const tw_request *request, const char *name) {
 tw_status tw_option_required(const tw_request *request, const char *name, const char **value,
                              tw_error *err) {
     *value = tw_option_text(request, name);
-    return *value ? TW_OK : tw_fail(err, TW_MISUSE, "%s needs --%s", request->action, name);
+    return *value ? TW_OK : tw_fail(err, TW_BAD_USAGE, "%s needs --%s", request->action, name);
 }
 
 tw_status tw_option_integer(const tw_request *request, const char *name, int64_t low, int64_t high,
@@ -42,7 +42,7 @@ tw_status tw_option_integer(const tw_request *request, const char *name, int64_t
     errno = 0;
     int64_t number = strtoll(text, &end, 10);
     if (end == text || *end || errno || number < low || number > high)
-        return tw_fail(err, TW_MISUSE,
+        return tw_fail(err, TW_BAD_USAGE,
                        "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
                        low, high, text);
     *value = number;
@@ -57,7 +57,7 @@ tw_status tw_option_real(const tw_request *request, const char *name, double low
     char *end;
     double number = strtod(text, &end);
     if (end == text || *end || !(number >= low && number <= high))
-        return tw_fail(err, TW_MISUSE, "--%s takes a number from %g to %g, not '%s'", name, low,
+        return tw_fail(err, TW_BAD_USAGE, "--%s takes a number from %g to %g, not '%s'", name, low,
                        high, text);
     *value = number;
     return TW_OK;
@@ -76,7 +76,7 @@ tw_status tw_option_choice(const tw_request *request, const char *name, const ch
         }
         tw_print(&all, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
     }
-    return tw_fail(err, TW_MISUSE, "--%s takes %s, not '%s'", name, tw_text_string(&all), text);
+    return tw_fail(err, TW_BAD_USAGE, "--%s takes %s, not '%s'", name, tw_text_string(&all), text);
 }
 
 tw_status tw_write_path(const tw_request *request, const char *path, const void *data, size_t size,

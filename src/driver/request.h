@@ -10,8 +10,6 @@
 
 #include <tilewright/cluster.h>
 
-#define TW_MISUSE TW_BAD_INPUT
-
 typedef struct {
     const char *name, *value;
 } tw_setting;

@@ -20,7 +20,7 @@ static tw_status list_presets(tw_report *report, tw_error *err) {
 
 static tw_status show_chips(const tw_request *request, tw_report *report, tw_error *err) {
     if (!request->model && tw_option_text(request, "set"))
-        return tw_fail(err, TW_MISUSE, "--set needs the name of a chip");
+        return tw_fail(err, TW_BAD_USAGE, "--set needs the name of a chip");
     if (!request->model)
         return list_presets(report, err);
     tw_request with_chip = *request;

@@ -30,7 +30,7 @@ static tw_status add_range(tw_arena *arena, const char *text, tw_strings *values
     if (multiplies || *end == '+')
         step = strtod(end + 1, &end);
     if (!is_sound || strpbrk(end, "*+") || !(multiplies ? step > 1 && first > 0 : step > 0))
-        return tw_fail(err, TW_MISUSE, "'%s' is no range like 1..8, 0..64+16 or 1..16*2 MiB", text);
+        return tw_fail(err, TW_BAD_USAGE, "'%s' is no range like 1..8, 0..64+16 or 1..16*2 MiB", text);
     for (int i = 0; values->count <= MOST_VALUES; i++) {
         double value = multiplies ? first * pow(step, i) : first + step * i;
         if (value > last + 1e-9 * fabs(last))
@@ -45,13 +45,13 @@ static tw_status read_values(tw_arena *arena, const char *text, tw_strings *valu
         size_t length = strcspn(at, ",");
         const char *value = trimmed(arena, at, length);
         if (!*value)
-            return tw_fail(err, TW_MISUSE, "a value is empty");
+            return tw_fail(err, TW_BAD_USAGE, "a value is empty");
         if (isdigit((unsigned char)*value) && strstr(value, ".."))
             TW_TRY(add_range(arena, value, values, err));
         else
             TW_PUSH(arena, *values, value);
         if (values->count > MOST_VALUES)
-            return tw_fail(err, TW_MISUSE, "a key may have at most %d values", MOST_VALUES);
+            return tw_fail(err, TW_BAD_USAGE, "a key may have at most %d values", MOST_VALUES);
         at += length;
         if (!*at)
             return TW_OK;
@@ -105,11 +105,11 @@ static tw_status add_axis(const tw_request *request, const char *text, tw_sweep_
                           tw_error *err) {
     const char *equals = strchr(text, '=');
     if (!equals)
-        return tw_fail(err, TW_MISUSE, "write it as KEY=A,B,C");
+        return tw_fail(err, TW_BAD_USAGE, "write it as KEY=A,B,C");
     tw_sweep_axis axis = {.key = trimmed(request->arena, text, (size_t)(equals - text))};
     for (int i = 0; i < space->axes.count; i++)
         if (strcmp(space->axes.items[i].key, axis.key) == 0)
-            return tw_fail(err, TW_MISUSE, "'%s' is varied twice", axis.key);
+            return tw_fail(err, TW_BAD_USAGE, "'%s' is varied twice", axis.key);
     TW_TRY(read_values(request->arena, equals + 1, &axis.values, err));
     TW_TRY(give_meaning(request, &axis, err));
     TW_PUSH(request->arena, space->axes, axis);
@@ -152,7 +152,7 @@ tw_status tw_read_sweep_space(const tw_request *request, tw_sweep_space *space, 
     TW_TRY(tw_option_integer(request, "sample", 1, TW_MAX_SWEEP_POINTS, &wanted, err));
     TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
     if (tw_option_text(request, "seed") && !tw_option_text(request, "sample"))
-        return tw_fail(err, TW_MISUSE, "--seed needs --sample");
+        return tw_fail(err, TW_BAD_USAGE, "--seed needs --sample");
     if (grid == INT64_MAX)
         return tw_fail(err, TW_BAD_INPUT, "the grid has more than 2^63 points");
     if (wanted > TW_MAX_SWEEP_POINTS)

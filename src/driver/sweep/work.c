@@ -48,7 +48,7 @@ static tw_status collect_messages(crew *all, tw_error *err) {
 
 static tw_status encode(void *context, tw_error *err) {
     delivery *one = context;
-    if (one->trial->failure.status == TW_SYSTEM || one->trial->failure.status == TW_MISUSE)
+    if (one->trial->failure.status == TW_SYSTEM || one->trial->failure.status == TW_BAD_USAGE)
         return tw_fail(err, one->trial->failure.status, "%s", one->trial->failure.message);
     return tw_encode_outcome(one->arena, one->point, one->trial, &one->line, err);
 }

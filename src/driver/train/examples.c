@@ -40,12 +40,12 @@ static tw_status name_inputs(tw_named_tensors *inputs, const tw_strings *names, 
     for (int i = 0; i < inputs->count; i++) {
         tw_named_tensor *input = &inputs->items[i];
         if (!input->name && names->count != 1)
-            return tw_fail(err, TW_MISUSE, "the model has %d inputs, so give --%s NAME=FILE",
+            return tw_fail(err, TW_BAD_USAGE, "the model has %d inputs, so give --%s NAME=FILE",
                            names->count, option);
         input->name = input->name ? input->name : names->items[0];
         for (int earlier = 0; earlier < i; earlier++)
             if (strcmp(inputs->items[earlier].name, input->name) == 0)
-                return tw_fail(err, TW_MISUSE, "--%s gives '%s' twice", option, input->name);
+                return tw_fail(err, TW_BAD_USAGE, "--%s gives '%s' twice", option, input->name);
     }
     return TW_OK;
 }
@@ -59,7 +59,7 @@ tw_status tw_read_dataset(const tw_request *request, bool for_test, const tw_str
     if (for_test && dataset->inputs.count == 0 && !tw_option_text(request, labels))
         return TW_OK;
     if (dataset->inputs.count == 0)
-        return tw_fail(err, TW_MISUSE, "--%s needs examples: give --%s FILE", labels, inputs);
+        return tw_fail(err, TW_BAD_USAGE, "--%s needs examples: give --%s FILE", labels, inputs);
     TW_TRY(name_inputs(&dataset->inputs, names, inputs, err));
     TW_TRY(tw_option_required(request, labels, &dataset->labels.path, err));
     TW_TRY(tw_npy_read(request->arena, dataset->labels.path, &dataset->labels.tensor, err));

@@ -51,7 +51,7 @@ static tw_status read_optimiser(const tw_request *request, tw_optimiser *optimis
     };
     for (int i = 0; i < TW_LENGTH(reals); i++) {
         if (!reals[i].applies && tw_option_text(request, reals[i].name))
-            return tw_fail(err, TW_MISUSE, "--%s has no meaning for %s", reals[i].name,
+            return tw_fail(err, TW_BAD_USAGE, "--%s has no meaning for %s", reals[i].name,
                            tw_optimiser_names[kind]);
         TW_TRY(tw_option_real(request, reals[i].name, reals[i].low, reals[i].high, reals[i].value,
                               err));
@@ -62,18 +62,18 @@ static tw_status read_optimiser(const tw_request *request, tw_optimiser *optimis
 static tw_status read_files(const tw_request *request, tw_train_settings *settings, tw_error *err) {
     TW_TRY(tw_option_required(request, "out", &settings->out, err));
     if (!tw_ends_with(settings->out, ".onnx"))
-        return tw_fail(err, TW_MISUSE, "--out names the trained model, so '%s' must end in .onnx",
+        return tw_fail(err, TW_BAD_USAGE, "--out names the trained model, so '%s' must end in .onnx",
                        settings->out);
     settings->checkpoint = tw_option_text(request, "checkpoint");
     if (!settings->checkpoint)
         settings->checkpoint = tw_format(request->arena, "%s.checkpoint", settings->out);
     if (tw_ends_with(settings->checkpoint, ".onnx"))
-        return tw_fail(err, TW_MISUSE, "a checkpoint is no model, so '%s' may not end in .onnx",
+        return tw_fail(err, TW_BAD_USAGE, "a checkpoint is no model, so '%s' may not end in .onnx",
                        settings->checkpoint);
     settings->resumes = tw_option_flag(request, "resume");
     settings->restarts = tw_option_flag(request, "restart");
     if (settings->resumes && settings->restarts)
-        return tw_fail(err, TW_MISUSE, "give --resume or --restart, but not both");
+        return tw_fail(err, TW_BAD_USAGE, "give --resume or --restart, but not both");
     return TW_OK;
 }
 

@@ -1,0 +1,121 @@
+"""sweep, compare and --what-if, each against single simulations."""
+
+import csv
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from networks import perceptron
+
+TPU = ("--chip", "tpu-v3-core")
+GEMM = "gemm:500x400x300"
+COSTS = ("seconds", "energy_joules", "area_mm2")
+GRID = ("--vary", "matrix.rows=8..128*4", "--vary", "cores=0,1,3", "--vary", "clock=1..2 GHz")
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_rows_equal_single_simulations_on_any_number_of_threads(tilewright, tmp_path):
+    for threads in (1, 3):
+        tilewright("sweep", GEMM, *TPU, *GRID, "--threads", threads, "--csv", tmp_path / f"{threads}")
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "3"]
+    rows, keys = rows_of(tmp_path / "1"), ("matrix.rows", "cores", "clock")
+    assert [tuple(row[key] for key in keys) for row in rows] == [
+        (side, cores, f"{clock} GHz") for side in ("8", "32", "128") for cores in "013" for clock in "12"
+    ]
+    for row in rows:
+        flags = [f"--set={key}={row[key]}" for key in keys]
+        if row["cores"] == "0":
+            assert row["cycles"] == "" and row["reason"] in tilewright.refuses("sim", GEMM, *TPU, *flags)
+        else:
+            single = tilewright.json("sim", GEMM, *TPU, *flags)
+            assert int(row["cycles"]) == single["cycles"]
+            assert float(row["energy_joules"]) == single["energy_joules"]
+
+
+def test_each_workload_has_its_own_pareto_front(tilewright, tmp_path):
+    model, _ = perceptron(tmp_path / "open.onnx", rows="batch")
+    grid = (*GRID, "--vary", "dim.batch=1,500,4000", "--vary", "fusion=max,none")
+    points = [p for p in tilewright.json("sweep", model, *TPU, *grid)["points"] if not p["reason"]]
+    for point in points:
+        assert point["macs"] == 1200 * point["dim"]["batch"]
+        mine = [point[key] for key in COSTS]
+        rivals = [[p[key] for key in COSTS] for p in points if p["dim"] == point["dim"]]
+        beaten = any(r != mine and all(map(float.__le__, r, mine)) for r in rivals)
+        assert point["pareto"] == ("no" if beaten else "yes")
+    assert {point["pareto"] for point in points} == {"yes", "no"}
+
+
+def test_a_sample_is_distinct_points_that_follow_the_seed(tilewright):
+    def sample(seed):
+        grid = ("--vary", "matrix.rows=8..2000", "--vary", "matrix.cols=8..2000")
+        report = tilewright.json("sweep", GEMM, *TPU, *grid, "--sample", 8, "--seed", seed)
+        return {(point["matrix"]["rows"], point["matrix"]["cols"]) for point in report["points"]}
+
+    assert len(sample(1)) == 8 and sample(1) == sample(1) != sample(2)
+
+
+def test_an_interrupted_sweep_resumes(tilewright, tmp_path):
+    # Each point reads its chip from a pipe, so the test decides how far the sweep gets.
+    chip, table = tmp_path / "chip.yaml", tmp_path / "points.csv"
+    journal, text = tmp_path / "points.csv.journal", "version: 1\nbase: tpu-v3-core\n"
+    os.mkfifo(chip)
+    sweep = ["sweep", GEMM, "--vary", f"chip=tpu-v2,tpu-v3,{chip},tpu-v4", "--threads", "1"]
+    with subprocess.Popen([tilewright.path, *sweep, "--csv", table], stderr=subprocess.PIPE) as child:
+        with chip.open("w") as pipe:
+            child.send_signal(signal.SIGINT)
+            time.sleep(0.05)
+            pipe.write(text)
+        assert b"3 of 4 points" in child.communicate()[1] and child.returncode == 1
+    assert not table.exists()
+    with journal.open("a") as file:
+        file.write('{"point":3,"cycles":12')  # as a crash would leave it
+    kept = journal.read_bytes()
+
+    assert tilewright.json(*sweep, "--csv", table)["resumed_count"] == 3
+    assert not journal.exists()
+    resumed = table.read_bytes()
+    chip.unlink()
+    chip.write_text(text)
+    journal.write_bytes(kept)
+    assert tilewright.json(*sweep, "--csv", table)["resumed_count"] == 0, "a file has changed"
+    assert table.read_bytes() == resumed
+
+
+def test_ranks_give_the_same_rows(tilewright, tmp_path):
+    if not shutil.which("mpirun") or not tilewright.path.with_name("tilewright-mpi").exists():
+        pytest.skip("Open MPI is not installed")
+    sweep = ["sweep", GEMM, *TPU, *GRID, "--csv"]
+    tilewright(*sweep, tmp_path / "alone.csv")
+    launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3", tilewright.path]
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI keeps its memory
+    subprocess.run([*launch, *sweep, tmp_path / "ranks.csv"], check=True, timeout=120, env=environment)
+    assert (tmp_path / "ranks.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
+
+
+def test_compare_equals_single_simulations(tilewright, tmp_path):
+    tiny = tmp_path / "tiny.yaml"
+    tiny.write_text("version: 1\nbase: tpu-v2\ndram: {size: 64 KiB}\n")
+    report = tilewright.json("compare", GEMM, "--chip", "tpu-v2", tiny, "--chip", "tpu-v4", "--by-layer")
+    old, short, new = report["chips"]
+    for row in (old, new):
+        assert row["cycles"] == tilewright.json("sim", GEMM, "--chip", row["chip"])["cycles"]
+    assert new["speedup"] == pytest.approx(old["seconds"] / new["seconds"])
+    assert short["cycles"] is None and "dram" in short["reason"].lower()
+    assert sum(layer["seconds"]["1"] for layer in report["layers"]) == pytest.approx(new["seconds"])
+
+
+def test_what_if_finds_the_short_resource(tilewright):
+    starved = (GEMM, *TPU, "--set", "dram.bandwidth=2 GB/s")
+    gains = tilewright.json("sim", *starved, "--what-if")["what_if"]
+    assert gains[0]["setting"] == "dram.bandwidth=4 GB/s" and 1.8 < gains[0]["speedup"] < 2.1
+    assert gains[1]["speedup"] < 1.1
+    for gain in gains[:4]:
+        assert gain["cycles"] == tilewright.json("sim", *starved, "--set", gain["setting"])["cycles"]
