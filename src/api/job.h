@@ -14,6 +14,7 @@ tw_array tw_array_of(const char *name, const tw_tensor *tensor);
 tw_status tw_tensor_of(const tw_array *array, tw_tensor *tensor, tw_error *err);
 
 /* Creates a root arena and runs `work` under a guard. The arena survives only a success. */
-tw_status tw_start_handle(tw_arena **arena, tw_status (*work)(void *context, tw_error *err), void *context, tw_error *err);
+tw_status tw_start_handle(tw_arena **arena, tw_status (*work)(void *context, tw_error *err),
+                          void *context, tw_error *err);
 
 #endif

@@ -164,7 +164,8 @@ int cli_parse(int argc, char **argv, cli_invocation *invocation) {
         printf("tilewright %s\n", tw_version());
         return CLI_SUCCESS;
     }
-    bool wants_help = !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+    bool wants_help =
+        !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
     if (wants_help && argc == 2) {
         cli_print_overview();
         return CLI_SUCCESS;
@@ -174,7 +175,8 @@ int cli_parse(int argc, char **argv, cli_invocation *invocation) {
     if (!rules.command)
         return misuse(NULL, "there is no command '%s'", name);
     build_grammar(&rules);
-    if (!wants_help && check_words(&rules, argc - 1, argv + 1, &operand, &wants_help) != CLI_SUCCESS)
+    if (!wants_help &&
+        check_words(&rules, argc - 1, argv + 1, &operand, &wants_help) != CLI_SUCCESS)
         return CLI_WRONG_USAGE;
     if (wants_help) {
         cli_print_help(rules.command);

@@ -29,7 +29,8 @@ static void print_wrapped(const char *text, int column) {
             putchar('\n');
             column = 0;
         }
-        column += printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
+        column +=
+            printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
         text += length + strspn(text + length, " ");
     }
     putchar('\n');

@@ -1,4 +1,5 @@
-/* tilewright-mpi: `sweep` on the ranks of an MPI job. MPI ends the job if one of its calls fails. */
+/* tilewright-mpi: `sweep` on the ranks of an MPI job. MPI ends the job if one of its calls fails.
+ */
 #include "cli/cli.h"
 
 #include <mpi.h>

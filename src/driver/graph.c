@@ -21,7 +21,9 @@ static tw_status reshape_graph(const tw_request *request, tw_graph **graph, tw_e
     if (gradients.count > 0)
         TW_TRY(tw_differentiate(request->arena, *graph, &gradients, graph, err));
     if (!tw_option_flag(request, "train"))
-        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0 ? tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train") : TW_OK;
+        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0
+                   ? tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train")
+                   : TW_OK;
     int kind = TW_OPTIMISER_SGD;
     TW_TRY(tw_option_choice(request, "optimiser", tw_optimiser_names, &kind, err));
     tw_optimiser optimiser = tw_optimiser_defaults(kind);

@@ -43,7 +43,8 @@ tw_status tw_read_dims(const tw_request *request, tw_bound_dims *dims, tw_error 
         int64_t size = equals ? strtoll(equals + 1, &end, 10) : 0;
         if (!equals || equals == text || end == equals + 1 || *end || size < 0 ||
             size > TW_MAX_ELEMENTS)
-            return tw_fail(err, TW_BAD_USAGE, "--dim takes NAME=N, such as batch=8, not '%s'", text);
+            return tw_fail(err, TW_BAD_USAGE, "--dim takes NAME=N, such as batch=8, not '%s'",
+                           text);
         tw_bound_dim dim = {tw_string(request->arena, text, (size_t)(equals - text)), size};
         int at = 0;
         while (at < dims->count && strcmp(dims->items[at].name, dim.name) != 0)

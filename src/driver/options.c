@@ -23,7 +23,8 @@ static const tw_option common[] = {
      .actions = COMPILING " inspect", .repeats = true},
     {"train", NULL, "time a training step: forward, backward and update",
      .actions = "sim sweep compare"},
-    {"optimiser", "NAME", "of that step: sgd (default), adam, adamw, rmsprop or adagrad", .actions = "sim sweep compare"},
+    {"optimiser", "NAME", "of that step: sgd (default), adam, adamw, rmsprop or adagrad",
+     .actions = "sim sweep compare"},
     {"dtype", "TYPE", "store floating-point tensors on the chip as bf16, bfp8, bfp4, ...",
      .actions = COMPILING},
     {"fusion", "max|vendor|none", "how much to fuse (default: max)", .actions = COMPILING},
@@ -130,7 +131,8 @@ const tw_option *tw_option_at(const tw_action *action, int index, const char **m
     return set.items[index];
 }
 
-const tw_option *tw_find_option(const tw_request *request, const tw_action *action, const char *name) {
+const tw_option *tw_find_option(const tw_request *request, const tw_action *action,
+                                const char *name) {
     option_set set = options_of(action, request);
     int index = index_in(&set, name);
     return index < 0 ? NULL : set.items[index];
@@ -140,13 +142,13 @@ static tw_status refuse_option(const tw_request *request, const tw_action *actio
                                tw_error *err) {
     option_set all = options_of(action, NULL);
     if (index_in(&all, name) >= 0 && request->kind)
-        return tw_fail(err, TW_BAD_USAGE, "%s: --%s does not apply to this %s of %s", request->model,
-                       name, action->name, request->kind->name);
+        return tw_fail(err, TW_BAD_USAGE, "%s: --%s does not apply to this %s of %s",
+                       request->model, name, action->name, request->kind->name);
     const char *names[MOST_OPTIONS];
     for (int i = 0; i < all.count; i++)
         names[i] = all.items[i]->name;
-    return tw_fail(err, TW_BAD_USAGE, "%s has no option --%s; the nearest is --%s", action->name, name,
-                   tw_nearest(name, names, all.count));
+    return tw_fail(err, TW_BAD_USAGE, "%s has no option --%s; the nearest is --%s", action->name,
+                   name, tw_nearest(name, names, all.count));
 }
 
 tw_status tw_check_options(const tw_request *request, const tw_action *action, tw_error *err) {

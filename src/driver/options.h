@@ -8,7 +8,8 @@
 const tw_option *tw_option_at(const tw_action *action, int index, const char **models);
 
 /* NULL unless the action takes it for the request's kind. */
-const tw_option *tw_find_option(const tw_request *request, const tw_action *action, const char *name);
+const tw_option *tw_find_option(const tw_request *request, const tw_action *action,
+                                const char *name);
 
 /* Refuses a setting that neither the action, the kind nor the emitter takes. */
 tw_status tw_check_options(const tw_request *request, const tw_action *action, tw_error *err);

@@ -116,7 +116,7 @@ tw_status tw_perform_request(const tw_request *job, const char *action, tw_repor
     if (report->superseded)
         unlink(report->superseded);
     for (int i = 0; i < request.warnings->count; i++)
- TW_PUSH(report->arena, report->warnings, request.warnings->items[i]);
+        TW_PUSH(report->arena, report->warnings, request.warnings->items[i]);
     report->files = *request.written;
     return TW_OK;
 }

@@ -18,8 +18,9 @@ tw_status tw_bind_inputs(tw_arena *arena, const tw_graph *graph, const tw_named_
                          const uint64_t *seed, tw_tensor **inputs, tw_error *err);
 
 /* The same for a list of names and types. */
-tw_status tw_bind_ports(tw_arena *arena, const tw_named_tensors *ports, const tw_named_tensors *given,
-                        const uint64_t *seed, tw_tensor **inputs, tw_error *err);
+tw_status tw_bind_ports(tw_arena *arena, const tw_named_tensors *ports,
+                        const tw_named_tensors *given, const uint64_t *seed, tw_tensor **inputs,
+                        tw_error *err);
 
 typedef struct {
     const char *name;
@@ -46,7 +47,8 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
                           tw_error *err);
 
 /* Compiles it and loads it, with --numerics. */
-tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape, tw_error *err);
+tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
+                        tw_error *err);
 tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err);
 /* Names in the report the layers that the chip cannot run. */
 void tw_list_host_layers(const tw_tape *tape, tw_report *report);
@@ -56,7 +58,8 @@ tw_timing_options tw_read_timing_options(const tw_request *request);
 /* Whether --numerics is f32. */
 tw_status tw_read_numerics(const tw_request *request, bool *exact, tw_error *err);
 
-/* What `sim` can do once for many chips: the optimised graph, or NULL if the kind has its own way. */
+/* What `sim` can do once for many chips: the optimised graph, or NULL if the kind has its own way.
+ */
 tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_error *err);
 /* Times the model on the request's chip, given that graph. */
 tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,

@@ -36,7 +36,9 @@ tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_rep
     result->model = request->model;
     result->chip = request->chip->name;
     if (graph && tw_option_flag(request, "train"))
-        TW_PUSH(request->arena, result->notes, "this is a training step: forward, loss, backward and update; batch normalisation keeps its stored statistics");
+        TW_PUSH(request->arena, result->notes,
+                "this is a training step: forward, loss, backward and update; batch normalisation "
+                "keeps its stored statistics");
     for (int i = 0; i < request->chip_notes.count; i++)
         TW_PUSH(request->arena, result->notes, request->chip_notes.items[i]);
     return TW_OK;

@@ -6,10 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const resources[] = {
-    "clock",           "cores",           "matrix.count",         "matrix.rows",   "matrix.cols",
-    "vector.lanes",    "scratchpad.size", "scratchpad.bandwidth", "shared.size",   "shared.bandwidth",
-    "dram.bandwidth",  "dma.bandwidth",   "noc.bandwidth",        "link.bandwidth"};
+static const char *const resources[] = {"clock",           "cores",
+                                        "matrix.count",    "matrix.rows",
+                                        "matrix.cols",     "vector.lanes",
+                                        "scratchpad.size", "scratchpad.bandwidth",
+                                        "shared.size",     "shared.bandwidth",
+                                        "dram.bandwidth",  "dma.bandwidth",
+                                        "noc.bandwidth",   "link.bandwidth"};
 
 static bool is_used(const char *key, const tw_tally *total, const tw_chip *chip) {
     if (strcmp(key, "noc.bandwidth") == 0 || strcmp(key, "link.bandwidth") == 0)
@@ -67,13 +70,13 @@ static int by_speedup(const void *left, const void *right) {
 static void add_row(tw_report *report, tw_result_table *table, const gain *found) {
     const tw_trial *trial = found->trial;
     const tw_result *result = trial->report ? &trial->report->result : &report->result;
-    tw_figure row[] = {
-        tw_figure_text("setting", "with --set", trial->changes.items[0].value),
-        tw_figure_real("speedup", "speed-up", "", found->speedup),
-        tw_figure_integer("cycles", "cycles", "", result->total.cycles),
-        tw_figure_real("seconds", "time", "s", seconds_of(result)),
-        tw_figure_real("energy_joules", "energy", "J", result->total.energy_joules),
-        tw_figure_text("reason", "impossible because", trial->report ? NULL : trial->failure.message)};
+    tw_figure row[] = {tw_figure_text("setting", "with --set", trial->changes.items[0].value),
+                       tw_figure_real("speedup", "speed-up", "", found->speedup),
+                       tw_figure_integer("cycles", "cycles", "", result->total.cycles),
+                       tw_figure_real("seconds", "time", "s", seconds_of(result)),
+                       tw_figure_real("energy_joules", "energy", "J", result->total.energy_joules),
+                       tw_figure_text("reason", "impossible because",
+                                      trial->report ? NULL : trial->failure.message)};
     for (int i = 1; i < TW_LENGTH(row) - 1 && !trial->report; i++)
         row[i] = tw_figure_text(row[i].key, row[i].label, NULL);
     tw_report_add_row(report, table, row, TW_LENGTH(row));

@@ -9,7 +9,7 @@ static const struct {
                {"json", tw_write_json},
                {"csv", tw_write_csv},
                {"trace", tw_write_trace},
-{"html", tw_write_html}};
+               {"html", tw_write_html}};
 
 tw_status tw_write_report(tw_text *out, const tw_report *report, const char *format,
                           tw_error *err) {

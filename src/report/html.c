@@ -14,11 +14,11 @@ static const unsigned char style[] = {
 };
 
 static const unsigned char script[] = {
-#include "page/elements.js.inc"
-#include "page/tables.js.inc"
-#include "page/plots.js.inc"
 #include "page/charts.js.inc"
+#include "page/elements.js.inc"
 #include "page/page.js.inc"
+#include "page/plots.js.inc"
+#include "page/tables.js.inc"
 };
 
 /* As an element of an array. */

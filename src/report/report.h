@@ -26,8 +26,8 @@ struct tw_report {
     bool lists_host_layers; /* even if there are none */
     tw_strings host_layers; /* besides those of the result */
     tw_strings warnings;
-    tw_strings files; /* the paths that were written */
-    const char *superseded; /* a working file, removed once those are in place */
+    tw_strings files;           /* the paths that were written */
+    const char *superseded;     /* a working file, removed once those are in place */
     const char *failure;        /* why a check does not hold */
     TW_LIST(tw_result) results; /* of each chip in a comparison */
 };

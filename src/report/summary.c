@@ -54,8 +54,9 @@ static void push_tally(tw_arena *arena, tw_figures *list, const tw_result *resul
         tw_figure_text("limited_by", "limited by", limit)};
     push_all(arena, list, figures, TW_LENGTH(figures));
     for (int cause = 0; cause < TW_CAUSE_COUNT; cause++)
-        TW_PUSH(arena, *list,
-                tw_figure_integer(cause_keys[cause], NULL, "cycles", tally->cycles_by_cause[cause]));
+        TW_PUSH(
+            arena, *list,
+            tw_figure_integer(cause_keys[cause], NULL, "cycles", tally->cycles_by_cause[cause]));
 }
 
 tw_figures tw_result_totals(tw_arena *arena, const tw_result *result) {

@@ -10,8 +10,10 @@ enum { MOST_EVENTS = 50000 };
 
 static tw_status put_thread(tw_text *out, int thread, const char *name, tw_error *err) {
     TW_TRY(tw_json_quote(out->arena, name, &name, err));
-    tw_print(out, ",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%d,\"name\":\"thread_name\","
-                  "\"args\":{\"name\":%s}}", thread, name);
+    tw_print(out,
+             ",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%d,\"name\":\"thread_name\","
+             "\"args\":{\"name\":%s}}",
+             thread, name);
     return TW_OK;
 }
 
@@ -21,8 +23,10 @@ static void start_slice(tw_text *out, double clock, int thread, const char *name
                         int64_t cycles) {
     double from = round((double)start * 1e9 / clock);
     double to = round((double)(start + cycles) * 1e9 / clock);
-    tw_print(out, ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"name\":%s,\"ts\":%.3f,\"dur\":%.3f,"
-                  "\"args\":{\"cycles\":%" PRId64, thread, name, from / 1e3, (to - from) / 1e3, cycles);
+    tw_print(out,
+             ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"name\":%s,\"ts\":%.3f,\"dur\":%.3f,"
+             "\"args\":{\"cycles\":%" PRId64,
+             thread, name, from / 1e3, (to - from) / 1e3, cycles);
 }
 
 static tw_status put_layers(tw_text *out, const tw_result *result, const char **names,
@@ -64,8 +68,10 @@ tw_status tw_write_trace(tw_text *out, const tw_report *report, tw_error *err) {
         return tw_fail(err, TW_BAD_INPUT, "only a simulation has a trace");
     const char *title = tw_format(out->arena, "%s on %s", result->model, result->chip);
     TW_TRY(tw_json_quote(out->arena, title, &title, err));
-    tw_print(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-                  "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":%s}}", title);
+    tw_print(out,
+             "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+             "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":%s}}",
+             title);
     const char **layers = TW_NEW(out->arena, const char *, result->layers.count);
     TW_TRY(put_layers(out, result, layers, err));
     TW_TRY(put_engines(out, result, layers, err));

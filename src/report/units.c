@@ -47,7 +47,7 @@ const char *tw_figure_for_people(tw_arena *arena, const tw_figure *figure) {
         return tw_bytes_text(arena, (int64_t)value);
     if (takes_prefix(unit))
         return tw_scaled_text(arena, value, unit);
-    const char *number = figure->kind == TW_FIGURE_INTEGER ? tw_count_text(arena, figure->integer)
+    const char *number = figure->kind == TW_FIGURE_INTEGER  ? tw_count_text(arena, figure->integer)
                          : is_count && fabs(value) >= 999.5 ? tw_count_text(arena, llround(value))
                                                             : tw_format(arena, "%.3g", value);
     return *unit ? tw_format(arena, "%s %s", number, unit) : number;

@@ -23,17 +23,24 @@ def rows_of(path):
 
 def test_rows_equal_single_simulations_on_any_number_of_threads(tilewright, tmp_path):
     for threads in (1, 3):
-        tilewright("sweep", GEMM, *TPU, *GRID, "--threads", threads, "--csv", tmp_path / f"{threads}")
+        tilewright(
+            "sweep", GEMM, *TPU, *GRID, "--threads", threads, "--csv", tmp_path / f"{threads}"
+        )
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "3"]
     rows, keys = rows_of(tmp_path / "1"), ("matrix.rows", "cores", "clock")
     assert [tuple(row[key] for key in keys) for row in rows] == [
-        (side, cores, f"{clock} GHz") for side in ("8", "32", "128") for cores in "013" for clock in "12"
+        (side, cores, f"{clock} GHz")
+        for side in ("8", "32", "128")
+        for cores in "013"
+        for clock in "12"
     ]
     for row in rows:
         flags = [f"--set={key}={row[key]}" for key in keys]
         if row["cores"] == "0":
-            assert row["cycles"] == "" and row["reason"] in tilewright.refuses("sim", GEMM, *TPU, *flags)
+            assert row["cycles"] == "" and row["reason"] in tilewright.refuses(
+                "sim", GEMM, *TPU, *flags
+            )
         else:
             single = tilewright.json("sim", GEMM, *TPU, *flags)
             assert int(row["cycles"]) == single["cycles"]
@@ -68,7 +75,9 @@ def test_an_interrupted_sweep_resumes(tilewright, tmp_path):
     journal, text = tmp_path / "points.csv.journal", "version: 1\nbase: tpu-v3-core\n"
     os.mkfifo(chip)
     sweep = ["sweep", GEMM, "--vary", f"chip=tpu-v2,tpu-v3,{chip},tpu-v4", "--threads", "1"]
-    with subprocess.Popen([tilewright.path, *sweep, "--csv", table], stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [tilewright.path, *sweep, "--csv", table], stderr=subprocess.PIPE
+    ) as child:
         with chip.open("w") as pipe:
             child.send_signal(signal.SIGINT)
             time.sleep(0.05)
@@ -96,14 +105,18 @@ def test_ranks_give_the_same_rows(tilewright, tmp_path):
     tilewright(*sweep, tmp_path / "alone.csv")
     launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3", tilewright.path]
     environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI keeps its memory
-    subprocess.run([*launch, *sweep, tmp_path / "ranks.csv"], check=True, timeout=120, env=environment)
+    subprocess.run(
+        [*launch, *sweep, tmp_path / "ranks.csv"], check=True, timeout=120, env=environment
+    )
     assert (tmp_path / "ranks.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
 
 
 def test_compare_equals_single_simulations(tilewright, tmp_path):
     tiny = tmp_path / "tiny.yaml"
     tiny.write_text("version: 1\nbase: tpu-v2\ndram: {size: 64 KiB}\n")
-    report = tilewright.json("compare", GEMM, "--chip", "tpu-v2", tiny, "--chip", "tpu-v4", "--by-layer")
+    report = tilewright.json(
+        "compare", GEMM, "--chip", "tpu-v2", tiny, "--chip", "tpu-v4", "--by-layer"
+    )
     old, short, new = report["chips"]
     for row in (old, new):
         assert row["cycles"] == tilewright.json("sim", GEMM, "--chip", row["chip"])["cycles"]
@@ -118,4 +131,6 @@ def test_what_if_finds_the_short_resource(tilewright):
     assert gains[0]["setting"] == "dram.bandwidth=4 GB/s" and 1.8 < gains[0]["speedup"] < 2.1
     assert gains[1]["speedup"] < 1.1
     for gain in gains[:4]:
-        assert gain["cycles"] == tilewright.json("sim", *starved, "--set", gain["setting"])["cycles"]
+        assert (
+            gain["cycles"] == tilewright.json("sim", *starved, "--set", gain["setting"])["cycles"]
+        )

@@ -37,8 +37,9 @@ static void add_chips(const tw_trial *trials, const char **names, int count, con
             TW_PUSH(arena, row, found ? *found : tw_figure_text(columns[c].key, NULL, NULL));
             TW_LAST(row).label = columns[c].label;
         }
-        TW_PUSH(arena, row, tw_figure_text("reason", "impossible because",
-                                           result ? NULL : trials[i].failure.message));
+        TW_PUSH(arena, row,
+                tw_figure_text("reason", "impossible because",
+                               result ? NULL : trials[i].failure.message));
         TW_PUSH(arena, table->rows, row);
     }
 }
@@ -59,8 +60,9 @@ static void add_layers(tw_report *report) {
                 tw_figures row = {0};
                 TW_PUSH(arena, row, tw_figure_text("name", "layer", layer->name));
                 for (int c = 0; c < report->results.count; c++)
-                    TW_PUSH(arena, row, tw_figure_real(tw_format(arena, "seconds.%d", c),
-                                                       report->results.items[c].chip, "s", 0));
+                    TW_PUSH(arena, row,
+                            tw_figure_real(tw_format(arena, "seconds.%d", c),
+                                           report->results.items[c].chip, "s", 0));
                 TW_PUSH(arena, table->rows, row);
             }
             table->rows.items[tw_table_get_name(&rows, layer->name)].items[r + 1].real +=

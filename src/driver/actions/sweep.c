@@ -48,7 +48,8 @@ static tw_status sweep(const tw_request *request, tw_report *report, tw_error *e
     report->result.chip = request->chip ? request->chip->name : NULL;
     report->result.notes = request->chip_notes;
     tw_add_sweep_rows(&space, journal.outcomes, report);
-    tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL, "", resumed));
+    tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL,
+                                            "", resumed));
     report->superseded = journal.path;
     return TW_OK;
 }
@@ -64,8 +65,12 @@ static const tw_option options[] = {
     {"seed", "N", .help = "of the sample (default: 0)"},
     {.name = "csv"},
     {.name = "report"},
-    {"journal", "FILE", .help = "where finished points are kept (default: beside the CSV or the page)"},
+    {"journal", "FILE",
+     .help = "where finished points are kept (default: beside the CSV or the page)"},
     {0}};
 
-const tw_action tw_action_sweep = {
-    .name = "sweep", .options = options, .takes_model = true, .also_takes = "sim", .perform = sweep};
+const tw_action tw_action_sweep = {.name = "sweep",
+                                   .options = options,
+                                   .takes_model = true,
+                                   .also_takes = "sim",
+                                   .perform = sweep};

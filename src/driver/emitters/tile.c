@@ -11,7 +11,8 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
     for (int i = 0; i < count; i++) {
         tw_text text = {.arena = request->arena};
         tw_program_print(&text, summary->launches.items[i].program);
-        const char *name = count == 1 ? "program.tile" : tw_format(text.arena, "program_%d.tile", i);
+        const char *name =
+            count == 1 ? "program.tile" : tw_format(text.arena, "program_%d.tile", i);
         TW_TRY(tw_write_out(request, name, text.bytes, text.length, err));
     }
     tw_report_add(report, tw_figure_integer("launches", "launches", "", count));

@@ -53,10 +53,10 @@ static void describe_declared(const tw_onnx_values *values, tw_result_table *tab
 static tw_status inspect(const tw_request *request, tw_report *report, tw_error *err) {
     tw_onnx_model *model;
     TW_TRY(tw_onnx_read(request->arena, request->model, &model, err));
-    tw_report_add(report, tw_figure_text("producer", *model->producer ? "producer" : NULL,
-                                         model->producer));
-    tw_report_add(report, tw_figure_integer("opset", "opset", "",
-                                            tw_onnx_opset_version(&model->opsets, "")));
+    tw_report_add(
+        report, tw_figure_text("producer", *model->producer ? "producer" : NULL, model->producer));
+    tw_report_add(
+        report, tw_figure_integer("opset", "opset", "", tw_onnx_opset_version(&model->opsets, "")));
     tw_named_tensors inputs;
     TW_TRY(tw_read_inputs(request, &inputs, err));
     tw_onnx_values declared = tw_onnx_required_inputs(request->arena, model);

@@ -20,8 +20,9 @@ static tw_status set_parameter(tw_program *program, const char *text, tw_error *
         parameter->value = strtoll(digits, &end, 10);
         if (end == digits || *end || parameter->value < parameter->range.low ||
             parameter->value > parameter->range.high)
-            return tw_fail(err, TW_BAD_INPUT, "%s: --parameter %s must be from %" PRId64 " to %" PRId64,
-                           program->path, parameter->name, parameter->range.low, parameter->range.high);
+            return tw_fail(err, TW_BAD_INPUT,
+                           "%s: --parameter %s must be from %" PRId64 " to %" PRId64, program->path,
+                           parameter->name, parameter->range.low, parameter->range.high);
         return TW_OK;
     }
     return tw_fail(err, TW_BAD_INPUT, "%s: no parameter '%.*s'", program->path, (int)length, text);
@@ -88,7 +89,8 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
     tw_machine_options options = {0};
     TW_TRY(tw_read_numerics(request, &options.exact_numerics, err));
     void *machine;
-    TW_TRY(target.load(arena, tw_cpu_create(arena, request->pool), &launch, &options, &machine, err));
+    TW_TRY(
+        target.load(arena, tw_cpu_create(arena, request->pool), &launch, &options, &machine, err));
     double start = tw_seconds_now();
     TW_TRY(target.execute(machine, inputs, outputs, err));
     tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - start));
@@ -103,7 +105,8 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
         const tw_stage *stage = &program->stages.items[i];
         const tw_program_layer *layer = &program->layers.items[stage->layer];
         const tw_figure row[] = {
-            tw_figure_text("name", "layer", layer->name), tw_figure_text("kind", "kind", layer->kind),
+            tw_figure_text("name", "layer", layer->name),
+            tw_figure_text("kind", "kind", layer->kind),
             tw_figure_integer("cores", "cores", "", (int64_t)stage->grid_x * stage->grid_y)};
         tw_report_add_row(report, table, row, TW_LENGTH(row));
     }

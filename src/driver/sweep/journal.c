@@ -93,7 +93,8 @@ static void stamp(tw_text *facts, const char *text) {
     for (const char *at = text; *at; at += strspn(at, "=,")) {
         size_t length = strcspn(at, "=,");
         struct stat file;
-        if (stat(tw_format(facts->arena, "%.*s", (int)length, at), &file) == 0 && S_ISREG(file.st_mode))
+        if (stat(tw_format(facts->arena, "%.*s", (int)length, at), &file) == 0 &&
+            S_ISREG(file.st_mode))
             tw_print(facts, "%jd %jd %ld\n", (intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec,
                      file.st_mtim.tv_nsec);
         at += length;
@@ -113,8 +114,8 @@ static const char *heading_of(const tw_request *request) {
         tw_print(&facts, "%s ", setting->name);
         stamp(&facts, setting->value);
     }
-    return tw_format(request->arena, "%s1,\"program\":\"%s\",\"sweep\":\"%016" PRIx64 "\"}\n", magic,
-                     TW_VERSION, tw_hash(facts.bytes, facts.length));
+    return tw_format(request->arena, "%s1,\"program\":\"%s\",\"sweep\":\"%016" PRIx64 "\"}\n",
+                     magic, TW_VERSION, tw_hash(facts.bytes, facts.length));
 }
 
 static tw_status resume(tw_journal *journal, const char *heading, tw_error *err) {

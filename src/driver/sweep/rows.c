@@ -114,7 +114,8 @@ void tw_add_sweep_rows(const tw_sweep_space *space, const tw_outcome *outcomes, 
         const tw_outcome *outcome = &outcomes[point];
         row.count = 0;
         for (int i = 0; i < space->axes.count; i++)
-            TW_PUSH(arena, row, varied_cell(&space->axes.items[i], tw_point_choice(space, point, i)));
+            TW_PUSH(arena, row,
+                    varied_cell(&space->axes.items[i], tw_point_choice(space, point, i)));
         for (int c = 0; c < columns.count; c++) {
             const tw_figure *column = &columns.items[c];
             const tw_figure *found = tw_find_figure(&outcome->totals, column->key);

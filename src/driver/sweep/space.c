@@ -30,7 +30,8 @@ static tw_status add_range(tw_arena *arena, const char *text, tw_strings *values
     if (multiplies || *end == '+')
         step = strtod(end + 1, &end);
     if (!is_sound || strpbrk(end, "*+") || !(multiplies ? step > 1 && first > 0 : step > 0))
-        return tw_fail(err, TW_BAD_USAGE, "'%s' is no range like 1..8, 0..64+16 or 1..16*2 MiB", text);
+        return tw_fail(err, TW_BAD_USAGE, "'%s' is no range like 1..8, 0..64+16 or 1..16*2 MiB",
+                       text);
     for (int i = 0; values->count <= MOST_VALUES; i++) {
         double value = multiplies ? first * pow(step, i) : first + step * i;
         if (value > last + 1e-9 * fabs(last))
@@ -82,10 +83,12 @@ static tw_status check_chip_key(const tw_request *request, const char *key, tw_e
 static tw_status give_meaning(const tw_request *request, tw_sweep_axis *axis, tw_error *err) {
     static const char *const of_the_sweep[] = {"vary",   "sample",  "seed",    "csv",
                                                "report", "journal", "threads", NULL};
-    static const char *const of_the_machine[] = {"chip", "chips", "fusion", "dtype", "mapping", NULL};
+    static const char *const of_the_machine[] = {"chip",  "chips",   "fusion",
+                                                 "dtype", "mapping", NULL};
     const tw_option *option = tw_find_option(request, &tw_action_sweep, axis->key);
     bool is_dim = strncmp(axis->key, "dim.", 4) == 0;
-    bool is_option = option && option->value && !option->repeats && !is_among(axis->key, of_the_sweep);
+    bool is_option =
+        option && option->value && !option->repeats && !is_among(axis->key, of_the_sweep);
     if (!is_dim && !is_option)
         TW_TRY(check_chip_key(request, axis->key, err));
     axis->changes_work = is_dim || (is_option && !is_among(axis->key, of_the_machine));
@@ -94,8 +97,8 @@ static tw_status give_meaning(const tw_request *request, tw_sweep_axis *axis, tw
     for (int i = 0; i < axis->values.count; i++) {
         const char *value = axis->values.items[i];
         const char *pair = tw_format(request->arena, "%s=%s", axis->key + (is_dim ? 4 : 0), value);
-        settings[i] = is_option ? (tw_setting){axis->key, value}
-                                : (tw_setting){is_dim ? "dim" : "set", pair};
+        settings[i] =
+            is_option ? (tw_setting){axis->key, value} : (tw_setting){is_dim ? "dim" : "set", pair};
     }
     axis->settings = settings;
     return TW_OK;
@@ -182,6 +185,7 @@ int64_t tw_point_workload(const tw_sweep_space *space, int point) {
     int64_t workload = 0;
     for (int i = 0; i < space->axes.count; i++)
         if (space->axes.items[i].changes_work)
-            workload = workload * space->axes.items[i].values.count + tw_point_choice(space, point, i);
+            workload =
+                workload * space->axes.items[i].values.count + tw_point_choice(space, point, i);
     return workload;
 }

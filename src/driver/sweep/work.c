@@ -43,7 +43,8 @@ static tw_status collect_messages(crew *all, tw_error *err) {
     for (size_t size; cluster->size > 1 &&
                       (size = cluster->receive(cluster->context, all->message, LONGEST_MESSAGE));)
         TW_TRY(tw_record_outcome(all->journal, all->message, size, err));
-    return tw_tell_progress(all->request, all->journal->finished, all->journal->count, "points", err);
+    return tw_tell_progress(all->request, all->journal->finished, all->journal->count, "points",
+                            err);
 }
 
 static tw_status encode(void *context, tw_error *err) {
@@ -79,7 +80,8 @@ static void run_point(void *context, int64_t index, int thread) {
     }
     tw_error err;
     delivery one = {all, at->point, &trial, .arena = trial.arena};
-    tw_status status = trial.arena ? tw_guard(encode, &one, &err) : tw_fail(&err, TW_SYSTEM, "out of memory");
+    tw_status status =
+        trial.arena ? tw_guard(encode, &one, &err) : tw_fail(&err, TW_SYSTEM, "out of memory");
 
     pthread_mutex_lock(&all->lock);
     if (status == TW_OK)
@@ -101,7 +103,8 @@ static void prepare_model(void *context, int64_t index, int thread) {
 static void retire_model(const tw_request *request, const tw_trial *model) {
     int count = request->warnings->count == 0 ? model->warnings.count : 0;
     for (int i = 0; i < count; i++)
-        TW_PUSH(request->arena, *request->warnings, tw_format(request->arena, "%s", model->warnings.items[i]));
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena, "%s", model->warnings.items[i]));
     if (model->arena)
         tw_arena_destroy(model->arena);
 }

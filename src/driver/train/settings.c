@@ -62,8 +62,8 @@ static tw_status read_optimiser(const tw_request *request, tw_optimiser *optimis
 static tw_status read_files(const tw_request *request, tw_train_settings *settings, tw_error *err) {
     TW_TRY(tw_option_required(request, "out", &settings->out, err));
     if (!tw_ends_with(settings->out, ".onnx"))
-        return tw_fail(err, TW_BAD_USAGE, "--out names the trained model, so '%s' must end in .onnx",
-                       settings->out);
+        return tw_fail(err, TW_BAD_USAGE,
+                       "--out names the trained model, so '%s' must end in .onnx", settings->out);
     settings->checkpoint = tw_option_text(request, "checkpoint");
     if (!settings->checkpoint)
         settings->checkpoint = tw_format(request->arena, "%s.checkpoint", settings->out);
