@@ -158,9 +158,8 @@ static tw_id append(tw_builder *b, tw_node *node) {
     node->is_constant = node->op != TW_OP_INPUT;
     for (int i = 0; i < node->arg_count; i++)
         node->is_constant &= tw_node_at(graph, node->args[i])->is_constant;
-    if (node->op == TW_OP_IF || node->op == TW_OP_LOOP)
-        for (int i = 0; i < (node->op == TW_OP_IF ? 2 : 1); i++)
-            graph->nesting = (int)tw_max(graph->nesting, node->control.bodies[i]->nesting + 1);
+    for (int i = 0; i < tw_body_count(node); i++)
+        graph->nesting = (int)tw_max(graph->nesting, node->control.bodies[i]->nesting + 1);
     TW_PUSH(graph->arena, graph->nodes, *node);
     return graph->nodes.count - 1;
 }

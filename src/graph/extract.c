@@ -31,7 +31,10 @@ tw_status tw_extract(tw_arena *arena, const tw_graph *graph, const tw_strings *i
     TW_TRY(choose(scratch, graph, inputs, &graph->inputs, &from, err));
     TW_TRY(choose(scratch, graph, outputs, &graph->outputs, &to, err));
     tw_rewriter r = tw_rewriter_create(arena, scratch, graph, err);
-    TW_TRY(cut(&r, &from, &to));
+    /* An unused input is the likelier cause of a missing one, so it is reported first. */
+    tw_status status = cut(&r, &from, &to);
+    if (r.b.status == TW_OK)
+        TW_TRY(status);
     for (int i = 0; i < from.count; i++) {
         if (r.uses[from.items[i].node] > 0)
             TW_PUSH(scratch, used, from.items[i]);
@@ -39,6 +42,7 @@ tw_status tw_extract(tw_arena *arena, const tw_graph *graph, const tw_strings *i
             return tw_fail(err, TW_BAD_INPUT, "the outputs do not use input '%s'",
                            from.items[i].name);
     }
+    TW_TRY(status);
     if (used.count < from.count) {
         r = tw_rewriter_create(arena, scratch, graph, err);
         TW_TRY(cut(&r, &used, &to));

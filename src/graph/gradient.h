@@ -7,7 +7,8 @@
 /* Appends to the builder's graph the gradient of the sum of `loss`'s elements with respect to each
  * of `values`: inputs, constants or anything between. A value that the loss does not depend on gets
  * zeros. The new nodes of a layer "conv1" (Conv) form a layer "conv1.grad" (ConvGrad). Faults stick
- * to the builder as ever; a path through a primitive without a gradient is one, naming its layer.
+ * to the builder as ever; a path through a loop is one, naming its layer, and so is a value that
+ * reaches the loss only through steps, such as a floor or an argmax.
  */
 tw_status tw_add_gradients(tw_builder *b, tw_id loss, int count, const tw_id *values,
                            tw_id *gradients);

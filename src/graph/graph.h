@@ -142,6 +142,10 @@ static inline bool tw_is_view(tw_op op) {
     return op >= TW_OP_RESHAPE && op <= TW_OP_BROADCAST;
 }
 
+static inline int tw_body_count(const tw_node *node) {
+    return node->op == TW_OP_IF ? 2 : node->op == TW_OP_LOOP;
+}
+
 /* The input, output or other value of that name, or TW_NONE. Takes time linear in the graph. */
 tw_id tw_find_value(const tw_graph *graph, const char *name);
 /* The same, failing with the nearest name. */

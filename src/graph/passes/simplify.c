@@ -138,7 +138,7 @@ static tw_id drop_empty_pieces(tw_rewriter *r, const tw_node *node) {
 }
 
 static tw_id optimise_bodies(tw_builder *b, tw_node node) {
-    for (int i = 0; b->status == TW_OK && i < (node.op == TW_OP_IF ? 2 : 1); i++) {
+    for (int i = 0; b->status == TW_OK && i < tw_body_count(&node); i++) {
         tw_graph *body = NULL;
         b->status = tw_optimise(b->graph->arena, node.control.bodies[i], &body, b->err);
         node.control.bodies[i] = body;
