@@ -261,7 +261,7 @@ void tw_contract(tw_cpu *cpu, const tw_contraction *job) {
     if (tw_box_volume(&job->box, 0, job->box.rank - job->summed) == 0)
         return;
     schedule plan;
-    tw_product_of(cpu->simd, job, &plan.product);
+    tw_product_of(cpu->simd, job, !job->packed_b, &plan.product);
     plan.product.direct = tw_direct_output_of(&plan.product);
     int64_t macs = tw_box_volume(&job->box, 0, job->box.rank);
     if (macs * (plan.product.rows.count <= FEW_ROWS ? 4 : 1) < LEAST_SHARED_MACS)

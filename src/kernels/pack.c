@@ -126,11 +126,9 @@ static void pack_blocks(const void *context, tw_cpu *thread, int64_t first, int6
 }
 
 const void *tw_contract_pack(tw_arena *arena, tw_cpu *cpu, const tw_contraction *job) {
-    tw_contraction as_packed = *job;
-    as_packed.packed_b = job; /* so that the sides are chosen as they will be */
     packing all;
     const tw_product *product = &all.product;
-    tw_product_of(cpu->simd, &as_packed, &all.product);
+    tw_product_of(cpu->simd, job, false, &all.product);
     int64_t columns = product->columns.count, panel = product->arithmetic.panel;
     if (2 * columns <= product->arithmetic.lanes || tw_box_volume(&job->box, 0, job->box.rank) == 0)
         return NULL;

@@ -53,15 +53,14 @@ static tw_arithmetic arithmetic_of(const tw_simd *simd, const tw_contraction *jo
     return (tw_arithmetic){TW_I64, TW_I64, TW_I64, 1, 8, multiply_longs, WIDE_PANEL, WIDE_PANEL};
 }
 
-/* Columns should fill vectors, and be contiguous in the output. A b that is packed, or that a
- * single row would be the only user of, stays on the side where it is read as it lies. */
+/* Columns should fill vectors, and be contiguous in the output. An operand that only a row or two
+ * use goes to the side where it is read as it lies. */
 static bool should_swap(const tw_product *product, const tw_operand *output) {
     int64_t rows = product->rows.count, columns = product->columns.count;
     int64_t lanes = product->arithmetic.lanes;
     bool b_across = tw_group_run(&product->columns, product->right).step == 1;
     bool a_across = tw_group_run(&product->rows, product->left).step == 1;
-    if (product->job->packed_b)
-        return false;
+
     if (rows <= 2 && columns > rows)
         return !b_across;
     if (columns <= 2 && rows > columns)
@@ -71,7 +70,8 @@ static bool should_swap(const tw_product *product, const tw_operand *output) {
     return rows >= lanes && tw_group_run(&product->rows, output).step == 1;
 }
 
-void tw_product_of(const tw_simd *simd, const tw_contraction *job, tw_product *product) {
+void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
+                   tw_product *product) {
     const tw_box *box = &job->box;
     product->job = job;
     product->simd = simd;
@@ -89,7 +89,7 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, tw_product *p
         tw_group_add(group, box, i);
     }
     product->arithmetic = arithmetic_of(simd, job, product->terms.count);
-    if (should_swap(product, job->epilogue ? job->epilogue->outputs : &job->c)) {
+    if (may_swap && should_swap(product, job->epilogue ? job->epilogue->outputs : &job->c)) {
         tw_group rows = product->rows;
         product->rows = product->columns;
         product->columns = rows;

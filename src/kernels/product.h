@@ -33,8 +33,9 @@ typedef struct {
     tw_direct_output direct;
 } tw_product;
 
-/* Fills in all but `direct`. */
-void tw_product_of(const tw_simd *simd, const tw_contraction *job, tw_product *product);
+/* Fills in all but `direct`. The left is a, unless the sides `may_swap` and that is faster. */
+void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
+                   tw_product *product);
 
 /* Whether each panel's columns are contiguous in the operand, and whole vectors. */
 bool tw_holds_vectors(const tw_product *product, const tw_operand *operand);

@@ -55,6 +55,9 @@ typedef void tw_map_kernel(tw_area area, const tw_plane *to, const tw_plane *arg
 /* Combines each row of f32, whose step is 1, into to[r * pitch]. */
 typedef void tw_fold_kernel(tw_area area, const tw_plane *to, const tw_plane *from);
 
+/* Between square patches of f32 vectors, each `length` long, given row-major. */
+typedef void tw_patch_kernel(int64_t length, void *const *to, void *const *from);
+
 typedef struct {
     const char *name;
     int lanes; /* words in a vector; a panel is two vectors wide */
@@ -69,6 +72,7 @@ typedef struct {
     void (*transpose)(tw_area area, const tw_plane *to, const tw_plane *from);
     /* Joins the low halves of the words in rows 2r and 2r + 1 of a panel into row r. */
     void (*pair_rows)(int64_t pairs, void *to, const void *from);
+    tw_patch_kernel *transform_input, *transform_weights, *transform_output; /* Winograd's */
 } tw_simd;
 
 extern const tw_simd tw_simd_portable, tw_simd_avx2, tw_simd_avx512;

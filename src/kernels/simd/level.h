@@ -2,6 +2,7 @@
 #include "kernels/simd/maps.h"
 #include "kernels/simd/moves.h"
 #include "kernels/simd/panels.h"
+#include "kernels/simd/winograd.h"
 
 const tw_simd LEVEL = {
     .name = LEVEL_NAME,
@@ -61,4 +62,7 @@ const tw_simd LEVEL = {
     .convert = convert,
     .transpose = transpose,
     .pair_rows = pair_rows,
+    .transform_input = transform_input,
+    .transform_weights = transform_weights,
+    .transform_output = transform_output,
 };

@@ -1,0 +1,201 @@
+#include "kernels/winograd.h"
+
+#include "base/integer.h"
+#include "kernels/copy.h"
+#include "kernels/product.h"
+
+enum {
+    TILE = 4,
+    PATCH = 6,
+    POINTS = PATCH * PATCH,
+    MOST_CHANNELS = 1024,
+    LEAST_TILES = 12,      /* with fewer, reading four times the weights takes the longer */
+    BATCH_BYTES = 1 << 20, /* of transformed inputs and outputs at a time, unless */
+    BATCH_TILES = 48       /* that would be fewer tiles than this */
+};
+
+static const float zeros[MOST_CHANNELS];
+
+/* A band is a row of tiles. A batch of bands is transformed, multiplied and transformed back. */
+typedef struct {
+    tw_product product;
+    int y, x, tap_y, tap_x, channel; /* axes */
+    int64_t height, width, channels, outputs;
+    int64_t bands_per_image, band_tiles, bands, batches;
+    int64_t input_pitch, output_pitch, weight_pitch; /* floats from one point to the next */
+    tw_span batch;
+    float *inputs, *sums, *weights;
+} convolution;
+
+static int tap_along(const tw_product *product, int position) {
+    const tw_group *terms = &product->terms;
+    const int64_t *strides = product->left->strides;
+    for (int i = 0; i < terms->rank; i++)
+        if (terms->extents[i] == 3 && strides[terms->axes[i]] == strides[position])
+            return terms->axes[i];
+    return -1;
+}
+
+static bool find_axes(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
+    const tw_product *product = &conv->product;
+    const tw_group *rows = &product->rows, *terms = &product->terms;
+    tw_product_of(simd, job, false, &conv->product);
+    if (job->a.dtype != TW_F32 || job->b.dtype != TW_F32 || product->arithmetic.rounded != TW_F32 ||
+        product->batch.rank || rows->rank < 2 || product->columns.rank != 1 || terms->rank != 3)
+        return false;
+    conv->y = rows->axes[rows->rank - 2];
+    conv->x = rows->axes[rows->rank - 1];
+    conv->tap_y = tap_along(product, conv->y);
+    conv->tap_x = tap_along(product, conv->x);
+    conv->channel = terms->axes[2];
+    return conv->tap_y >= 0 && conv->tap_x >= 0 && conv->tap_y != conv->tap_x &&
+           job->a.strides[conv->channel] == 1 && terms->extents[2] % 16 == 0;
+}
+
+static bool describe(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
+    if (!find_axes(simd, job, conv) || tw_box_volume(&job->box, 0, job->box.rank) == 0)
+        return false;
+    conv->height = job->box.extents[conv->y];
+    conv->width = job->box.extents[conv->x];
+    conv->channels = job->box.extents[conv->channel];
+    conv->outputs = conv->product.columns.count;
+    conv->bands_per_image = tw_ceil_div(conv->height, TILE);
+    conv->band_tiles = tw_ceil_div(conv->width, TILE);
+    conv->bands = conv->product.rows.count / conv->height / conv->width * conv->bands_per_image;
+    int64_t tiles = conv->bands * conv->band_tiles;
+    int64_t tile_bytes = POINTS * (conv->channels + conv->outputs) * (int64_t)sizeof(float);
+    conv->batches = tw_max(1, tiles / tw_max(BATCH_TILES, BATCH_BYTES / tile_bytes));
+    conv->batches = tw_min(conv->batches, conv->bands);
+    int64_t most = tw_ceil_div(conv->bands, conv->batches) * conv->band_tiles;
+    /* An odd number of cache lines apart, so that the points do not evict one another. */
+    conv->input_pitch = most * conv->channels | 16;
+    conv->output_pitch = most * conv->outputs | 16;
+    conv->weight_pitch =
+        conv->channels * tw_round_up(conv->outputs, conv->product.arithmetic.panel);
+    return conv->outputs % 16 == 0 && conv->channels <= MOST_CHANNELS && tiles >= LEAST_TILES &&
+           2 * tiles * POINTS <= 9 * conv->product.rows.count &&
+           (TILE * conv->width + 1) * conv->outputs * (int64_t)sizeof(float) <=
+               TW_CONTRACTION_SCRATCH;
+}
+
+bool tw_winograd_suits(const tw_cpu *cpu, const tw_contraction *job, tw_winograd_needs *needs) {
+    convolution conv;
+    if (!describe(cpu->simd, job, &conv))
+        return false;
+    needs->weights = POINTS * conv.weight_pitch * (int64_t)sizeof(float);
+    needs->workspace = POINTS * (conv.input_pitch + conv.output_pitch) * (int64_t)sizeof(float);
+    return true;
+}
+
+/* Gives the layout of tw_contract_pack: [point][panel][channel][column]. */
+static void transform_panels(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
+    const convolution *conv = context;
+    const tw_operand *b = conv->product.right;
+    int64_t panel = conv->product.arithmetic.panel, length = conv->channels * panel;
+    int64_t step = b->strides[conv->product.columns.axes[0]];
+    float *gathered = (float *)thread->contraction_scratch;
+    tw_operand taps = {gathered, TW_F32, {3 * (length + 16), length + 16, panel, 1}};
+    for (int64_t i = first; i < end; i++) {
+        tw_box box = {4, {3, 3, conv->channels, panel}};
+        if (conv->outputs < (i + 1) * panel) {
+            tw_fill(thread, &box, &taps, (tw_scalar){0});
+            box.extents[3] = conv->outputs - i * panel;
+        }
+        tw_copy(thread, &box, &taps,
+                &(tw_operand){tw_element_at(b->data, TW_F32, i * panel * step),
+                              TW_F32,
+                              {b->strides[conv->tap_y], b->strides[conv->tap_x],
+                               b->strides[conv->channel], step}});
+        void *from[9], *to[POINTS];
+        for (int tap = 0; tap < 9; tap++)
+            from[tap] = gathered + tap * taps.strides[1];
+        for (int point = 0; point < POINTS; point++)
+            to[point] = conv->weights + point * conv->weight_pitch + i * length;
+        thread->simd->transform_weights(length, to, from);
+    }
+}
+
+void tw_winograd_weights(tw_cpu *cpu, const tw_contraction *job, void *weights) {
+    convolution conv;
+    describe(cpu->simd, job, &conv);
+    conv.weights = weights;
+    tw_share_range(cpu, tw_ceil_div(conv.outputs, conv.product.arithmetic.panel),
+                   POINTS * conv.weight_pitch, transform_panels, &conv);
+}
+
+/* A band's output positions, counted over the product's rows. */
+static tw_span positions_of(const convolution *conv, int64_t band) {
+    int64_t image = band / conv->bands_per_image, y = band % conv->bands_per_image * TILE;
+    return (tw_span){(image * conv->height + y) * conv->width,
+                     tw_min(TILE, conv->height - y) * conv->width};
+}
+
+static void transform_inputs(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
+    const convolution *conv = context;
+    const tw_operand *a = conv->product.left;
+    for (int64_t band = first; band < end; band++) {
+        tw_span positions = positions_of(conv, conv->batch.first + band);
+        int64_t start = tw_group_offset(&conv->product.rows, a, positions.first);
+        int64_t height = positions.count / conv->width + 2;
+        for (int64_t x = 0; x < conv->width; x += TILE) {
+            void *from[POINTS], *to[POINTS];
+            float *tile = conv->inputs + (band * conv->band_tiles + x / TILE) * conv->channels;
+            for (int i = 0, point = 0; i < PATCH; i++) {
+                for (int j = 0; j < PATCH; j++, point++) {
+                    int64_t at = start + i * a->strides[conv->y] + (x + j) * a->strides[conv->x];
+                    bool inside = i < height && x + j < conv->width + 2;
+                    from[point] =
+                        inside ? (char *)a->data + at * (int64_t)sizeof(float) : (void *)zeros;
+                    to[point] = tile + point * conv->input_pitch;
+                }
+            }
+            thread->simd->transform_input(conv->channels, to, from);
+        }
+    }
+}
+
+static void transform_outputs(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
+    const convolution *conv = context;
+    float *sums = (float *)thread->contraction_scratch;
+    for (int64_t band = first; band < end; band++) {
+        for (int64_t x = 0; x < conv->width; x += TILE) {
+            void *from[POINTS], *to[TILE * TILE];
+            float *tile = conv->sums + (band * conv->band_tiles + x / TILE) * conv->outputs;
+            for (int point = 0; point < POINTS; point++)
+                from[point] = tile + point * conv->output_pitch;
+            /* Columns past the edge go to a spare position after the band. */
+            for (int i = 0; i < TILE; i++)
+                for (int j = 0; j < TILE; j++)
+                    to[i * TILE + j] =
+                        sums + conv->outputs * (x + j < conv->width ? i * conv->width + x + j
+                                                                    : TILE * conv->width);
+            thread->simd->transform_output(conv->outputs, to, from);
+        }
+        tw_product_block block = {
+            0, positions_of(conv, conv->batch.first + band), {0, conv->outputs}};
+        tw_finish_block(thread, &conv->product, &block,
+                        &(tw_plane){sums, TW_F32, conv->outputs, 1});
+    }
+}
+
+void tw_winograd_run(tw_cpu *cpu, const tw_contraction *job, const void *weights, void *workspace) {
+    convolution conv;
+    describe(cpu->simd, job, &conv);
+    conv.inputs = workspace;
+    conv.sums = conv.inputs + POINTS * conv.input_pitch;
+    for (int64_t i = 0; i < conv.batches; i++) {
+        conv.batch = tw_even_part(conv.bands, 1, conv.batches, i);
+        int64_t tiles = conv.batch.count * conv.band_tiles;
+        tw_share_range(cpu, conv.batch.count, POINTS * tiles * conv.channels, transform_inputs,
+                       &conv);
+        tw_contract(cpu, &(tw_contraction){
+                             .box = {4, {POINTS, tiles, conv.outputs, conv.channels}},
+                             .summed = 1,
+                             .a = {conv.inputs, TW_F32, {conv.input_pitch, conv.channels, 0, 1}},
+                             .b = {NULL, TW_F32, {conv.weight_pitch, 0, 1, conv.outputs}},
+                             .c = {conv.sums, TW_F32, {conv.output_pitch, conv.outputs, 1}},
+                             .packed_b = weights});
+        tw_share_range(cpu, conv.batch.count, POINTS * tiles * conv.outputs, transform_outputs,
+                       &conv);
+    }
+}

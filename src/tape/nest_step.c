@@ -1,0 +1,158 @@
+#include "tape/nest_step.h"
+
+#include "base/integer.h"
+#include "graph/evaluate.h"
+#include "kernels/copy.h"
+
+#include <string.h>
+
+static tw_status materialise(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph,
+                             tw_host_access *access, tw_error *err) {
+    if (access->node == TW_NONE || !tw_node_at(graph, access->node)->is_constant)
+        return TW_OK;
+    tw_tensor value;
+    TW_TRY(tw_materialise(arena, cpu, graph, access->node, &value, err));
+    access->constant = value.data;
+    return TW_OK;
+}
+
+/* Constant weights are kept only in their packed form, if they have one. */
+static tw_status prepare_weights(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph,
+                                 tw_host_step *step, tw_error *err) {
+    tw_host_access *b = &step->accesses[TW_STEP_B];
+    tw_contraction job = {.box = step->box,
+                          .summed = step->nest->summed,
+                          .a = step->accesses[TW_STEP_A].operand,
+                          .b = b->operand,
+                          .c.dtype = step->sum_type};
+    bool winograd = tw_winograd_suits(cpu, &job, &step->winograd);
+    if (!tw_node_at(graph, b->node)->is_constant)
+        return TW_OK;
+    tw_arena *unpacked = tw_arena_create(arena);
+    TW_TRY(materialise(unpacked, cpu, graph, b, err));
+    job.b = tw_host_operand(cpu, b, NULL, NULL);
+    if (winograd) {
+        void *weights = tw_alloc(arena, step->winograd.weights, 1);
+        tw_winograd_weights(cpu, &job, weights);
+        step->packed_b = weights;
+    } else {
+        step->packed_b = tw_contract_pack(arena, cpu, &job);
+    }
+    if (step->packed_b) {
+        tw_arena_destroy(unpacked);
+        *b = (tw_host_access){.node = TW_NONE, .operand = b->operand};
+    }
+    return TW_OK;
+}
+
+static const tw_access *access_at(const tw_nest *nest, int index) {
+    bool contracts = nest->kind == TW_NEST_CONTRACTION;
+    if (index == TW_STEP_A)
+        return contracts ? &nest->a : nest->kind == TW_NEST_INDEXED ? &nest->indices : NULL;
+    if (index == TW_STEP_B)
+        return contracts ? &nest->b : NULL;
+    index -= TW_STEP_INPUTS;
+    if (index >= nest->input_count)
+        return &nest->outputs[index - nest->input_count];
+    return contracts && index == 0 ? NULL : &nest->inputs[index];
+}
+
+tw_status tw_host_step_prepare(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph,
+                               const tw_nest *nest, tw_host_step *step, tw_error *err) {
+    const tw_node *anchor = tw_node_at(graph, nest->anchor);
+    bool contracts = nest->kind == TW_NEST_CONTRACTION;
+    if (nest->kind == TW_NEST_OPAQUE || (contracts && nest->row))
+        return tw_fail(err, TW_INTERNAL, "a nest was not fused by the host's rules");
+    bool has_layer = anchor->layer >= 0 && anchor->layer < graph->layers.count;
+    *step =
+        (tw_host_step){.nest = nest,
+                       .layer = has_layer ? graph->layers.items[anchor->layer].name : graph->name,
+                       .box.rank = nest->kept + nest->row + nest->summed,
+                       .sum_type = anchor->type.dtype,
+                       .operand_count = TW_STEP_INPUTS + nest->input_count + nest->output_count};
+    for (int i = 0; i < step->box.rank; i++)
+        step->box.extents[i] = nest->axes[i].extent;
+    step->accesses = TW_NEW(arena, tw_host_access, step->operand_count);
+    for (int i = 0; i < step->operand_count; i++) {
+        const tw_access *access = access_at(nest, i);
+        tw_host_access *host = &step->accesses[i];
+        *host = access ? tw_host_access_of(arena, graph, nest, access)
+                       : (tw_host_access){.node = TW_NONE};
+        step->padded_bytes += host->workspace; /* a nest has one access with windows at most */
+        if (i != TW_STEP_B && i < TW_STEP_INPUTS + nest->input_count)
+            TW_TRY(materialise(arena, cpu, graph, host, err));
+    }
+    if (contracts)
+        TW_TRY(prepare_weights(arena, cpu, graph, step, err));
+    step->workspace = step->padded_bytes + step->winograd.workspace +
+                      (step->packed_b ? 0 : step->winograd.weights);
+    return TW_OK;
+}
+
+void tw_host_step_operands(tw_cpu *cpu, const tw_host_step *step, void *const *addresses,
+                           void *workspace, tw_operand *operands) {
+    for (int i = 0; i < step->operand_count; i++) {
+        const tw_host_access *access = &step->accesses[i];
+        operands[i] = access->node == TW_NONE ? access->operand
+                                              : tw_host_operand(cpu, access, addresses, workspace);
+    }
+}
+
+void tw_host_step_compute(tw_cpu *cpu, const tw_host_step *step, const tw_box *box,
+                          const tw_operand *operands, void *workspace) {
+    const tw_nest *nest = step->nest;
+    const tw_operand *inputs = operands + TW_STEP_INPUTS, *outputs = inputs + nest->input_count;
+    if (nest->kind == TW_NEST_FORMULA) {
+        tw_formula_run(cpu, &nest->formula, box, nest->row, inputs, outputs);
+        return;
+    }
+    tw_contraction job = {.box = *box,
+                          .summed = nest->summed,
+                          .a = operands[TW_STEP_A],
+                          .b = operands[TW_STEP_B],
+                          .c.dtype = step->sum_type,
+                          .epilogue = &(tw_epilogue){&nest->formula, inputs, outputs},
+                          .packed_b = step->packed_b};
+    if (!step->winograd.workspace) {
+        tw_contract(cpu, &job);
+        return;
+    }
+    char *tiles = (char *)workspace + step->padded_bytes,
+         *weights = tiles + step->winograd.workspace;
+    if (!step->packed_b)
+        tw_winograd_weights(cpu, &job, weights);
+    tw_winograd_run(cpu, &job, step->packed_b ? step->packed_b : weights, tiles);
+}
+
+tw_status tw_host_step_index(tw_cpu *cpu, const tw_host_step *step, const tw_operand *operands,
+                             tw_error *err) {
+    const tw_operand *indices = &operands[TW_STEP_A], *from = &operands[TW_STEP_INPUTS],
+                     *to = from + 1;
+    int indexed = step->nest->rank - 1, along = indexed;
+    for (int i = 0; i < step->box.rank; i++)
+        along = indices->strides[i] ? i : along;
+    tw_box slice = step->box;
+    int64_t count = along == indexed ? 1 : slice.extents[along];
+    slice.extents[along] = 1;
+    bool single = tw_box_volume(&slice, 0, slice.rank) == 1 && from->dtype == to->dtype;
+    int64_t size = step->nest->axes[indexed].extent;
+    tw_operand source = *from, target = *to;
+    for (int64_t j = 0; j < count; j++) {
+        int64_t index =
+            tw_load_scalar(indices->dtype, indices->data, j * indices->strides[along]).integer;
+        if (index < -size || index >= size)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "layer '%s': index %" PRId64 " is out of range for an axis of %" PRId64,
+                           step->layer, index, size);
+        index += index < 0 ? size : 0;
+        source.data = tw_element_at(from->data, from->dtype,
+                                    j * from->strides[along] + index * from->strides[indexed]);
+        target.data = tw_element_at(to->data, to->dtype,
+                                    j * to->strides[along] + index * to->strides[indexed]);
+        if (single)
+            memcpy(target.data, source.data, tw_dtypes[to->dtype].size);
+        else
+            tw_copy(cpu, &slice, &target, &source);
+    }
+    return TW_OK;
+}
