@@ -23,11 +23,6 @@ tw_snapshot tw_live_state(tw_stage_run *run, tw_team team) {
                          tw_gates_of(run, team.first)};
 }
 
-tw_ticks tw_tolerated_slip(tw_ticks length) {
-    const tw_ticks rounding = 4;
-    return length ? rounding + length / 4096 : 0;
-}
-
 static int loops_around(const tw_cursor *cursor) {
     if (cursor->next == cursor->route->count)
         return 0;
@@ -69,7 +64,7 @@ static bool time_repeats(const tw_period *p, tw_ticks before, tw_ticks after) {
     if (before == after)
         return after <= p->from.now || after >= p->to.now;
     tw_ticks slip = tw_max(0, before - p->from.now) - tw_max(0, after - p->to.now);
-    return llabs(slip) <= tw_tolerated_slip(p->to.now - p->from.now);
+    return llabs(slip) <= p->slip;
 }
 
 static bool dma_repeats(const tw_period *p, const tw_dma *from, const tw_dma *to) {
@@ -79,8 +74,7 @@ static bool dma_repeats(const tw_period *p, const tw_dma *from, const tw_dma *to
         memcmp(from->queue, to->queue, (size_t)to->queued * sizeof *to->queue) != 0)
         return false;
     return !to->queued || fabs(from->flow.remaining - to->flow.remaining) <=
-                              fmin(from->flow.rate, to->flow.rate) *
-                                  (double)tw_tolerated_slip(p->to.now - p->from.now);
+                              fmin(from->flow.rate, to->flow.rate) * (double)p->slip;
 }
 
 static bool core_repeats(const tw_period *p, tw_core_state *from, tw_core_state *to) {

@@ -8,7 +8,7 @@
 
 #include "sim/stage/run.h"
 
-/* Cores that wait for each other, and so must jump together. */
+/* Cores that jump together. Any that wait for each other must be in one team. */
 typedef struct {
     int first, count;
 } tw_team;
@@ -26,11 +26,9 @@ tw_snapshot tw_live_state(tw_stage_run *run, tw_team team);
 typedef struct {
     tw_team team;
     tw_snapshot from, to;
+    tw_ticks slip; /* the most by which times may differ between its ends */
     int64_t parts; /* equal ones, by which a jump is measured */
 } tw_period;
-
-/* The most by which times may slip in a period that repeats. */
-tw_ticks tw_tolerated_slip(tw_ticks length);
 
 bool tw_period_repeats(const tw_stage_run *run, const tw_period *period);
 

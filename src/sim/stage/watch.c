@@ -1,31 +1,35 @@
-/* For each team and depth, one stream's trips mark out periods, which grow until the team's state
- * repeats. Teams that only share memories seldom repeat together, so each measures its own rate,
- * and all jump by nearly the same time once those rates hold. */
+/* At each depth, one stream's trips mark out periods, which grow until the state of all cores
+ * repeats. Unlike cores that contend for memory may never repeat together. Once a stage has been
+ * slow to time, each of them also measures its own rate, and all jump when those rates hold. */
 #include "sim/stage/watch.h"
 
 #include "sim/stage/jump.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define RATE_TOLERANCE 1e-3
+/* A core jumps whole trips, which may take more or less time than the jump: by these shares of it
+ * for any one core, and on average. */
+#define MISFIT_OF_ONE 1e-2
+#define MISFIT_OF_ALL 2.5e-3
 
 enum {
+    ROUNDING = 4,           /* ticks */
+    SLIP_RATIO = 4096,      /* of a period to the slip in it that cannot matter */
     TRIES_PER_LENGTH = 3,   /* of periods, before they double */
-    EVENTS_TO_TRUST = 512,  /* a rate */
-    LENGTHS_TO_TRY = 256,   /* for a jump that all teams fit */
     PATIENCE_PER_CORE = 12, /* others' trips, before a silent stream loses its watch */
+    LENGTHS_TO_TRY = 256,   /* for a jump that fits every core's rate */
+    EVENTS_TO_TRUST = 4096, /* in a period whose rate counts */
 };
 
 typedef struct {
+    tw_team team;
     const tw_stream_state *owner;
-    int64_t unseen_trips;
-    int64_t marked_trip;
+    int64_t unseen_trips, marked_trip;
     int misses, repeats;
     tw_snapshot earlier, mark;
-    bool repeated; /* from `earlier` to `mark` */
-    bool steady;   /* at the rate of the period before */
+    bool steady; /* from `earlier` to `mark`, at the rate of the period before */
     double ticks_per_trip;
 } watch;
 
@@ -36,52 +40,56 @@ typedef struct {
 } stride;
 
 struct tw_watcher {
-    int teams, team_size, depths;
-    watch *watches;
+    watch *of_all;  /* by depth */
+    watch *of_each; /* by core and depth; NULL until it is needed */
     stride *strides;
 };
 
 struct tw_watcher *tw_watcher_create(const tw_stage_run *run) {
-    const tw_script *script = run->script;
-    struct tw_watcher w = {.teams = script->couples_cores ? 1 : run->core_count,
-                           .team_size = script->couples_cores ? run->core_count : 1,
-                           .depths = script->depth};
-    w.watches = TW_NEW(script->arena, watch, (int64_t)w.teams * w.depths);
-    w.strides = TW_NEW(script->arena, stride, w.teams);
-    return TW_CLONE(script->arena, &w, 1);
+    struct tw_watcher watcher = {.of_all = TW_NEW(run->script->arena, watch, run->script->depth)};
+    for (int depth = 0; depth < run->script->depth; depth++)
+        watcher.of_all[depth].team = (tw_team){0, run->core_count};
+    return TW_CLONE(run->script->arena, &watcher, 1);
 }
 
-static watch *watch_of(const tw_stage_run *run, int team, int depth) {
-    return &run->watcher->watches[team * run->watcher->depths + depth];
+static watch *watch_of(const tw_stage_run *run, int core, int depth) {
+    return &run->watcher->of_each[core * run->script->depth + depth];
 }
 
-static tw_team team_of(const tw_stage_run *run, int team) {
-    return (tw_team){team, run->watcher->team_size};
+static void start_watching_each(const tw_stage_run *run) {
+    tw_arena *arena = run->script->arena;
+    run->watcher->of_each = TW_NEW(arena, watch, (int64_t)run->core_count * run->script->depth);
+    run->watcher->strides = TW_NEW(arena, stride, run->core_count);
+    for (int core = 0; core < run->core_count; core++)
+        for (int depth = 0; depth < run->script->depth; depth++)
+            watch_of(run, core, depth)->team = (tw_team){core, 1};
 }
 
 static void forget(watch *w) {
     w->owner = NULL;
-    w->repeated = false;
+    w->steady = false;
 }
 
 static void forget_from(const tw_stage_run *run, int depth) {
-    for (int team = 0; team < run->watcher->teams; team++)
-        for (int inner = depth; inner < run->watcher->depths; inner++)
-            forget(watch_of(run, team, inner));
+    for (; depth < run->script->depth; depth++) {
+        forget(&run->watcher->of_all[depth]);
+        for (int core = 0; run->watcher->of_each && core < run->core_count; core++)
+            forget(watch_of(run, core, depth));
+    }
 }
 
 void tw_watch_core_finish(tw_stage_run *run) {
     forget_from(run, 0);
 }
 
-static void set_mark(tw_stage_run *run, int team, watch *w, int64_t trip) {
-    tw_snapshot live = tw_live_state(run, team_of(run, team));
-    int64_t cores = run->watcher->team_size, gates = cores * run->script->gates;
+static void set_mark(tw_stage_run *run, watch *w, int64_t trip) {
+    tw_snapshot live = tw_live_state(run, w->team);
+    int64_t gates = (int64_t)w->team.count * run->script->gates;
     if (!w->mark.cores) {
-        w->mark.cores = TW_NEW(run->script->arena, tw_core_state, cores);
+        w->mark.cores = TW_NEW(run->script->arena, tw_core_state, w->team.count);
         w->mark.gates = TW_NEW(run->script->arena, tw_gate, gates);
     }
-    memcpy(w->mark.cores, live.cores, (size_t)cores * sizeof *live.cores);
+    memcpy(w->mark.cores, live.cores, (size_t)w->team.count * sizeof *live.cores);
     memcpy(w->mark.gates, live.gates, (size_t)gates * sizeof *live.gates);
     w->mark.now = live.now;
     w->mark.events = live.events;
@@ -92,9 +100,32 @@ static tw_ticks length_of(const tw_period *period) {
     return period->to.now - period->from.now;
 }
 
-static void move_clock(tw_stage_run *run, tw_ticks ticks) {
+/* Within a core, rings bound what a slip can add up to. Between cores nothing does, and as they
+ * drift they come to contend differently. */
+static tw_period period_since_mark(tw_stage_run *run, const watch *w) {
+    tw_period period = {w->team, w->mark, tw_live_state(run, w->team), .parts = 1};
+    bool bounded = w->team.count == 1 || run->script->couples_cores;
+    if (length_of(&period))
+        period.slip = ROUNDING + (bounded ? length_of(&period) / SLIP_RATIO : 0);
+    return period;
+}
+
+static void move_clock(tw_stage_run *run, int depth, tw_ticks ticks) {
     tw_network_skip(&run->engine.network, ticks);
     run->engine.now += ticks;
+    forget_from(run, depth);
+}
+
+/* This and measure_rate return whether the period since the mark was of use. */
+static bool jump_all(tw_stage_run *run, watch *w, int depth, int64_t trip) {
+    (void)trip;
+    tw_period period = period_since_mark(run, w);
+    int64_t room = tw_period_repeats(run, &period) ? tw_period_room(run, &period, w->owner) : 0;
+    if (room) {
+        tw_period_jump(run, &period, room, room * length_of(&period));
+        move_clock(run, depth, room * length_of(&period));
+    }
+    return room > 0;
 }
 
 static bool is_finished(const tw_core_state *core) {
@@ -104,141 +135,111 @@ static bool is_finished(const tw_core_state *core) {
     return !core->unfinished && !copies;
 }
 
-static bool is_alone(const tw_stage_run *run, int team) {
-    for (int other = 0; other < run->watcher->teams; other++)
-        if (other != team && !is_finished(&run->cores[other]))
-            return false;
-    return true;
-}
-
-/* Each working team's latest period, the given team's first. Returns how many, or 0 if any has none
- * that can be trusted. Periods of one length repeat together, and need no further proof. */
-static int gather_strides(tw_stage_run *run, int team, int depth, bool *in_step) {
-    const watch *own = watch_of(run, team, depth);
-    tw_ticks length = own->mark.now - own->earlier.now;
-    int count = 0;
-    bool steady = *in_step = true;
-    for (int i = 0; i < run->watcher->teams; i++) {
-        int other = (team + i) % run->watcher->teams;
-        const watch *w = watch_of(run, other, depth);
-        if (is_finished(&run->cores[other]))
-            continue;
-        if (!w->repeated)
-            return 0;
-        tw_period period = {team_of(run, other), w->earlier, w->mark, 1};
-        run->watcher->strides[count++].period = period;
-        *in_step &= w->mark.now > own->earlier.now &&
-                    llabs(length_of(&period) - length) <= tw_tolerated_slip(length);
-        steady &= w->steady;
-    }
-    return *in_step || steady ? count : 0;
-}
-
-static void measure_room(tw_stage_run *run, stride *s, bool finely,
+static void measure_room(tw_stage_run *run, stride *s, int64_t parts,
                          const tw_stream_state *stepping) {
-    s->period.parts = finely ? tw_period_finest_parts(&s->period) : 1;
+    s->period.parts = parts;
     s->room = tw_period_room(run, &s->period, stepping);
-    s->ticks_per_part = (double)length_of(&s->period) / (double)s->period.parts;
-    if (!s->room && s->period.parts > 1) /* its trips may repeat only in groups */
-        measure_room(run, s, false, stepping);
+    s->ticks_per_part = (double)length_of(&s->period) / (double)parts;
+    if (!s->room && parts > 1) /* its trips may repeat only in groups */
+        measure_room(run, s, 1, stepping);
+}
+
+/* Returns how many cores are at work, or 0 unless all of them are steady. */
+static int gather_strides(tw_stage_run *run, int depth) {
+    int count = 0;
+    for (int core = 0; core < run->core_count; core++) {
+        const watch *w = watch_of(run, core, depth);
+        if (is_finished(&run->cores[core]))
+            continue;
+        if (!w->steady)
+            return 0;
+        run->watcher->strides[count++].period = (tw_period){w->team, w->earlier, w->mark, 0, 1};
+    }
+    return count;
 }
 
 static int64_t nearest_parts(const stride *s, double ticks) {
     return tw_min(llround(ticks / s->ticks_per_part), s->room);
 }
 
-static bool all_fit(const stride *strides, int count, double ticks) {
-    for (const stride *s = strides; s < strides + count; s++)
-        if (fabs((double)nearest_parts(s, ticks) * s->ticks_per_part - ticks) >
-            RATE_TOLERANCE * ticks)
+static bool all_fit(const tw_stage_run *run, const stride *strides, int count, double ticks) {
+    double sum = 0, cores = 0;
+    for (const stride *s = strides; s < strides + count; s++) {
+        double misfit = (double)nearest_parts(s, ticks) * s->ticks_per_part / ticks - 1;
+        if (fabs(misfit) > MISFIT_OF_ONE)
             return false;
-    return true;
+        sum += misfit * run->cores[s->period.team.first].copies;
+        cores += run->cores[s->period.team.first].copies;
+    }
+    return fabs(sum) <= MISFIT_OF_ALL * cores;
 }
 
-/* The longest time that is nearly a whole number of every team's parts, or 0. */
-static tw_ticks common_time(const stride *strides, int count) {
-    double reach = INFINITY, part = 0;
+static double reach_of(const stride *s) {
+    return (double)s->room * s->ticks_per_part;
+}
+
+/* The longest time that fits all cores, or 0. It is exact for the one with the furthest to go. */
+static tw_ticks common_time(const tw_stage_run *run, const stride *strides, int count) {
+    const stride *furthest = strides;
+    double reach = INFINITY;
     for (const stride *s = strides; s < strides + count; s++) {
-        reach = fmin(reach, (double)s->room * s->ticks_per_part);
-        part = fmax(part, s->ticks_per_part);
+        reach = fmin(reach, reach_of(s));
+        furthest = reach_of(s) > reach_of(furthest) ? s : furthest;
     }
-    int64_t most = (int64_t)(reach / part + RATE_TOLERANCE);
+    int64_t most = nearest_parts(furthest, reach);
     for (int64_t parts = most; parts > 0 && parts > most - LENGTHS_TO_TRY; parts--)
-        if (all_fit(strides, count, (double)parts * part))
-            return llround((double)parts * part);
+        if (all_fit(run, strides, count, (double)parts * furthest->ticks_per_part))
+            return llround((double)parts * furthest->ticks_per_part);
     return 0;
 }
 
-static void jump_together(tw_stage_run *run, int team, int depth) {
-    bool in_step;
+static void jump_each(tw_stage_run *run, int depth, const tw_stream_state *stepping) {
     stride *strides = run->watcher->strides;
-    int count = gather_strides(run, team, depth, &in_step);
-    for (int i = 0; i < count; i++) {
-        measure_room(run, &strides[i], !in_step, watch_of(run, team, depth)->owner);
-        if (!strides[i].room)
+    int count = gather_strides(run, depth);
+    for (stride *s = strides; s < strides + count; s++) {
+        measure_room(run, s, tw_period_finest_parts(&s->period), stepping);
+        if (!s->room)
             return;
     }
-    tw_ticks ticks = count ? common_time(strides, count) : 0;
+    tw_ticks ticks = count ? common_time(run, strides, count) : 0;
     if (!ticks)
         return;
-    for (int i = 0; i < count; i++)
-        tw_period_jump(run, &strides[i].period, nearest_parts(&strides[i], (double)ticks), ticks);
-    move_clock(run, ticks);
-    forget_from(run, depth);
+    for (const stride *s = strides; s < strides + count; s++)
+        tw_period_jump(run, &s->period, nearest_parts(s, (double)ticks), ticks);
+    move_clock(run, depth, ticks);
 }
 
-static int64_t period_trips(int tries) {
-    return (int64_t)1 << tw_min(tries / TRIES_PER_LENGTH, 62);
-}
-
-/* The period from the mark until now has repeated; it becomes the team's latest. */
-static void keep_period(tw_stage_run *run, int team, watch *w, int64_t trip) {
-    double rate = (double)(run->engine.now - w->mark.now) / (double)(trip - w->marked_trip);
-    w->steady = w->repeats && fabs(rate - w->ticks_per_trip) <= RATE_TOLERANCE * rate &&
-                run->engine.events - w->mark.events >= EVENTS_TO_TRUST;
+static bool measure_rate(tw_stage_run *run, watch *w, int depth, int64_t trip) {
+    tw_period period = period_since_mark(run, w);
+    if (period.to.events - period.from.events < EVENTS_TO_TRUST || !length_of(&period) ||
+        !tw_period_repeats(run, &period))
+        return false;
+    double rate = (double)length_of(&period) / (double)(trip - w->marked_trip);
+    w->steady = fabs(rate - w->ticks_per_trip) <= RATE_TOLERANCE * rate;
     w->ticks_per_trip = rate;
-    w->repeated = true;
     w->repeats++;
-    tw_snapshot spare = w->earlier;
-    w->earlier = w->mark;
-    w->mark = spare;
-    set_mark(run, team, w, trip);
-}
-
-/* Returns whether the period since the mark has been put to use. */
-static bool use_period(tw_stage_run *run, int team, int depth, int64_t trip) {
-    watch *w = watch_of(run, team, depth);
-    tw_period period = {team_of(run, team), w->mark, tw_live_state(run, team_of(run, team)), 1};
-    if (!tw_period_repeats(run, &period))
-        return false;
-    if (length_of(&period) && !is_alone(run, team)) {
-        keep_period(run, team, w, trip);
-        jump_together(run, team, depth);
-        return true;
-    }
-    int64_t room = tw_period_room(run, &period, w->owner);
-    if (!room)
-        return false;
-    tw_period_jump(run, &period, room, room * length_of(&period));
-    move_clock(run, room * length_of(&period));
-    for (int inner = depth; inner < run->watcher->depths; inner++)
-        forget(watch_of(run, team, inner));
+    w->mark = w->earlier;
+    w->earlier = period.from;
+    set_mark(run, w, trip);
+    jump_each(run, depth, w->owner);
     return true;
 }
 
-void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop *end) {
-    int team = run->watcher->teams > 1 ? core : 0;
-    watch *w = watch_of(run, team, end->depth);
-    const tw_stream_state *state = &run->cores[core].streams[stream];
-    int64_t trip = state->cursor.values[TW_VAR_LOOP + end->depth];
-    int64_t left = state->cursor.trips[end->depth] - trip;
+static int64_t period_trips(int tries) {
+    return (int64_t)1 << tw_min(tries / TRIES_PER_LENGTH, 60);
+}
+
+typedef bool use_of_period(tw_stage_run *run, watch *w, int depth, int64_t trip);
+
+static void pass_trip(tw_stage_run *run, watch *w, const tw_stream_state *state, int depth,
+                      use_of_period *use) {
+    int64_t trip = state->cursor.values[TW_VAR_LOOP + depth];
+    int64_t left = state->cursor.trips[depth] - trip;
     if (w->owner != state) {
-        bool innermost = end->depth == run->watcher->depths - 1;
-        bool worthwhile = left >= (innermost ? 4 : 2);
-        if (worthwhile &&
-            (!w->owner || ++w->unseen_trips > PATIENCE_PER_CORE * run->watcher->team_size)) {
-            *w = (watch){.owner = state, .earlier = w->earlier, .mark = w->mark};
-            set_mark(run, team, w, trip);
+        bool worthwhile = left >= (depth == run->script->depth - 1 ? 4 : 2);
+        if (worthwhile && (!w->owner || ++w->unseen_trips > PATIENCE_PER_CORE * w->team.count)) {
+            *w = (watch){w->team, state, .earlier = w->earlier, .mark = w->mark};
+            set_mark(run, w, trip);
         }
         return;
     }
@@ -246,10 +247,20 @@ void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop 
     int64_t trips = trip - w->marked_trip, least = period_trips(w->repeats);
     if (!left) {
         forget(w);
-    } else if (trips >= least && !use_period(run, team, end->depth, trip) &&
+    } else if (trips >= least && !use(run, w, depth, trip) &&
                trips >= least - 1 + period_trips(w->misses)) {
         w->misses++;
-        w->repeated = false;
-        set_mark(run, team, w, trip);
+        w->steady = false;
+        set_mark(run, w, trip);
     }
+}
+
+void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop *end) {
+    const tw_stream_state *state = &run->cores[core].streams[stream];
+    pass_trip(run, &run->watcher->of_all[end->depth], state, end->depth, jump_all);
+    if (run->core_count == 1 || run->script->couples_cores || run->engine.events < EVENTS_TO_TRUST)
+        return;
+    if (!run->watcher->of_each)
+        start_watching_each(run);
+    pass_trip(run, watch_of(run, core, end->depth), state, end->depth, measure_rate);
 }
