@@ -63,8 +63,8 @@ static int64_t dram_cost(const tw_chip *chip, tw_dtype dtype, tw_access_axis *ax
     return tw_mul_sat(runs, run_cost);
 }
 
-tw_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype, tw_access_axis *axes,
-                       int rank) {
+tw_memory_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype,
+                              tw_access_axis *axes, int rank) {
     int64_t elements = 1;
     for (int i = 0; i < rank; i++) {
         axes[i].stride = llabs(axes[i].stride);
@@ -72,11 +72,11 @@ tw_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype, tw
             elements = tw_mul_sat(elements, tw_max(axes[i].extent, 0));
     }
     int64_t bytes = tw_dtype_bytes(dtype, elements);
-    return (tw_access){.memory = memory,
-                       .partition = TW_ALL_PARTITIONS,
-                       .bytes = bytes,
-                       .cost =
-                           memory == TW_DRAM && bytes ? dram_cost(chip, dtype, axes, rank) : bytes};
+    return (tw_memory_access){
+        .memory = memory,
+        .partition = TW_ALL_PARTITIONS,
+        .bytes = bytes,
+        .cost = memory == TW_DRAM && bytes ? dram_cost(chip, dtype, axes, rank) : bytes};
 }
 
 typedef struct {
@@ -85,7 +85,8 @@ typedef struct {
     int64_t latency;
 } demand;
 
-static void add_dram_access(const tw_chip *chip, const tw_access *access, int own, demand *d) {
+static void add_dram_access(const tw_chip *chip, const tw_memory_access *access, int own,
+                            demand *d) {
     bool spread = access->partition == TW_ALL_PARTITIONS;
     double share = spread ? 1 / (double)chip->dram.partitions : 1, remote = 0;
     for (int i = 0; i < chip->dram.partitions; i++) {
@@ -103,7 +104,7 @@ static void add_dram_access(const tw_chip *chip, const tw_access *access, int ow
     d->least_cycles = fmax(d->least_cycles, one_burst);
 }
 
-static void add_access(const tw_chip *chip, const tw_access *access, int own, demand *d) {
+static void add_access(const tw_chip *chip, const tw_memory_access *access, int own, demand *d) {
     if (!access->bytes)
         return;
     double rate = access->memory == TW_SCRATCHPAD ? tw_bytes_per_cycle(chip, TW_SCRATCHPAD)

@@ -19,20 +19,20 @@ typedef struct {
     int partition; /* of DRAM, or TW_ALL_PARTITIONS */
     int64_t bytes; /* that are wanted */
     int64_t cost;  /* bytes' worth of the memory's time, with whole bursts and opened rows */
-} tw_access;
+} tw_memory_access;
 
 /* Reorders the axes. One with no stride is read once. The partition is the caller's to set. */
-tw_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype, tw_access_axis *axes,
-                       int rank);
+tw_memory_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype,
+                              tw_access_axis *axes, int rank);
 
 int tw_core_partition(const tw_chip *chip, int core);
 /* Where the chip's placement puts what a core of `own_partition` finds at a DRAM address. */
 int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address);
 
 typedef struct {
-    tw_access from, to, indices; /* any may be empty */
-    int partition;               /* of the core that asks */
-    int64_t receivers;           /* the cores that it is sent to; 0 if it is not sent */
+    tw_memory_access from, to, indices; /* any may be empty */
+    int partition;                      /* of the core that asks */
+    int64_t receivers;                  /* the cores that it is sent to; 0 if it is not sent */
 } tw_transfer;
 
 typedef struct {

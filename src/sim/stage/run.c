@@ -35,13 +35,13 @@ void tw_record(tw_stage_run *run, tw_span_of_work span) {
         TW_PUSH(run->script->arena, run->timeline, span);
 }
 
-static void begin_work(const agent *a, const tw_work *work) {
+static void begin_work(const agent *a, const tw_charge *work) {
     tw_account(a->core, a->run->engine.now);
     a->core->users[work->unit]++;
     a->core->busy_units |= 1U << work->unit;
 }
 
-static void end_work(const agent *a, const tw_work *work, tw_ticks length) {
+static void end_work(const agent *a, const tw_charge *work, tw_ticks length) {
     tw_ticks now = a->run->engine.now;
     tw_account(a->core, now);
     if (--a->core->users[work->unit] == 0)
@@ -77,9 +77,9 @@ static bool can_start(const agent *a, tw_ticks when) {
     return ready;
 }
 
-static const tw_work *take_work(const agent *a, const tw_statement *statement, tw_cue *cue) {
-    const tw_work *work =
-        tw_work_of(a->run->script, statement, cue, a->state->cursor.values, a->core->partition);
+static const tw_charge *take_work(const agent *a, const tw_statement *statement, tw_cue *cue) {
+    const tw_charge *work =
+        tw_charge_of(a->run->script, statement, cue, a->state->cursor.values, a->core->partition);
     for (int i = 0; i < TW_COUNTS; i++)
         a->core->totals[i] = tw_add_sat(a->core->totals[i], work->counts[i]);
     return work;
@@ -129,7 +129,7 @@ static bool compute(const agent *a, const tw_statement *statement, tw_cue *cue) 
     tw_ticks operands_at = unit == state->last_unit ? 0 : state->results_at;
     if (!can_start(a, tw_max(operands_at, a->core->free_at[unit])))
         return false;
-    const tw_work *work = take_work(a, statement, cue);
+    const tw_charge *work = take_work(a, statement, cue);
     if (!work->busy)
         return true;
     begin_work(a, work);

@@ -17,7 +17,7 @@ typedef struct {
 
 /* A stream's copies, which run one at a time. */
 typedef struct {
-    const tw_work *queue[TW_MAX_DMA_QUEUE + 1];
+    const tw_charge *queue[TW_MAX_DMA_QUEUE + 1];
     int queued;
     tw_flow flow;
     tw_ticks began, landed_at;
@@ -30,7 +30,7 @@ typedef struct {
     tw_cursor cursor;
     tw_awaited awaits;
     tw_ticks alarm; /* TW_NEVER while it waits for another, or has finished */
-    const tw_work *computing;
+    const tw_charge *computing;
     tw_unit last_unit;
     tw_ticks results_at;
     int64_t steps;

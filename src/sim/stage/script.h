@@ -21,14 +21,14 @@ typedef enum {
     TW_COUNTS
 } tw_count;
 
-/* A copy, matmul or vector operation of one size. Equal work is the same object. */
+/* A copy, matmul or vector operation of one size. Equal charges of a stop are one object. */
 typedef struct {
     tw_unit unit;
     tw_ticks busy, latency;
     tw_flow flow;
     int64_t counts[TW_COUNTS];
     const int64_t *key; /* the core's partition, then the values of the stop's `varying` */
-} tw_work;
+} tw_charge;
 
 /* What goes with one stop of a route. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     uint32_t reads;           /* their variables; for a block, with those of its body */
     int gate;                 /* that it waits for or raises */
     int64_t *key;
-    TW_LIST(const tw_work *) works;
+    TW_LIST(const tw_charge *) works;
     tw_table work_by_key;
 } tw_cue;
 
@@ -58,7 +58,7 @@ tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stag
                        const tw_chip *chip);
 
 /* What an operation costs a core of that DRAM partition, with these values of the variables. */
-const tw_work *tw_work_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
-                          const int64_t *values, int partition);
+const tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
+                              const int64_t *values, int partition);
 
 #endif

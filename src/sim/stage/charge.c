@@ -14,14 +14,14 @@ static int64_t extent_of(const site *at, const tw_region *region, int axis) {
     return tw_max(0, tw_expr_value(region->spans[axis].extent, at->values));
 }
 
-static tw_access access_of(const site *at, const tw_region *region, int scattered_axis) {
+static tw_memory_access access_of(const site *at, const tw_region *region, int scattered_axis) {
     const tw_script *script = at->script;
     const tw_buffer *buffer = &script->program->buffers.items[region->buffer];
     tw_access_axis *axes = TW_NEW(script->arena, tw_access_axis, region->rank);
     for (int i = 0; i < region->rank; i++)
         axes[i] = (tw_access_axis){extent_of(at, region, i),
                                    i == scattered_axis ? TW_SCATTERED : region->spans[i].stride};
-    tw_access access =
+    tw_memory_access access =
         tw_access_of(script->chip, buffer->memory, buffer->dtype, axes, region->rank);
     access.partition = tw_home_partition(script->chip, at->partition, buffer->address);
     return access;
@@ -33,14 +33,15 @@ static int64_t receiver_count(const site *at, const tw_core_range *range) {
     return tw_max(0, width + 1) * tw_max(0, height + 1);
 }
 
-static void count_bytes(tw_work *work, const tw_access *access, tw_count if_dram, int64_t times) {
+static void count_bytes(tw_charge *work, const tw_memory_access *access, tw_count if_dram,
+                        int64_t times) {
     tw_count count = access->memory == TW_DRAM     ? if_dram
                      : access->memory == TW_SHARED ? TW_COUNT_SHARED
                                                    : TW_COUNT_SCRATCHPAD;
     work->counts[count] = tw_add_sat(work->counts[count], tw_mul_sat(access->bytes, times));
 }
 
-static tw_work copy_work(const site *at, const tw_copy_op *copy) {
+static tw_charge copy_work(const site *at, const tw_copy_op *copy) {
     int axis = copy->indices ? copy->indexed.axis : -1;
     tw_transfer transfer = {
         .from = access_of(at, &copy->from, copy->indexed.scatters ? -1 : axis),
@@ -51,7 +52,7 @@ static tw_work copy_work(const site *at, const tw_copy_op *copy) {
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
     tw_transfer_plan plan = tw_plan_transfer(at->script->arena, at->script->chip, &transfer);
-    tw_work work = {.latency = plan.latency, .flow = plan.flow};
+    tw_charge work = {.latency = plan.latency, .flow = plan.flow};
     work.counts[TW_COUNT_LINK] = plan.link_bytes;
     count_bytes(&work, &transfer.from, TW_COUNT_DRAM_READ, 1);
     count_bytes(&work, &transfer.indices, TW_COUNT_DRAM_READ, 1);
@@ -65,8 +66,8 @@ static int64_t whole(double count) {
     return llround(fmin(count, 0x1p62));
 }
 
-static tw_work unit_work(tw_unit unit, tw_cost cost, tw_count operations) {
-    tw_work work = {
+static tw_charge unit_work(tw_unit unit, tw_cost cost, tw_count operations) {
+    tw_charge work = {
         .unit = unit, .busy = tw_ticks_of(cost.busy), .latency = tw_ticks_of(cost.latency)};
     work.counts[operations] = whole(cost.operations);
     work.counts[TW_COUNT_SCRATCHPAD] = whole(cost.scratchpad_bytes);
@@ -74,7 +75,7 @@ static tw_work unit_work(tw_unit unit, tw_cost cost, tw_count operations) {
     return work;
 }
 
-static tw_work matmul_work(const site *at, const tw_matmul_op *op) {
+static tw_charge matmul_work(const site *at, const tw_matmul_op *op) {
     tw_matmul_shape shape = {1, 1, 1, 1, 1, op->precision};
     for (int axis = 0, rank = op->a.rank; axis < rank; axis++) {
         int64_t *size = axis >= rank - op->summed   ? axis == rank - 1 ? &shape.k : &shape.taps
@@ -94,7 +95,7 @@ static bool is_per_row(const tw_region *region, int row_rank) {
     return row_rank > 0;
 }
 
-static tw_work vector_work(const site *at, const tw_vector_op *op) {
+static tw_charge vector_work(const site *at, const tw_vector_op *op) {
     const tw_region *box = &op->outputs[0];
     int64_t rows = 1, row_length = 1;
     for (int axis = 0; axis < box->rank; axis++) {
@@ -108,16 +109,16 @@ static tw_work vector_work(const site *at, const tw_vector_op *op) {
     return unit_work(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
 }
 
-static const tw_work *new_work(const site *at, const tw_statement *statement, const tw_cue *cue) {
-    tw_work work = statement->kind == TW_DO_COPY     ? copy_work(at, statement->copy)
-                   : statement->kind == TW_DO_MATMUL ? matmul_work(at, statement->matmul)
-                                                     : vector_work(at, statement->vector);
+static const tw_charge *new_work(const site *at, const tw_statement *statement, const tw_cue *cue) {
+    tw_charge work = statement->kind == TW_DO_COPY     ? copy_work(at, statement->copy)
+                     : statement->kind == TW_DO_MATMUL ? matmul_work(at, statement->matmul)
+                                                       : vector_work(at, statement->vector);
     work.key = TW_CLONE(at->script->arena, cue->key, cue->varying.count + 1);
     return TW_CLONE(at->script->arena, &work, 1);
 }
 
-const tw_work *tw_work_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
-                          const int64_t *values, int partition) {
+const tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
+                              const int64_t *values, int partition) {
     enum { SEARCHED_IN_TURN = 8 }; /* most operations have a full size and a few remainders */
     size_t key_size = (size_t)(cue->varying.count + 1) * sizeof *cue->key;
     if (!cue->key)
@@ -134,7 +135,7 @@ const tw_work *tw_work_of(const tw_script *script, const tw_statement *statement
             return cue->works.items[known];
         tw_table_put(script->arena, &cue->work_by_key, cue->key, key_size, cue->works.count);
     }
-    const tw_work *work = new_work(&(site){script, values, partition}, statement, cue);
+    const tw_charge *work = new_work(&(site){script, values, partition}, statement, cue);
     TW_PUSH(script->arena, cue->works, work);
     return work;
 }
