@@ -84,7 +84,8 @@ static void put_row(tw_text *out, const columns *all, int row) {
 
 static void put_rule(tw_text *out, const columns *all) {
     for (int c = 0; c < all->count; c++) {
-        int width = c + 1 < all->count ? all->items[c].width : width_of(all->items[c].cells[0]);
+        const column *at = &all->items[c];
+        int width = c + 1 < all->count || at->is_numeric ? at->width : width_of(at->cells[0]);
         for (int i = 0; i < width; i++)
             tw_append(out, "─", strlen("─"));
         tw_print(out, "%s", c + 1 < all->count ? "  " : "\n");

@@ -1,0 +1,52 @@
+"""The whole `sim` command beside one inference in ONNX Runtime, and its growth with the work."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from support.commands import PROGRAM, Times, command_times, median_times, peak_bytes, save_resnet50
+
+ONE_CORE = ("--chip", "tpu-v3-core", "--threads", 1)
+
+
+def inference_times(model: Path) -> Times:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(model, options)
+    (port,) = session.get_inputs()
+    feed = {port.name: np.random.default_rng(0).standard_normal(port.shape, np.float32)}
+    return median_times(lambda: session.run(None, feed), 9)
+
+
+def show(what: str, ours: Times, other: Times, target: float) -> None:
+    print(
+        f"{what}: {ours.wall * 1e3:.1f} ms against {other.wall * 1e3:.1f} ms,"
+        f" {ours.wall / other.wall:.2f}x ({ours.cpu / other.cpu:.2f}x in CPU time;"
+        f" target at most {target}x)"
+    )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model = save_resnet50(Path(folder))
+        command = (PROGRAM, "sim", model, *ONE_CORE)
+        show(
+            "ResNet-50, sim against one inference",
+            command_times(*command),
+            inference_times(model),
+            1,
+        )
+        print(
+            f"ResNet-50, peak memory: {peak_bytes(*command) / 1e6:.1f} MB, with the pages that it"
+            f" touched of the {model.stat().st_size / 1e6:.0f} MB file (target under 50 MB)"
+        )
+    small, large = (
+        command_times(PROGRAM, "sim", f"gemm:{n}x{n}x{n}", *ONE_CORE, "--set=scratchpad.size=1 MiB")
+        for n in (2000, 20000)
+    )
+    show("a GEMM with 1000 times the work", large, small, 3)
+
+
+if __name__ == "__main__":
+    main()
