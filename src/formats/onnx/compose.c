@@ -106,6 +106,17 @@ tw_id tw_pad_axis(tw_site *s, tw_id x, int axis, int64_t before, int64_t after, 
                : x;
 }
 
+tw_id tw_pad_with(tw_site *s, tw_id x, const int64_t *before, const int64_t *after, tw_id value) {
+    tw_type type = tw_site_type(s, x);
+    value = shaped(s, cast(s, value, type.dtype), (tw_type){0});
+    tw_tensor known;
+    if (tw_site_constant(s, value, &known))
+        return tw_pad(s->b, x, before, after, NULL, tw_load_scalar(type.dtype, known.data, 0));
+    type.dtype = TW_BOOL;
+    tw_id inside = tw_pad(s->b, filled(s, type, 1), before, after, NULL, (tw_scalar){0});
+    return choose(s, inside, tw_pad(s->b, x, before, after, NULL, (tw_scalar){0}), value);
+}
+
 tw_id tw_drop_axes(tw_site *s, tw_id x, unsigned axes) {
     tw_type old = tw_site_type(s, x), type = {.dtype = old.dtype};
     for (int i = 0; i < old.rank; i++) {

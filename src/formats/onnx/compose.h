@@ -143,6 +143,8 @@ tw_id tw_stack(tw_site *s, tw_ids pieces, int axis);
 tw_id tw_strided(tw_site *s, tw_id x, int axis, int64_t start, int64_t step, int64_t count);
 tw_id tw_pad_axis(tw_site *s, tw_id x, int axis, int64_t before, int64_t after, double value);
 
+/* As tw_pad, with a value that may be known only as the model runs. */
+tw_id tw_pad_with(tw_site *s, tw_id x, const int64_t *before, const int64_t *after, tw_id value);
 /* Removes dimensions of size 1. */
 tw_id tw_drop_axes(tw_site *s, tw_id x, unsigned axes);
 tw_id tw_flip(tw_site *s, tw_id x, unsigned axes);

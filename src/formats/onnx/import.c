@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/onnx/site.h"
+#include "formats/onnx/tensor.h"
 
 /* After loops are unrolled and functions are inlined. */
 enum { MAX_LOWERED_NODES = 2000000 };
@@ -197,6 +198,8 @@ static tw_status import(tw_importer *importer, const tw_onnx_bindings *bindings,
         const char *name = source->outputs.items[i].name;
         if (tw_is_sequence(outputs.items[i]))
             return tw_fail(err, TW_UNSUPPORTED, "output '%s' is a sequence, not a tensor", name);
+        if (tw_onnx_is_nibble(source->outputs.items[i].element))
+            return tw_fail(err, TW_UNSUPPORTED, "output '%s' has four-bit elements", name);
         tw_output(&frame.builder, name, outputs.items[i]);
     }
     return frame.builder.status;

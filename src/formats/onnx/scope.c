@@ -40,7 +40,11 @@ tw_id tw_frame_constant(tw_frame *frame, const tw_onnx_tensor *tensor) {
                        &err) != TW_OK)
         return tw_build_fail(b, err.status, "tensor '%s': %s", tensor->name, err.message);
     tw_id id = tw_constant(b, &stored, &data);
-    return tw_onnx_is_nibble(tensor->element) ? widen_nibbles(b, id, &type) : id;
+    if (!tw_onnx_is_nibble(tensor->element))
+        return id;
+    id = widen_nibbles(b, id, &type);
+    tw_table_put(frame->importer->scratch, &frame->nibbles, &id, sizeof id, 1);
+    return id;
 }
 
 tw_id tw_frame_capture(tw_frame *frame, tw_id outer_value) {
@@ -61,6 +65,8 @@ tw_id tw_frame_capture(tw_frame *frame, tw_id outer_value) {
     TW_PUSH(importer->scratch, frame->captured, outer_value);
     tw_table_put(importer->scratch, &frame->capture_places, &outer_value, sizeof outer_value,
                  input);
+    if (tw_frame_holds_nibbles(frame->outer, outer_value))
+        tw_table_put(importer->scratch, &frame->nibbles, &input, sizeof input, 1);
     return input;
 }
 

@@ -28,6 +28,7 @@ typedef struct tw_frame {
     int first_captured; /* the body's inputs from here on are the outer frame's `captured` */
     tw_ids captured;
     tw_table capture_places;
+    tw_table nibbles;       /* the constants that were widened from four bits */
     tw_table folded_places; /* from a node to its place in `folded_values` */
     TW_LIST(tw_tensor) folded_values;
 } tw_frame;
@@ -45,6 +46,10 @@ typedef struct tw_scope {
 
 /* What a function's optional input stands for when its caller gives none. */
 #define TW_LEFT_OUT INT32_MIN
+
+static inline bool tw_frame_holds_nibbles(const tw_frame *frame, tw_id id) {
+    return tw_table_get(&frame->nibbles, &id, sizeof id) >= 0;
+}
 
 /* A sequence exists only during import, as a list of values. Its id is below TW_NONE. */
 tw_id tw_sequence_create(tw_importer *importer, tw_ids items);

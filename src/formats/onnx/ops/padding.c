@@ -38,21 +38,6 @@ static tw_id pad_from_itself(tw_site *s, tw_id x, int axis, pad_mode mode, int64
     return tw_concat(s->b, count, pieces, axis);
 }
 
-static tw_id pad_with_value(tw_site *s, const int64_t *before, const int64_t *after) {
-    tw_type type = tw_site_type(s, s->in[0]);
-    tw_scalar fill = tw_scalar_of(type.dtype, tw_attr_real(s, "value", 0));
-    if (!has_input(s, 2) || count_of(s, s->in[2]) == 0)
-        return tw_pad(s->b, s->in[0], before, after, NULL, fill);
-    tw_id value = shaped(s, cast(s, s->in[2], type.dtype), (tw_type){0});
-    tw_tensor known;
-    if (tw_site_constant(s, value, &known))
-        return tw_pad(s->b, s->in[0], before, after, NULL,
-                      tw_load_scalar(type.dtype, known.data, 0));
-    type.dtype = TW_BOOL;
-    tw_id inside = tw_pad(s->b, filled(s, type, 1), before, after, NULL, (tw_scalar){.integer = 0});
-    return choose(s, inside, tw_pad(s->b, s->in[0], before, after, NULL, fill), value);
-}
-
 static tw_id pad(tw_site *s) {
     int rank = rank_of(s, s->in[0]);
     tw_int64s pads = tw_site_ints(s, 1, "pads"), axes = tw_site_ints(s, 3, "axes");
@@ -68,9 +53,12 @@ static tw_id pad(tw_site *s) {
         after[axis] = pads.items[count + i];
     }
     pad_mode mode = (pad_mode)tw_attr_choice(s, "mode", "constant reflect edge wrap");
-    if (mode == CONSTANT)
-        return pad_with_value(s, before, after);
     tw_id x = s->in[0];
+    if (mode == CONSTANT) {
+        bool is_given = has_input(s, 2) && count_of(s, s->in[2]) > 0;
+        return tw_pad_with(s, x, before, after,
+                           is_given ? s->in[2] : like(s, x, tw_attr_real(s, "value", 0)));
+    }
     for (int axis = 0; axis < rank; axis++)
         if (before[axis] || after[axis])
             x = pad_from_itself(s, x, axis, mode, before[axis], after[axis]);
