@@ -57,7 +57,7 @@ class Job:
         return ["train", model, "--input", x, "--labels", y, "--out", self.out, *flags]
 
     def descend(self, epochs, batch, rate, squared=False):
-        """Plain gradient descent, differentiated by hand. Returns weights and the last mean loss."""
+        """Plain gradient descent in NumPy. Returns the weights and the last mean loss."""
         w = {name: value.astype("f8") for name, value in self.weights.items()}
         wanted = self.labels if self.labels.ndim == 2 else np.eye(CLASSES)[self.labels]
         for _ in range(epochs):
@@ -93,7 +93,7 @@ def job(tmp_path):
 
 
 @pytest.mark.parametrize("last, batch", [("Identity", "n"), ("Softmax", "n"), ("Identity", 1)])
-def test_ragged_batches_match_hand_made_gradients(tilewright, job, last, batch):
+def test_ragged_batches_match_numpy(tilewright, job, last, batch):
     job.write_model(last, batch)
     job.assert_descends(tilewright)
 
@@ -111,6 +111,7 @@ def test_real_labels_take_either_loss(tilewright, job):
 
 
 def test_onnx_runtime_agrees_with_the_reported_accuracy(tilewright, job):
+    job.labels = job.x[:, :CLASSES].argmax(axis=1)
     test = ["--test-input", job.folder / "x.npy", "--test-labels", job.folder / "y.npy"]
     report = tilewright.json(*job.command("--epochs", 30, "--rate", 0.05, "--batch", 8, *test))
     (logits,) = onnxruntime.InferenceSession(job.out).run(None, {"x": job.x})
