@@ -7,7 +7,7 @@
 #include "kernels/group.h"
 
 /* The largest block of each group that is worked on at once. */
-enum { TW_BLOCK_ROWS = 144, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 320 };
+enum { TW_BLOCK_ROWS = 96, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 512 };
 
 /* Factors are cast to `rounded`, then held as `factor`, `per_unit` of them to a sum's width. */
 typedef struct {

@@ -27,29 +27,51 @@ INLINE void add_term(tile sums, tile_shape shape, const char *const *a, int64_t 
     EACH_ROW(r) {
         floats x = load_splat(a[r] + at);
         EACH_VECTOR(v) {
-            sums[r][v] = shape.pairs ? multiply_add_pairs(x, across[v], sums[r][v])
-                                     : multiply_add(x, across[v], sums[r][v]);
+            sums[r][v] = shape.pairs ? accumulate_pairs(x, across[v], sums[r][v])
+                                     : accumulate(x, across[v], sums[r][v]);
         }
     }
 }
 
-/* The steps are in bytes. Fetches a line at `upcoming` for every TERMS_AT_ONCE terms. */
-INLINE void add_terms(tile sums, tile_shape shape, const tw_panel_product *p, const char *const *a,
-                      int64_t a_step, int64_t b_step, const char *upcoming) {
+/* Hides a variable's value, so that the compiler does not spend registers on what follows from it.
+ */
+#define FORGET(variable) __asm__ volatile("" : "+r"(variable))
+
+/* Fetches a line at `upcoming` for every TERMS_AT_ONCE terms. */
+INLINE void add_dense_terms(tile sums, tile_shape shape, const tw_panel_product *p,
+                            const char *const *a, const char *upcoming) {
     const char *b = p->b;
     for (int64_t run = 0; run < p->run_count; run++) {
-        int64_t at = p->runs[run] * WORD, left = p->run_length;
-        for (; left >= TERMS_AT_ONCE; left -= TERMS_AT_ONCE) {
+        int64_t at = p->runs[run] * WORD, end = at + (p->run_length & -TERMS_AT_ONCE) * WORD;
+        while (at != end) {
             __builtin_prefetch(upcoming, 0, 2);
-            upcoming += CACHE_LINE;
             UNROLLED for (int i = 0; i < TERMS_AT_ONCE; i++) {
-                add_term(sums, shape, a, at + i * a_step, b + i * b_step);
+                add_term(sums, shape, a, at + i * WORD, b + i * PANEL * WORD);
             }
-            at += TERMS_AT_ONCE * a_step;
-            b += TERMS_AT_ONCE * b_step;
+            upcoming += CACHE_LINE;
+            at += TERMS_AT_ONCE * WORD;
+            b += TERMS_AT_ONCE * PANEL * WORD;
+            FORGET(at);
         }
-        for (; left; left--, at += a_step, b += b_step)
+        for (end += (p->run_length & (TERMS_AT_ONCE - 1)) * WORD; at != end;
+             at += WORD, b += PANEL * WORD) {
             add_term(sums, shape, a, at, b);
+            FORGET(at);
+        }
+    }
+}
+
+INLINE void add_strided_terms(tile sums, tile_shape shape, const tw_panel_product *p,
+                              const char *const *a) {
+    const char *b = p->b;
+    int64_t a_step = p->a_step * WORD, b_step = p->b_step * WORD;
+    for (int64_t run = 0; run < p->run_count; run++) {
+        for (int64_t at = p->runs[run] * WORD, left = p->run_length; left; left--) {
+            add_term(sums, shape, a, at, b);
+            at += a_step;
+            b += b_step;
+            FORGET(left);
+        }
     }
 }
 
@@ -66,23 +88,26 @@ INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t f
                           const char *upcoming) {
     tile sums;
     const char *a[TW_TILE_ROWS];
-    const tw_rows to = p->to;
+
     EACH_ROW(r) {
         a[r] = vector_at(p->a, first + r, 0);
-        __builtin_prefetch(vector_at(to, first + r, 0), 1);
-        if (p->addend.data)
-            __builtin_prefetch(vector_at(p->addend, first + r, 0));
+        __builtin_prefetch(vector_at(p->to, first + r, 0), 1);
     }
+    if (p->addend.data)
+        EACH_ROW(r) __builtin_prefetch(vector_at(p->addend, first + r, 0));
     if (p->from.data)
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = load(vector_at(p->from, first + r, v));
     else
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = (floats){0};
     if (shape.pairs || (p->a_step == 1 && p->b_step == PANEL))
-        add_terms(sums, shape, p, a, WORD, PANEL * WORD, upcoming);
+        add_dense_terms(sums, shape, p, a, upcoming);
     else
-        add_terms(sums, shape, p, a, p->a_step * WORD, p->b_step * WORD, upcoming);
+        add_strided_terms(sums, shape, p, a);
+    FORGET(first);
+    FORGET(p);
     if (!shape.pairs)
         finish_tile(sums, shape, p, first);
+    const tw_rows to = p->to;
     EACH_ROW(r) {
         char *row = vector_at(to, first + r, 0);
         EACH_VECTOR(v) store(row + v * VECTOR, sums[r][v]);
@@ -95,34 +120,45 @@ INLINE int rows_of_next_tile(int64_t left) {
     return left < (int64_t)(sizeof rows / sizeof *rows) ? rows[left] : TW_TILE_ROWS;
 }
 
-INLINE void multiply_panel(const tw_panel_product *p, int vectors, bool pairs) {
+typedef void tile_kernel(const tw_panel_product *p, int64_t first, const char *upcoming);
+
+/* A function for each shape, so that each has all the registers to itself. */
+#define TILE_KERNEL(kind, rows, vectors, pairs)                                     \
+    static void kind##_##rows##x##vectors(const tw_panel_product *p, int64_t first, \
+                                          const char *upcoming) {                   \
+        multiply_tile((tile_shape){rows, vectors, pairs}, p, first, upcoming);      \
+    }
+#define TILE_NAME(kind, rows, vectors, pairs) kind##_##rows##x##vectors,
+#define EACH_HEIGHT(X, kind, vectors, pairs)                                         \
+    X(kind, 1, vectors, pairs)                                                       \
+    X(kind, 2, vectors, pairs) X(kind, 3, vectors, pairs) X(kind, 4, vectors, pairs) \
+        X(kind, 5, vectors, pairs) X(kind, 6, vectors, pairs)
+#define EACH_SHAPE(X, kind, pairs) EACH_HEIGHT(X, kind, 1, pairs) EACH_HEIGHT(X, kind, 2, pairs)
+
+EACH_SHAPE(TILE_KERNEL, float_tile, false)
+EACH_SHAPE(TILE_KERNEL, pair_tile, true)
+
+INLINE void multiply_panel(const tw_panel_product *p, tile_kernel *const *kernels) {
     int64_t terms = p->run_count * p->run_length, fetched = 0;
+    kernels += p->columns > LANES ? TW_TILE_ROWS : 0;
     for (int64_t first = 0; first < p->rows;) {
         int rows = rows_of_next_tile(p->rows - first);
         bool fetches = p->upcoming && fetched < terms * PANEL * WORD;
-        const char *upcoming = fetches ? p->upcoming + fetched : p->b;
+        kernels[rows - 1](p, first, fetches ? p->upcoming + fetched : p->b);
         fetched += terms * CACHE_LINE / TERMS_AT_ONCE;
-        UNROLLED for (int each = TW_TILE_ROWS; each; each--) {
-            if (rows == each)
-                multiply_tile((tile_shape){each, vectors, pairs}, p, first, upcoming);
-        }
         first += rows;
     }
 }
 
 static void multiply_floats(const tw_panel_product *product) {
-    if (product->columns > LANES)
-        multiply_panel(product, 2, false);
-    else
-        multiply_panel(product, 1, false);
+    static tile_kernel *const kernels[] = {EACH_SHAPE(TILE_NAME, float_tile, false)};
+    multiply_panel(product, kernels);
 }
 
 /* Both operands are packed. */
 static void multiply_pairs(const tw_panel_product *product) {
-    if (product->columns > LANES)
-        multiply_panel(product, 2, true);
-    else
-        multiply_panel(product, 1, true);
+    static tile_kernel *const kernels[] = {EACH_SHAPE(TILE_NAME, pair_tile, true)};
+    multiply_panel(product, kernels);
 }
 
 #endif

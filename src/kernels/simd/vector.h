@@ -60,9 +60,13 @@ INLINE floats splat(float x) {
 }
 
 INLINE floats load_splat(const void *from) {
-    uint32_t word;
+    float word;
     memcpy(&word, from, sizeof word);
-    return (floats)(word | (bits){0});
+#ifdef X86
+    return X86(set1_ps)(word);
+#else
+    return (floats)(tw_float_bits(word) | (bits){0});
+#endif
 }
 
 INLINE ints lane_numbers(void) {
@@ -141,10 +145,24 @@ INLINE floats multiply_add(floats x, floats y, floats sum) {
 #endif
 }
 
-/* Each word of x and y is two int16, and both products are added. */
-INLINE floats multiply_add_pairs(floats x, floats y, floats sum) {
+/* The next two are for sums that must stay in their registers through an unrolled loop. Left to
+ * itself the compiler reorders the operations, and then spills. */
+INLINE floats accumulate(floats x, floats y, floats sum) {
 #ifdef X86
-    return (floats)((bits)sum + (bits)X86(madd_epi16)((native_ints)x, (native_ints)y));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+#else
+    return multiply_add(x, y, sum);
+#endif
+}
+
+/* Each word of x and y is two int16, and both products are added. */
+INLINE floats accumulate_pairs(floats x, floats y, floats sum) {
+#ifdef X86
+    __asm__ volatile("vpaddd %1, %0, %0"
+                     : "+v"(sum)
+                     : "v"(X86(madd_epi16)((native_ints)x, (native_ints)y)));
+    return sum;
 #else
     ints low = ((ints)((bits)x << 16) >> 16) * ((ints)((bits)y << 16) >> 16);
     ints high = ((ints)x >> 16) * ((ints)y >> 16);
