@@ -120,6 +120,35 @@ def test_onnx_runtime_agrees_with_the_reported_accuracy(tilewright, job):
     assert len(report["epochs"]) == 30
 
 
+@pytest.mark.parametrize("label", [0, 1])
+def test_dropout_keeps_the_mean_in_training_and_all_in_testing(tilewright, job, label):
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["ones"]),
+        helper.make_node("Dropout", ["ones", "ratio"], ["y"]),
+    ]
+    weights = {"w": np.eye(WIDTH, CLASSES, dtype="f4"), "ratio": np.array(0.2, "f4")}
+    save_model(job.folder / "model.onnx", nodes, weights)
+    job.x, job.labels = np.ones((5000, WIDTH), "f4"), np.full((5000, CLASSES), label, "f4")
+    test = ["--test-input", job.folder / "x.npy", "--test-labels", job.folder / "y.npy"]
+    report = tilewright.json(*job.command("--rate", 1e-12, *test))
+    assert report["loss"] == pytest.approx(0.2 * label**2 + 0.8 * (1.25 - label) ** 2, abs=0.015)
+    assert report["test_loss"] == pytest.approx(1 - label, abs=1e-5)
+
+
+def test_batch_norm_trains_its_scale_and_keeps_its_statistics(tilewright, job):
+    weights = {name: np.ones(CLASSES, "f4") for name in ("scale", "bias", "mean", "variance")}
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["sum"]),
+        helper.make_node("BatchNormalization", ["sum", *weights], ["y"]),
+    ]
+    weights["w"] = job.weights["w1"][:, :CLASSES]
+    save_model(job.folder / "model.onnx", nodes, weights)
+    done = tilewright.attempt(*job.command())
+    assert done.returncode == 0 and "keeps its stored mean" in done.stderr
+    moved = {n for n, w in weights_of(job.out).items() if not np.array_equal(w, weights[n])}
+    assert moved == {"w", "scale", "bias"}
+
+
 def test_every_option_has_an_effect_or_is_refused(tilewright, job):
     def trained(flags):
         tilewright(*job.command("--batch", 8, *flags.split()))

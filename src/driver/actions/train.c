@@ -26,10 +26,8 @@ static const char *identity_of(const run *r) {
     tw_print(&text, "optimiser %s\nloss %s\nrows %" PRId64 "\nbatch %" PRId64 "\n",
              tw_optimiser_names[r->settings.optimiser.kind], tw_loss_names[r->problem.loss],
              r->problem.examples.rows, r->settings.batch);
-    if (r->settings.shuffles)
-        tw_print(&text, "seed %" PRId64 "\n", r->settings.seed);
-    else
-        tw_print(&text, "no shuffle\n");
+    tw_print(&text, "seed %" PRId64 "\nshuffle %s\n", r->settings.seed,
+             r->settings.shuffles ? "yes" : "no");
     for (int i = 0; i < state->weights.count; i++)
         tw_print(&text, "weight %s %s\n", state->weights.items[i],
                  tw_type_text(arena, &state->tensors[i].type));

@@ -3,8 +3,8 @@
 #include "base/integer.h"
 #include "base/table.h"
 #include "driver/steps.h"
+#include "driver/train/dropout.h"
 #include "driver/train/examples.h"
-#include "formats/onnx/import.h"
 #include "formats/onnx/tensor.h"
 
 #include <fnmatch.h>
@@ -27,13 +27,6 @@ static const struct {
                     {"QuantizeLinear", 1},
                     {"DequantizeLinear", 1},
                     {"RotaryEmbedding", 1}};
-
-static bool has_op(const tw_onnx_model *model, const char *op) {
-    for (int i = 0; i < model->graph.nodes.count; i++)
-        if (strcmp(model->graph.nodes.items[i].op, op) == 0)
-            return true;
-    return false;
-}
 
 static tw_table trainable_initializers(tw_arena *arena, const tw_onnx_graph *graph) {
     tw_table trainable = {0};
@@ -95,24 +88,24 @@ static tw_status pass_type(const tw_onnx_value *declared, int64_t rows, tw_type 
     return tw_onnx_dtype(declared->element, &type->dtype, err);
 }
 
-static tw_status import_for_passes(const tw_request *request, const tw_onnx_values *declared,
-                                   const tw_dataset *dataset, int64_t batch, tw_graph **graph,
-                                   tw_error *err) {
+static tw_status bind_one_pass(tw_arena *arena, const tw_onnx_values *declared,
+                               const tw_dataset *dataset, int64_t batch, tw_onnx_bindings *bindings,
+                               tw_error *err) {
     batch = tw_min(batch, dataset->rows);
     int64_t rows = tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
     for (int i = 0; i < declared->count; i++)
         if (declared->items[i].dims.count > 0 && declared->items[i].dims.items[0].size > 0)
             rows = declared->items[i].dims.items[0].size;
-    tw_named_tensors types = {0};
-    for (int given = 0; given < dataset->inputs.count; given++) {
-        tw_named_tensor input = dataset->inputs.items[given];
-        input.tensor.data = NULL;
+    tw_onnx_given *given = TW_NEW(arena, tw_onnx_given, dataset->inputs.count);
+    *bindings = (tw_onnx_bindings){.given = given, .given_count = dataset->inputs.count};
+    for (int g = 0; g < dataset->inputs.count; g++) {
+        const tw_named_tensor *input = &dataset->inputs.items[g];
+        given[g] = (tw_onnx_given){input->name, {.type = input->tensor.type}};
         for (int i = 0; i < declared->count; i++)
-            if (strcmp(declared->items[i].name, input.name) == 0)
-                TW_TRY(pass_type(&declared->items[i], rows, &input.tensor.type, err));
-        TW_PUSH(request->arena, types, input);
+            if (strcmp(declared->items[i].name, input->name) == 0)
+                TW_TRY(pass_type(&declared->items[i], rows, &given[g].value.type, err));
     }
-    return request->kind->graph(request, &types, graph, err);
+    return TW_OK;
 }
 
 static tw_status check_rows_agree(const tw_graph *cut, tw_error *err) {
@@ -151,7 +144,6 @@ static tw_type prediction_type(const tw_graph *cut) {
 static tw_status cut_for_loss(const tw_request *request, const tw_training_problem *problem,
                               const tw_graph *graph, tw_graph **cut, tw_error *err) {
     TW_TRY(tw_cut_prediction(request->arena, graph, tw_option_text(request, "output"), cut, err));
-    TW_TRY(check_rows_agree(*cut, err));
     if (problem->loss != TW_LOSS_CROSS_ENTROPY)
         return TW_OK;
     tw_type type = prediction_type(*cut);
@@ -163,24 +155,6 @@ static tw_status cut_for_loss(const tw_request *request, const tw_training_probl
                        output, tw_type_text(request->arena, &type));
     return tw_cut_prediction(request->arena, graph, logits_of(problem->model, output, type.rank),
                              cut, err);
-}
-
-static tw_status arrange(tw_arena *arena, const tw_dataset *dataset, const tw_graph *cut,
-                         const tw_type *labels, tw_examples *examples, tw_error *err) {
-    tw_type prediction = prediction_type(cut);
-    examples->rows = dataset->rows;
-    if (dataset->rows == 0)
-        return TW_OK;
-    return tw_dataset_columns(arena, dataset, cut, labels, prediction.dims[prediction.rank - 1],
-                              &examples->columns, err);
-}
-
-static void warn_of_fixed_layers(const tw_onnx_model *model, tw_report *report) {
-    if (has_op(model, "BatchNormalization"))
-        TW_PUSH(report->arena, report->warnings,
-                "BatchNormalization keeps its stored mean and variance; its scale and bias train");
-    if (has_op(model, "Dropout"))
-        TW_PUSH(report->arena, report->warnings, "Dropout drops nothing in training");
 }
 
 static tw_status read_datasets(const tw_request *request, const tw_onnx_values *declared,
@@ -198,33 +172,68 @@ static tw_status read_datasets(const tw_request *request, const tw_onnx_values *
     return TW_OK;
 }
 
+static tw_status arrange(tw_arena *arena, const tw_dataset *dataset, const tw_training_plan *plan,
+                         tw_examples *examples, tw_error *err) {
+    examples->rows = dataset->rows;
+    if (dataset->rows == 0)
+        return TW_OK;
+    tw_graph unmasked = *plan->cut;
+    unmasked.inputs.count -= plan->masks.count;
+    tw_type prediction = prediction_type(plan->cut);
+    TW_TRY(check_rows_agree(&unmasked, err));
+    return tw_dataset_columns(arena, dataset, &unmasked, &plan->labels,
+                              prediction.dims[prediction.rank - 1], &examples->columns, err);
+}
+
+static bool has_batch_norm(const tw_onnx_model *model) {
+    for (int i = 0; i < model->graph.nodes.count; i++)
+        if (strcmp(model->graph.nodes.items[i].op, "BatchNormalization") == 0)
+            return true;
+    return false;
+}
+
+static tw_status complete_plan(const tw_request *request, const tw_training_problem *problem,
+                               const tw_graph *graph, const tw_type *given_labels,
+                               tw_training_plan *plan, tw_error *err) {
+    if (cut_for_loss(request, problem, graph, &plan->cut, err) != TW_OK ||
+        choose_weights(request, problem->model, plan->cut, &plan->weights, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    plan->masks = tw_masks_in(request->arena, &plan->masks, plan->cut);
+    plan->loss = problem->loss;
+    plan->labels = prediction_type(plan->cut);
+    plan->labels.dtype = TW_F32;
+    if (plan->loss == TW_LOSS_CROSS_ENTROPY && !tw_same_rows(&plan->labels, given_labels))
+        plan->labels = tw_class_numbers_type(&plan->labels);
+    return TW_OK;
+}
+
 tw_status tw_pose_training(const tw_request *request, const tw_train_settings *settings,
                            tw_report *report, tw_training_problem *problem, tw_error *err) {
     tw_arena *arena = request->arena;
     if (request->kind != &tw_kind_onnx)
         return tw_fail(err, TW_UNSUPPORTED, "train takes an ONNX model, and not %s",
                        request->kind->name);
+    if (tw_option_text(request, "dim"))
+        return tw_fail(err, TW_BAD_USAGE,
+                       "train takes its sizes from --batch and the examples, not --dim");
     TW_TRY(tw_onnx_read(arena, request->model, &problem->model, err));
     tw_onnx_values declared = tw_onnx_required_inputs(arena, problem->model);
     tw_dataset training, test;
     TW_TRY(read_datasets(request, &declared, &training, &test, &problem->loss, err));
-    tw_graph *graph, *cut;
-    TW_TRY(import_for_passes(request, &declared, &training, settings->batch, &graph, err));
-    tw_ids weights = {0};
-    if (cut_for_loss(request, problem, graph, &cut, err) != TW_OK ||
-        choose_weights(request, problem->model, cut, &weights, err) != TW_OK)
-        return tw_context(err, "%s", request->model);
+    tw_onnx_bindings bindings;
+    TW_TRY(bind_one_pass(arena, &declared, &training, settings->batch, &bindings, err));
 
-    tw_type labels = prediction_type(cut);
-    labels.dtype = TW_F32;
-    if (problem->loss == TW_LOSS_CROSS_ENTROPY &&
-        !tw_same_rows(&labels, &training.labels.tensor.type))
-        labels = tw_class_numbers_type(&labels);
-    TW_TRY(arrange(arena, &training, cut, &labels, &problem->examples, err));
-    TW_TRY(arrange(arena, &test, cut, &labels, &problem->test, err));
-    warn_of_fixed_layers(problem->model, report);
-    if (tw_trainer_create(arena, tw_cpu_create(arena, request->pool), cut, &weights, problem->loss,
-                          &labels, &settings->optimiser, &problem->trainer, err) != TW_OK)
+    tw_graph *graph;
+    tw_training_plan plan = {.seed = (uint64_t)settings->seed, .optimiser = settings->optimiser};
+    TW_TRY(tw_import_with_masks(arena, problem->model, &bindings, &graph, &plan.masks, err));
+    TW_TRY(complete_plan(request, problem, graph, &training.labels.tensor.type, &plan, err));
+    TW_TRY(arrange(arena, &training, &plan, &problem->examples, err));
+    TW_TRY(arrange(arena, &test, &plan, &problem->test, err));
+    if (has_batch_norm(problem->model))
+        TW_PUSH(report->arena, report->warnings,
+                "BatchNormalization keeps its stored mean and variance; its scale and bias train");
+    if (tw_trainer_create(arena, tw_cpu_create(arena, request->pool), &plan, &problem->trainer,
+                          err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }

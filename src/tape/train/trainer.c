@@ -1,6 +1,7 @@
 #include "tape/train/trainer.h"
 
 #include "base/integer.h"
+#include "base/random.h"
 #include "graph/evaluate.h"
 #include "graph/optimise.h"
 #include "kernels/copy.h"
@@ -20,7 +21,10 @@ struct tw_trainer {
     tw_cpu *cpu;
     tw_training_state state;
     int data_count;
-    /* The first two share their inputs: the data, the weights, the labels and the shares. */
+    tw_masks masks;
+    uint64_t seed;
+    /* The first two share their inputs: the data, the masks, the weights, the labels and the
+     * shares. */
     runnable backward, forward;
     runnable update; /* takes the gradients, the state, the rate and the step's number */
     tw_tensor *labels, *shares;
@@ -78,17 +82,22 @@ static tw_status read_weights(tw_arena *arena, tw_trainer *t, const tw_graph *mo
     return TW_OK;
 }
 
-tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, tw_graph *cut, const tw_ids *weights,
-                            tw_loss loss, const tw_type *labels, const tw_optimiser *optimiser,
+tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, const tw_training_plan *plan,
                             tw_trainer **trainer, tw_error *err) {
+    tw_graph *cut = plan->cut;
+    const tw_ids *weights = &plan->weights;
+    int first_weight = cut->inputs.count;
     tw_trainer *t = *trainer = TW_NEW(arena, tw_trainer, 1);
-    *t = (tw_trainer){.cpu = cpu, .data_count = cut->inputs.count};
-    TW_TRY(prepare_update(arena, t, cut, weights, optimiser, err));
+    *t = (tw_trainer){.cpu = cpu,
+                      .masks = plan->masks,
+                      .seed = plan->seed,
+                      .data_count = first_weight - plan->masks.count};
+    TW_TRY(prepare_update(arena, t, cut, weights, &plan->optimiser, err));
     TW_TRY(read_weights(arena, t, cut, weights, err));
 
     tw_builder b = tw_builder_create(cut, err);
     tw_id *gradients = TW_NEW(arena, tw_id, weights->count);
-    TW_TRY(tw_add_backward_pass(&b, weights, loss, labels, gradients));
+    TW_TRY(tw_add_backward_pass(&b, weights, plan->loss, &plan->labels, gradients));
     TW_TRY(prepare(arena, cpu, cut, &t->forward, err));
     for (int i = 0; i < weights->count; i++)
         tw_output(&b, tw_format(arena, "%s.grad", t->state.weights.items[i]), gradients[i]);
@@ -97,8 +106,8 @@ tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, tw_graph *cut, const t
 
     tw_tensor *inputs = t->forward.inputs = t->backward.inputs = create_inputs(arena, cut);
     for (int i = 0; i < weights->count; i++)
-        inputs[t->data_count + i] = t->state.tensors[i];
-    t->labels = &inputs[t->data_count + weights->count];
+        inputs[first_weight + i] = t->state.tensors[i];
+    t->labels = &inputs[first_weight + weights->count];
     t->shares = t->labels + 1;
     return TW_OK;
 }
@@ -117,12 +126,26 @@ static void copy_row(tw_cpu *cpu, const tw_tensor *to, int64_t to_row, const tw_
     tw_copy(cpu, &(tw_box){1, {length}}, &target, &source);
 }
 
-/* Rows past the end repeat the last one, with no share of the loss. NULL `rows` are 0, 1, 2... */
+/* The masks depend only on the seed, the step and the pass, so a resumed run draws them again. */
+static void draw_masks(const tw_trainer *t, int64_t first_row, bool drops) {
+    tw_random random = {tw_mix(tw_mix(t->seed) + (uint64_t)t->state.steps) + (uint64_t)first_row};
+    random.state = tw_mix(random.state);
+    for (int m = 0; m < t->masks.count; m++) {
+        const tw_tensor *mask = &t->backward.inputs[t->data_count + m];
+        double ratio = drops ? t->masks.items[m].ratio : 0;
+        for (int64_t i = 0, count = tw_elements(&mask->type); i < count; i++) {
+            double factor = tw_random_unit(&random) < ratio ? 0 : 1 / (1 - ratio);
+            tw_store_scalar(mask->type.dtype, mask->data, i, (tw_scalar){.real = factor});
+        }
+    }
+}
+
+/* Rows past the end repeat the pass's own, with no share of the loss. NULL `rows` are 0, 1, 2... */
 static tw_status run_pass(const tw_trainer *t, const runnable *r, const tw_examples *examples,
                           const int64_t *rows, int64_t first, int64_t count, tw_metrics *sums,
                           tw_error *err) {
     for (int64_t i = 0; i < t->shares->type.dims[0]; i++) {
-        int64_t row = tw_min(first + i, count - 1);
+        int64_t row = first + i % (count - first);
         for (int column = 0; column <= t->data_count; column++)
             copy_row(t->cpu, column < t->data_count ? &r->inputs[column] : t->labels, i,
                      &examples->columns[column], rows ? rows[row] : row);
@@ -171,6 +194,7 @@ tw_status tw_trainer_step(tw_trainer *t, const tw_examples *examples, const int6
                           int64_t count, double rate, tw_metrics *metrics, tw_error *err) {
     *metrics = (tw_metrics){0};
     for (int64_t first = 0; first < count; first += t->shares->type.dims[0]) {
+        draw_masks(t, first, true);
         TW_TRY(run_pass(t, &t->backward, examples, rows, first, count, metrics, err));
         for (int i = 0; i < t->state.weights.count; i++)
             accumulate(&t->update.inputs[i], &t->backward.outputs[FIRST_GRADIENT + i], first == 0);
@@ -184,6 +208,7 @@ tw_status tw_trainer_step(tw_trainer *t, const tw_examples *examples, const int6
 tw_status tw_trainer_evaluate(tw_trainer *t, const tw_examples *examples, tw_metrics *metrics,
                               tw_error *err) {
     *metrics = (tw_metrics){0};
+    draw_masks(t, 0, false);
     for (int64_t first = 0; first < examples->rows; first += t->shares->type.dims[0])
         TW_TRY(run_pass(t, &t->forward, examples, NULL, first, examples->rows, metrics, err));
     return TW_OK;

@@ -5,8 +5,8 @@
 #include "kernels/operand.h"
 #include "tape/train/step.h"
 
-/* A column for each input of the graph, and then the labels. Each has `rows` rows, with as many
- * elements as a row of what it feeds; they are cast to its type. */
+/* A column for each input of the graph but the masks, and then the labels. Each has `rows` rows,
+ * with as many elements as a row of what it feeds; they are cast to its type. */
 typedef struct {
     const tw_tensor *columns;
     int64_t rows;
@@ -24,12 +24,30 @@ typedef struct {
     int64_t steps; /* taken so far */
 } tw_training_state;
 
+/* An input that drops this share of the elements in training, and scales up the others. */
+typedef struct {
+    const char *name;
+    double ratio;
+} tw_mask;
+
+typedef TW_LIST(tw_mask) tw_masks;
+
+typedef struct {
+    /* From tw_cut_prediction. Its inputs and its output have one number of rows, and a batch of any
+     * other size takes several passes or part of one. */
+    tw_graph *cut;
+    tw_ids weights; /* f32 */
+    tw_masks masks; /* the graph's last inputs */
+    uint64_t seed;  /* of the masks */
+    tw_loss loss;
+    tw_type labels;
+    tw_optimiser optimiser;
+} tw_training_plan;
+
 typedef struct tw_trainer tw_trainer;
 
-/* `cut` comes from tw_cut_prediction, and is used up. Its inputs and its output have one number of
- * rows, and a batch of any other size takes several passes or part of one. Weights are f32. */
-tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, tw_graph *cut, const tw_ids *weights,
-                            tw_loss loss, const tw_type *labels, const tw_optimiser *optimiser,
+/* Uses up the plan's graph. */
+tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, const tw_training_plan *plan,
                             tw_trainer **trainer, tw_error *err);
 
 /* The caller may restore it from a checkpoint. */
