@@ -1,0 +1,53 @@
+/* Reading JSON with Jansson. A value knows its way from the root, so an error can begin
+ * "FILE: connections[2].delay:". Syntax errors and repeated keys begin "FILE:LINE:COLUMN:". */
+#ifndef TW_BASE_JSON_H
+#define TW_BASE_JSON_H
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+/* It points at its parent, which must outlive it. */
+typedef struct tw_json {
+    json_t *value; /* NULL for a key that is missing */
+    const struct tw_json *parent;
+    const char *key; /* the root's is the file's path; NULL for an item of a list */
+    int index;
+} tw_json;
+
+/* Refuses a file of more than `limit` bytes. The values die with the arena. */
+tw_status tw_json_read(tw_arena *arena, const char *path, size_t limit, tw_json *root,
+                       tw_error *err);
+/* `path` is only for messages. */
+tw_status tw_json_parse(tw_arena *arena, const char *path, const char *text, tw_json *root,
+                        tw_error *err);
+
+tw_json tw_json_get(const tw_json *object, const char *key);
+tw_json tw_json_at(const tw_json *list, int index);
+/* 0 for anything but a list. */
+int tw_json_count(const tw_json *list);
+
+/* Fails with TW_BAD_INPUT at the value's place. */
+tw_status tw_json_fail(const tw_json *json, tw_error *err, const char *format, ...) TW_PRINTF(3);
+/* Adds the value's place to an error. */
+tw_status tw_json_context(const tw_json *json, tw_error *err);
+
+/* Expects an object with no keys but these, of which the first `required` must be there. Names the
+ * nearest to any other. */
+tw_status tw_json_expect_keys(const tw_json *object, const char *const *keys, int count,
+                              int required, tw_error *err);
+
+/* The rest accept a missing value, and leave the caller's default in place. */
+tw_status tw_json_expect_list(const tw_json *json, tw_error *err);
+/* Takes 12.0 too. */
+tw_status tw_json_integer(const tw_json *json, int64_t least, int64_t most, int64_t *value,
+                          tw_error *err);
+tw_status tw_json_real(const tw_json *json, double least, double most, double *value,
+                       tw_error *err);
+tw_status tw_json_flag(const tw_json *json, bool *value, tw_error *err);
+tw_status tw_json_string(const tw_json *json, const char **value, tw_error *err);
+/* The index of the word that it holds, in any letter case. */
+tw_status tw_json_choice(const tw_json *json, const char *const *words, int count, int *choice,
+                         tw_error *err);
+
+#endif
