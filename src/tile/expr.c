@@ -68,7 +68,7 @@ int64_t tw_expr_value(tw_expr expr, const int64_t *values) {
     return apply(expr->kind, tw_expr_value(expr->left, values), tw_expr_value(expr->right, values));
 }
 
-static tw_range apply_to_ranges(tw_expr_kind kind, tw_range a, tw_range b) {
+tw_range tw_range_apply(tw_expr_kind kind, tw_range a, tw_range b) {
     if (kind == TW_EXPR_SUB)
         return (tw_range){apply(kind, a.low, b.high), apply(kind, a.high, b.low)};
     if (kind == TW_EXPR_MOD && tw_floor_div(a.low, b.low) != tw_floor_div(a.high, b.low))
@@ -90,7 +90,7 @@ static tw_range analyse(tw_expr expr, const tw_range *ranges, uint32_t *live) {
         uint32_t left_live, right_live;
         tw_range left = analyse(expr->left, ranges, &left_live);
         tw_range right = analyse(expr->right, ranges, &right_live);
-        range = apply_to_ranges(expr->kind, left, right);
+        range = tw_range_apply(expr->kind, left, right);
         *live = left_live | right_live;
         if (expr->kind == TW_EXPR_MIN || expr->kind == TW_EXPR_MAX) {
             bool least_wins = expr->kind == TW_EXPR_MIN;

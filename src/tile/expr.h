@@ -51,6 +51,9 @@ typedef struct {
     int64_t low, high; /* both included */
 } tw_range;
 
+/* Bounds on an operator's result. A divisor's range is one positive number. */
+tw_range tw_range_apply(tw_expr_kind kind, tw_range a, tw_range b);
+
 /* Bounds on the value while each variable keeps to its range; exact where all are single points. */
 tw_range tw_expr_range(tw_expr expr, const tw_range *ranges);
 

@@ -5,8 +5,9 @@
 #include "chip/chip.h"
 #include "tile/program.h"
 
-/* Holds for every value of the parameters. A failure names the stream, the operation and the loop
- * indices. Only a verified program may be executed or timed. */
+/* Bounds hold for every value of the parameters, and the rest for their present values. A failure
+ * names the stream, the operation and the loop indices. Only a verified program may be executed or
+ * timed. */
 tw_status tw_verify(tw_arena *scratch, const tw_program *program, const tw_chip *chip,
                     tw_error *err);
 

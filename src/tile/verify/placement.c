@@ -1,0 +1,97 @@
+/* Buffers lie within their memories, and no two that are alive at once share a byte. */
+#include "tile/verify/verifier.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Keeps the elements of all cores' copies countable. */
+#define MAX_SCRATCHPAD_ELEMENTS ((int64_t)1 << 42)
+
+typedef struct {
+    const tw_buffer *buffer;
+    int64_t end;
+    int born, dies; /* stages, both included */
+} tenancy;
+
+static tw_status check_capacity(tw_verifier *v, const tenancy *each) {
+    const tw_buffer *buffer = each->buffer;
+    const int64_t sizes[] = {[TW_DRAM] = v->chip->dram.size,
+                             [TW_SHARED] = v->chip->shared.size,
+                             [TW_SCRATCHPAD] = v->chip->scratchpad.size};
+    if (each->end <= sizes[buffer->memory] && tw_core_step(buffer) <= MAX_SCRATCHPAD_ELEMENTS)
+        return TW_OK;
+    return tw_fault_at_line(v, TW_DOES_NOT_FIT, buffer->line,
+                            "buffer '%s' ends at byte %" PRId64 ", but the %s memory of %s holds %s",
+                            buffer->name, each->end, tw_memory_names[buffer->memory], v->chip->name,
+                            tw_bytes_text(v->arena, sizes[buffer->memory]));
+}
+
+static tenancy *list_tenancies(const tw_verifier *v) {
+    const tw_program *program = v->program;
+    tenancy *all = TW_NEW(v->arena, tenancy, program->buffers.count);
+    for (int i = 0; i < program->buffers.count; i++) {
+        const tw_buffer *buffer = tw_buffer_at(v, i);
+        bool lasts = buffer->role == TW_BUFFER_CONSTANT || buffer->role == TW_BUFFER_STATE;
+        bool is_unused = v->facts[i].first_stage < 0;
+        all[i] = (tenancy){buffer, tw_add_sat(buffer->address, tw_buffer_bytes(buffer)),
+                           is_unused ? program->stages.count + 1 : v->facts[i].first_stage,
+                           lasts ? program->stages.count : v->facts[i].last_stage};
+        if (lasts || buffer->role == TW_BUFFER_INPUT)
+            all[i].born = -1;
+    }
+    for (int i = 0; i < program->outputs.count; i++)
+        all[program->outputs.items[i].buffer].dies = program->stages.count;
+    return all;
+}
+
+static int by_memory_then_birth(const void *left, const void *right) {
+    const tenancy *a = left, *b = right;
+    if (a->buffer->memory != b->buffer->memory)
+        return (int)a->buffer->memory - (int)b->buffer->memory;
+    if (a->born != b->born)
+        return a->born - b->born;
+    if (a->buffer->address != b->buffer->address)
+        return a->buffer->address < b->buffer->address ? -1 : 1;
+    return a->buffer < b->buffer ? -1 : 1;
+}
+
+/* `tenants` are apart, and in order of address. The newcomer replaces those that it meets. */
+static tw_status move_in(tw_verifier *v, const tenancy **tenants, int *count, const tenancy *comer) {
+    int first = 0;
+    for (int past = *count; first < past;) {
+        int middle = first + (past - first) / 2;
+        if (tenants[middle]->end <= comer->buffer->address)
+            first = middle + 1;
+        else
+            past = middle;
+    }
+    int last = first;
+    for (; last < *count && tenants[last]->buffer->address < comer->end; last++)
+        if (tenants[last]->dies >= comer->born)
+            return tw_fault_at_line(v, TW_BAD_INPUT, comer->buffer->line,
+                                    "buffer '%s' overlaps '%s' at %s address %" PRId64
+                                    " while both are in use",
+                                    comer->buffer->name, tenants[last]->buffer->name,
+                                    tw_memory_names[comer->buffer->memory],
+                                    tw_max(comer->buffer->address, tenants[last]->buffer->address));
+    memmove((void *)(tenants + first + 1), (void *)(tenants + last),
+            (*count - last) * sizeof *tenants);
+    tenants[first] = comer;
+    *count += first + 1 - last;
+    return TW_OK;
+}
+
+tw_status tw_verify_placement(tw_verifier *v) {
+    int total = v->program->buffers.count, count = 0;
+    tenancy *all = list_tenancies(v);
+    const tenancy **tenants = TW_NEW(v->arena, const tenancy *, total);
+    qsort(all, total, sizeof *all, by_memory_then_birth);
+    for (int i = 0; i < total; i++) {
+        if (i && all[i].buffer->memory != all[i - 1].buffer->memory)
+            count = 0;
+        TW_TRY(check_capacity(v, &all[i]));
+        if (all[i].born <= all[i].dies && all[i].buffer->elements)
+            TW_TRY(move_in(v, tenants, &count, &all[i]));
+    }
+    return TW_OK;
+}

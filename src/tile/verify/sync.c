@@ -1,0 +1,209 @@
+/* What rings, counters and fences let a stream do, and what they tell it. */
+#include "tile/verify/order.h"
+
+#include <string.h>
+
+#define SET_ASIDE_COST 256
+
+/* Where an agent's times are in a clock, or -1 if it needs none. */
+static int column_of(const tw_order *o, const tw_agent *agent) {
+    if (!(o->ordered_streams >> agent->stream & 1))
+        return -1;
+    bool all_streams = o->ordered_streams != 1U << agent->stream;
+    return TW_TIME_KINDS * (all_streams ? (int)(agent - o->agents) : agent->core);
+}
+
+bool tw_has_happened(const tw_order *o, const tw_agent *observer, const tw_agent *agent, int kind,
+                     int32_t time) {
+    if (observer == agent)
+        return agent->times[kind] >= time;
+    return observer->clock && observer->clock[column_of(o, agent) + kind] >= time;
+}
+
+static void learn(tw_order *o, tw_clock *clock, const int32_t *news) {
+    if (!news)
+        return;
+    o->v->space.budget -= *clock ? o->clock_size / 32 : o->clock_size;
+    int32_t *known = *clock = *clock ? *clock : TW_NEW(o->arena, int32_t, o->clock_size);
+    for (int i = 0, size = o->clock_size; i < size; i++)
+        known[i] = news[i] > known[i] ? news[i] : known[i];
+}
+
+static void publish(tw_order *o, tw_agent *agent, tw_clock *clock) {
+    if (!*clock)
+        *clock = TW_NEW(o->arena, int32_t, o->clock_size);
+    learn(o, clock, agent->clock);
+    memcpy(*clock + column_of(o, agent), agent->times, sizeof agent->times);
+    agent->times[TW_TIME_OPERATIONS]++;
+}
+
+static void wake(tw_order *o, tw_agent *agent) {
+    if (agent->backlog.count && !agent->is_woken) {
+        agent->is_woken = true;
+        TW_PUSH(o->arena, o->woken, agent);
+    }
+}
+
+tw_history *tw_history_of(tw_order *o, int core, int index, bool consumes) {
+    const tw_buffer *buffer = tw_buffer_at(o->v, index);
+    tw_buffer_state *state = tw_state_of(o, buffer->memory == TW_SCRATCHPAD ? core : 0, index);
+    int slot = (int)(state->released[consumes] % buffer->slots);
+    if (slot == state->slots.count) {
+        tw_sets earlier = o->v->facts[index].written;
+        earlier.items = TW_CLONE(o->arena, earlier.items, earlier.count);
+        earlier.capacity = earlier.count;
+        TW_PUSH(o->arena, state->slots, (tw_history){.written = earlier});
+    }
+    return &state->slots.items[slot];
+}
+
+static bool must_wait(const tw_order *o, const tw_agent *agent, tw_event event) {
+    const tw_statement *statement = event.node->statement;
+    if (statement->kind == TW_DO_WAIT)
+        return o->totals[tw_counter_index(o, agent->core, statement->sync.counter)] <
+               tw_expr_value(statement->sync.amount, event.values);
+    if (statement->kind != TW_DO_ACQUIRE)
+        return false;
+    const tw_buffer *ring = tw_buffer_at(o->v, statement->buffer);
+    const tw_buffer_state *state = tw_state_of(o, agent->core, statement->buffer);
+    return state->released[0] - state->released[1] ==
+           (agent->stream == ring->producer ? ring->slots : 0);
+}
+
+static tw_status use_ring(tw_order *o, tw_agent *agent, tw_event event) {
+    int index = event.node->statement->buffer;
+    const tw_buffer *ring = tw_buffer_at(o->v, index);
+    tw_buffer_state *state = tw_state_of(o, agent->core, index);
+    bool consumes = agent->stream == ring->consumer;
+    bool acquires = event.node->statement->kind == TW_DO_ACQUIRE;
+    if (state->is_held[consumes] == acquires)
+        return TW_EVENT_FAULT(o, event, "the stream %s",
+                              acquires ? "has not released the slot that it holds" : "holds no slot");
+    state->is_held[consumes] = acquires;
+    tw_history *slot = tw_history_of(o, agent->core, index, consumes);
+    if (acquires) {
+        learn(o, &agent->clock, slot->released);
+        if (!consumes) {
+            slot->written.count = 0;
+            slot->written_hash = 0;
+            state->acquired_at = agent->times[TW_TIME_OPERATIONS];
+        }
+        return TW_OK;
+    }
+    TW_TRY(tw_check_settled(o, agent, event, slot));
+    if (o->ordered_streams >> ring->producer & o->ordered_streams >> ring->consumer & 1)
+        publish(o, agent, &slot->released);
+    state->released[consumes]++;
+    o->totals[tw_filled_index(o, agent->core, index)] =
+        tw_add_sat(o->totals[tw_filled_index(o, agent->core, index)], !consumes);
+    wake(o, tw_agent_of(o, agent->core, consumes ? ring->producer : ring->consumer));
+    return TW_OK;
+}
+
+static tw_status receive(tw_order *o, int core, int index, tw_sent_signal signal) {
+    tw_counter_state *counter = tw_counter_of(o, core, index);
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
+        tw_agent *listener = tw_agent_of(o, core, stream);
+        if (counter->heard[stream].wait && counter->heard[stream].sole_sender != signal.sender &&
+            !tw_has_happened(o, signal.sender, listener, TW_TIME_OPERATIONS,
+                             counter->heard[stream].time)) {
+            o->newly_doubtful = (int)(counter->heard[stream].wait - o->nodes.items) + 1;
+            return TW_BAD_INPUT;
+        }
+        wake(o, listener);
+    }
+    int64_t *total = &o->totals[tw_counter_index(o, core, index)];
+    *total = tw_add_sat(*total, signal.total);
+    if (counter->signals.count) {
+        counter->has_many_senders |= TW_LAST(counter->signals).sender != signal.sender;
+        signal.total = tw_add_sat(signal.total, TW_LAST(counter->signals).total);
+    }
+    TW_PUSH(o->arena, counter->signals, signal);
+    o->v->space.budget -= 32;
+    return TW_OK;
+}
+
+static tw_status send_signal(tw_order *o, tw_agent *agent, tw_event event) {
+    const tw_statement *statement = event.node->statement;
+    tw_sent_signal signal = {tw_expr_value(statement->sync.amount, event.values), agent, NULL};
+    if (!signal.total)
+        return TW_OK;
+    publish(o, agent, &signal.clock);
+    o->v->space.budget -= o->clock_size;
+    if (!statement->sync.receivers)
+        return receive(o, agent->core, statement->sync.counter, signal);
+    tw_core_box box = tw_receivers_at(statement->sync.receivers, event.values);
+    for (int64_t y = box.y0; y <= box.y1 && box.x0 <= box.x1; y++)
+        for (int64_t x = box.x0; x <= box.x1; x++)
+            TW_TRY(receive(o, (int)(y * o->v->stage->grid_x + x), statement->sync.counter, signal));
+    return TW_OK;
+}
+
+/* A wait follows the signals without which it could not end: a sole sender's, up to the amount, or
+ * several senders' if it needs every one so far. */
+static void hear(tw_order *o, tw_agent *agent, tw_event event) {
+    int index = event.node->statement->sync.counter;
+    tw_counter_state *counter = tw_counter_of(o, agent->core, index);
+    if (!counter->signals.count || event.node->is_doubtful)
+        return;
+    const tw_sent_signal *signals = counter->signals.items;
+    int64_t amount = tw_expr_value(event.node->statement->sync.amount, event.values);
+    int64_t surplus = tw_add_sat(o->totals[tw_counter_index(o, agent->core, index)], -amount);
+    int64_t needed = TW_LAST(counter->signals).total - surplus;
+    int *heard = &counter->heard[agent->stream].signals, before = *heard;
+    while (!(counter->has_many_senders && surplus) && (*heard ? signals[*heard - 1].total : 0) < needed)
+        learn(o, &agent->clock, signals[(*heard)++].clock);
+    if (*heard == before)
+        return;
+    counter->heard[agent->stream].wait = event.node;
+    counter->heard[agent->stream].time = agent->times[TW_TIME_OPERATIONS];
+    counter->heard[agent->stream].sole_sender = counter->has_many_senders ? NULL : signals->sender;
+}
+
+static tw_status perform(tw_order *o, tw_agent *agent, tw_event event) {
+    switch (event.node->statement->kind) {
+    case TW_DO_ACQUIRE:
+    case TW_DO_RELEASE:
+        return use_ring(o, agent, event);
+    case TW_DO_SIGNAL:
+        return send_signal(o, agent, event);
+    case TW_DO_WAIT:
+        hear(o, agent, event);
+        return TW_OK;
+    case TW_DO_FENCE:
+        agent->times[TW_TIME_COPIES]++;
+        agent->unfenced = NULL;
+        agent->unfenced_hash = 0;
+        return TW_OK;
+    default:
+        return tw_touch_regions(o, agent, event);
+    }
+}
+
+static tw_status catch_up(tw_order *o, tw_agent *agent) {
+    agent->is_woken = false;
+    while (agent->backlog_done < agent->backlog.count) {
+        tw_event event = agent->backlog.items[agent->backlog_done];
+        if (must_wait(o, agent, event))
+            return TW_OK;
+        agent->backlog_done++;
+        o->set_aside--;
+        TW_TRY(perform(o, agent, event));
+    }
+    agent->backlog.count = agent->backlog_done = 0;
+    return TW_OK;
+}
+
+tw_status tw_offer(tw_order *o, tw_agent *agent, tw_event event) {
+    if (agent->backlog.count || must_wait(o, agent, event)) {
+        event.values = TW_CLONE(o->arena, event.values, TW_VAR_LOOP + event.node->loops);
+        TW_PUSH(o->arena, agent->backlog, event);
+        o->set_aside++;
+        o->v->space.budget -= SET_ASIDE_COST;
+        return TW_OK;
+    }
+    TW_TRY(perform(o, agent, event));
+    while (o->woken.count)
+        TW_TRY(catch_up(o, o->woken.items[--o->woken.count]));
+    return TW_OK;
+}

@@ -1,0 +1,260 @@
+/* Reads and writes of followed buffers: each read finds a value, and of any two that meet, unless
+ * both read, one is complete before the other begins. */
+#include "tile/verify/order.h"
+
+#define TOUCH_COST 32
+
+/* An access in the making. */
+typedef struct {
+    tw_order *o;
+    tw_agent *agent;
+    tw_event event;
+    int buffer;
+    tw_touch touch;
+    bool reads, is_certain;
+} visit;
+
+static int kind_of(const tw_statement *statement) {
+    return statement->kind == TW_DO_COPY ? TW_TIME_COPIES : TW_TIME_OPERATIONS;
+}
+
+static const char *describe_touch(const tw_order *o, const tw_lane *lane, const tw_touch *touch) {
+    tw_text text = {.arena = o->arena};
+    tw_print(&text, "the %s stream's %s", tw_stream_names[lane->agent->stream],
+             tw_statement_names[touch->statement->kind]);
+    if (o->cores > 1)
+        tw_print(&text, " on core (%" PRId64 ", %" PRId64 ")", o->values[lane->agent->core][TW_VAR_X],
+                 o->values[lane->agent->core][TW_VAR_Y]);
+    if (touch->statement->line)
+        tw_print(&text, " (line %d)", touch->statement->line);
+    return text.bytes;
+}
+
+static const char *what_is_missing(const tw_agent *agent, const tw_lane *lane) {
+    if (lane->agent == agent)
+        return "a fence is missing";
+    return lane->kind == TW_TIME_COPIES ? "a wait, or a fence before its signal, is missing"
+                                        : "a wait is missing";
+}
+
+static bool is_past(const tw_order *o, const tw_agent *agent, const tw_lane *lane, int place) {
+    return place < 0 ||
+           tw_has_happened(o, agent, lane->agent, lane->kind, lane->touches.items[place].time);
+}
+
+tw_status tw_check_settled(tw_order *o, const tw_agent *agent, tw_event event, tw_history *slot) {
+    for (int i = 0; i < slot->lanes.count; i++) {
+        const tw_lane *lane = &slot->lanes.items[i];
+        if (!is_past(o, agent, lane, lane->touches.count - 1))
+            return TW_EVENT_FAULT(o, event, "%s may still be %s the slot; %s",
+                                  describe_touch(o, lane, &TW_LAST(lane->touches)),
+                                  TW_LAST(lane->touches).writes ? "writing" : "reading",
+                                  what_is_missing(agent, lane));
+    }
+    slot->lanes.count = 0;
+    return TW_OK;
+}
+
+static bool meets(tw_range hull, const tw_set *set) {
+    return hull.low < set->end && hull.high >= set->start;
+}
+
+static tw_status check_lane(const visit *a, const tw_lane *lane) {
+    const tw_set *set = &a->touch.set;
+    tw_set_space *space = &a->o->v->space;
+    space->budget--;
+    if (!meets(lane->hulls[1], set) && !(a->touch.writes && meets(lane->hulls[0], set)))
+        return TW_OK;
+    for (int i = lane->touches.count - 1; !is_past(a->o, a->agent, lane, i); i--, space->budget--) {
+        const tw_touch *other = &lane->touches.items[i];
+        if (!(other->writes || a->touch.writes) ||
+            !meets((tw_range){other->set.start, other->set.end - 1}, set))
+            continue;
+        int64_t element = tw_sets_common(space, set, 1, &other->set, 1);
+        if (element != TW_NO_ELEMENT)
+            return TW_EVENT_FAULT(a->o, a->event, "%s %s while %s may be %s it; %s",
+                                  a->touch.writes ? "writes" : "reads",
+                                  tw_describe_element(a->o->v, a->buffer, element),
+                                  describe_touch(a->o, lane, other),
+                                  other->writes ? "writing" : "reading",
+                                  what_is_missing(a->agent, lane));
+    }
+    return TW_OK;
+}
+
+static tw_lane *own_lane(const visit *a, tw_history *history) {
+    int kind = kind_of(a->touch.statement);
+    for (int i = 0; i < history->lanes.count; i++)
+        if (history->lanes.items[i].agent == a->agent && history->lanes.items[i].kind == kind)
+            return &history->lanes.items[i];
+    if (history->lanes.count < history->lanes_made) {
+        history->lanes.count++;
+    } else {
+        TW_PUSH(a->o->arena, history->lanes, (tw_lane){0});
+        history->lanes_made++;
+    }
+    tw_lane *lane = &TW_LAST(history->lanes);
+    *lane = (tw_lane){a->agent, kind, {{INT64_MAX, -1}, {INT64_MAX, -1}}, lane->touches};
+    lane->touches.count = 0;
+    return lane;
+}
+
+static void record(const visit *a, tw_history *history) {
+    const tw_touch *touch = &a->touch;
+    tw_lane *lane = own_lane(a, history);
+    for (int i = lane->touches.count - 1;
+         !touch->writes && lane->kind == TW_TIME_COPIES && !is_past(a->o, a->agent, lane, i);
+         i--, a->o->v->space.budget--)
+        if (tw_set_equal(&lane->touches.items[i].set, &touch->set))
+            return;
+    TW_PUSH(a->o->arena, lane->touches, *touch);
+    tw_range *hull = &lane->hulls[touch->writes];
+    *hull = (tw_range){tw_min(hull->low, touch->set.start), tw_max(hull->high, touch->set.end - 1)};
+    if (lane->kind == TW_TIME_COPIES)
+        a->agent->unfenced_hash += tw_set_hash(&touch->set) * (2 * a->buffer + 1) + touch->writes;
+}
+
+static void note_written(tw_order *o, tw_history *history, const tw_set *set) {
+    tw_sets *written = &history->written;
+    for (int i = written->count - 1; i >= 0; i--, o->v->space.budget--) {
+        tw_set *old = &written->items[i];
+        if (tw_set_equal(old, set) ||
+            (tw_set_is_interval(old) && old->start <= set->start && old->end >= set->end))
+            return;
+    }
+    history->written_hash += tw_set_hash(set);
+    tw_set *last = written->count ? &TW_LAST(*written) : NULL;
+    if (last && tw_set_is_interval(last) && tw_set_is_interval(set) && last->end == set->start)
+        *last = tw_set_interval(&o->v->space, last->start, set->end);
+    else
+        TW_PUSH(o->arena, *written, *set);
+}
+
+static tw_status touch(const visit *a, tw_history *history) {
+    tw_verifier *v = a->o->v;
+    v->space.budget -= TOUCH_COST;
+    for (int i = 0; i < history->lanes.count; i++)
+        TW_TRY(check_lane(a, &history->lanes.items[i]));
+    int64_t element = a->reads ? tw_sets_missing(&v->space, &a->touch.set, 1,
+                                                 history->written.items, history->written.count)
+                               : TW_NO_ELEMENT;
+    bool is_ring = tw_buffer_at(v, a->buffer)->role == TW_BUFFER_RING;
+    if (element != TW_NO_ELEMENT)
+        return TW_EVENT_FAULT(a->o, a->event, "reads %s, which nothing is certain to have written%s",
+                              tw_describe_element(v, a->buffer, element),
+                              is_ring ? " in this slot" : " by then");
+    if (a->touch.writes && a->is_certain)
+        note_written(a->o, history, &a->touch.set);
+    if (!is_ring || v->facts[a->buffer].now.is_multicast || a->touch.statement->kind == TW_DO_COPY)
+        record(a, history);
+    return TW_OK;
+}
+
+static tw_status touch_on(visit a, int core) {
+    const tw_buffer *buffer = tw_buffer_at(a.o->v, a.buffer);
+    int64_t shift = a.o->values[core][TW_VAR_CORE] * tw_core_step(buffer);
+    a.touch.set.start += shift;
+    a.touch.set.end += shift;
+    bool consumes = buffer->role == TW_BUFFER_RING && a.agent->stream == buffer->consumer;
+    return touch(&a, tw_history_of(a.o, core, a.buffer, consumes));
+}
+
+static tw_status check_receiver_is_ready(const visit *a, int core) {
+    const tw_order *o = a->o;
+    const tw_buffer *ring = tw_buffer_at(o->v, a->buffer);
+    const tw_buffer_state *state = tw_state_of(o, core, a->buffer);
+    const int64_t *there = o->values[core];
+    if (!state->is_held[0] || !tw_has_happened(o, a->agent, tw_agent_of(o, core, ring->producer),
+                                               TW_TIME_OPERATIONS, state->acquired_at))
+        return TW_EVENT_FAULT(o, a->event,
+                              "core (%" PRId64 ", %" PRId64 ") is not certain to hold a slot of "
+                              "'%s' to receive it; a wait is missing",
+                              there[TW_VAR_X], there[TW_VAR_Y], ring->name);
+    if (o->totals[tw_filled_index(o, core, a->buffer)] % ring->slots !=
+        o->totals[tw_filled_index(o, a->agent->core, a->buffer)] % ring->slots)
+        return TW_EVENT_FAULT(o, a->event,
+                              "core (%" PRId64 ", %" PRId64 ") holds another slot of '%s' than "
+                              "the sender does", there[TW_VAR_X], there[TW_VAR_Y], ring->name);
+    return TW_OK;
+}
+
+/* `source` is the sender's own read, if that is of the same buffer. */
+static tw_status multicast(const visit *a, const tw_set *source) {
+    tw_core_box box = tw_receivers_at(a->touch.statement->copy->receivers, a->event.values);
+    for (int64_t y = box.y0; y <= box.y1; y++) {
+        for (int64_t x = box.x0; x <= box.x1; x++) {
+            int core = (int)(y * a->o->v->stage->grid_x + x);
+            if (tw_buffer_at(a->o->v, a->buffer)->role == TW_BUFFER_RING)
+                TW_TRY(check_receiver_is_ready(a, core));
+            if (core != a->agent->core || !source || !tw_set_equal(source, &a->touch.set))
+                TW_TRY(touch_on(*a, core));
+        }
+    }
+    return TW_OK;
+}
+
+static bool is_empty(const tw_region *region, const int64_t *values) {
+    for (int axis = 0; axis < region->rank; axis++)
+        if (tw_expr_value(region->spans[axis].extent, values) < 1)
+            return true;
+    return false;
+}
+
+/* False if the use touches nothing. */
+static bool resolve(visit *a, tw_use use) {
+    const tw_statement *statement = a->touch.statement;
+    const tw_copy_op *copy = statement->kind == TW_DO_COPY ? statement->copy : NULL;
+    const int64_t *values = a->event.values;
+    bool is_indexed =
+        copy && copy->indices && use.region == (copy->indexed.scatters ? &copy->to : &copy->from);
+    if (is_empty(use.region, values) || (is_indexed && copy->indexed.limit < 1) ||
+        (copy && use.region == copy->indices && is_empty(&copy->from, values)))
+        return false;
+    if (copy && copy->receivers) {
+        tw_core_box box = tw_receivers_at(copy->receivers, values);
+        if (box.x0 > box.x1 || box.y0 > box.y1)
+            return false;
+    }
+    tw_set_builder set;
+    tw_set_begin(&set, tw_expr_value(use.region->offset, values));
+    for (int axis = 0; axis < use.region->rank; axis++)
+        if (use.region->spans[axis].stride)
+            tw_set_add_axis(&set, tw_expr_value(use.region->spans[axis].extent, values),
+                            use.region->spans[axis].stride);
+    if (is_indexed)
+        tw_set_add_axis(&set, copy->indexed.limit, copy->indexed.stride);
+    a->buffer = use.region->buffer;
+    a->touch.set = tw_set_finish(&a->o->v->space, &set);
+    a->touch.writes = use.writes;
+    a->is_certain = !is_indexed;
+    a->reads = !use.writes || (statement->kind == TW_DO_MATMUL &&
+                               tw_expr_value(statement->matmul->accumulate, values) > 0);
+    return true;
+}
+
+tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_event event) {
+    const tw_statement *statement = event.node->statement;
+    int kind = kind_of(statement);
+    visit a = {o, agent, event, -1, .touch.statement = statement,
+                .touch.time = agent->times[kind] + (kind == TW_TIME_COPIES)};
+    if (kind == TW_TIME_COPIES)
+        agent->unfenced = statement;
+    tw_use uses[TW_MAX_USES];
+    for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
+        int index = uses[i].region->buffer;
+        const tw_buffer *buffer = tw_buffer_at(o->v, index);
+        if (buffer->role == TW_BUFFER_RING &&
+            !tw_state_of(o, agent->core, index)->is_held[agent->stream == buffer->consumer])
+            return TW_EVENT_FAULT(o, event, "the stream holds no slot of '%s'; an acquire is missing",
+                                  buffer->name);
+        bool follows_source = a.buffer == index;
+        tw_set source = a.touch.set;
+        if (!o->v->facts[index].now.is_followed || !resolve(&a, uses[i]))
+            continue;
+        if (kind == TW_TIME_COPIES && uses[i].writes && statement->copy->receivers)
+            TW_TRY(multicast(&a, follows_source ? &source : NULL));
+        else
+            TW_TRY(touch_on(a, agent->core));
+    }
+    return TW_OK;
+}

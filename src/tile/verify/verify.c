@@ -1,0 +1,138 @@
+/* The steps of verification, and what is known of each buffer from stage to stage. */
+#include "tile/verify.h"
+
+#include "tile/verify/verifier.h"
+
+/* In steps of a few nanoseconds, for each stage and each 256 cores. */
+#define BUDGET ((int64_t)1 << 28)
+
+static void add_interval(tw_verifier *v, int buffer, int64_t start, int64_t count) {
+    if (count)
+        TW_PUSH(v->arena, v->facts[buffer].written, tw_set_interval(&v->space, start, start + count));
+}
+
+/* One interval, if the sets leave no gap, makes every later question trivial. */
+static void simplify(tw_verifier *v, tw_sets *sets) {
+    if (sets->count < 2)
+        return;
+    int64_t start = INT64_MAX, end = 0;
+    for (int i = 0; i < sets->count; i++) {
+        start = tw_min(start, sets->items[i].start);
+        end = tw_max(end, sets->items[i].end);
+    }
+    tw_set hull = tw_set_interval(&v->space, start, end);
+    if (tw_sets_missing(&v->space, &hull, 1, sets->items, sets->count) == TW_NO_ELEMENT &&
+        v->space.budget >= 0) {
+        sets->items[0] = hull;
+        sets->count = 1;
+    }
+}
+
+/* Whatever is loaded into a scratchpad is loaded on every core. */
+static void note_initial_values(tw_verifier *v) {
+    const tw_program *program = v->program;
+    for (int i = 0; i < program->buffers.count; i++) {
+        const tw_buffer *buffer = tw_buffer_at(v, i);
+        if (buffer->role == TW_BUFFER_CONSTANT || buffer->role == TW_BUFFER_STATE)
+            add_interval(v, i, 0, buffer->elements + tw_core_step(buffer) * (TW_MAX_STAGE_CORES - 1));
+    }
+    for (int i = 0; i < program->inputs.count; i++) {
+        const tw_program_port *port = &program->inputs.items[i];
+        if (!tw_elements(&port->type))
+            continue;
+        tw_set_builder loaded;
+        tw_set_begin(&loaded, 0);
+        tw_set_add_axis(&loaded, tw_elements(&port->type), 1);
+        tw_set_add_axis(&loaded, TW_MAX_STAGE_CORES, tw_core_step(tw_buffer_at(v, port->buffer)));
+        TW_PUSH(v->arena, v->facts[port->buffer].written, tw_set_finish(&v->space, &loaded));
+    }
+}
+
+bool tw_is_wholly_written(const tw_verifier *v, int index) {
+    const tw_sets *written = &v->facts[index].written;
+    const tw_buffer *buffer = tw_buffer_at(v, index);
+    return written->count && tw_set_is_interval(written->items) && written->items->start == 0 &&
+           written->items->end >=
+               buffer->elements + tw_core_step(buffer) * (tw_stage_cores(v->stage) - 1);
+}
+
+/* Where no element is written twice, or both read and written, order cannot matter. */
+static bool order_matters(tw_verifier *v, const tw_buffer_facts *facts) {
+    const tw_sets *reads = &facts->now.reads, *writes = &facts->now.writes;
+    return tw_sets_repeated(&v->space, writes->items, writes->count) != TW_NO_ELEMENT ||
+           tw_sets_common(&v->space, reads->items, reads->count, writes->items, writes->count) !=
+               TW_NO_ELEMENT ||
+           tw_sets_missing(&v->space, reads->items, reads->count, facts->written.items,
+                           facts->written.count) != TW_NO_ELEMENT;
+}
+
+static tw_status check_budget(tw_verifier *v, tw_status status) {
+    if (v->space.budget >= 0 || status == TW_UNSUPPORTED)
+        return status;
+    return tw_fault_at_line(v, TW_UNSUPPORTED, v->stage ? v->stage->line : 0,
+                            "its regions are too many and too irregular to verify");
+}
+
+static tw_status verify_stage(tw_verifier *v) {
+    tw_survey_stage(v);
+    if (v->program->parameters.count)
+        TW_TRY(tw_verify_parameter_bounds(v));
+    TW_TRY(tw_verify_regions(v));
+    for (int i = 0; i < v->used.count; i++) {
+        tw_buffer_facts *facts = &v->facts[v->used.items[i]];
+        facts->now.is_followed = facts->now.is_followed || order_matters(v, facts);
+    }
+    TW_TRY(tw_verify_order(v));
+    for (int i = 0; i < v->used.count; i++) {
+        tw_buffer_facts *facts = &v->facts[v->used.items[i]];
+        for (int k = 0; k < facts->now.certain.count; k++)
+            TW_PUSH(v->arena, facts->written, facts->now.certain.items[k]);
+        if (facts->now.certain.count)
+            simplify(v, &facts->written);
+    }
+    return TW_OK;
+}
+
+static tw_status check_outputs(tw_verifier *v) {
+    for (int i = 0; i < v->program->outputs.count; i++) {
+        const tw_program_port *port = &v->program->outputs.items[i];
+        const tw_sets *written = &v->facts[port->buffer].written;
+        if (!tw_elements(&port->type))
+            continue;
+        tw_set all = tw_set_interval(&v->space, 0, tw_elements(&port->type));
+        int64_t element = tw_sets_missing(&v->space, &all, 1, written->items, written->count);
+        if (element != TW_NO_ELEMENT)
+            return tw_fault_at_line(v, TW_BAD_INPUT, tw_buffer_at(v, port->buffer)->line,
+                                    "output '%s' is incomplete: nothing writes %s", port->name,
+                                    tw_describe_element(v, port->buffer, element));
+    }
+    return TW_OK;
+}
+
+static tw_status verify(tw_verifier *v) {
+    TW_TRY(tw_verify_form(v));
+    TW_TRY(tw_verify_placement(v));
+    note_initial_values(v);
+    for (int i = 0; i < v->program->stages.count; i++) {
+        v->stage = &v->program->stages.items[i];
+        v->space.budget = BUDGET * tw_ceil_div(tw_stage_cores(v->stage), 256);
+        TW_TRY(check_budget(v, verify_stage(v)));
+    }
+    v->stage = NULL;
+    v->space.budget = BUDGET;
+    return check_budget(v, check_outputs(v));
+}
+
+tw_status tw_verify(tw_arena *scratch, const tw_program *program, const tw_chip *chip,
+                    tw_error *err) {
+    tw_arena *arena = tw_arena_create(scratch);
+    tw_verifier v = {.arena = arena,
+                     .program = program,
+                     .chip = chip,
+                     .facts = TW_NEW(arena, tw_buffer_facts, program->buffers.count),
+                     .space.arena = arena,
+                     .err = err};
+    tw_status status = verify(&v);
+    tw_arena_destroy(arena);
+    return status;
+}
