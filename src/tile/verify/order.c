@@ -45,7 +45,8 @@ static void start_cores(tw_order *o, int first) {
     for (int core = 0; core < o->cores; core++) {
         start_values(v, first + core, o->values[core]);
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-            *tw_agent_of(o, core, stream) = (tw_agent){core, stream, {[TW_TIME_OPERATIONS] = 1}};
+            *tw_agent_of(o, core, stream) =
+                (tw_agent){core, stream, .times[TW_TIME_OPERATIONS] = 1};
     }
 }
 
@@ -54,10 +55,11 @@ static tw_status check_ring_ends_empty(tw_order *o, int core, int index) {
     const tw_buffer_state *state = tw_state_of(o, core, index);
     int64_t number = o->values[core][TW_VAR_CORE], full = state->released[0] - state->released[1];
     if (state->is_held[0] || state->is_held[1])
-        return tw_fault_at_line(o->v, TW_BAD_INPUT, ring->line,
-                                "the %s stream of core %" PRId64 " never releases its slot of '%s'",
-                                tw_stream_names[state->is_held[0] ? ring->producer : ring->consumer],
-                                number, ring->name);
+        return tw_fault_at_line(
+            o->v, TW_BAD_INPUT, ring->line,
+            "the %s stream of core %" PRId64 " never releases its slot of '%s'",
+            tw_stream_names[state->is_held[0] ? ring->producer : ring->consumer], number,
+            ring->name);
     if (full)
         return tw_fault_at_line(o->v, TW_BAD_INPUT, ring->line,
                                 "the %s stream of core %" PRId64 " leaves %" PRId64
