@@ -90,6 +90,19 @@ static bool core_repeats(const tw_period *p, tw_core_state *from, tw_core_state 
     return true;
 }
 
+static bool rises_repeat(const tw_period *p, const tw_gate *from, const tw_gate *to) {
+    int unseen = tw_gate_unseen(to, p->to.now);
+    if (unseen != tw_gate_unseen(from, p->from.now))
+        return false;
+    for (int i = 0; i < unseen && from->raisings != to->raisings; i++) {
+        tw_ticks later = to->rises[i].seen_at - from->rises[i].seen_at;
+        if (from->rises[i].amount != to->rises[i].amount ||
+            llabs(later - (p->to.now - p->from.now)) > p->slip)
+            return false;
+    }
+    return true;
+}
+
 bool tw_period_repeats(const tw_stage_run *run, const tw_period *p) {
     const tw_script *script = run->script;
     for (int core = 0; core < p->team.count; core++) {
@@ -98,10 +111,7 @@ bool tw_period_repeats(const tw_stage_run *run, const tw_period *p) {
         for (int i = 0; i < script->gates; i++) {
             const tw_gate *from = &p->from.gates[core * script->gates + i];
             const tw_gate *to = &p->to.gates[core * script->gates + i];
-            int64_t rise = to->level - from->level;
-            if ((rise && i >= script->counters) ||
-                tw_gate_visible(to, p->to.now) - tw_gate_visible(from, p->from.now) != rise ||
-                !time_repeats(p, from->visible_at, to->visible_at))
+            if ((from->level != to->level && i >= script->counters) || !rises_repeat(p, from, to))
                 return false;
         }
     }
@@ -157,7 +167,7 @@ static bool wait_repeats(const void *context, int gate, int64_t rise, int64_t hi
     bool unhindered = h->from_gates[gate].stalls == h->live_gates[gate].stalls;
     return rise == rise_per_part(h, gate) ||
            (unhindered && (rise < rise_per_part(h, gate) ||
-                           highest <= tw_gate_visible(&h->live_gates[gate], h->now)));
+                           tw_gate_reaches(&h->live_gates[gate], highest, h->now) == h->now));
 }
 
 static int64_t parts_within(const tw_period *p, double ticks) {
@@ -168,6 +178,14 @@ static int64_t parts_within(const tw_period *p, double ticks) {
 static int64_t time_room(const history *h, tw_ticks before, tw_ticks live) {
     bool stands_ahead = before == live && live != TW_NEVER && live > h->period->from.now;
     return stands_ahead ? parts_within(h->period, (double)(live - h->now)) : INT64_MAX;
+}
+
+static int64_t gate_room(const history *h, int gate) {
+    const tw_gate *live = &h->live_gates[gate];
+    int unseen = tw_gate_unseen(live, h->period->from.now);
+    if (!unseen || live->raisings != h->from_gates[gate].raisings)
+        return INT64_MAX;
+    return parts_within(h->period, (double)(live->rises[unseen - 1].seen_at - h->now));
 }
 
 /* Of a flow that has run all through the period, in bytes per tick. */
@@ -235,8 +253,7 @@ int64_t tw_period_room(tw_stage_run *run, const tw_period *p, const tw_stream_st
         for (int i = 0; i < CORE_TIMES; i++)
             room = tw_min(room, time_room(&h, *core_time(h.from, i), *core_time(h.live, i)));
         for (int i = 0; i < run->script->gates; i++)
-            room =
-                tw_min(room, time_room(&h, h.from_gates[i].visible_at, h.live_gates[i].visible_at));
+            room = tw_min(room, gate_room(&h, i));
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
             room = tw_min(room, dma_room(&h, stream));
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT && room > 0; stream++)
@@ -294,11 +311,13 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
 
 static void move_gate(const history *h, int gate, int64_t parts, tw_ticks ticks) {
     tw_gate *live = &h->live_gates[gate];
-    int64_t rise = tw_mul_sat(rise_per_part(h, gate), parts);
     live->stalls += h->from_gates[gate].stalls != live->stalls;
-    live->level = tw_add_sat(live->level, rise);
-    live->settled = tw_add_sat(live->settled, rise);
-    shift_time(h->from_gates[gate].visible_at, &live->visible_at, ticks);
+    if (h->from_gates[gate].raisings == live->raisings)
+        return;
+    live->raisings++;
+    live->level = tw_add_sat(live->level, tw_mul_sat(rise_per_part(h, gate), parts));
+    for (int i = 0; i < live->rise_count; i++)
+        live->rises[i].seen_at += ticks;
 }
 
 void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_ticks ticks) {

@@ -155,23 +155,14 @@ static tw_ticks pass_gate(const agent *a) {
     int64_t needed;
     int number = tw_awaited_gate(a->run->script, a->stream, &a->state->cursor, &needed);
     tw_gate *gate = &tw_gates_of(a->run, a->core_number)[number];
-    tw_ticks now = a->run->engine.now;
-    bool open = tw_gate_visible(gate, now) >= needed;
-    gate->stalls += !open;
-    if (gate->level < needed)
-        return TW_NEVER;
-    if (number >= a->run->script->counters) {
-        gate->level--;
-        gate->settled -= gate->settled > 0;
-    }
-    return open ? now : gate->visible_at;
+    tw_ticks through = tw_gate_reaches(gate, needed, a->run->engine.now);
+    gate->stalls += through > a->run->engine.now;
+    gate->level -= through != TW_NEVER && number >= a->run->script->counters;
+    return through;
 }
 
 static void raise_gate(tw_stage_run *run, int core, int number, int64_t amount, tw_ticks when) {
-    tw_gate *gate = &tw_gates_of(run, core)[number];
-    gate->settled = tw_gate_visible(gate, run->engine.now);
-    gate->level = tw_add_sat(gate->level, amount);
-    gate->visible_at = tw_max(gate->visible_at, when);
+    tw_gate_raise(&tw_gates_of(run, core)[number], amount, run->engine.now, when);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         const tw_stream_state *state = &run->cores[core].streams[stream];
         if (state->awaits != TW_AWAITS_GATE ||

@@ -6,14 +6,8 @@
 #include "sim/engine.h"
 #include "sim/result.h"
 #include "sim/simulate.h"
+#include "sim/stage/gate.h"
 #include "sim/stage/script.h"
-
-/* A counter, or a ring's empty or full slots. Until `visible_at`, only `settled` of it is seen. */
-typedef struct {
-    int64_t level, settled;
-    tw_ticks visible_at;
-    int64_t stalls; /* how often it has held a stream up */
-} tw_gate;
 
 /* A stream's copies, which run one at a time. */
 typedef struct {
@@ -93,10 +87,6 @@ void tw_record(tw_stage_run *run, tw_span_of_work span);
 
 static inline tw_gate *tw_gates_of(const tw_stage_run *run, int core) {
     return &run->gates[core * run->script->gates];
-}
-
-static inline int64_t tw_gate_visible(const tw_gate *gate, tw_ticks now) {
-    return gate->visible_at <= now ? gate->level : gate->settled;
 }
 
 /* The gate at which a stream stands, and the level that it needs. */

@@ -1,0 +1,223 @@
+/* Small programs whose cycles can be worked out on paper, on the chip of round_chip. */
+#include "support/test.h"
+
+#include "base/text.h"
+#include "sim/programs.h"
+
+#include <math.h>
+#include <string.h>
+
+static tw_result run_with(const char *settings, const char *stages, tw_timing_options options) {
+    tw_chip chip = round_chip(settings);
+    const char *buffers = "buffer d input dram @0 f32[1000000]\n"
+                          "buffer far input dram @1000000000000 f32[1000000]\n"
+                          "buffer l2 temporary shared @0 f32[1000000]\n"
+                          "buffer s temporary scratchpad @0 f32[1000000]\n"
+                          "buffer i temporary scratchpad @4000000 int32[100]\n";
+    tw_result result =
+        simulate(program_from(tw_format(test_arena, "%s%s", buffers, stages)), &chip, options);
+    int64_t by_cause = 0, by_layer = 0;
+    for (tw_cause cause = 0; cause < TW_CAUSE_COUNT; cause++)
+        by_cause += result.total.cycles_by_cause[cause];
+    for (int i = 0; i < result.layers.count; i++)
+        by_layer += result.layers.items[i].tally.cycles;
+    assert_int_equal(by_cause, result.total.cycles);
+    assert_int_equal(by_layer, result.total.cycles);
+    return result;
+}
+
+static tw_tally run(const char *settings, const char *stages) {
+    return run_with(settings, stages, (tw_timing_options){0}).total;
+}
+
+static tw_tally copying(const char *settings, int cores, const char *copy) {
+    return run(settings, tw_format(test_arena, "stage grid %d 1 { load: copy %s\n load: fence }",
+                                   cores, copy));
+}
+
+#define LOAD_10K "s[0; 2500:1] = d[0; 2500:1]"
+/* 16 vectors through one tile: 16 cycles, and 46 more to fill and drain. */
+#define MATMUL(c)       \
+    "matrix: matmul " c \
+    "[0; 16:16, 16:1] = s[0; 16:16, 16:0, 16:1] * s[0; 16:0, 16:1, 16:16] as f32\n"
+
+TEST(a_copy_takes_its_bytes_and_a_latency) {
+    tw_tally t = copying("", 1, LOAD_10K);
+    assert_int_equal(t.cycles_by_cause[TW_CAUSE_DRAM], 101); /* whole bursts */
+    assert_int_equal(t.cycles_by_cause[TW_CAUSE_WAIT], 100);
+    assert_int_equal(t.dram_read_bytes, 10000);
+    assert_int_equal(copying("dram.efficiency=0.5", 1, LOAD_10K).cycles, 301);
+    assert_int_equal(copying("dma.bandwidth=10 GB/s", 1, LOAD_10K).cycles, 1100);
+    assert_int_equal(copying("", 1, "s[0; 2500:1] = l2[0; 2500:1]").cycles, 25 + 10);
+}
+
+TEST(cores_share_the_dram) {
+    tw_tally t = copying("dram.burst=4", 7, LOAD_10K);
+    assert_int_equal(t.cycles, 700 + 100);
+    assert_int_equal(t.dram_read_bytes, 70000);
+    assert_int_equal(
+        copying("dram.burst=4", 2, "s[0; 2500 * (x + 1):1] = d[0; 2500 * (x + 1):1]").cycles,
+        300 + 100);
+}
+
+TEST(short_and_scattered_rows_cost_more) {
+    assert_int_equal(copying("", 1, "s[0; 100:2, 2:1] = d[0; 100:1000, 2:1]").cycles, 64 + 100);
+    assert_int_equal(copying("", 1, "s[0; 100:17, 17:1] = d[0; 100:1000, 17:1]").cycles, 96 + 100);
+    assert_int_equal(
+        copying("dram.type=ddr4,dram.channels=1", 1, "s[0; 100:1] = d[0; 100:1000]").cycles,
+        128 + 100);
+    /* Every other element: the gaps are read through. A transpose is one run. */
+    assert_int_equal(copying("", 1, "s[0; 400:1] = d[0; 400:2]").cycles, 32 + 100);
+    assert_int_equal(copying("", 1, "s[0; 20:40, 40:1] = d[0; 20:1, 40:20]").cycles, 32 + 100);
+    assert_int_equal(copying("", 1,
+                             "s[0; 100:2, 2:1] = d[0; 100:0, 2:1] gather i[0; 100:1] axis 0 "
+                             "stride 2 limit 999")
+                         .cycles,
+                     64 + 100);
+}
+
+TEST(padding_costs_no_traffic) {
+    tw_tally t = copying("", 1, "s[0; 9000:1] = d[0; 800:1] before (7) padding 0");
+    assert_int_equal(t.dram_read_bytes, 3200);
+    assert_int_equal(t.cycles, 32 + 100);
+}
+
+TEST(partitions_make_far_memory_slower) {
+    const char *near = "s[0; 800:1] = d[0; 800:1]", *far = "s[0; 800:1] = far[0; 800:1]";
+    const char *two = "dram.partitions=2,dram.remote_bandwidth=10 GB/s,dram.remote_latency=7";
+    const char *by_address = tw_format(test_arena, "%s,dram.placement=address", two);
+    assert_int_equal(copying(by_address, 1, near).cycles, 64 + 100);
+    assert_int_equal(copying(by_address, 1, far).cycles, 320 + 107);
+    assert_int_equal(copying(two, 1, near).cycles, 160 + 107);
+    assert_int_equal(copying(two, 1, near).link_bytes, 1600);
+    const char *local = tw_format(test_arena, "%s,dram.placement=local,cores=2", two);
+    assert_int_equal(copying(local, 2, far).cycles, 64 + 100);
+}
+
+TEST(a_multicast_reads_once_and_a_signal_travels) {
+    tw_tally t = run("noc.latency=20",
+                     "stage grid 4 1 counters here {\n"
+                     "if x < 1 { load: copy s[0; 800:1] = d[0; 800:1] to (0, 0) .. (3, 0)\n"
+                     "load: fence\n load: signal here by 1 to (0, 0) .. (3, 0) }\n"
+                     "matrix: wait here >= 1\n" MATMUL("s") "}");
+    assert_int_equal(t.cycles, 32 + 100 + 20 + 20 + 16 + 46);
+    assert_int_equal(t.dram_read_bytes, 3200);
+    assert_int_equal(t.link_bytes, 4 * 3200);
+}
+
+TEST(fill_and_drain_overlap_the_next_matmul_but_not_a_reader) {
+    tw_tally t = run("", "stage { for k in 10 {" MATMUL("s") "} }");
+    assert_int_equal(t.cycles_by_cause[TW_CAUSE_MATRIX], 160);
+    assert_int_equal(t.cycles_by_cause[TW_CAUSE_FILL], 46);
+    t = run("", "stage { buffer c ring matrix -> vector @0 f32[256] slots 1\n for k in 10 {\n"
+                "matrix: acquire c\n" MATMUL(
+                    "c") "matrix: release c\n vector: acquire c\n"
+                         "vector: map { s[0; 256:1] = c[0; 256:1] + 1 }\n vector: release c } }");
+    assert_int_equal(t.cycles, 10 * (16 + 46 + 16));
+}
+
+TEST(each_result_is_seen_as_soon_as_it_has_drained) {
+    tw_tally t =
+        run("", "stage { buffer c ring matrix -> vector @0 f32[256] slots 6\n for k in 50 {\n"
+                "matrix: acquire c\n" MATMUL(
+                    "c") "matrix: release c\n vector: acquire c\n"
+                         "vector: map { s[0; 256:1] = c[0; 256:1] + 1 }\n vector: release c } }");
+    assert_int_equal(t.cycles, 50 * 16 + 46 + 16);
+}
+
+static tw_tally pipeline(int slots, int matmuls) {
+    return run("",
+               tw_format(test_arena,
+                         "stage { buffer a ring load -> matrix @0 f32[8000] slots %d\n"
+                         "for k in 100 { load: acquire a\n load: copy a[0; 8000:1] = d[0; 8000:1]\n"
+                         "load: fence\n load: release a\n matrix: acquire a\n"
+                         "for j in %d {" MATMUL("s") "}\n matrix: release a } }",
+                         slots, matmuls));
+}
+
+TEST(a_second_slot_hides_the_shorter_of_load_and_compute) {
+    assert_int_equal(pipeline(1, 10).cycles, 100 * (420 + 160) + 46);
+    tw_tally starved = pipeline(2, 10), fed = pipeline(2, 50);
+    assert_int_equal(starved.cycles, 100 * 420 + 160 + 46);
+    assert_int_equal(starved.cycles_by_cause[TW_CAUSE_DRAM], 100 * 320);
+    assert_int_equal(fed.cycles, 420 + 100 * 800 + 46);
+    assert_int_equal(fed.cycles_by_cause[TW_CAUSE_MATRIX], 100 * 800);
+}
+
+static int64_t vector_cycles(const char *settings, const char *formula) {
+    return run(settings, tw_format(test_arena,
+                                   "stage { vector: map rows 1 { v = s[0; 32:64, 64:1]\n"
+                                   "s[0; 32:64, 64:1] = %s } }",
+                                   formula))
+        .cycles;
+}
+
+TEST(vector_time_follows_lanes_alus_and_effort) {
+    assert_int_equal(vector_cycles("", "v * v + v"), 2 * 128);
+    assert_int_equal(vector_cycles("vector.alus=2", "v * v + v"), 128);
+    assert_int_equal(vector_cycles("vector.transcendental_cost=7", "exp(v)"), 7 * 128);
+    assert_int_equal(vector_cycles("", "v / reduce_sum(v)"), 2 * (2 * 64 + 4));
+    /* With 2048 lanes a row is spread over 64, and six halvings reduce it. */
+    assert_int_equal(vector_cycles("vector.lanes=2048", "v - reduce_max(v)"), 2 + 6 * 2);
+}
+
+static const char two_layers[] =
+    "layer \"a\" kind \"Gemm\" macs 4096 least_bytes 0\n"
+    "layer \"b\" kind \"Copy\" macs 0 least_bytes 3200\n"
+    "stage \"a\" {" MATMUL(
+        "s") "}\n"
+             "stage \"b\" { load: copy s[0; 800:1] = d[0; 800:1]\n load: fence }";
+
+TEST(layers_get_the_launch_their_barriers_and_a_roofline) {
+    tw_result r = run_with("cores=1,launch_cycles=1000,stage_cycles=5", two_layers,
+                           (tw_timing_options){.timeline = true});
+    assert_int_equal(r.layers.items[0].tally.cycles, 1000 + 5 + 62);
+    assert_int_equal(r.layers.items[1].tally.cycles, 5 + 132);
+    assert_int_equal(r.total.bound_cycles, 16 + 32);
+    assert_int_equal(r.compute_cycles, 1067);
+    assert_int_equal(r.timeline.count, 2);
+    assert_string_equal(r.tracks.items[r.timeline.items[1].track], "core 0 load");
+    assert_int_equal(r.timeline.items[1].start, 1072);
+    assert_int_equal(r.timeline.items[1].cycles, 32);
+}
+
+TEST(energy_is_counts_times_costs_and_fixed_power) {
+    tw_tally t = run("energy.mac=2 pJ,energy.dram_byte=10 pJ,energy.scratchpad_byte=1 pJ,"
+                     "energy.fixed_power=1 W",
+                     two_layers);
+    int picojoules = 4096 * 2 + 3200 * 10 + (3200 + 4 * 256 * 4) + (62 + 132) * 1000;
+    assert_int_equal(llround(t.energy_joules * 1e12), picojoules);
+}
+
+TEST(hopeless_programs_are_refused) {
+    tw_chip chip = round_chip("");
+    tw_result result;
+    const tw_timing_options options = {0};
+    assert_refused(tw_simulate(test_arena, program_from("stage counters c { load: wait c >= 1 }"),
+                               &chip, &options, &result, &test_error),
+                   "deadlock");
+    const tw_program *endless =
+        program_from("buffer s temporary scratchpad @0 f32[256]\n"
+                     "stage { for i in 1000000000 { for j in 1000000000 {" MATMUL("s") "} } }");
+    assert_refused(tw_simulate(test_arena, endless, &chip, &options, &result, &test_error),
+                   "would take more than");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(a_copy_takes_its_bytes_and_a_latency),
+        CASE(cores_share_the_dram),
+        CASE(short_and_scattered_rows_cost_more),
+        CASE(padding_costs_no_traffic),
+        CASE(partitions_make_far_memory_slower),
+        CASE(a_multicast_reads_once_and_a_signal_travels),
+        CASE(fill_and_drain_overlap_the_next_matmul_but_not_a_reader),
+        CASE(each_result_is_seen_as_soon_as_it_has_drained),
+        CASE(a_second_slot_hides_the_shorter_of_load_and_compute),
+        CASE(vector_time_follows_lanes_alus_and_effort),
+        CASE(layers_get_the_launch_their_barriers_and_a_roofline),
+        CASE(energy_is_counts_times_costs_and_fixed_power),
+        CASE(hopeless_programs_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
