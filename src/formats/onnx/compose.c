@@ -154,11 +154,3 @@ tw_id tw_row_of(tw_site *s, tw_dtype dtype, int64_t count, const double *values)
         tw_store_scalar(dtype, row.data, i, tw_scalar_of(dtype, values[i]));
     return tw_constant(s->b, &row.type, &(tw_data){.kind = TW_DATA_BYTES, .bytes = row.data});
 }
-
-tw_id tw_index_term(tw_site *s, tw_id index, int64_t size, int64_t stride) {
-    tw_require(s, !tw_dtypes[dtype_of(s, index)].is_float, "indices must be integers");
-    index = cast(s, index, TW_I64);
-    index = choose(s, is_negative(s, index), plus(s, index, (double)size), index);
-    tw_id inside = combine(s, TW_FN_EQUAL, index, clamp(s, index, 0, (double)size - 1));
-    return choose(s, inside, times(s, index, (double)stride), like(s, index, 0x1p56));
-}

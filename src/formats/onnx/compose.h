@@ -156,8 +156,4 @@ tw_id tw_count_along(tw_site *s, int64_t count, int axis, int rank);
 /* A constant row of `dtype`; `values` are copied. */
 tw_id tw_row_of(tw_site *s, tw_dtype dtype, int64_t count, const double *values);
 
-/* An int64 index counted from the start. One out of range becomes so large that it stays out of
- * range in any sum of such terms, and a gather reports it. The result is multiplied by `stride`. */
-tw_id tw_index_term(tw_site *s, tw_id index, int64_t size, int64_t stride);
-
 #endif

@@ -13,13 +13,19 @@ static tw_id gather(tw_site *s) {
     return tw_gather(s->b, data, indices, axis);
 }
 
+/* Looking an index up wraps a negative one, and stops one that is out of range on its own axis
+ * from passing for a place in the next row. */
+static tw_id offset_of(tw_site *s, tw_id index, int64_t size, int64_t stride) {
+    return tw_gather(s->b, times(s, tw_count_along(s, size, 0, 1), (double)stride), index, 0);
+}
+
 /* The row-major places in `data` that the indices pick along one axis. */
 static tw_id element_places(tw_site *s, tw_id data, tw_id indices, int axis) {
     tw_type type = tw_site_type(s, data);
     tw_type picks = tw_site_ranked(s, indices, type.rank, "the indices");
     int64_t strides[TW_MAX_RANK];
     tw_row_major_strides(&type, strides);
-    tw_id places = tw_index_term(s, indices, type.dims[axis], strides[axis]);
+    tw_id places = offset_of(s, indices, type.dims[axis], strides[axis]);
     for (int i = 0; i < type.rank; i++) {
         tw_require(s, i == axis || picks.dims[i] <= type.dims[i],
                    "the indices are larger than the data on axis %d", i);
@@ -77,7 +83,7 @@ static row_picks pick_rows(tw_site *s, int batch) {
         tw_id term =
             i < batch
                 ? times(s, tw_count_along(s, type.dims[i], i, indices.rank - 1), (double)stride)
-                : tw_index_term(s, tw_pick(s, s->in[1], -1, i - batch), type.dims[i], stride);
+                : offset_of(s, tw_pick(s, s->in[1], -1, i - batch), type.dims[i], stride);
         places = biased(s, term, places);
     }
     for (int i = end - 1; i < type.rank; i++)
