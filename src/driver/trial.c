@@ -46,15 +46,25 @@ static tw_status prepare(void *context, tw_error *err) {
     return TW_OK;
 }
 
+/* A trial's settings reach the chip as --set does, but the user did not write that. */
+static tw_status without_origin(tw_error *err) {
+    static const char origin[] = "--set: ";
+    size_t length = strlen(origin);
+    if (strncmp(err->message, origin, length) == 0)
+        memmove(err->message, err->message + length, strlen(err->message + length) + 1);
+    return err->status;
+}
+
 static tw_status simulate(void *context, tw_error *err) {
     const batch *one = context;
     tw_request request = request_of(one);
-    TW_TRY(tw_load_chip(&request, tw_option_text(&request, "chip"), err));
+    if (tw_load_chip(&request, tw_option_text(&request, "chip"), err) != TW_OK)
+        return without_origin(err);
     tw_report *report = tw_report_create(request.arena);
     TW_TRY(tw_time_model(&request, one->trials->graph, report, err));
     if (!tw_find_figure(&report->result.figures, "area_mm2"))
         tw_report_add(report,
-                      tw_figure_real("area_mm2", "area", "mm²", tw_chip_area(request.chip).total));
+                      tw_figure_real("area_mm2", "area", "mm2", tw_chip_area(request.chip).total));
     one->trials->report = report;
     return TW_OK;
 }

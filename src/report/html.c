@@ -10,15 +10,11 @@
 enum { MOST_ACTIVITIES = 20000 };
 
 static const unsigned char style[] = {
-#include "page/style.css.inc"
+#include "page/style.inc"
 };
 
 static const unsigned char script[] = {
-#include "page/charts.js.inc"
-#include "page/elements.js.inc"
-#include "page/page.js.inc"
-#include "page/plots.js.inc"
-#include "page/tables.js.inc"
+#include "page/script.inc"
 };
 
 /* As an element of an array. */

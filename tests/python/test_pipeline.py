@@ -108,3 +108,28 @@ def test_a_printed_chip_reads_back(tilewright, tmp_path):
     mine = tilewright.json("sim", "gemm:300x200x100", "--chip", tmp_path / "mine.yaml")
     preset = tilewright.json("sim", "gemm:300x200x100", *TPU, "--set", "cores=3")
     assert mine["cycles"] == preset["cycles"]
+
+
+def test_check_catches_a_wrong_stride_that_stays_in_bounds(tilewright, tmp_path, small):
+    flags = (*TPU, "--fusion", "none")
+    tilewright("compile", small[0], *flags, "--emit", "tile", "--out", tmp_path)
+    program = tmp_path / "program.tile"
+    assert tilewright.json("check", small[0], *flags, "--program", program)["verdict"] == "passed"
+
+    # Reads the second product's weights with rows 9 apart, where they are 10.
+    edited, count = re.subn(r"(= w\w+\[0; 24):10, 10:1\]", r"\1:9, 10:1]", program.read_text())
+    assert count == 1
+    program.write_text(edited)
+    assert tilewright.json("check", program, *TPU)["verdict"] == "passed", "it still verifies"
+    assert "first at layer 'second'" in tilewright.refuses(
+        "check", small[0], *flags, "--program", program
+    )
+
+
+def test_a_program_without_weights_runs_from_its_text(tilewright, tmp_path):
+    tilewright("compile", "gemm:9x20x7", *TPU, "--emit", "tile", "--out", tmp_path)
+    ports = tilewright.json("inspect", "gemm:9x20x7")["inputs"]
+    a, b = np.arange(180, dtype="f").reshape(9, 20), np.arange(140, dtype="f").reshape(20, 7)
+    feed = {ports[0]["name"]: a, ports[1]["name"]: b}
+    (product,), _ = tilewright.run(tmp_path / "program.tile", feed, *TPU, "--numerics", "f32")
+    np.testing.assert_array_equal(product, a @ b)

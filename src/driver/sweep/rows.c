@@ -12,7 +12,7 @@ static const struct {
              {"matrix_utilisation_percent", "utilisation", "%"},
              {"energy_joules", "energy", "J"},
              {"limited_by", "limited by", ""},
-             {"area_mm2", "area", "mm²"}};
+             {"area_mm2", "area", "mm2"}};
 
 static const char *const costs[] = {"seconds", "energy_joules", "area_mm2"};
 

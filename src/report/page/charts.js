@@ -179,4 +179,3 @@ function pareto(data, [xKey, xUnit, xLabel], [yKey, yUnit, yLabel]) {
   return card(`${yLabel} against ${xLabel}`, null, false, root,
     legend(kinds.map(([, name, colour]) => [name, colour])));
 }
-

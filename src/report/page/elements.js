@@ -63,4 +63,3 @@ function largest(values) {
 function smallest(values) {
   return values.reduce((a, b) => Math.min(a, b), Infinity);
 }
-

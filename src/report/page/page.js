@@ -16,6 +16,6 @@ const { model, chip } = data.report, time = ["seconds", "s", "time"];
 document.title = chip ? `${model} on ${chip}` : model;
 document.body.append(html("h1", {}, document.title), html("main", {},
   pareto(data, time, ["energy_joules", "J", "Energy"]),
-  pareto(data, time, ["area_mm2", "mm²", "Area"]),
+  pareto(data, time, ["area_mm2", "mm2", "Area"]),
   summary(data), roofline(data), timeline(data), scratchpad(data), linkLoad(data), raster(data),
   data.tables.map(tableCard)));

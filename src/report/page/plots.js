@@ -51,4 +51,3 @@ function box(x0, y0, x1, y1, attributes, ...lines) {
   const size = { x: x0, y: y0, width: Math.max(x1 - x0, 0.3), height: Math.max(y1 - y0, 0) };
   return svg("rect", { ...size, ...attributes }, tip(...lines));
 }
-

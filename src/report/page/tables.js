@@ -41,4 +41,3 @@ function sortableTable(title, allColumns, rows) {
   return card(title, `${part}click a heading to sort`, true, html("div", { class: "scroll" },
     html("table", {}, html("thead", {}, html("tr", {}, headings)), body)));
 }
-
