@@ -62,8 +62,9 @@ static bool fits_padded(tw_explorer *e, const tw_extent_of_use *to, const tw_ext
         tw_linear_add(e->cell, &overrun, &from->extents[axis], 1);
         tw_linear_add(e->cell, &overrun, &to->extents[axis], -1);
         if (leaves(e, &overrun, -INT64_MAX, 0, &worst))
-            return TW_CELL_FAULT(e, "the padded source overruns the target by %" PRId64
-                                    " along axis %d", worst, axis);
+            return TW_CELL_FAULT(
+                e, "the padded source overruns the target by %" PRId64 " along axis %d", worst,
+                axis);
     }
     return true;
 }
@@ -114,8 +115,10 @@ static bool check_within_buffer(tw_explorer *e, const tw_extent_of_use *found) {
         tw_linear_set(e->cell, &ends[i], 0);
         tw_linear_add(e->cell, &ends[i], &found->offset, 1);
     }
+    int64_t volume = 1;
     for (int axis = 0; axis < region->rank; axis++) {
         int64_t stride = region->spans[axis].stride;
+        volume = tw_mul_sat(volume, tw_linear_range(e->cell, &found->extents[axis]).high);
         tw_linear_set(e->cell, &steps, -1);
         tw_linear_add(e->cell, &steps, &found->extents[axis], 1);
         tw_linear_add(e->cell, &ends[stride > 0], &steps, stride);
@@ -131,7 +134,8 @@ static bool check_within_buffer(tw_explorer *e, const tw_extent_of_use *found) {
         return TW_CELL_FAULT(e, "%s element %" PRId64 " of '%s', which has only %" PRId64 "%s",
                              found->use.writes ? "writes" : "reads", worst, buffer->name,
                              buffer->elements, buffer->role == TW_BUFFER_RING ? " in a slot" : "");
-    return true;
+    return volume < INT64_MAX / 16 ||
+           TW_CELL_FAULT(e, "a region of '%s' has 2^59 positions or more", buffer->name);
 }
 
 static bool check_signal(tw_explorer *e) {

@@ -177,7 +177,8 @@ static bool evaluate_variable(tw_cell *cell, int variable, tw_linear *value) {
     int source = is_x_or_y ? TW_VAR_CORE : variable;
     value->constant = cell->least[source];
     for (int k = 0; k < cell->rank; k++)
-        value->slopes[k] = cell->coordinates[k].variable == source ? cell->coordinates[k].weight : 0;
+        value->slopes[k] =
+            cell->coordinates[k].variable == source ? cell->coordinates[k].weight : 0;
     return !is_x_or_y || divide(cell, value, cell->grid_x, variable == TW_VAR_X);
 }
 
@@ -205,11 +206,23 @@ bool tw_cell_evaluate(tw_cell *cell, tw_expr expr, tw_linear *value) {
         return llabs(expr->value) < LARGEST || ask_for_cut(cell, TW_CUT_OVERFLOW, 0, 0);
     }
     tw_linear right;
-    if (!tw_cell_evaluate(cell, expr->left, value) || !tw_cell_evaluate(cell, expr->right, &right) ||
-        !apply(cell, expr->kind, value, &right))
+    if (!tw_cell_evaluate(cell, expr->left, value) ||
+        !tw_cell_evaluate(cell, expr->right, &right) || !apply(cell, expr->kind, value, &right))
         return false;
     if (expr->kind > TW_EXPR_MUL) /* the others make nothing larger */
         return true;
     tw_range range = tw_linear_range(cell, value);
-    return (range.low > -LARGEST && range.high < LARGEST) || ask_for_cut(cell, TW_CUT_OVERFLOW, 0, 0);
+    return (range.low > -LARGEST && range.high < LARGEST) ||
+           ask_for_cut(cell, TW_CUT_OVERFLOW, 0, 0);
+}
+
+bool tw_cell_decide(tw_cell *cell, tw_expr condition, bool *holds) {
+    tw_linear value;
+    if (condition->kind != TW_EXPR_MIN && condition->kind != TW_EXPR_MAX)
+        return tw_cell_evaluate(cell, condition, &value) &&
+               tw_cell_is_positive(cell, &value, holds);
+    /* As `and` or `or`, which need not know the side that wins. */
+    return tw_cell_decide(cell, condition->left, holds) &&
+           (*holds == (condition->kind == TW_EXPR_MAX) ||
+            tw_cell_decide(cell, condition->right, holds));
 }

@@ -40,6 +40,8 @@ bool tw_cell_cut(tw_cell *cell, tw_cell *rest);
 /* Each of these returns false after asking for a cut. */
 bool tw_cell_evaluate(tw_cell *cell, tw_expr expr, tw_linear *value);
 bool tw_cell_is_positive(tw_cell *cell, const tw_linear *value, bool *positive);
+/* Whether the expression is above 0. */
+bool tw_cell_decide(tw_cell *cell, tw_expr condition, bool *holds);
 bool tw_cell_make_constant(tw_cell *cell, const tw_linear *value);
 
 void tw_linear_set(const tw_cell *cell, tw_linear *value, int64_t constant);

@@ -11,12 +11,12 @@ static bool explore_block(tw_explorer *e, int loops) {
     tw_cell *cell = e->cell;
     tw_linear amount;
     bool runs, is_loop = block->kind == TW_DO_FOR;
-    if (!tw_cell_evaluate(cell, block->block.amount, &amount) ||
-        !tw_cell_is_positive(cell, &amount, &runs))
+    if (!tw_cell_decide(cell, block->block.amount, &runs))
         return false;
     if (!runs)
         return true;
-    if (is_loop && !tw_cell_make_constant(cell, &amount))
+    if (is_loop && !(tw_cell_evaluate(cell, block->block.amount, &amount) &&
+                     tw_cell_make_constant(cell, &amount)))
         return false;
     if (is_loop)
         tw_cell_add(cell, TW_VAR_LOOP + loops, 0, amount.constant);
@@ -52,7 +52,8 @@ static void explore(tw_explorer *e, const tw_statement *statement, tw_cell cell,
     }
 }
 
-static void explore_body(tw_explorer *e, const tw_statements *body, const tw_cell *cell, int loops) {
+static void explore_body(tw_explorer *e, const tw_statements *body, const tw_cell *cell,
+                         int loops) {
     for (int i = 0; i < body->count; i++) {
         tw_statement_kind kind = body->items[i].kind;
         if (kind != TW_DO_FENCE && kind != TW_DO_ACQUIRE && kind != TW_DO_RELEASE &&

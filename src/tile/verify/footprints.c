@@ -102,9 +102,9 @@ static bool check_apart(tw_explorer *e, const tw_extent_of_use *a, const tw_exte
     if (element == TW_NO_ELEMENT)
         return true;
     return fix_extents(e, a) && fix_extents(e, b) && tw_cell_make_constant(e->cell, &distance) &&
-           TW_CELL_FAULT(e, "it writes %s, which another of its regions also uses",
-                         tw_describe_element(e->v, b->use.region->buffer,
-                                             element + b->offset.constant));
+           TW_CELL_FAULT(
+               e, "it writes %s, which another of its regions also uses",
+               tw_describe_element(e->v, b->use.region->buffer, element + b->offset.constant));
 }
 
 bool tw_check_overlaps(tw_explorer *e) {
@@ -141,9 +141,7 @@ static bool ran_on_a_first_trip(tw_explorer *e, int level, const tw_region *writ
         const tw_statement *block = e->blocks.items[i];
         int variable = block->kind == TW_DO_FOR ? TW_VAR_LOOP + --loops : -1;
         struct tw_expr_node index = {.kind = TW_EXPR_VARIABLE, .value = variable};
-        tw_linear trip;
-        if (variable >= 0 && !(moving >> variable & 1) &&
-            !(tw_cell_evaluate(e->cell, &index, &trip) && tw_cell_is_positive(e->cell, &trip, ran)))
+        if (variable >= 0 && !(moving >> variable & 1) && !tw_cell_decide(e->cell, &index, ran))
             return false;
         moving |= block->block.amount->variables;
     }
@@ -208,16 +206,15 @@ static bool find_accesses(tw_explorer *e, const tw_extent_of_use *found, footpri
         (!facts->now.is_written && tw_is_wholly_written(e->v, buffer)))
         return true;
     bool is_revisit = false;
-    if (facts->now.is_written && facts->now.is_in_order && !find_earlier_write(e, found, &is_revisit))
+    if (facts->now.is_written && facts->now.is_in_order &&
+        !find_earlier_write(e, found, &is_revisit))
         return false;
     if (is_revisit)
         return true;
     print->is_written = found->use.writes;
     print->is_read = !found->use.writes;
-    tw_linear accumulates;
     return print->is_read || e->statement->kind != TW_DO_MATMUL ||
-           (tw_cell_evaluate(e->cell, e->statement->matmul->accumulate, &accumulates) &&
-            tw_cell_is_positive(e->cell, &accumulates, &print->is_read));
+           tw_cell_decide(e->cell, e->statement->matmul->accumulate, &print->is_read);
 }
 
 static bool measure(tw_explorer *e, const tw_extent_of_use *found, footprint *print) {
@@ -240,10 +237,9 @@ static bool measure(tw_explorer *e, const tw_extent_of_use *found, footprint *pr
     print->is_read = false; /* nothing in this stage can bear on it, so it is settled here */
     int64_t element =
         tw_sets_missing(&e->v->space, &print->set, 1, facts->written.items, facts->written.count);
-    return element == TW_NO_ELEMENT ||
-           (tw_cell_make_constant(e->cell, &offset) &&
-            TW_CELL_FAULT(e, "reads %s, which nothing has written",
-                          tw_describe_element(e->v, buffer, element)));
+    return element == TW_NO_ELEMENT || (tw_cell_make_constant(e->cell, &offset) &&
+                                        TW_CELL_FAULT(e, "reads %s, which nothing has written",
+                                                      tw_describe_element(e->v, buffer, element)));
 }
 
 bool tw_note_footprints(tw_explorer *e) {
