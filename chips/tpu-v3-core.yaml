@@ -6,10 +6,10 @@ sources: >-
   efficiency are calibrated against measured cycles. The node is an estimate.
 clock: 940 MHz
 cores: 1
-launch_cycles: 1000
+launch_cycles: 500
 technology: 16 nm
 matrix: {count: 2, rows: 128, cols: 128, dataflow: ws, input: bf16, accumulate: f32, packing: 1}
 vector: {lanes: 1024, alus: 2}
 scratchpad: {size: 16 MiB}
-dram: {type: hbm2, size: 16 GiB, bandwidth: 450 GB/s, efficiency: 0.815}
+dram: {type: hbm2, size: 16 GiB, bandwidth: 450 GB/s, efficiency: 0.84}
 energy: {fixed_power: 61.5 W}

@@ -111,7 +111,7 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
         }
         for (int j = 0; j < bundle->count; j++) {
             bundle->schedules[j] =
-                planned->choice->list.candidates[planned->choice->best].schedules[j];
+                planned->choice->found.candidates.items[planned->choice->best].schedules[j];
             bind_work(arena, mapper, &bundle->works[j]);
             charge_layer(&TW_LAST(program->layers), mapper, &bundle->works[j], charged);
         }

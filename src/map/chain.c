@@ -86,7 +86,7 @@ static tw_estimate overlapped(const tw_estimate *first, const tw_estimate *secon
                         .memory = first->memory + second->memory,
                         .loading = first->loading + second->loading,
                         .bytes = first->bytes + second->bytes};
-    double busiest = fmax(fmax(both.matrix, both.vector), fmax(both.memory, both.loading));
+    double busiest = fmax(tw_busiest(&both), both.loading);
     busiest = fmax(busiest, fmax(first->cycles, second->cycles));
     both.cycles = busiest + (first->cycles + second->cycles - busiest) / blocks;
     return both;

@@ -6,7 +6,9 @@
 #include <math.h>
 
 /* Estimates are rarely further than this from the simulator's order. */
-static const double WORTH_TIMING = 1.15;
+static const double WORTH_TIMING = 1.2;
+/* No schedule is timed for the sake of less than this. */
+static const double WORTH_GAINING = 1.015;
 
 tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance) {
     tw_arena *scratch = tw_arena_create(mapper->arena);
@@ -17,7 +19,7 @@ tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowanc
     int64_t known = tw_table_get(&mapper->signatures, signature.bytes, signature.length);
     if (known < 0) {
         tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
-        choice->list = tw_search(scratch, mapper->chip, bundle, allowance);
+        choice->found = tw_search(mapper->arena, mapper->chip, bundle, allowance);
         known = mapper->choices.count;
         TW_PUSH(mapper->arena, mapper->choices, choice);
         tw_table_put(mapper->arena, &mapper->signatures, signature.bytes, signature.length, known);
@@ -27,7 +29,8 @@ tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowanc
 }
 
 double tw_estimated_cycles(const tw_choice *choice) {
-    return choice->list.count ? choice->list.candidates[0].estimate.cycles : INFINITY;
+    return choice->found.candidates.count ? choice->found.candidates.items[0].estimate.cycles
+                                          : INFINITY;
 }
 
 /* A program of one stage, in which each operand has a buffer of its own. */
@@ -61,18 +64,22 @@ static tw_status time_candidate(const tw_mapper *mapper, const tw_bundle *bundle
 tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choice, tw_error *err) {
     if (choice->cycles)
         return TW_OK;
-    int64_t least = INT64_MAX;
-    for (int i = 0; i < choice->list.count; i++) {
-        const tw_candidate *candidate = &choice->list.candidates[i];
-        if (candidate->estimate.cycles > WORTH_TIMING * (double)least)
+    double least = INFINITY;
+    for (int i = 0; i < choice->found.candidates.count; i++) {
+        const tw_candidate *candidate = &choice->found.candidates.items[i];
+        if (candidate->estimate.cycles > WORTH_TIMING * least)
             break;
+        if (tw_busiest(&candidate->estimate) * WORTH_GAINING > least)
+            continue;
         int64_t cycles;
-        TW_TRY(time_candidate(mapper, bundle, candidate, least, &cycles, err));
-        if (cycles < least) {
-            least = cycles;
+        TW_TRY(time_candidate(mapper, bundle, candidate, isinf(least) ? INT64_MAX : (int64_t)least,
+                              &cycles, err));
+        double merit = tw_merit((double)cycles, &candidate->estimate);
+        if (merit < least) {
+            least = merit;
             choice->best = i;
+            choice->cycles = cycles;
         }
     }
-    choice->cycles = least > 0 ? least : 1;
     return TW_OK;
 }

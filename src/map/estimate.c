@@ -3,10 +3,9 @@
 #include "map/schedule.h"
 
 #include "base/integer.h"
-#include "sim/cost.h"
+#include "sim/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A core's share of something narrower than this would make short rows in DRAM. */
@@ -79,13 +78,20 @@ static tw_cost matrix_time(const plan *p) {
     }
     tw_matmul_shape shape = shape_of(p->work, p->schedule->block, joined);
     tw_cost cost = tw_matmul_cost(p->chip, &shape);
-    for (int i = 0; i < p->loops->loop_count; i++) {
-        int axis = p->loops->loops[i];
-        int64_t block = p->schedule->block[axis], full = p->loops->trips[axis] - 1;
-        int64_t granule = tw_granule(p->chip, p->work, axis);
-        int64_t last = p->schedule->span[axis] - full * block;
-        cost.busy *=
-            (double)full + (double)tw_ceil_div(last, granule) / (double)tw_ceil_div(block, granule);
+    for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
+        const int *axes = p->work->sides[side].axes;
+        int64_t inner = 1,
+                granule = p->work->sides[side].count ? tw_granule(p->chip, p->work, axes[0]) : 1;
+        for (int i = 0; i < p->work->sides[side].count; i++) {
+            int64_t block = p->schedule->block[axes[i]], full = p->loops->trips[axes[i]] - 1;
+            int64_t last = p->schedule->span[axes[i]] - full * block;
+            if ((side == TW_SIDE_K && i >= joined) || p->work->batches >> axes[i] & 1)
+                inner = granule = 1;
+            if (full)
+                cost.busy *= (double)full + (double)tw_ceil_div(last * inner, granule) /
+                                                (double)tw_ceil_div(block * inner, granule);
+            inner *= block;
+        }
     }
     return cost;
 }
@@ -106,28 +112,42 @@ static tw_cost formula_time(const tw_chip *chip, const tw_work *work, const int6
     return tw_vector_cost(chip, &work->formula, rows, length, per_row);
 }
 
-/* One block's transfer, while every other core makes its own. */
-static double transfer_time(const plan *p, const tw_work_operand *operand) {
-    int64_t run = 1, runs = 1;
-    for (int i = operand->lane_count - 1; i >= 0; i--) {
+/* One block's transfer. */
+typedef struct {
+    double own, memory, latency; /* `memory` while every other core makes its own */
+} transfer;
+
+static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
+    const tw_chip *chip = p->chip;
+    tw_access_axis axes[TW_MAX_AXES];
+    for (int i = 0; i < operand->lane_count; i++) {
         int lane = operand->lanes[i];
-        int64_t size =
-            tw_min(tw_lane_size(p->work, p->schedule, operand, lane), p->work->axes[lane].extent);
-        if (runs == 1 && llabs(operand->access.strides[lane]) == run)
-            run *= size;
-        else
-            runs *= size;
+        int64_t size = tw_lane_size(p->work, p->schedule, operand, lane);
+        int64_t stride = operand->access.strides[lane];
+        axes[i] =
+            (tw_access_axis){tw_min(size, p->work->axes[lane].extent),
+                             stride || p->work->kind != TW_NEST_INDEXED ? stride : TW_SCATTERED};
     }
-    double sharers = operand->memory == TW_SCRATCHPAD ? 1 : (double)p->loops->cores;
-    return sharers *
-           tw_transfer_cycles(p->chip, operand->memory, runs, tw_dtype_bytes(operand->dtype, run));
+    tw_memory_access access =
+        tw_access_of(chip, operand->memory, operand->dtype, axes, operand->lane_count);
+    double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
+    transfer time = {fmax(busy, (double)chip->dma.issue_cycles), 0, 0};
+    if (operand->memory != TW_SCRATCHPAD) {
+        time.memory = busy * (double)p->loops->cores;
+        time.own = fmax(fmax(time.own, time.memory),
+                        (double)access.bytes * chip->clock / chip->dma.bandwidth);
+        time.latency =
+            (double)(operand->memory == TW_DRAM ? chip->dram.latency : chip->shared.latency);
+    }
+    return time;
 }
 
 typedef struct {
     double total, first; /* of the stream: in all, and for one block of each operand */
-    double by_level[TW_MAX_AXES + 1];
+    double by_level[TW_MAX_AXES + 1], latencies[TW_MAX_AXES + 1];
 } stream_time;
 
+/* The operands of one level share a fence, and so the longest of their latencies. */
 static void add_transfers(const plan *p, stream_time *loads, stream_time *stores, double *memory) {
     double busy[TW_MEMORY_COUNT] = {0};
     for (int i = 0; i < p->work->operand_count; i++) {
@@ -137,28 +157,33 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
         if (operand->chained || (!ring.exists && !indexed))
             continue;
         stream_time *stream = operand->use > TW_USE_INPUT ? stores : loads;
-        double block = transfer_time(p, operand), visits = (double)p->loops->visits[ring.level];
-        double total = block * visits * fullness(p, operand->loops);
-        double latency = operand->memory == TW_DRAM && stream->by_level[ring.level] == 0
-                             ? (double)p->chip->dram.latency
-                             : 0;
-        busy[operand->memory] += total;
-        stream->total += total + latency * visits;
-        stream->first += block + latency;
-        stream->by_level[ring.level] += block + latency;
+        transfer block = transfer_time(p, operand);
+        double visits = (double)p->loops->visits[ring.level], share = fullness(p, operand->loops);
+        double latency = fmax(block.latency - stream->latencies[ring.level], 0);
+        busy[operand->memory] += block.memory * visits * share;
+        stream->total += (block.own * share + latency) * visits;
+        stream->first += block.own + latency;
+        stream->by_level[ring.level] += block.own + latency;
+        stream->latencies[ring.level] += latency;
     }
     *memory = fmax(busy[TW_DRAM], busy[TW_SHARED]);
 }
 
-/* Loads are in order, so a block that is held across a loop arrives only one step ahead of need. */
-static double reload_stalls(const tw_loops *loops, const stream_time *loads, double step) {
+/* Loads are in order, so a block that is held across a loop is asked for only `lead` ahead. */
+static double reload_stalls(const tw_loops *loops, const stream_time *loads, double lead) {
     double stalls = 0, burst = loads->by_level[loops->loop_count];
     for (int level = loops->loop_count - 1; level > 0; level--) {
-        double before = fmax(burst - step, 0);
+        double before = fmax(burst - lead, 0);
         burst += loads->by_level[level];
-        stalls += (fmax(burst - step, 0) - before) * (double)(loops->visits[level] - 1);
+        stalls += (fmax(burst - lead, 0) - before) * (double)(loops->visits[level] - 1);
     }
     return stalls;
+}
+
+/* From the first operation's start to the last one's end, if a slot takes `round_trip` from one use
+ * to the next. */
+static double slot_bound(double uses, double round_trip, int slots, double one_use) {
+    return floor((uses - 1) / slots) * round_trip + one_use;
 }
 
 tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_schedule *schedule,
@@ -176,22 +201,33 @@ tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_sc
     if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists)
         formula = formula_time(chip, work, schedule->block);
     estimate.matrix = matrix.busy;
-    estimate.vector =
-        formula.busy * (contracts ? tiles * fullness(&p, tw_work_axes(work, TW_AXIS_KEPT))
-                                  : steps * fullness(&p, ~0U));
+    estimate.vector = contracts
+                          ? formula.busy * tiles * fullness(&p, tw_work_axes(work, TW_AXIS_KEPT))
+                          : formula.busy * steps * fullness(&p, ~0U);
 
-    double compute = contracts ? estimate.matrix : estimate.vector, step = compute / steps;
-    double drain = matrix.latency + formula.latency + (contracts ? formula.busy : 0);
-    double rest_of_loads = fmax(loads.total - loads.first, 0);
-    double steady =
-        compute + (schedule->input_slots > 1 ? reload_stalls(loops, &loads, step) : rest_of_loads);
-    if (schedule->output_slots == 1)
-        steady += (tiles - 1) * (contracts && formula.busy > 0 ? drain : drain + stores.first);
-    steady = fmax(steady, rest_of_loads + step);
-    steady = fmax(steady, compute / tiles +
-                              fmax(estimate.vector - formula.busy, stores.total - stores.first));
-    double through_memory = estimate.memory + 2 * (double)chip->dram.latency + step + drain;
+    double compute = contracts ? estimate.matrix : estimate.vector;
+    double step = compute / steps, tile = compute / tiles;
+    double epilogue = contracts ? estimate.vector / tiles : 0, store = stores.total / tiles;
+    double drain = matrix.latency + formula.latency + epilogue;
+    double load = loads.by_level[loops->loop_count];
+    double stalled = compute + reload_stalls(loops, &loads, step * (schedule->input_slots - 1));
+    double streams = fmax(fmax(stalled, loads.total - loads.first + step),
+                          tile + (tiles - 1) * fmax(epilogue, store));
+    double tile_trip = epilogue > 0
+                           ? fmax(tile + matrix.latency, store + formula.latency) + epilogue
+                       : store > 0 ? tile + drain + store
+                                   : 0;
+    double slots = fmax(load > 0 ? slot_bound(steps, load + step, schedule->input_slots, step) : 0,
+                        slot_bound(tiles, tile_trip, schedule->output_slots, tile));
+    if (schedule->input_slots == 1 && schedule->output_slots == 1)
+        slots = fmax(slots, compute + (tiles - 1) * fmax(tile_trip - tile - load, 0) + loads.total -
+                                loads.first);
+    estimate.wants_slots = slots > streams;
+    /* Loads and stores fall into step, and then the memory idles through their latency. */
+    double latency = fmin(loads.latencies[loops->loop_count], stores.latencies[loops->tile_loops]);
+    bool computes_alone = schedule->input_slots == 1 || (!contracts && schedule->output_slots == 1);
+    double idle = (tiles + 1) * latency + (computes_alone ? compute : step) + drain;
     estimate.cycles =
-        fmax(loads.first + steady + drain + stores.first, estimate.memory > 0 ? through_memory : 0);
+        fmax(loads.first + fmax(streams, slots) + drain + store, estimate.memory + idle);
     return estimate;
 }

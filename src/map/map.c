@@ -1,4 +1,4 @@
-/* The mapper's steps, and the one choice that spans the model: cores, or values kept on chip. */
+/* The mapper's steps, and the one choice that spans the model: how much to keep on chip. */
 #include "map/mapper.h"
 #include "map/mapping.h"
 
@@ -27,34 +27,38 @@ static void list_values(tw_mapper *mapper) {
     }
 }
 
-/* A value that stays in a scratchpad is on one core, so a strategy has cores or a budget. */
+/* How many bytes of values may stay in the scratchpad between stages. */
 typedef struct {
-    int64_t cores, budget;
+    int64_t budget;
+    bool spares_wide; /* but none that would hold a stage to one core when it gains from more */
     double cycles;
 } strategy;
 
 typedef TW_LIST(strategy) strategies;
 
+/* Budgets come from one series for all chips (2, 3, 4, 6, 8, 12, ... bytes), so that a chip with a
+ * larger scratchpad tries what a slightly smaller one would choose. */
 static strategies list_strategies(tw_mapper *mapper) {
-    static const double kept_shares[] = {0.75, 0.5};
-    bool pins_grid = false, pins_residents = false;
-    for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_pins *pins = mapper->stages.items[i].bundle.works->pins;
-        pins_grid |= pins && pins->grid[0] * pins->grid[1] > 1;
-    }
-    for (int i = 0; i < mapper->values.count; i++)
-        pins_residents |=
-            mapper->values.items[i].fixed_by && mapper->values.items[i].memory == TW_SCRATCHPAD;
     strategies all = {0};
-    if (!pins_residents || !pins_grid)
-        TW_PUSH(mapper->arena, all, (strategy){.cores = pins_residents ? 1 : mapper->chip->cores});
-    bool may_keep =
-        mapper->options->fusion == TW_FUSION_MAX && !pins_grid && mapper->stages.count > 1;
-    for (int i = 0; may_keep && i < TW_LENGTH(kept_shares); i++) {
-        int64_t budget = (int64_t)(kept_shares[i] * (double)mapper->chip->scratchpad.size);
-        TW_PUSH(mapper->arena, all, (strategy){.cores = 1, .budget = budget});
-    }
+    int64_t size = mapper->chip->scratchpad.size;
+    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1;
+    for (int64_t power = (int64_t)1 << 60; may_keep && power > 1; power /= 2)
+        for (int64_t budget = power + power / 2; budget >= power; budget -= power / 2)
+            for (int spares = 0; spares <= (mapper->chip->cores > 1); spares++)
+                if (budget <= size - size / 8 && budget >= size / 4)
+                    TW_PUSH(mapper->arena, all,
+                            (strategy){.budget = budget, .spares_wide = spares});
+    TW_PUSH(mapper->arena, all, (strategy){0});
     return all;
+}
+
+/* A value that stays in a scratchpad is on the first core alone. */
+static int64_t cores_of(const tw_mapper *mapper, const tw_bundle *bundle) {
+    for (const tw_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+        for (int i = 0; i < work->operand_count; i++)
+            if (work->operands[i].memory == TW_SCRATCHPAD)
+                return 1;
+    return mapper->chip->cores;
 }
 
 /* In eighths, so that layers of one shape usually get the same room, and one search. */
@@ -66,17 +70,34 @@ static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
 
 /* Places the values and schedules each stage, until the estimate passes `give_up`. */
 static double adopt(tw_mapper *mapper, const strategy *plan, double give_up) {
-    tw_place_on_chip(mapper, plan->budget);
+    tw_place_on_chip(mapper, plan->budget, plan->spares_wide);
     double cycles = 0;
     for (int i = 0; i < mapper->stages.count; i++) {
         tw_planned_stage *stage = &mapper->stages.items[i];
-        stage->choice = tw_choice_for(mapper, &stage->bundle,
-                                      (tw_allowance){plan->cores, room_of(mapper, stage)});
+        stage->choice =
+            tw_choice_for(mapper, &stage->bundle,
+                          (tw_allowance){cores_of(mapper, &stage->bundle), room_of(mapper, stage)});
         cycles += tw_estimated_cycles(stage->choice);
         if (cycles > give_up || isinf(cycles))
             return INFINITY;
     }
     return cycles;
+}
+
+/* A stage is wide if, from DRAM, its cores finish sooner than one could even do the arithmetic. */
+static void mark_wide_stages(tw_mapper *mapper) {
+    if (mapper->chip->cores == 1 || isinf(adopt(mapper, &(strategy){0}, INFINITY)))
+        return;
+    for (int i = 0; i < mapper->stages.count; i++) {
+        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
+        const tw_candidate *best = mapper->stages.items[i].choice->found.candidates.items;
+        double cores = (double)tw_loops_of(bundle->works, best->schedules).cores;
+        if (cores * fmax(best->estimate.matrix, best->estimate.vector) <= best->estimate.cycles)
+            continue;
+        for (const tw_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+            for (int j = 0; j < work->operand_count; j++)
+                mapper->values.items[work->operands[j].value].in_wide_stage = true;
+    }
 }
 
 static tw_status settle_all(tw_mapper *mapper, double *cycles, tw_error *err) {
@@ -91,10 +112,10 @@ static tw_status settle_all(tw_mapper *mapper, double *cycles, tw_error *err) {
 
 static tw_status explain_shortage(tw_mapper *mapper, tw_error *err) {
     const tw_planned_stage *stage = mapper->stages.items;
-    while (stage->choice->list.count)
+    while (stage->choice->found.candidates.count)
         stage++;
     const tw_work *work = tw_main_work(&stage->bundle);
-    int64_t needed = tw_add_sat(stage->choice->list.least_bytes, stage->base);
+    int64_t needed = tw_add_sat(stage->choice->found.least_bytes, stage->base);
     tw_fail(err, TW_DOES_NOT_FIT, "layer '%s' needs %s of scratchpad%s, and scratchpad.size is %s",
             tw_layer_name(mapper, work), tw_bytes_text(mapper->arena, needed),
             work->pins || stage->base ? " as it is pinned" : " for its smallest blocks",
@@ -107,17 +128,14 @@ static tw_status explain_shortage(tw_mapper *mapper, tw_error *err) {
 static tw_status choose_strategy(tw_mapper *mapper, tw_error *err) {
     static const double WORTH_TIMING = 1.08;
     strategies all = list_strategies(mapper);
-    if (!all.count)
-        return tw_yaml_fail(
-            mapper->options->mapping->pins.items->entry, err,
-            "resident operands keep the model on one core, so no grid may be larger");
+    mark_wide_stages(mapper);
     double least = INFINITY;
     for (strategy *plan = all.items; plan < all.items + all.count; plan++) {
         plan->cycles = adopt(mapper, plan, WORTH_TIMING * least);
         least = fmin(least, plan->cycles);
     }
     if (isinf(least)) {
-        adopt(mapper, all.items, INFINITY);
+        adopt(mapper, &TW_LAST(all), INFINITY);
         return explain_shortage(mapper, err);
     }
     const strategy *best = NULL;
@@ -138,7 +156,7 @@ static tw_status plan_model(tw_mapper *mapper, tw_error *err) {
     tw_trace_lifetimes(mapper);
     TW_TRY(tw_fix_pinned_values(mapper, err));
     /* Before any search, so that a model that is far too large is refused at once. */
-    tw_place_on_chip(mapper, mapper->chip->scratchpad.size);
+    tw_place_on_chip(mapper, mapper->chip->scratchpad.size, false);
     TW_TRY(tw_place_in_dram(mapper, err));
     TW_TRY(choose_strategy(mapper, err));
     return tw_place_in_dram(mapper, err);

@@ -7,8 +7,8 @@
 
 /* What is known of one kind of bundle under one allowance. Identical layers share it. */
 typedef struct {
-    tw_shortlist list;
-    int best;       /* in the list */
+    tw_findings found;
+    int best;       /* among the candidates */
     int64_t cycles; /* as simulated, or 0 until then */
 } tw_choice;
 
@@ -47,7 +47,7 @@ tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choic
 /* place.c: where each value lives. */
 void tw_trace_lifetimes(tw_mapper *mapper);
 /* Keeps up to `budget` bytes of values in the scratchpad, and tells operands and stages. */
-void tw_place_on_chip(tw_mapper *mapper, int64_t budget);
+void tw_place_on_chip(tw_mapper *mapper, int64_t budget, bool spares_wide);
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err);
 
 /* assemble.c */

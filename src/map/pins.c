@@ -52,9 +52,6 @@ static tw_status fix_value(tw_mapper *mapper, const tw_work *work, int which, tw
     tw_value *value = &mapper->values.items[operand->value];
     const tw_yaml *place = tw_yaml_get(pins->entry, "resident");
     tw_memory wanted = pins->resident[which] ? TW_SCRATCHPAD : TW_DRAM;
-    if (wanted == TW_SCRATCHPAD && pins->grid[0] * pins->grid[1] > 1)
-        return tw_yaml_fail(place, err,
-                            "a resident operand is on one core, so the grid must be [1, 1]");
     if (value->fixed_by && value->memory != wanted)
         return tw_yaml_fail(place, err,
                             "layer '%s': operand %c cannot %s resident, as the entry on line %d "
@@ -67,12 +64,32 @@ static tw_status fix_value(tw_mapper *mapper, const tw_work *work, int which, tw
     return TW_OK;
 }
 
+/* Every core of a grid reads its operands, so none of them can be in one core's scratchpad. */
+static tw_status keep_off_chip(tw_mapper *mapper, const tw_work *work, tw_error *err) {
+    for (int i = 0; i < work->operand_count; i++) {
+        tw_value *value = &mapper->values.items[work->operands[i].value];
+        if (value->memory == TW_SCRATCHPAD)
+            return tw_yaml_fail(
+                tw_yaml_get(work->pins->entry, "grid"), err,
+                "layer '%s' must have the grid [1, 1], as the entry on line %d keeps "
+                "one of its operands in one core's scratchpad",
+                tw_layer_name(mapper, work), value->fixed_by->entry->line);
+        value->fixed_by = work->pins;
+    }
+    return TW_OK;
+}
+
 tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err) {
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_work *work = mapper->stages.items[i].bundle.works;
         for (int which = 0; work->pins && work->pins->has_resident && which < TW_PIN_OPERANDS;
              which++)
             TW_TRY(fix_value(mapper, work, which, err));
+    }
+    for (int i = 0; i < mapper->stages.count; i++) {
+        const tw_work *work = mapper->stages.items[i].bundle.works;
+        if (work->pins && work->pins->grid[0] * work->pins->grid[1] > 1)
+            TW_TRY(keep_off_chip(mapper, work, err));
     }
     return TW_OK;
 }

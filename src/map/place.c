@@ -71,7 +71,7 @@ static int by_worth(const void *left, const void *right) {
     return order ? (order > 0) - (order < 0) : (a > b) - (a < b);
 }
 
-static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget) {
+static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget, bool spares_wide) {
     tw_arena *scratch = tw_arena_create(mapper->arena);
     int64_t *held = TW_NEW(scratch, int64_t, mapper->stages.count);
     tw_value **movable = TW_NEW(scratch, tw_value *, mapper->values.count);
@@ -83,7 +83,8 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget) 
             value->memory = TW_DRAM;
         for (int stage = value->first; value->memory == memory && stage <= value->last; stage++)
             held[stage] += bytes_of(value);
-        if (value->uses && value->role == TW_BUFFER_TEMPORARY && value->memory == TW_DRAM && !fixed)
+        if (value->uses && value->role == TW_BUFFER_TEMPORARY && value->memory == TW_DRAM &&
+            !fixed && !(spares_wide && value->in_wide_stage))
             movable[count++] = value;
     }
     qsort(movable, count, sizeof *movable, by_worth);
@@ -103,9 +104,10 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget) 
 }
 
 /* Gaps between values can make a plan larger than what is alive; then fewer are kept. */
-static void fill_memory(tw_mapper *mapper, tw_memory memory, int64_t budget, int64_t limit) {
+static void fill_memory(tw_mapper *mapper, tw_memory memory, int64_t budget, int64_t limit,
+                        bool spares_wide) {
     for (;; budget -= budget / 8 + 1) {
-        move_from_dram(mapper, memory, budget);
+        move_from_dram(mapper, memory, budget, spares_wide);
         if (plan_memory(mapper, memory) <= limit || budget <= 0)
             return;
     }
@@ -116,14 +118,14 @@ static void tell_operand(tw_work_operand *operand, tw_value *value, int stage) {
     operand->memory = value->memory;
 }
 
-void tw_place_on_chip(tw_mapper *mapper, int64_t budget) {
+void tw_place_on_chip(tw_mapper *mapper, int64_t budget, bool spares_wide) {
     const tw_chip *chip = mapper->chip;
     for (int i = 0; i < mapper->values.count; i++)
         if (mapper->values.items[i].memory == TW_SHARED)
             mapper->values.items[i].memory = TW_DRAM;
-    fill_memory(mapper, TW_SCRATCHPAD, budget, (budget + chip->scratchpad.size) / 2);
+    fill_memory(mapper, TW_SCRATCHPAD, budget, (budget + chip->scratchpad.size) / 2, spares_wide);
     if (chip->shared.size)
-        fill_memory(mapper, TW_SHARED, chip->shared.size, chip->shared.size);
+        fill_memory(mapper, TW_SHARED, chip->shared.size, chip->shared.size, false);
     for_each_operand(mapper, tell_operand);
 
     tw_planned_stage *stages = mapper->stages.items;

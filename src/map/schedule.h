@@ -5,6 +5,8 @@
 
 #include "map/work.h"
 
+#include <math.h>
+
 #define TW_RING_ALIGNMENT 8
 
 typedef struct {
@@ -63,6 +65,7 @@ int tw_joined_axes(const tw_work *work, const tw_schedule *schedule, const int64
 typedef struct {
     double cycles;
     double matrix, vector, memory, loading; /* how long each is busy */
+    bool wants_slots;                       /* more of them would be faster */
     int64_t bytes;                          /* of scratchpad; the search fills it in */
 } tw_estimate;
 
@@ -71,6 +74,15 @@ int64_t tw_schedule_bytes(const tw_work *work, const tw_schedule *schedule, cons
 /* Good enough to rank schedules; the simulator then decides among the best. */
 tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_schedule *schedule,
                            const tw_loops *loops);
+
+static inline double tw_busiest(const tw_estimate *estimate) {
+    return fmax(fmax(estimate->matrix, estimate->vector), estimate->memory);
+}
+
+/* Of two schedules that take about as long, the one that moves less is better. */
+static inline double tw_merit(double cycles, const tw_estimate *estimate) {
+    return cycles + estimate->memory / 100;
+}
 
 /* The size at which the chip's units are full along an axis. */
 int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis);

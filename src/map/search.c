@@ -9,15 +9,19 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_GRID_POINTS = 250, CLIMBS = 2 };
+enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 4 };
+
+static double merit_of(const tw_candidate *candidate) {
+    return tw_merit(candidate->estimate.cycles, &candidate->estimate);
+}
 
 void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate) {
     int at = list->count;
-    while (at > 0 && list->candidates[at - 1].estimate.cycles > candidate->estimate.cycles)
+    while (at > 0 && merit_of(&list->candidates[at - 1]) > merit_of(candidate))
         at--;
     /* An equal estimate is nearly always the same schedule, or one that differs in nothing used. */
     if (at == TW_SHORTLIST ||
-        (at > 0 && list->candidates[at - 1].estimate.cycles == candidate->estimate.cycles))
+        (at > 0 && merit_of(&list->candidates[at - 1]) == merit_of(candidate)))
         return;
     list->count += list->count < TW_SHORTLIST;
     memmove(&list->candidates[at + 1], &list->candidates[at],
@@ -42,28 +46,33 @@ typedef struct {
     tw_shortlist *list;
 } block_search;
 
-/* Gives up double buffering, first of outputs, only where the blocks leave no room for it. */
-static double try_order(block_search *search, const tw_side *order) {
+static double try_slots(block_search *search, const tw_loops *loops, int inputs, int outputs) {
     const tw_pins *pins = search->work->pins;
     tw_schedule *schedule = &search->trial.schedules[0];
-    memcpy(schedule->order, order, sizeof schedule->order);
-    tw_loops loops = tw_loops_of(search->work, schedule);
-    int64_t bytes = 0;
-    for (int singles = 0; singles <= 2; singles++) {
-        schedule->output_slots =
-            pins && pins->output_slots ? (int)pins->output_slots : 2 - (singles > 0);
-        schedule->input_slots =
-            pins && pins->input_slots ? (int)pins->input_slots : 2 - (singles > 1);
-        bytes = tw_schedule_bytes(search->work, schedule, &loops);
-        if (bytes <= search->room) {
-            search->trial.estimate = tw_estimate_of(search->chip, search->work, schedule, &loops);
-            search->trial.estimate.bytes = bytes;
-            tw_shortlist_add(search->list, &search->trial);
-            return search->trial.estimate.cycles;
-        }
-    }
+    schedule->input_slots = pins && pins->input_slots ? (int)pins->input_slots : inputs;
+    schedule->output_slots = pins && pins->output_slots ? (int)pins->output_slots : outputs;
+    int64_t bytes = tw_schedule_bytes(search->work, schedule, loops);
     search->list->least_bytes = tw_min(search->list->least_bytes, bytes);
-    return INFINITY;
+    if (bytes > search->room)
+        return INFINITY;
+    search->trial.estimate = tw_estimate_of(search->chip, search->work, schedule, loops);
+    search->trial.estimate.bytes = bytes;
+    tw_shortlist_add(search->list, &search->trial);
+    return merit_of(&search->trial);
+}
+
+/* Two slots a ring, unless more would hide a latency or the blocks leave no room for two. */
+static double try_order(block_search *search, const tw_side *order) {
+    memcpy(search->trial.schedules[0].order, order, TW_SIDE_COUNT * sizeof *order);
+    tw_loops loops = tw_loops_of(search->work, search->trial.schedules);
+    double merit = try_slots(search, &loops, 2, 2);
+    if (isinf(merit)) {
+        merit = fmin(try_slots(search, &loops, 2, 1), try_slots(search, &loops, 1, 2));
+        return isinf(merit) ? try_slots(search, &loops, 1, 1) : merit;
+    }
+    for (int slots = 3; slots <= MOST_SLOTS && search->trial.estimate.wants_slots; slots++)
+        merit = fmin(merit, try_slots(search, &loops, slots, slots));
+    return merit;
 }
 
 static double try_point(block_search *search, const int *rungs) {
@@ -166,15 +175,35 @@ void tw_search_blocks(tw_arena *scratch, const tw_chip *chip, const tw_work *wor
     tw_arena_destroy(search.arena);
 }
 
-tw_shortlist tw_search(tw_arena *scratch, const tw_chip *chip, const tw_bundle *bundle,
-                       tw_allowance allowance) {
-    tw_shortlist list = {.least_bytes = INT64_MAX};
-    tw_schedule sharings[TW_MOST_SHARINGS];
-    int count = tw_sharings(chip, &bundle->works[bundle->count - 1], allowance.cores, sharings);
-    for (int i = 0; i < count; i++)
+static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate *candidate) {
+    TW_PUSH(arena, found->candidates, *candidate);
+    tw_candidate *place = &TW_LAST(found->candidates);
+    for (; place > found->candidates.items && merit_of(place - 1) > merit_of(candidate); place--)
+        place[0] = place[-1];
+    *place = *candidate;
+}
+
+tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bundle,
+                      tw_allowance allowance) {
+    tw_findings found = {.least_bytes = INT64_MAX};
+    tw_arena *scratch = tw_arena_create(arena);
+    tw_sharings sharings =
+        tw_sharings_of(scratch, chip, &bundle->works[bundle->count - 1], allowance.cores);
+    for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
+        if (found.candidates.count && way->least_cycles > found.candidates.items->estimate.cycles)
+            continue;
+        tw_shortlist list = {.least_bytes = INT64_MAX};
         if (bundle->count == 2)
-            tw_search_chain(scratch, chip, bundle, &sharings[i], allowance.room, &list);
+            tw_search_chain(scratch, chip, bundle, &way->schedule, allowance.room, &list);
         else
-            tw_search_blocks(scratch, chip, bundle->works, &sharings[i], 0, allowance.room, &list);
-    return list;
+            tw_search_blocks(scratch, chip, bundle->works, &way->schedule, 0, allowance.room,
+                             &list);
+        found.least_bytes = tw_min(found.least_bytes, list.least_bytes);
+        for (int i = 0; i < list.count && (i < PER_SHARING || sharings.count == 1); i++)
+            add_finding(scratch, &found, &list.candidates[i]);
+    }
+    found.candidates.capacity = found.candidates.count;
+    found.candidates.items = TW_CLONE(arena, found.candidates.items, found.candidates.count);
+    tw_arena_destroy(scratch);
+    return found;
 }

@@ -4,7 +4,7 @@
 
 #include "map/schedule.h"
 
-#define TW_SHORTLIST 6
+#define TW_SHORTLIST 10
 
 typedef struct {
     int64_t cores, room; /* of scratchpad, in bytes */
@@ -27,7 +27,12 @@ void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate);
 void tw_search_blocks(tw_arena *scratch, const tw_chip *chip, const tw_work *work,
                       const tw_schedule *start, unsigned fixed, int64_t room, tw_shortlist *list);
 
-tw_shortlist tw_search(tw_arena *scratch, const tw_chip *chip, const tw_bundle *bundle,
-                       tw_allowance allowance);
+typedef struct {
+    TW_LIST(tw_candidate) candidates; /* best first; none if nothing fits */
+    int64_t least_bytes;
+} tw_findings;
+
+tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bundle,
+                      tw_allowance allowance);
 
 #endif

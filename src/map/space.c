@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { BANDS = 25, PER_BAND = 3 }; /* enough bands for TW_MAX_CORES */
+
 /* 1, 2, 3, ... and then in steps of about a `spacing`th. */
 static int64_t next_count(int64_t count, int64_t spacing) {
     return count + tw_max(1, count / spacing);
@@ -17,11 +19,18 @@ typedef struct {
     const int64_t *grid; /* pinned, or NULL */
     int axis_count, axes[TW_MAX_AXES];
     tw_side sides[TW_MAX_AXES];
-    tw_schedule trial, *best;
-    double scores[TW_MOST_SHARINGS];
-    int count;
+    tw_schedule trial;
+    tw_sharing best[BANDS][PER_BAND]; /* a score of 0 is an empty place */
     int64_t most_cores;
 } sharing_search;
+
+/* 1, 2, 3, 4, up to 6, 8, 12, 16, 24 and so on. */
+static int band_of(int64_t cores) {
+    int band = 0;
+    for (int64_t most = 1; most < cores; band++)
+        most += most < 4 ? 1 : most & (most - 1) ? most / 3 : most / 2;
+    return band;
+}
 
 /* As if each core's share were one block: what is left is balance and traffic. */
 static void score_sharing(sharing_search *search) {
@@ -30,20 +39,18 @@ static void score_sharing(sharing_search *search) {
     if (search->grid && loops.cores < search->most_cores)
         return;
     if (search->grid && loops.cores > search->most_cores)
-        search->count = 0;
+        memset(search->best, 0, sizeof search->best);
     search->most_cores = loops.cores;
-    tw_estimate busy = tw_estimate_of(search->chip, search->work, &search->trial, &loops);
-    double score = fmax(fmax(busy.matrix, busy.vector), busy.memory) + busy.cycles / 8;
-    int at = search->count < TW_MOST_SHARINGS ? search->count++ : TW_MOST_SHARINGS;
-    for (; at > 0 && search->scores[at - 1] > score; at--)
-        if (at < TW_MOST_SHARINGS) {
-            search->scores[at] = search->scores[at - 1];
-            search->best[at] = search->best[at - 1];
+    tw_estimate estimate = tw_estimate_of(search->chip, search->work, &search->trial, &loops);
+    tw_sharing found = {search->trial, tw_busiest(&estimate), 0};
+    found.score = found.least_cycles + estimate.cycles / 8 + 1;
+    tw_sharing *band = search->best[band_of(loops.cores)];
+    for (int i = 0; i < PER_BAND && found.score > 0; i++)
+        if (band[i].score == 0 || found.score < band[i].score) {
+            tw_sharing displaced = band[i];
+            band[i] = found;
+            found = displaced;
         }
-    if (at < TW_MOST_SHARINGS) {
-        search->scores[at] = score;
-        search->best[at] = search->trial;
-    }
 }
 
 /* `left` is how many cores each side may still multiply by; without a grid, they share them. */
@@ -74,17 +81,18 @@ static void share_from(sharing_search *search, int index, int64_t left_m, int64_
     }
 }
 
-int tw_sharings(const tw_chip *chip, const tw_work *work, int64_t cores,
-                tw_schedule sharings[TW_MOST_SHARINGS]) {
-    sharing_search search = {.chip = chip, .work = work, .best = sharings};
+tw_sharings tw_sharings_of(tw_arena *arena, const tw_chip *chip, const tw_work *work,
+                           int64_t cores) {
+    sharing_search search = {.chip = chip, .work = work};
+    tw_sharings all = {0};
     search.trial = (tw_schedule){
         .order = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K}, .input_slots = 2, .output_slots = 2};
     for (int axis = 0; axis < work->loop_rank; axis++)
         search.trial.span[axis] = work->axes[axis].extent;
     /* Two cores could scatter to one place in either order. */
     if (cores == 1 || work->scatters) {
-        sharings[0] = search.trial;
-        return 1;
+        TW_PUSH(arena, all, (tw_sharing){.schedule = search.trial});
+        return all;
     }
     for (tw_side side = TW_SIDE_M; side <= (work->shared_count ? TW_SIDE_M : TW_SIDE_N); side++)
         for (int i = 0; i < work->sides[side].count; i++)
@@ -95,7 +103,16 @@ int tw_sharings(const tw_chip *chip, const tw_work *work, int64_t cores,
     search.grid = work->pins && work->pins->grid[0] ? work->pins->grid : NULL;
     share_from(&search, 0, search.grid ? search.grid[1] : cores,
                search.grid ? search.grid[0] : cores);
-    return search.count;
+    for (int band = 0; band < BANDS; band++)
+        for (int i = 0; i < PER_BAND && search.best[band][i].score > 0; i++) {
+            const tw_sharing *found = &search.best[band][i];
+            TW_PUSH(arena, all, *found);
+            int at = all.count - 1;
+            for (; at > 0 && all.items[at - 1].score > found->score; at--)
+                all.items[at] = all.items[at - 1];
+            all.items[at] = *found;
+        }
+    return all;
 }
 
 static void add_rung(tw_arena *arena, tw_ladder *ladder, int position, int64_t size,

@@ -4,11 +4,18 @@
 
 #include "map/schedule.h"
 
-#define TW_MOST_SHARINGS 4
+typedef struct {
+    tw_schedule schedule; /* its spans */
+    double least_cycles;  /* with any blocks */
+    double score;
+} tw_sharing;
 
-/* Gives the most promising schedules' spans, best first, and returns how many. */
-int tw_sharings(const tw_chip *chip, const tw_work *work, int64_t cores,
-                tw_schedule sharings[TW_MOST_SHARINGS]);
+typedef TW_LIST(tw_sharing) tw_sharings;
+
+/* The most promising ways, best first. They include the best for each smaller number of cores, so
+ * that a chip with more cores is offered what one with fewer would choose. */
+tw_sharings tw_sharings_of(tw_arena *arena, const tw_chip *chip, const tw_work *work,
+                           int64_t cores);
 
 /* A block shape along one side: whole along its inner axes, then `size`, then 1. */
 typedef struct {

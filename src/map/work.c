@@ -181,6 +181,8 @@ bool tw_work_can_split_rows(const tw_work *work) {
     const tw_formula *formula = &work->formula;
     if (work->kind != TW_NEST_FORMULA || formula->outputs != 1 || formula->count + 2 > TW_MAX_STEPS)
         return false;
+    if (tw_work_output(work)->loops & tw_work_axes(work, TW_AXIS_ROW))
+        return false;
     const tw_step *stored = &formula->steps[formula->steps[formula->count - 1].args[0]];
     for (const tw_step *step = formula->steps; step < formula->steps + formula->count; step++)
         if (step != stored && (step->kind == TW_STEP_REDUCE || step->kind == TW_STEP_SCAN))

@@ -16,7 +16,7 @@ typedef struct {
     tw_dtype dtype;
     int64_t elements;
     tw_buffer_role role;
-    bool is_port;
+    bool is_port, in_wide_stage;
     int uses;        /* without any, only a port has a buffer */
     int first, last; /* the stages in which it is alive */
     tw_memory memory;

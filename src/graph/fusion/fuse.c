@@ -41,8 +41,10 @@ static census take_census(const tw_draft *draft) {
         count.inputs += term->step.kind == TW_STEP_LOAD;
         count.reductions += term->step.kind == TW_STEP_REDUCE || term->step.kind == TW_STEP_SCAN;
         if (term->step.kind == TW_STEP_STORE)
-            count.stores_only_reduction =
-                ++count.outputs == 1 && terms[term->step.args[0]].step.kind == TW_STEP_REDUCE;
+            count.stores_only_reduction = ++count.outputs == 1 &&
+                                          terms[term->step.args[0]].step.kind == TW_STEP_REDUCE &&
+                                          tw_draft_broadcast_axes(draft, (int)(term - terms)) ==
+                                              tw_draft_axes(draft, TW_AXIS_ROW);
     }
     return count;
 }

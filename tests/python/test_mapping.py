@@ -1,0 +1,98 @@
+"""Mapping files and the fusion policies, as a user meets them."""
+
+import re
+
+import pytest
+
+CHIP = ("--chip", "tpu-v3-core")
+GEMM = "gemm:512x384x256"
+A, B, C = 4 * 512 * 384, 4 * 384 * 256, 4 * 512 * 256
+
+
+def pins(folder, text):
+    path = folder / "pins.yaml"
+    path.write_text(f"version: 1\nlayers:\n{text}")
+    return "--mapping", path
+
+
+def traffic(report):
+    return report["dram_read_bytes"], report["dram_write_bytes"]
+
+
+def test_operands_that_fit_are_read_once(tilewright):
+    assert traffic(tilewright.json("sim", GEMM, *CHIP)) == (A + B, C)
+
+
+@pytest.mark.parametrize(
+    "entry, expected",
+    [
+        ("block: {m: 128, k: 384, n: 64}, order: [m, n, k]", (A + 4 * B, C)),
+        ("block: {m: 128, k: 384, n: 64}, order: [n, m, k]", (4 * A + B, C)),
+        ("block: {m: 256, k: 128, n: 128}, order: [m, n, k]", (2 * A + 2 * B, C)),
+        # Three passes: each writes the sums, and the last two read them back.
+        ("block: {m: 256, k: 128, n: 256}, order: [k, m, n]", (A + B + 2 * C, 3 * C)),
+        ("resident: [a, c]", (B, 0)),
+    ],
+)
+def test_traffic_follows_the_pins(tilewright, tmp_path, entry, expected):
+    flags = pins(tmp_path, f"  '*': {{{entry}}}\n")
+    assert traffic(tilewright.json("sim", GEMM, *CHIP, *flags)) == expected
+    tilewright("check", GEMM, *CHIP, *flags)
+
+
+def test_spilled_sums_keep_the_accumulators_width(tilewright, tmp_path):
+    flags = pins(tmp_path, "  '*': {block: {m: 256, k: 128, n: 256}, order: [k, m, n]}\n")
+    report = tilewright.json("sim", GEMM, *CHIP, *flags, "--dtype", "bf16")
+    assert traffic(report) == ((A + B) // 2 + 3 * C, 3 * C + C // 2)
+
+
+def test_a_grid_sets_the_cores(tilewright, tmp_path):
+    flags = pins(tmp_path, "  '*': {grid: [2, 3], block: {m: 512, k: 384, n: 256}}\n")
+    report = tilewright.json("sim", GEMM, *CHIP, "--set", "cores=8", *flags)
+    assert traffic(report) == (2 * A + 3 * B, C)
+
+
+@pytest.mark.parametrize("settings", [(), ("--set", "cores=4", "--set", "scratchpad.size=256 KiB")])
+def test_the_chosen_mapping_gives_the_same_time(tilewright, tmp_path, settings):
+    path = tmp_path / "chosen.yaml"
+    first = tilewright.json("sim", "resnet18", *CHIP, *settings, "--write-mapping", path)
+    again = tilewright.json("sim", "resnet18", *CHIP, *settings, "--mapping", path)
+    assert path.read_text().count("block:") >= 20
+    assert again["cycles"] == pytest.approx(first["cycles"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "text, line, cause",
+    [
+        ("  '*':\n    blok: {m: 1}\n", 4, "block"),
+        ("  '*':\n    block: {m: 0}\n", 4, "m"),
+        ("  '*':\n    order: [m, m, k]\n", 4, "once each"),
+        ("  '*':\n    grid: [2, 2]\n", 4, "4 cores"),
+        ("  conv11:\n    block: {m: 8}\n", 3, "'conv1'"),
+        ("  '*':\n    block: {m: 99999, k: 99999, n: 99999}\n", 3, "scratchpad.size is 256 KiB"),
+        ("  layer1.0.conv1: {resident: [c]}\n  layer1.0.conv2: {resident: []}\n", 4, "line 3"),
+    ],
+)
+def test_a_pin_that_cannot_work_names_its_line(tilewright, tmp_path, text, line, cause):
+    small = ("--set", "scratchpad.size=256 KiB")
+    message = tilewright.refuses("sim", "resnet18", *CHIP, *small, *pins(tmp_path, text))
+    assert f"pins.yaml:{line}:" in message and cause in message
+
+
+def test_more_fusion_moves_less(tilewright):
+    moved = [
+        sum(traffic(tilewright.json("sim", "bert-base", *CHIP, "--fusion", policy)))
+        for policy in ("max", "vendor", "none")
+    ]
+    assert moved[0] < moved[1] < moved[2]
+
+
+def test_attention_scores_have_no_home(tilewright, tmp_path):
+    flags = ("--set", "cores=2", "--set", "scratchpad.size=1 MiB", "--dim", "sequence=500")
+    tilewright("compile", "bert-base", *CHIP, *flags, "--emit", "tile", "--out", tmp_path)
+    sizes = re.findall(r"temporary \w+ @\d+ f32\[(\d+)\]", (tmp_path / "program.tile").read_text())
+    assert sizes and max(map(int, sizes)) < 12 * 500 * 500
+
+
+def test_the_smallest_scratchpad_is_enough_for_a_product(tilewright):
+    tilewright("check", "gemm:50x70x30", *CHIP, "--set", "scratchpad.size=256 B")
