@@ -3,10 +3,7 @@
 #include "graph/passes/passes.h"
 
 static tw_rule *const pipeline[] = {
-    tw_pass_simplify,
-    tw_pass_layout,
-    tw_pass_idioms,
-    tw_pass_windows,
+    tw_pass_simplify, tw_pass_integers, tw_pass_layout, tw_pass_idioms, tw_pass_windows,
 };
 
 tw_status tw_run_passes(tw_arena *arena, const tw_graph *graph, tw_rule *const *passes, int count,

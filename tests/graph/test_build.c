@@ -57,7 +57,7 @@ TEST(convolutions_follow_their_definition) {
             n[i] = tw_random_between(&random, 1, 4);
         tw_window along = {n[0], n[1], n[2], n[3] - 2, n[4] - 2, n[5]};
         tw_builder b = test_builder();
-        tw_id x = tw_input(&b, "x", &(tw_type){TW_U8, 3, {1, 12, 2 * n[6]}});
+        tw_id x = tw_input(&b, "x", &(tw_type){TW_U8, 3, {1, 16, 2 * n[6]}});
         tw_id w = tw_input(&b, "w", &(tw_type){TW_I8, 3, {along.taps, 2, 3 * n[6]}});
         tw_output(&b, "y", tw_conv(&b, x, w, &along, n[6]));
         assert_ok(b.status);

@@ -41,6 +41,13 @@ bool tw_reshape_axes(const tw_type *from, unsigned axes, const tw_type *to, unsi
     return true;
 }
 
+static tw_type permuted(tw_type type, const int *order) {
+    tw_type result = type;
+    for (int i = 0; i < type.rank; i++)
+        result.dims[i] = type.dims[order[i]];
+    return result;
+}
+
 static bool are_neighbours(const tw_type *type, int first, int second) {
     for (int i = first + 1; i < second; i++)
         if (type->dims[i] != 1)
@@ -90,6 +97,50 @@ static tw_id raise_transpose(tw_builder *b, tw_id x) {
     return tw_transpose(b, tw_compose_broadcast(b, transpose.args[0], &inner), transpose.order);
 }
 
+static int64_t leading_elements(const tw_type *type, int axes) {
+    int64_t product = 1;
+    for (int i = 0; i < axes; i++)
+        product *= type->dims[i];
+    return product;
+}
+
+/* The order that takes axes `first` to `end` to the back. */
+static void rotate_back(int rank, int first, int end, int *order) {
+    for (int i = 0; i < rank; i++)
+        order[i] = i < first ? i : first + (i - first + end - first) % (rank - first);
+}
+
+/* A reshape that has to copy keeps the innermost elements innermost, as in a shuffle of channels:
+ * the axis that holds them is stored last, and transposed into its place afterwards. */
+static tw_id copy_innermost_last(tw_builder *b, tw_id x, const tw_type *shape) {
+    tw_node transpose = *tw_node_at(b->graph, x);
+    const tw_type *from = &transpose.type;
+    int innermost = 0, axis = 0, first = 0, end = 0;
+    while (transpose.order[innermost] != from->rank - 1)
+        innermost++;
+    while (axis < shape->rank &&
+           leading_elements(shape, axis + 1) <= leading_elements(from, innermost))
+        axis++;
+    int64_t before = leading_elements(shape, axis);
+    int64_t through = axis < shape->rank ? before * shape->dims[axis] : before;
+    while (leading_elements(from, first) < before)
+        first++;
+    while (leading_elements(from, end) < through)
+        end++;
+    if (transpose.is_constant || through == tw_elements(shape) ||
+        leading_elements(from, first) != before || leading_elements(from, end) != through)
+        return plain_reshape(b, x, shape);
+    int order[TW_MAX_RANK] = {0}, back[TW_MAX_RANK] = {0};
+    rotate_back(from->rank, first, end, order);
+    for (int i = 0; i < from->rank; i++)
+        order[i] = transpose.order[order[i]];
+    x = tw_transpose(b, transpose.args[0], order);
+    rotate_back(shape->rank, axis, axis + 1, order);
+    rotate_back(shape->rank, axis, shape->rank - 1, back);
+    tw_type stored = permuted(*shape, order);
+    return tw_transpose(b, plain_reshape(b, x, &stored), back);
+}
+
 static tw_id reshape_transposed(tw_builder *b, tw_id x, const tw_type *shape) {
     tw_id raised = raise_transpose(b, x);
     if (!tw_is_op(b, raised, TW_OP_TRANSPOSE))
@@ -97,7 +148,7 @@ static tw_id reshape_transposed(tw_builder *b, tw_id x, const tw_type *shape) {
     tw_type inner = tw_type_of(b, tw_arg(b, raised, 0)), new_inner;
     int order[TW_MAX_RANK];
     if (!exchange(&inner, tw_node_at(b->graph, raised)->order, shape, &new_inner, order))
-        return plain_reshape(b, x, shape);
+        return raised == x ? copy_innermost_last(b, x, shape) : plain_reshape(b, x, shape);
     return tw_transpose(b, plain_reshape(b, tw_arg(b, raised, 0), &new_inner), order);
 }
 
@@ -115,13 +166,6 @@ tw_id tw_compose_reshape(tw_builder *b, tw_id x, const tw_type *shape) {
     for (int i = 0; i < shape->rank; i++)
         small.dims[i] = grown >> i & 1 ? 1 : shape->dims[i];
     return tw_compose_broadcast(b, reshape_transposed(b, tw_arg(b, x, 0), &small), shape);
-}
-
-static tw_type permuted(tw_type type, const int *order) {
-    tw_type result = type;
-    for (int i = 0; i < type.rank; i++)
-        result.dims[i] = type.dims[order[i]];
-    return result;
 }
 
 static bool moves_elements(const tw_type *shape, const int *order) {

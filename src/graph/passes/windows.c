@@ -12,10 +12,26 @@ typedef struct {
     tw_id conv, scale, shift;
 } affine;
 
+/* The padding of a network's input lies before the transpose that makes it channels-last. */
+static tw_id pad_after_transpose(tw_builder *b, tw_id x) {
+    if (!tw_is_op(b, x, TW_OP_TRANSPOSE) || !tw_is_op(b, tw_arg(b, x, 0), TW_OP_PAD))
+        return x;
+    tw_node transpose = *tw_node_at(b->graph, x), pad = *tw_node_at(b->graph, transpose.args[0]);
+    tw_id moved = tw_compose_transpose(b, pad.args[0], transpose.order);
+    tw_node result = {.op = TW_OP_PAD, .type = transpose.type, .arg_count = 1, .args = &moved};
+    result.pad.value = pad.pad.value;
+    for (int i = 0; i < pad.type.rank; i++) {
+        result.pad.before[i] = pad.pad.before[transpose.order[i]];
+        result.pad.between[i] = pad.pad.between[transpose.order[i]];
+    }
+    return tw_add_node(b, &result);
+}
+
 static tw_id absorb_padding(tw_builder *b, tw_node node) {
-    if (!tw_is_op(b, node.args[0], TW_OP_PAD))
+    tw_id padded = pad_after_transpose(b, node.args[0]);
+    if (!tw_is_op(b, padded, TW_OP_PAD))
         return tw_add_node(b, &node);
-    const tw_node *pad = tw_node_at(b->graph, node.args[0]);
+    const tw_node *pad = tw_node_at(b->graph, padded);
     tw_type bare = tw_type_of(b, pad->args[0]);
     bool is_conv = node.op == TW_OP_CONV;
     tw_scalar seen = tw_reduction_identity(is_conv ? TW_REDUCE_SUM : node.window.kind, bare.dtype);

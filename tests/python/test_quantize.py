@@ -1,0 +1,151 @@
+"""`quantize`, and quantised models, against ONNX Runtime."""
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+SAMPLES = np.random.default_rng(1).normal(size=(21, 3, 8, 8)).astype(np.float32)
+
+
+def save_network(path, opset=17, batch="n"):
+    rng = np.random.default_rng(0)
+    shapes = {"w1": (8, 3, 3, 3), "b1": (8,), "w2": (8, 2, 3, 3), "w3": (16, 128), "w4": (16, 10)}
+    weights = {name: rng.normal(size=shape) * 0.2 for name, shape in shapes.items()}
+    weights["w1"][0] *= 0.01  # needs a scale of its own
+    weights["w1"][1] = 0
+    nodes = [
+        helper.make_node("Conv", ["x", "w1", "b1"], ["a"], "conv1", pads=[1] * 4),
+        helper.make_node("Relu", ["a"], ["b"]),
+        helper.make_node(
+            "Conv", ["b", "w2"], ["c"], "conv2", pads=[1] * 4, group=4, strides=[2, 2]
+        ),
+        helper.make_node("Flatten", ["c"], ["d"]),
+        helper.make_node("Gemm", ["d", "w3"], ["e"], "fc", transB=1),
+        helper.make_node("MatMul", ["e", "w4"], ["y"], "head"),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "net",
+        [helper.make_tensor_value_info("x", 1, [batch, 3, 8, 8])],
+        [helper.make_tensor_value_info("y", 1, [batch, 10])],
+        [numpy_helper.from_array(w.astype(np.float32), name) for name, w in weights.items()],
+    )
+    opsets = [helper.make_opsetid("", opset)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+    return path
+
+
+def reference(path, x=SAMPLES):
+    """By the operators' definitions: ONNX Runtime's fused 8-bit kernels may saturate."""
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return ort.InferenceSession(path, options).run(None, {"x": x})[0]
+
+
+def error(got, wanted):
+    return np.abs(got - wanted).max() / np.abs(wanted).max()
+
+
+def initializers(path):
+    return {t.name: numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
+
+
+@pytest.fixture
+def quantize(tilewright, tmp_path):
+    def call(*flags, samples=SAMPLES, how=tilewright.json, **network):
+        model = save_network(tmp_path / "net.onnx", **network)
+        inputs = tilewright.input_flags({"x": samples})
+        return how("quantize", model, *inputs, "--out", tmp_path / "int8.onnx", *flags)
+
+    return call
+
+
+@pytest.mark.parametrize(("opset", "dtype"), [(11, "int8"), (13, "int8"), (17, "uint8")])
+def test_the_model_is_standard_and_close(tilewright, quantize, tmp_path, opset, dtype):
+    report = quantize("--activations", dtype, opset=opset)
+    path = tmp_path / "int8.onnx"
+    onnx.checker.check_model(path, full_check=True)
+    ort.InferenceSession(path)
+    assert [row["name"] for row in report["quantized"]] == ["conv1", "conv2", "fc", "head"]
+    assert 0 < error(reference(path), reference(tmp_path / "net.onnx")) < 0.04
+
+    stored, original = initializers(path), initializers(tmp_path / "net.onnx")
+    assert not {"w1", "w2", "w3", "w4"} & stored.keys()
+    assert stored["w1_quantized"].dtype == np.int8 and stored["x_zero_point"].dtype == dtype
+    for name, axes in [("w2", (1, 2, 3)), ("w3", 1), ("w4", 0)]:
+        largest = np.abs(original[name]).max(axis=axes)
+        np.testing.assert_allclose(stored[f"{name}_scale"].ravel(), largest / 127, rtol=1e-6)
+
+    (got,), _ = tilewright.run(path, {"x": SAMPLES})
+    assert np.median(np.abs(got - reference(path))) < 1e-5
+    assert error(got, reference(path)) < 0.01
+
+
+@pytest.mark.parametrize("batch", ["n", 1, 4])
+def test_every_sample_counts(quantize, batch):
+    samples = SAMPLES.copy()
+    samples[-1, 0, 0, 0] = 50
+    first = quantize(samples=samples, batch=batch)["quantized"][0]
+    assert (first["input_low"], first["input_high"]) == pytest.approx((samples.min(), 50))
+
+
+def test_a_percentile_clips_outliers(quantize):
+    first = quantize("--percentile", "99", batch=7)["quantized"][0]
+    wanted = np.percentile(SAMPLES, [1, 99], method="nearest")
+    assert [first["input_low"], first["input_high"]] == pytest.approx(wanted, abs=0.005)
+
+
+def test_skipped_layers_keep_their_weights(quantize, tmp_path):
+    assert [row["name"] for row in quantize("--skip", "conv*")["quantized"]] == ["fc", "head"]
+    assert {"w1", "w2"} <= initializers(tmp_path / "int8.onnx").keys()
+
+
+def test_refusals_leave_no_file(tilewright, quantize, tmp_path):
+    poisoned = SAMPLES.copy()
+    poisoned[9, 0, 0, 0] = np.nan
+    for cause, flags, changes in [
+        ("samples 8 to 15: 'x' holds a NaN", [], {"samples": poisoned}),
+        ("needs at least 32", [], {"batch": 32}),
+        ("has 0 samples", [], {"samples": SAMPLES[:0]}),
+        ("opset 9 has no QuantizeLinear", [], {"opset": 9}),
+        ("'conv3' matches no", ["--skip", "conv3"], {}),
+        ("nothing to quantise", ["--skip", "*"], {}),
+    ]:
+        assert cause in quantize(*flags, how=tilewright.refuses, **changes)
+        assert not (tmp_path / "int8.onnx").exists()
+
+
+class Reader(quantization.CalibrationDataReader):
+    def __init__(self):
+        self.batches = iter([{"x": SAMPLES}])
+
+    def get_next(self):
+        return next(self.batches, None)
+
+
+def products_of(tilewright, path, tmp_path):
+    tilewright("compile", path, "--dim", "n=2", "--emit", "graph", "--out", tmp_path)
+    lines = (tmp_path / "model.graph").read_text().splitlines()
+    return [line for line in lines if " = conv " in line or " = matmul " in line]
+
+
+@pytest.mark.parametrize("style", ["ours", "QDQ", "QOperator", "dynamic"])
+def test_quantised_products_run_in_integers(tilewright, quantize, tmp_path, style):
+    quantize()
+    source, path = tmp_path / "net.onnx", tmp_path / "int8.onnx"
+    unsigned = quantization.QuantType.QUInt8
+    if style == "dynamic":
+        quantization.quantize_dynamic(source, path, weight_type=unsigned)
+    elif style != "ours":
+        form = quantization.QuantFormat[style]
+        kind = unsigned if style == "QOperator" else quantization.QuantType.QInt8
+        types = {"activation_type": kind, "weight_type": kind}
+        quantization.quantize_static(source, path, Reader(), form, per_channel=True, **types)
+    products = products_of(tilewright, path, tmp_path)
+    assert len(products) >= 4 and all(": int32[" in line for line in products)
+    (got,), _ = tilewright.run(path, {"x": SAMPLES})
+    assert np.median(np.abs(got - reference(path))) < 1e-5
+    assert error(got, reference(path)) < 0.02
