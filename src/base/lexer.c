@@ -94,9 +94,9 @@ tw_status tw_asm_fail(const tw_asm_line *line, tw_span at, tw_error *err, const 
                    (int)(at.start - line->start) + 1, cause);
 }
 
-bool tw_span_digits(tw_span span, int base, tw_number *number) {
+bool tw_span_digits(tw_span span, int base, tw_numeral *number) {
     static const char digits[] = "0123456789abcdef";
-    *number = (tw_number){.base = base};
+    *number = (tw_numeral){.base = base};
     for (int i = 0; i < span.length; i++) {
         const char *digit = memchr(digits, tolower((unsigned char)span.start[i]), (size_t)base);
         if (!digit)
@@ -107,7 +107,7 @@ bool tw_span_digits(tw_span span, int base, tw_number *number) {
     return span.length > 0;
 }
 
-bool tw_span_number(tw_span span, tw_number *number) {
+bool tw_span_number(tw_span span, tw_numeral *number) {
     bool negative = span.length > 0 && span.start[0] == '-';
     if (negative || (span.length > 0 && span.start[0] == '+'))
         span = skip(span, 1);
@@ -116,6 +116,6 @@ bool tw_span_number(tw_span span, tw_number *number) {
     if (!tw_span_digits(skip(span, base == 10 ? 0 : 2), base, number))
         return false;
     if (negative)
-        *number = (tw_number){-number->value, -number->bits, base};
+        *number = (tw_numeral){-number->value, -number->bits, base};
     return true;
 }

@@ -52,11 +52,11 @@ typedef struct {
     int64_t value; /* saturated, so that a range check can follow */
     tw_word bits;  /* the low 128 bits, in two's complement */
     int base;
-} tw_number;
+} tw_numeral;
 
 /* An optional sign, then decimal digits or a 0x, 0o or 0b literal, of any size and letter case. */
-bool tw_span_number(tw_span span, tw_number *number);
+bool tw_span_number(tw_span span, tw_numeral *number);
 /* Digits alone, in a base up to 16. */
-bool tw_span_digits(tw_span span, int base, tw_number *number);
+bool tw_span_digits(tw_span span, int base, tw_numeral *number);
 
 #endif

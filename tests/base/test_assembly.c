@@ -43,7 +43,7 @@ TEST(tokens_know_their_place) {
 }
 
 TEST(numbers_saturate_and_keep_their_low_bits) {
-    tw_number number;
+    tw_numeral number;
     assert_true(tw_span_number(tw_span_of("-0X1f"), &number) && number.value == -31);
     assert_true(tw_span_number(tw_span_of("0x10000000000000005"), &number));
     assert_true(number.value == INT64_MAX && (uint64_t)number.bits == 5);
