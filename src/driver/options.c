@@ -16,7 +16,7 @@ static const tw_option common[] = {
     {"threads", "N", "the threads to use (default: all cores)", .actions = ""},
     {"dim", "NAME=N", "bind a symbolic dimension", .actions = "", .repeats = true},
     {"input", "[NAME=]FILE", "an input, as .npy or .pb; it also binds dimensions",
-     .actions = COMPILING " inspect", .repeats = true},
+     .actions = "run check", .repeats = true},
     {"output", "NAME", "compute this value and not the model's outputs",
      .actions = COMPILING " inspect", .repeats = true},
     {"grad", "NAME", "append the gradient of the first output's sum for this input or weight",

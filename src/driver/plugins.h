@@ -59,6 +59,8 @@ typedef struct {
     bool (*claims)(const tw_chip *chip);
     const tw_target *target;
     const char *refusal; /* if the family runs no graphs: why not */
+    /* If set: the error that `check` allows for rounding that the chip's types do not show. */
+    double (*tolerance)(const tw_chip *chip);
 } tw_backend;
 
 #define TW_ENTRY(name) extern const tw_action tw_action_##name;

@@ -57,10 +57,10 @@ static tw_status put_columns(tw_text *out, const tw_result_table *table, tw_erro
 
 static tw_status put_tables(tw_text *out, const tw_result *result, tw_error *err) {
     tw_print(out, "\"tables\":[");
-    for (int i = 0; i < result->tables.count; i++)
-        TW_TRY(put_columns(out, &result->tables.items[i], err));
     tw_result_table layers = tw_layer_table(out->arena, result, true);
     TW_TRY(put_columns(out, &layers, err));
+    for (int i = 0; i < result->tables.count; i++)
+        TW_TRY(put_columns(out, &result->tables.items[i], err));
     end_array(out);
     return TW_OK;
 }

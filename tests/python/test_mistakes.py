@@ -65,6 +65,7 @@ MISUSES = [
     ("sim good.onnx --chip tpu-v3 --dtype int8", ["bf16"]),
     ("sim open.onnx --chip tpu-v3 --dim batch", ["NAME=N"]),
     ("sim good.onnx --chip tpu-v3 --parameter n=1", ["--parameter", "an ONNX model"]),
+    ("sim resnet50 --chip tpu-v3 --input x.npy", ["--input", "a built-in model"]),
     ("sim any.tile --chip tpu-v3 --fusion none", ["--fusion", "a tile program"]),
     ("run good.onnx --out out --input x.npy --numerics f32", ["--chip"]),
     ("run good.onnx --out out --input x.npy --set cores=2", ["--chip"]),

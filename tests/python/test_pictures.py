@@ -24,6 +24,7 @@ class Page(HTMLParser):
             pytest.skip("Chromium is not installed")
         path.write_text(f"{path.read_text()}<script>{then}</script>")
         flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
+        flags.append("--host-resolver-rules=MAP * ~NOTFOUND")  # the page must work offline
         command = ["chromium", *flags, f"--user-data-dir={path.parent / 'profile'}", path.as_uri()]
         self.source = subprocess.check_output(
             command, text=True, stderr=subprocess.DEVNULL, timeout=120
@@ -90,7 +91,16 @@ def test_the_page_of_a_simulation(tilewright, tmp_path, model):
                              raster({report: {raster: [{step: 3, neuron: 5}]}}));""",
     )
     assert page.texts["h2"] == [
-        *("Summary", "Roofline", "Timeline", "Scratchpad in use", "Layers", "Link load", "Spikes")
+        *(
+            "Summary",
+            "Roofline",
+            "Timeline",
+            "Scratchpad in use",
+            "Layers",
+            "Energy",
+            "Link load",
+            "Spikes",
+        )
     ]
     assert page.tags["img"] == 0 and page.tags["path"] == 1
     assert "(0, 0) to (1, 0)\n40.0%" in page.texts["title"]

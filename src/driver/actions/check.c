@@ -24,6 +24,9 @@ static double default_tolerance(const tw_request *request, const tw_graph *graph
                                 request->chip->matrix.accumulate};
     for (int i = 0; i < TW_LENGTH(formats); i++)
         tolerance = fmax(tolerance, format_tolerances[formats[i]]);
+    for (const tw_backend *const *backend = tw_backends; *backend; backend++)
+        if ((*backend)->tolerance && (*backend)->claims(request->chip))
+            tolerance = fmax(tolerance, (*backend)->tolerance(request->chip));
     return tolerance;
 }
 

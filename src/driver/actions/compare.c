@@ -71,11 +71,26 @@ static void add_layers(tw_report *report) {
     }
 }
 
-static void add_notes(const tw_report *one, tw_report *report) {
-    const tw_result *result = &one->result;
-    for (int i = 0; i < result->notes.count; i++)
-        TW_PUSH(report->arena, report->result.notes,
-                tw_format(report->arena, "%s: %s", result->chip, result->notes.items[i]));
+/* Each note once, after the chips that it holds for. */
+static void add_notes(tw_report *report) {
+    tw_arena *arena = report->arena;
+    tw_strings *notes = &report->result.notes, chips = {0};
+    tw_table index = {0};
+    for (int r = 0; r < report->results.count; r++) {
+        const tw_result *result = &report->results.items[r];
+        for (int i = 0; i < result->notes.count; i++) {
+            int64_t at = tw_table_get_name(&index, result->notes.items[i]);
+            if (at >= 0) {
+                chips.items[at] = tw_format(arena, "%s, %s", chips.items[at], result->chip);
+                continue;
+            }
+            tw_table_put_name(arena, &index, result->notes.items[i], notes->count);
+            TW_PUSH(arena, *notes, result->notes.items[i]);
+            TW_PUSH(arena, chips, result->chip);
+        }
+    }
+    for (int i = 0; i < notes->count; i++)
+        notes->items[i] = tw_format(arena, "%s: %s", chips.items[i], notes->items[i]);
 }
 
 static tw_status compare(const tw_request *request, tw_report *report, tw_error *err) {
@@ -97,13 +112,13 @@ static tw_status compare(const tw_request *request, tw_report *report, tw_error 
             continue;
         trials[i].report->result.chip = chips.items[i];
         TW_PUSH(request->arena, report->results, trials[i].report->result);
-        add_notes(trials[i].report, report);
     }
     if (report->results.count == 0) {
         *err = trials[0].failure;
         return err->status;
     }
     report->result.model = request->model;
+    add_notes(report);
     add_chips(trials, chips.items, chips.count, &report->results.items[0], report);
     if (tw_option_flag(request, "by-layer"))
         add_layers(report);

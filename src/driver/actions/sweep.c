@@ -2,6 +2,7 @@
 #include "driver/sweep/rows.h"
 #include "driver/sweep/work.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static tw_status require_some_chip(const tw_request *request, const tw_sweep_space *space,
@@ -28,6 +29,22 @@ static tw_status stop_early(tw_journal *journal, tw_error *err) {
     return err->status;
 }
 
+static int alphabetical(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Sorted, because they arrive in the order in which points finish. */
+static void add_notes(tw_strings *notes, tw_report *report) {
+    enum { MOST = 20 };
+    if (notes->count > 0)
+        qsort(notes->items, (size_t)notes->count, sizeof *notes->items, alphabetical);
+    for (int i = 0; i < notes->count && i < MOST; i++)
+        TW_PUSH(report->arena, report->result.notes, notes->items[i]);
+    if (notes->count > MOST)
+        TW_PUSH(report->arena, report->result.notes,
+                "there are more notes: sim shows each point's own");
+}
+
 static tw_status sweep(const tw_request *request, tw_report *report, tw_error *err) {
     tw_sweep_space space;
     TW_TRY(tw_read_sweep_space(request, &space, err));
@@ -46,7 +63,7 @@ static tw_status sweep(const tw_request *request, tw_report *report, tw_error *e
     }
     report->result.model = request->model;
     report->result.chip = request->chip ? request->chip->name : NULL;
-    report->result.notes = request->chip_notes;
+    add_notes(&journal.notes, report);
     tw_add_sweep_rows(&space, journal.outcomes, report);
     tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL,
                                             "", resumed));

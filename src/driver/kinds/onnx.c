@@ -77,7 +77,7 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
 }
 
 static const tw_option options[] = {{.name = "dim"},
-                                    {.name = "input", .actions = "inspect"},
+                                    {.name = "input"},
                                     {.name = "output", .actions = "inspect"},
                                     {.name = "grad", .actions = "inspect"},
                                     {0}};

@@ -1,7 +1,6 @@
 #include "driver/sweep/journal.h"
 
 #include "base/integer.h"
-#include "base/table.h"
 #include "report/formats.h"
 #include "report/summary.h"
 
@@ -12,15 +11,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_NOTES = 16 }; /* of one point */
+
 static const char magic[] = "{\"tilewright_sweep\":";
+
+static tw_figures figures_of(tw_arena *arena, const tw_trial *trial) {
+    tw_figures figures = {0};
+    if (!trial->report) {
+        TW_PUSH(arena, figures, tw_figure_text("reason", NULL, trial->failure.message));
+        return figures;
+    }
+    const tw_result *result = &trial->report->result;
+    figures = tw_result_totals(arena, result);
+    int on_host = tw_host_layer_names(arena, trial->report).count;
+    TW_PUSH(arena, figures, tw_figure_integer("host_layer_count", NULL, "", on_host));
+    for (int i = 0; i < result->notes.count && i < MOST_NOTES; i++)
+        TW_PUSH(arena, figures,
+                tw_figure_text(tw_format(arena, "note %d", i), NULL, result->notes.items[i]));
+    return figures;
+}
 
 tw_status tw_encode_outcome(tw_arena *arena, int point, const tw_trial *trial, const char **line,
                             tw_error *err) {
-    tw_figures figures = {0};
-    if (trial->report)
-        figures = tw_result_totals(arena, &trial->report->result);
-    else
-        TW_PUSH(arena, figures, tw_figure_text("reason", NULL, trial->failure.message));
+    tw_figures figures = figures_of(arena, trial);
     tw_text text = {.arena = arena};
     tw_print(&text, "{\"point\":%d", point);
     for (int i = 0; i < figures.count; i++) {
@@ -39,14 +52,40 @@ tw_status tw_encode_outcome(tw_arena *arena, int point, const tw_trial *trial, c
     return TW_OK;
 }
 
+static const char *intern(tw_arena *arena, tw_table *index, tw_strings *all, const char *text) {
+    if (tw_table_get_name(index, text) < 0) {
+        tw_table_put_name(arena, index, text, all->count);
+        TW_PUSH(arena, *all, tw_format(arena, "%s", text));
+    }
+    return all->items[tw_table_get_name(index, text)];
+}
+
 static tw_figure figure_of(tw_arena *arena, const char *key, const json_t *value) {
-    key = tw_string(arena, key, strlen(key));
     if (json_is_integer(value))
         return tw_figure_integer(key, NULL, "", json_integer_value(value));
     if (json_is_real(value))
         return tw_figure_real(key, NULL, "", json_real_value(value));
     const char *text = json_string_value(value);
     return tw_figure_text(key, NULL, text ? tw_format(arena, "%s", text) : NULL);
+}
+
+static tw_outcome outcome_of(tw_journal *journal, json_t *object) {
+    tw_arena *arena = journal->arena;
+    int size = (int)json_object_size(object);
+    tw_outcome outcome = {.totals = {TW_NEW(arena, tw_figure, size), 0, size}};
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        if (strncmp(key, "note ", 5) == 0 && json_is_string(value))
+            intern(arena, &journal->note_index, &journal->notes, json_string_value(value));
+        else if (strcmp(key, "reason") == 0)
+            outcome.reason = figure_of(arena, key, value).text;
+        else
+            TW_PUSH(
+                arena, outcome.totals,
+                figure_of(arena, intern(arena, &journal->key_index, &journal->keys, key), value));
+    }
+    return outcome;
 }
 
 static void release(void *value) {
@@ -60,16 +99,8 @@ static void take_line(tw_journal *journal, const char *line, size_t length) {
     tw_arena_defer(scratch, release, object);
     int64_t point = json_is_integer(value) ? json_integer_value(value) : -1;
     if (point >= 0 && point < journal->count && !journal->is_finished[point]) {
-        tw_outcome *outcome = &journal->outcomes[point];
         json_object_del(object, "point");
-        const char *key;
-        json_object_foreach(object, key, value) {
-            tw_figure figure = figure_of(journal->arena, key, value);
-            if (strcmp(key, "reason") == 0)
-                outcome->reason = figure.text;
-            else
-                TW_PUSH(journal->arena, outcome->totals, figure);
-        }
+        journal->outcomes[point] = outcome_of(journal, object);
         journal->is_finished[point] = true;
         journal->finished++;
     }

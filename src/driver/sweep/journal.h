@@ -3,6 +3,7 @@
 #ifndef TW_DRIVER_SWEEP_JOURNAL_H
 #define TW_DRIVER_SWEEP_JOURNAL_H
 
+#include "base/table.h"
 #include "driver/trial.h"
 
 #include <stdio.h>
@@ -17,6 +18,9 @@ typedef struct {
     int count, finished;
     tw_outcome *outcomes;
     bool *is_finished;
+    tw_strings notes; /* of all points, each once */
+    tw_strings keys;  /* which the points share */
+    tw_table note_index, key_index;
     const char *path; /* NULL if nothing is kept */
     FILE *file;
 } tw_journal;

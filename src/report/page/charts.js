@@ -3,8 +3,12 @@
 const NARROW = 620, WIDE = 1280, TIME_LEFT = 130;
 
 const causeColour = (cause) => `var(--${cause}, var(--wait))`;
-const causeLegend = (data) => legend(data.causes.map((cause) => [cause, causeColour(cause)]));
 const timedLayers = ({ report }) => (report.clock_hertz ? report.layers : []);
+
+function causeLegend({ causes, report: { cycles, cycles_by_cause: parts } }) {
+  const share = (cause) => (cycles ? ` ${shown((100 * parts[cause]) / cycles, "%")}` : "");
+  return legend(causes.map((cause) => [cause + share(cause), causeColour(cause)]));
+}
 
 function causeBars(data) {
   const longest = largest(data.roofs.map((roof) => roof.seconds));
@@ -20,9 +24,10 @@ function causeBars(data) {
 
 function summary(data) {
   const { notes, host_layers: onHost = [] } = data.report;
-  const lines = [...data.lines, ...notes.map((note) => ["note", note])];
+  const lines = [...data.lines.filter(([label]) => label !== "causes"), ...notes.map((note) => ["note", note])];
   if (onHost.length) lines.push(["on the host", onHost.join(", ")]);
-  return card("Summary", null, "points" in data.report, data.roofs.length ? [...causeBars(data), causeLegend(data)] : null,
+  return card("Summary", null, "points" in data.report,
+    data.roofs.length ? [...causeBars(data), causeLegend(data)] : null,
     html("dl", { style: "margin-top:12px" },
       lines.flatMap(([label, text]) => [html("dt", {}, label), html("dd", {}, text)])));
 }
