@@ -5,7 +5,7 @@
 #include "kernels/operand.h"
 #include "kernels/simd.h"
 
-enum { TW_FORMULA_SCRATCH = 5 << 18, TW_CONTRACTION_SCRATCH = 5 << 19 };
+enum { TW_FORMULA_SCRATCH = 7 << 18, TW_CONTRACTION_SCRATCH = 5 << 19 };
 
 struct tw_cpu {
     tw_pool *pool;

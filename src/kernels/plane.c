@@ -41,7 +41,9 @@ static void move(const tw_simd *simd, tw_area area, tw_plane to, tw_plane from) 
     int size = tw_dtypes[to.dtype].size;
     if (to.step == 1 && from.step == 1)
         move_rows(simd, area, to, from);
-    else if (size == 4 && to.step == 1 && from.pitch == 1 && from.step && area.rows >= 4)
+    else if (size == 4 && to.step == 1 && from.step == 0)
+        simd->copy(area, &to, &from);
+    else if (size == 4 && to.step == 1 && from.pitch == 1 && area.rows >= 4)
         simd->transpose(area, &to, &from);
     else if (size == 4)
         move_sized(area, to, from, 4);

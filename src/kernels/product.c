@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { WIDE_PANEL = 8 };
+enum {
+    WIDE_PANEL = 8,
+    LONG_SUM = 128 /* terms, beside which it costs little to transpose the result */
+};
 
 /* For f64 and for integers too wide to pair. Both operands are packed and the sums are in scratch.
  */
@@ -67,7 +70,10 @@ static bool should_swap(const tw_product *product, const tw_operand *output) {
         return a_across;
     if (2 * columns <= lanes && rows >= lanes && a_across)
         return true;
-    return rows >= lanes && tw_group_run(&product->rows, output).step == 1;
+    bool short_sums = product->terms.count < LONG_SUM;
+    return rows >= lanes && tw_group_run(&product->rows, output).step == 1 &&
+           (short_sums || !b_across ||
+            (a_across && tw_group_run(&product->rows, product->left).length >= lanes));
 }
 
 void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
@@ -89,7 +95,8 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap
         tw_group_add(group, box, i);
     }
     product->arithmetic = arithmetic_of(simd, job, product->terms.count);
-    if (may_swap && should_swap(product, job->epilogue ? job->epilogue->outputs : &job->c)) {
+    const tw_operand *output = job->epilogue ? job->epilogue->outputs : &job->c;
+    if (may_swap && should_swap(product, output)) {
         tw_group rows = product->rows;
         product->rows = product->columns;
         product->columns = rows;
@@ -97,6 +104,8 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap
         product->right = &job->a;
     }
     tw_group_sort(&product->terms, product->left);
+    if (may_swap && product->terms.count >= LONG_SUM && !tw_holds_vectors(product, output))
+        tw_group_sort(&product->columns, product->right);
 }
 
 bool tw_holds_vectors(const tw_product *product, const tw_operand *operand) {

@@ -55,6 +55,18 @@ typedef void tw_map_kernel(tw_area area, const tw_plane *to, const tw_plane *arg
 /* Combines each row of f32, whose step is 1, into to[r * pitch]. */
 typedef void tw_fold_kernel(tw_area area, const tw_plane *to, const tw_plane *from);
 
+#define TW_MOST_TAPS 64
+
+/* Where each tap of a window lies in the values, and in the weights if there are any. */
+typedef struct {
+    int count;
+    int64_t values[TW_MOST_TAPS], weights[TW_MOST_TAPS];
+} tw_taps;
+
+/* Reduces a window of f32 at each place. `args` are the values and the weights; steps are 1. */
+typedef void tw_taps_kernel(tw_area area, const tw_plane *to, const tw_plane *args,
+                            const tw_taps *taps);
+
 /* Between square patches of f32 vectors, each `length` long, given row-major. */
 typedef void tw_patch_kernel(int64_t length, void *const *to, void *const *from);
 
@@ -64,8 +76,9 @@ typedef struct {
     tw_panel_kernel *multiply_floats, *multiply_pairs;
     tw_map_kernel *float_maps[TW_FN_COUNT],
         *integer_maps[TW_FN_COUNT]; /* NULL where there is none */
-    tw_map_kernel *multiply_add;    /* of f32 */
+    tw_map_kernel *copy, *multiply_add;
     tw_fold_kernel *folds[TW_FN_COUNT];
+    tw_taps_kernel *taps[TW_FN_COUNT], *weighted_taps;
     /* Casts to `via` and then to the type of `to`. All three fit words; both steps are 1. */
     void (*convert)(tw_area area, const tw_plane *to, tw_dtype via, const tw_plane *from);
     /* Copies words from a plane whose pitch is 1 to one whose step is 1. */

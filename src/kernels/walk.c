@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { TRANSPOSED_SIDE = 64, WIDEST_VECTOR = 16 };
+enum { TRANSPOSED_SIDE = 64, WIDEST_VECTOR = 16, FEW_TAPS = 7 };
 
 static bool continues(const tw_walk *walk, const tw_walk_axis *outer, const tw_walk_axis *inner) {
     for (int i = 0; i < walk->operands; i++)
@@ -88,7 +88,10 @@ static int choose_outer(const tw_walk *walk, tw_walk_needs needs) {
     int64_t wanted = tw_max(1, needs.capacity / walk->axes[walk->inner].extent / 2), most = 0;
     int best = walk->inner == 0;
     for (int axis = (needs.in_order ? walk->kept : walk->rank) - 1; axis >= 2; axis--) {
-        int64_t rows = tw_min(walk->axes[axis].extent, wanted);
+        /* A few taps are better left to a loop of their own, outside a block of kept places. */
+        bool is_tap =
+            axis >= walk->kept && walk->inner < walk->kept && walk->axes[axis].extent <= FEW_TAPS;
+        int64_t rows = is_tap ? 0 : tw_min(walk->axes[axis].extent, wanted);
         if (axis != walk->inner && is_transposed(walk, axis))
             return axis;
         if (axis != walk->inner && rows > most) {

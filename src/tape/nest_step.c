@@ -16,6 +16,33 @@ static tw_status materialise(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph
     return TW_OK;
 }
 
+/* Stores a constant again if it is strided along the axis in which the output is contiguous, as a
+ * depthwise convolution's weights are. */
+static void follow_output(tw_arena *arena, tw_cpu *cpu, const tw_host_step *step,
+                          tw_host_access *input) {
+    const int64_t *output = step->nest->outputs->strides, *strides = input->operand.strides;
+    tw_box box = step->box;
+    int along = -1;
+    for (int i = 0; i < box.rank; i++) {
+        box.extents[i] = strides[i] ? box.extents[i] : 1;
+        along = output[i] == 1 && box.extents[i] > 1 && strides[i] != 1 ? i : along;
+    }
+    if (along < 0)
+        return;
+    tw_operand from = tw_host_operand(cpu, input, NULL, NULL), to = {.dtype = from.dtype};
+    int64_t elements = box.extents[along];
+    to.strides[along] = 1;
+    for (int i = box.rank - 1; i >= 0; i--) {
+        if (i != along && strides[i]) {
+            to.strides[i] = elements;
+            elements *= box.extents[i];
+        }
+    }
+    to.data = tw_alloc(arena, elements, tw_dtypes[to.dtype].size);
+    tw_copy(cpu, &box, &to, &from);
+    *input = (tw_host_access){.node = input->node, .constant = to.data, .operand = to};
+}
+
 /* Constant weights are kept only in their packed form, if they have one. */
 static tw_status prepare_weights(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph,
                                  tw_host_step *step, tw_error *err) {
@@ -81,6 +108,9 @@ tw_status tw_host_step_prepare(tw_arena *arena, tw_cpu *cpu, const tw_graph *gra
         step->padded_bytes += host->workspace; /* a nest has one access with windows at most */
         if (i != TW_STEP_B && i < TW_STEP_INPUTS + nest->input_count)
             TW_TRY(materialise(arena, cpu, graph, host, err));
+        if (host->constant && i >= TW_STEP_INPUTS && !access->windows &&
+            nest->kind != TW_NEST_INDEXED)
+            follow_output(arena, cpu, step, host);
     }
     if (contracts)
         TW_TRY(prepare_weights(arena, cpu, graph, step, err));

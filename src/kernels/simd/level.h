@@ -1,5 +1,5 @@
 /* Defines the table LEVEL, called LEVEL_NAME, for vectors of LANES words. */
-#include "kernels/simd/maps.h"
+#include "kernels/simd/folds.h"
 #include "kernels/simd/moves.h"
 #include "kernels/simd/panels.h"
 #include "kernels/simd/winograd.h"
@@ -51,7 +51,10 @@ const tw_simd LEVEL = {
             [TW_FN_LESS_EQUAL] = map_integer_less_equal,
             [TW_FN_SELECT] = map_select,
         },
+    .copy = map_copy,
     .multiply_add = map_multiply_add,
+    .taps = {[TW_FN_ADD] = taps_add, [TW_FN_MAX] = taps_max},
+    .weighted_taps = taps_weighted,
     .folds =
         {
             [TW_FN_ADD] = fold_add,

@@ -1,4 +1,4 @@
-/* Elementwise functions and row reductions over planes of words. */
+/* Elementwise functions over planes of words. */
 #ifndef TW_KERNELS_SIMD_MAPS_H
 #define TW_KERNELS_SIMD_MAPS_H
 
@@ -6,36 +6,47 @@
 
 typedef floats vector_function(floats x, floats y, floats z);
 
+INLINE void map_dense_row(int64_t columns, char *out, const char *const *in, int arity,
+                          int constant, vector_function *function) {
+    floats x[3] = {{0}};
+    int64_t whole = columns & -LANES;
+    UNROLLED for (int i = 0; i < arity; i++) x[i] = load_splat(in[i]);
+    _Pragma("GCC unroll 2") for (int64_t c = 0; c < whole; c += LANES) {
+        UNROLLED for (int i = 0; i < arity; i++) {
+            if (!(constant >> i & 1))
+                x[i] = load(word_at(in[i], c));
+        }
+        store(word_at(out, c), function(x[0], x[1], x[2]));
+    }
+    if (whole == columns)
+        return;
+    UNROLLED for (int i = 0; i < arity; i++) {
+        if (!(constant >> i & 1))
+            x[i] = load_some(word_at(in[i], whole), (int)(columns - whole));
+    }
+    store_some(word_at(out, whole), function(x[0], x[1], x[2]), (int)(columns - whole));
+}
+
 /* Bit i of `constant` says that argument i has no step. */
 INLINE void map_rows(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
                      int constant, vector_function *function) {
-    int64_t whole = area.columns & -LANES;
-    int rest = (int)(area.columns - whole);
-    for (int64_t r = 0; r < area.rows; r++) {
-        char *out = word_at(to->data, r * to->pitch);
-        const char *in[3] = {0};
-        floats x[3] = {{0}};
-        UNROLLED for (int i = 0; i < arity; i++) {
-            in[i] = word_at(args[i].data, r * args[i].pitch);
-            x[i] = load_splat(in[i]);
-        }
-        _Pragma("GCC unroll 2") for (int64_t c = 0; c < whole; c += LANES) {
-            UNROLLED for (int i = 0; i < arity; i++) {
-                if (!(constant >> i & 1))
-                    x[i] = load(word_at(in[i], c));
-            }
-            store(word_at(out, c), function(x[0], x[1], x[2]));
-        }
-        if (!rest)
-            continue;
-        UNROLLED for (int i = 0; i < arity; i++) {
-            if (!(constant >> i & 1))
-                x[i] = load_some(word_at(in[i], whole), rest);
-        }
-        store_some(word_at(out, whole), function(x[0], x[1], x[2]), rest);
+    char *out = to->data;
+    const char *in[3] = {0};
+    int64_t out_pitch = to->pitch, pitches[3] = {0};
+    UNROLLED for (int i = 0; i < arity; i++) {
+        in[i] = args[i].data;
+        pitches[i] = args[i].pitch;
+    }
+    for (int64_t left = area.rows;;) {
+        map_dense_row(area.columns, out, in, arity, constant, function);
+        if (--left <= 0)
+            return;
+        out = word_at(out, out_pitch);
+        UNROLLED for (int i = 0; i < arity; i++) in[i] = word_at(in[i], pitches[i]);
     }
 }
 
+/* The usual places for a constant get loops of their own. */
 INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
                 vector_function *function) {
     int constant = 0;
@@ -43,10 +54,14 @@ INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arit
         constant |= !args[i].step << i;
     if (constant == 0)
         map_rows(area, to, args, arity, 0, function);
-    else if (arity == 2 && constant == 2)
+    else if (arity <= 2 && constant == 1)
+        map_rows(area, to, args, arity, 1, function);
+    else if (arity >= 2 && constant == 2)
         map_rows(area, to, args, arity, 2, function);
+    else if (arity == 3 && constant == 4)
+        map_rows(area, to, args, arity, 4, function);
     else
-        map_rows(area, to, args, arity, constant, function);
+        map_rows(area, to, args, arity, arity == 3 ? constant : (1 << arity) - 1, function);
 }
 
 #define UNUSED __attribute__((unused))
@@ -58,6 +73,7 @@ INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arit
         map(area, to, args, arity, name##_of);                                       \
     }
 
+MAP(copy, 1, x)
 MAP(neg, 1, -x)
 MAP(abs, 1, magnitude(x))
 MAP(sign, 1, choose(is_nan(x), x, to_floats((x < 0) - (x > 0))))
@@ -95,51 +111,5 @@ MAP(integer_xor, 2, (bits)x ^ (bits)y)
 MAP(integer_equal, 2, ((ints)x == (ints)y) & 1)
 MAP(integer_less, 2, ((ints)x < (ints)y) & 1)
 MAP(integer_less_equal, 2, ((ints)x <= (ints)y) & 1)
-
-/* Exchanges each lane with the one whose number differs in the bit `distance`. */
-INLINE floats swap_lanes(floats x, int distance) {
-    floats swapped = x;
-    UNROLLED EACH_LANE(i) swapped[i] = x[i ^ distance];
-    return swapped;
-}
-
-INLINE void fold(tw_area area, const tw_plane *to, const tw_plane *from, float identity,
-                 vector_function *combine) {
-    enum { CHAINS = 4 }; /* independent, to hide the latency of `combine` */
-    const floats none = splat(identity);
-    for (int64_t r = 0; r < area.rows; r++) {
-        const char *row = word_at(from->data, r * from->pitch);
-        floats part[CHAINS] = {none, none, none, none};
-        int64_t c = 0;
-        for (; c + CHAINS * LANES <= area.columns; c += CHAINS * LANES) {
-            UNROLLED for (int i = 0; i < CHAINS; i++) {
-                part[i] = combine(load(word_at(row, c + i * LANES)), part[i], none);
-            }
-        }
-        floats all =
-            combine(combine(part[0], part[1], none), combine(part[2], part[3], none), none);
-        for (; c + LANES <= area.columns; c += LANES)
-            all = combine(load(word_at(row, c)), all, none);
-        int rest = (int)(area.columns - c);
-        if (rest)
-            all = combine(choose(lane_numbers() < rest, load_some(word_at(row, c), rest), none),
-                          all, none);
-        UNROLLED for (int distance = LANES / 2; distance; distance /= 2) {
-            all = combine(all, swap_lanes(all, distance), none);
-        }
-        char *total = word_at(to->data, r * to->pitch);
-        store_some(total, combine(load_splat(total), all, none), 1);
-    }
-}
-
-#define FOLD(name, identity)                                                          \
-    static void fold_##name(tw_area area, const tw_plane *to, const tw_plane *from) { \
-        fold(area, to, from, identity, name##_of);                                    \
-    }
-
-FOLD(add, 0)
-FOLD(mul, 1)
-FOLD(max, -INFINITY)
-FOLD(min, INFINITY)
 
 #endif
