@@ -52,9 +52,8 @@ TEST(set_questions_give_the_first_answer) {
                 sets[side][i] = random_set(&space, counts[side], &repeats[side]);
         int64_t common = TW_NO_ELEMENT, missing = TW_NO_ELEMENT, repeated = TW_NO_ELEMENT;
         for (int i = UNIVERSE - 1; i >= 0; i--) {
-            *(counts[1][i] ? &common : &missing) = counts[0][i]   ? i
-                                                   : counts[1][i] ? common
-                                                                  : missing;
+            common = counts[0][i] && counts[1][i] ? i : common;
+            missing = counts[0][i] && !counts[1][i] ? i : missing;
             repeated = counts[0][i] > 1 ? i : repeated;
         }
         assert_int_equal(tw_sets_common(&space, sets[0], sizes[0], sets[1], sizes[1]), common);

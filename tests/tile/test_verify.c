@@ -1,7 +1,10 @@
 #include "tile/programs.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "tile/verify.h"
+
+#include <string.h>
 
 static tw_status verify(const char *text) {
     return tw_verify(test_arena, tile_test_parse(text), &tile_test_chip, &test_error);
@@ -161,6 +164,14 @@ TEST(bounds_hold_for_every_value_of_a_parameter) {
                   rows, TW_LENGTH(rows));
 }
 
+TEST(the_manuals_example_is_correct) {
+    char *manual;
+    assert_ok(tw_read_text(test_arena, "docs/tile-language.md", 1 << 20, &manual, &test_error));
+    char *example = strstr(manual, "```tile\n") + strlen("```tile\n");
+    *strstr(example, "```") = 0;
+    assert_ok(verify(example));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_broken_gemm_is_refused_with_its_cause),
@@ -171,6 +182,7 @@ int main(void) {
         CASE(long_handshakes_and_remainders_are_skipped),
         CASE(values_are_followed_across_stages),
         CASE(bounds_hold_for_every_value_of_a_parameter),
+        CASE(the_manuals_example_is_correct),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

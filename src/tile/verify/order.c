@@ -114,6 +114,8 @@ static bool cores_start_alike(const tw_verifier *v) {
 static tw_status follow_one_core_of_each_kind(tw_order *plan) {
     const tw_verifier *v = plan->v;
     bool start_alike = cores_start_alike(v);
+    if (start_alike && !tw_order_depends_on_core(plan))
+        return follow_cores(plan, 0);
     tw_table seen = {0};
     for (int core = 0; core < tw_stage_cores(v->stage); core++) {
         int64_t values[TW_VAR_COUNT];

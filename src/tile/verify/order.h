@@ -12,12 +12,12 @@
 /* A statement, in a list of the stage's statements in the order of the text. */
 typedef struct {
     const tw_statement *statement;
-    int end;   /* the place after all that it contains */
-    int loops; /* around it */
+    int end;                /* the place after all that it contains */
+    int loops;              /* around it */
     TW_LIST(tw_expr) exprs; /* those besides a block's amount that bear on the order */
     uint32_t variables;     /* that these read, here and inside, with the amounts */
     int64_t period;         /* FOR: of the remainders that its index is used in */
-    bool is_doubtful; /* WAIT: it may end on any of several signals, so it orders nothing */
+    bool is_doubtful;       /* WAIT: it may end on any of several signals, so it orders nothing */
     int *crew;              /* a block's cores, while it runs */
     int64_t *trips, *totals_before[2];
 } tw_order_node;
@@ -102,9 +102,9 @@ typedef struct {
     tw_arena *arena;
     tw_verifier *v;
     tw_order_nodes nodes;
-    bool joins_cores;          /* otherwise cores are followed one at a time */
-    unsigned ordered_streams;  /* those that need clocks */
-    int newly_doubtful; /* the place of a wait, plus 1, that makes the checks so far unsafe */
+    bool joins_cores;         /* otherwise cores are followed one at a time */
+    unsigned ordered_streams; /* those that need clocks */
+    int newly_doubtful;       /* the place of a wait, plus 1, that makes the checks so far unsafe */
 
     int cores, clock_size;
     int64_t (*values)[TW_VAR_COUNT];
@@ -145,6 +145,7 @@ static inline int64_t tw_counter_index(const tw_order *o, int core, int counter)
 
 /* regularity.c */
 void tw_list_nodes(tw_order *o);
+bool tw_order_depends_on_core(const tw_order *o);
 /* Equal for cores that do the same as far as the order goes. */
 uint64_t tw_core_signature(const tw_order *o, const int64_t *values);
 /* Whether iterations `period` apart, within `trips`, do the same on a core. If `gains` is given,

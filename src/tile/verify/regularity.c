@@ -82,7 +82,8 @@ static void list_body(tw_order *o, const tw_statements *body, int loops) {
         const tw_statement *statement = &body->items[i];
         tw_expr amount = amount_of(statement);
         int place = o->nodes.count;
-        tw_order_node node = {statement, place + 1, loops, .variables = amount ? amount->variables : 0};
+        tw_order_node node = {statement, place + 1, loops,
+                              .variables = amount ? amount->variables : 0};
         add_operation(o, &node);
         TW_PUSH(o->arena, o->nodes, node);
         if (!tw_is_block(statement))
@@ -178,6 +179,13 @@ static void fix_variables(scope *in, const int64_t *values) {
         in->ranges[i] = (tw_range){values[i], values[i]};
 }
 
+bool tw_order_depends_on_core(const tw_order *o) {
+    for (int place = 0; place < o->nodes.count; place = o->nodes.items[place].end)
+        if (o->nodes.items[place].variables & CORE_VARIABLES)
+            return true;
+    return false;
+}
+
 uint64_t tw_core_signature(const tw_order *o, const int64_t *values) {
     scope in = {.variable = -1};
     fix_variables(&in, values);
@@ -188,7 +196,8 @@ uint64_t tw_core_signature(const tw_order *o, const int64_t *values) {
             place = node->end;
             continue;
         }
-        trend amount = amount_of(node->statement) ? trend_of_amount(&in, node->statement) : (trend){0};
+        trend amount =
+            amount_of(node->statement) ? trend_of_amount(&in, node->statement) : (trend){0};
         signature = tw_mix(signature + place + 1) + amount.shape;
         for (int i = 0; i < node->exprs.count; i++)
             if (node->exprs.items[i]->variables & CORE_VARIABLES)
