@@ -1,0 +1,24 @@
+"""Prints the seconds that ONNX Runtime needs, in a fresh process, to load a model and run it once.
+
+Arguments: the model, the number of threads, and a .npy file for each input, named after it.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+def open_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    return onnxruntime.InferenceSession(model, options)
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    session = open_session(Path(sys.argv[1]), int(sys.argv[2]))
+    session.run(None, {Path(file).stem: np.load(file) for file in sys.argv[3:]})
+    print(time.perf_counter() - start)
