@@ -8,7 +8,8 @@ static void declare_values(tw_program *program, tw_mapper *mapper) {
     static const char *const prefixes[] = {[TW_BUFFER_TEMPORARY] = "t",
                                            [TW_BUFFER_INPUT] = "in",
                                            [TW_BUFFER_CONSTANT] = "w",
-                                           [TW_BUFFER_OUTPUT] = "out"};
+                                           [TW_BUFFER_OUTPUT] = "out",
+                                           [TW_BUFFER_STATE] = "state"};
     for (int i = 0; i < mapper->values.count; i++) {
         tw_value *value = &mapper->values.items[i];
         if (!value->uses && !value->is_port)
@@ -28,7 +29,7 @@ static void declare_values(tw_program *program, tw_mapper *mapper) {
 
 static tw_program_port port_of(const tw_mapper *mapper, const tw_port *port) {
     return (tw_program_port){port->name, tw_node_at(mapper->graph, port->node)->type,
-                             mapper->values.items[port->node].buffer};
+                             mapper->values.items[tw_value_home(mapper, port->node)].buffer};
 }
 
 /* The elements that no schedule could leave untouched. */

@@ -161,13 +161,14 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
         works[i] = tw_work_from_nest(mapper->arena, mapper->graph, &nests.items[i], &mapper->values,
                                      mapper->chip, rules.policy);
     }
-    TW_TRY(tw_attach_pins(mapper, works, nests.count, err));
+    int count = tw_settle_values(mapper, works, nests.count);
+    TW_TRY(tw_attach_pins(mapper, works, count, err));
 
     /* A chain runs where its second work would. */
-    int *feeders = find_feeders(mapper, works, nests.count);
-    tw_bundle **chains = TW_NEW(mapper->arena, tw_bundle *, nests.count);
-    bool *leads = TW_NEW(mapper->arena, bool, nests.count);
-    for (int i = 0; i < nests.count; i++) {
+    int *feeders = find_feeders(mapper, works, count);
+    tw_bundle **chains = TW_NEW(mapper->arena, tw_bundle *, count);
+    bool *leads = TW_NEW(mapper->arena, bool, count);
+    for (int i = 0; i < count; i++) {
         tw_bundle chain;
         if (feeders[i] >= 0 && !chains[feeders[i]] &&
             try_chain(mapper, &works[feeders[i]], &works[i], &chain)) {
@@ -175,7 +176,7 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
             leads[feeders[i]] = true;
         }
     }
-    for (int i = 0; i < nests.count; i++) {
+    for (int i = 0; i < count; i++) {
         if (chains[i]) {
             add_stage(mapper, *chains[i]);
         } else if (!leads[i]) {

@@ -6,27 +6,6 @@
 
 #include <math.h>
 
-static void list_values(tw_mapper *mapper) {
-    const tw_graph *graph = mapper->graph;
-    for (tw_id id = 0; id < graph->nodes.count; id++) {
-        const tw_node *node = tw_node_at(graph, id);
-        bool overridden = mapper->options->overrides_dtype && tw_dtypes[node->type.dtype].is_float;
-        tw_add_value(mapper->arena, &mapper->values,
-                     overridden ? mapper->options->dtype : node->type.dtype,
-                     tw_elements(&node->type));
-        TW_LAST(mapper->values).node = id;
-        TW_LAST(mapper->values).role = node->op == TW_OP_INPUT ? TW_BUFFER_INPUT
-                                       : node->is_constant     ? TW_BUFFER_CONSTANT
-                                                               : TW_BUFFER_TEMPORARY;
-        TW_LAST(mapper->values).is_port = node->op == TW_OP_INPUT;
-    }
-    for (int i = 0; i < graph->outputs.count; i++) {
-        tw_value *value = &mapper->values.items[graph->outputs.items[i].node];
-        value->is_port = true;
-        value->role = value->role == TW_BUFFER_TEMPORARY ? TW_BUFFER_OUTPUT : value->role;
-    }
-}
-
 /* How many bytes of values may stay in the scratchpad between stages. */
 typedef struct {
     int64_t budget;
@@ -151,7 +130,7 @@ static tw_status choose_strategy(tw_mapper *mapper, tw_error *err) {
 }
 
 static tw_status plan_model(tw_mapper *mapper, tw_error *err) {
-    list_values(mapper);
+    tw_list_values(mapper);
     TW_TRY(tw_form_stages(mapper, err));
     tw_trace_lifetimes(mapper);
     TW_TRY(tw_fix_pinned_values(mapper, err));

@@ -16,6 +16,12 @@ typedef struct {
     tw_fusion fusion;
     bool overrides_dtype; /* stores floating-point tensors as `dtype` */
     tw_dtype dtype;
+    bool overrides_weights; /* stores the constants that products read as `weight_dtype` */
+    tw_dtype weight_dtype;
+    /* An input whose only use is to be scattered into, giving an output, becomes one STATE buffer
+     * that is updated in place, as a KV cache is. It is stored as `state_dtype` if that is set. */
+    bool keeps_state, overrides_state;
+    tw_dtype state_dtype;
     const tw_mapping *mapping; /* may be NULL */
     bool is_part; /* the graph is part of a model, so the mapping may name layers that it lacks */
     /* If set, receives the schedule that was chosen, as the text of a mapping file. */

@@ -33,6 +33,13 @@ typedef struct {
 int64_t tw_longest_row(const tw_chip *chip);
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
 
+/* values.c */
+void tw_list_values(tw_mapper *mapper);
+int tw_value_home(const tw_mapper *mapper, int value); /* the one that has the buffer */
+/* Drops the copies that scatters need not make, and settles each operand's element type. Returns
+ * how many works are left. */
+int tw_settle_values(tw_mapper *mapper, tw_work *works, int count);
+
 /* pins.c */
 tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error *err);
 tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err);

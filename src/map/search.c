@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 4 };
+enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 7 };
 
 static double merit_of(const tw_candidate *candidate) {
     return tw_merit(candidate->estimate.cycles, &candidate->estimate);

@@ -16,7 +16,8 @@ typedef struct {
     tw_dtype dtype;
     int64_t elements;
     tw_buffer_role role;
-    bool is_port, in_wide_stage;
+    bool is_port, is_output, in_wide_stage;
+    int merged_into; /* the value whose buffer it shares, or 0 */
     int uses;        /* without any, only a port has a buffer */
     int first, last; /* the stages in which it is alive */
     tw_memory memory;

@@ -4,6 +4,7 @@
 
 #include "base/integer.h"
 #include "base/random.h"
+#include "graph/build.h"
 #include "graph/evaluate.h"
 #include "graph/optimise.h"
 #include "map/map.h"
@@ -124,11 +125,31 @@ TEST(odd_blocks_compute_the_graph) {
                 test_file("pins.yaml", "layers:\n  '*': {block: {m: 3, k: 5, n: 2}, slots: 3}\n"));
 }
 
+TEST(a_cache_is_updated_in_place) {
+    tw_builder b = tw_builder_create(tw_graph_create(test_arena, "cache"), &test_error);
+    tw_begin_layer(&b, "update", "Scatter");
+    tw_id cache = tw_input(&b, "cache", &(tw_type){TW_F32, 2, {500, 16}});
+    tw_id row = tw_input(&b, "row", &(tw_type){TW_F32, 2, {1, 16}});
+    tw_output(&b, "next", tw_scatter(&b, cache, tw_integers(&b, 1, (int64_t[]){7}), row, 0, NULL));
+    tw_chip chip;
+    tw_program *program;
+    tw_result result;
+    assert_ok(tw_chip_read(test_arena, "tpu-v3-core", NULL, 0, &chip, &test_error));
+    assert_ok(tw_map(test_arena, b.graph, &chip, &(tw_map_options){.keeps_state = true}, &program,
+                     &test_error));
+    assert_ok(tw_verify(test_arena, program, &chip, &test_error));
+    assert_ok(
+        tw_simulate(test_arena, program, &chip, &(tw_timing_options){0}, &result, &test_error));
+    assert_int_equal(result.total.dram_write_bytes, 16 * sizeof(float));
+    expect_values(b.graph, program, &chip, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(chosen_schedules_compute_the_graph),
         CASE(spilled_sums_compute_the_graph),
         CASE(odd_blocks_compute_the_graph),
+        CASE(a_cache_is_updated_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,82 @@
+/* The values of a model: their roles, the types that they are stored in, and which share a buffer.
+ */
+#include "map/mapper.h"
+
+void tw_list_values(tw_mapper *mapper) {
+    const tw_graph *graph = mapper->graph;
+    for (tw_id id = 0; id < graph->nodes.count; id++) {
+        const tw_node *node = tw_node_at(graph, id);
+        bool overridden = mapper->options->overrides_dtype && tw_dtypes[node->type.dtype].is_float;
+        tw_add_value(mapper->arena, &mapper->values,
+                     overridden ? mapper->options->dtype : node->type.dtype,
+                     tw_elements(&node->type));
+        TW_LAST(mapper->values).node = id;
+        TW_LAST(mapper->values).role = node->op == TW_OP_INPUT ? TW_BUFFER_INPUT
+                                       : node->is_constant     ? TW_BUFFER_CONSTANT
+                                                               : TW_BUFFER_TEMPORARY;
+        TW_LAST(mapper->values).is_port = node->op == TW_OP_INPUT;
+    }
+    for (int i = 0; i < graph->outputs.count; i++) {
+        tw_value *value = &mapper->values.items[graph->outputs.items[i].node];
+        value->is_port = value->is_output = true;
+        value->role = value->role == TW_BUFFER_TEMPORARY ? TW_BUFFER_OUTPUT : value->role;
+    }
+}
+
+/* A scatter is a copy of its operand and then the updates. Where nothing else reads the operand,
+ * the two can be one buffer. */
+static bool merge_copy(tw_mapper *mapper, const tw_work *copy, const tw_work *next,
+                       const int *reads) {
+    if (!next->scatters || next->kind != TW_NEST_INDEXED || copy->kind != TW_NEST_FORMULA ||
+        !tw_work_only_stores(copy) || copy->operands[1].value != tw_work_output(next)->value)
+        return false;
+    int from = copy->operands[0].value, to = copy->operands[1].value;
+    tw_value *source = &mapper->values.items[from], *result = &mapper->values.items[to];
+    bool is_state = source->role == TW_BUFFER_INPUT && result->role == TW_BUFFER_OUTPUT &&
+                    mapper->options->keeps_state && !source->is_output;
+    if (reads[from] != 1 || tw_node_at(mapper->graph, to)->args[0] != from ||
+        (source->role != TW_BUFFER_TEMPORARY && !is_state))
+        return false;
+    source->merged_into = to;
+    source->is_port = false;
+    if (is_state) {
+        result->role = TW_BUFFER_STATE;
+        if (mapper->options->overrides_state)
+            result->dtype = mapper->options->state_dtype;
+    }
+    return true;
+}
+
+int tw_value_home(const tw_mapper *mapper, int value) {
+    while (mapper->values.items[value].merged_into)
+        value = mapper->values.items[value].merged_into;
+    return value;
+}
+
+static void narrow_weights(tw_mapper *mapper, const tw_work *work) {
+    for (int i = 0; i < 2 && work->kind == TW_NEST_CONTRACTION; i++) {
+        tw_value *value = &mapper->values.items[work->operands[i].value];
+        if (value->role == TW_BUFFER_CONSTANT && tw_dtypes[value->dtype].is_float)
+            value->dtype = mapper->options->weight_dtype;
+    }
+}
+
+int tw_settle_values(tw_mapper *mapper, tw_work *works, int count) {
+    int *reads = TW_NEW(mapper->arena, int, mapper->values.count), kept = 0;
+    for (const tw_work *work = works; work < works + count; work++) {
+        for (int i = 0; i < work->operand_count; i++)
+            reads[work->operands[i].value] += work->operands[i].use != TW_USE_OUTPUT;
+        if (mapper->options->overrides_weights)
+            narrow_weights(mapper, work);
+    }
+    for (int i = 0; i < count; i++)
+        if (i + 1 == count || !merge_copy(mapper, &works[i], &works[i + 1], reads))
+            works[kept++] = works[i];
+    for (const tw_work *work = works; work < works + kept; work++)
+        for (int i = 0; i < work->operand_count; i++) {
+            tw_work_operand *operand = &work->operands[i];
+            operand->value = tw_value_home(mapper, operand->value);
+            operand->dtype = mapper->values.items[operand->value].dtype;
+        }
+    return kept;
+}
