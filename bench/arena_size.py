@@ -1,6 +1,5 @@
 """The host tape's arena against the largest sum of values alive at once."""
 
-import os
 import re
 import subprocess
 import sys
@@ -8,15 +7,14 @@ import tempfile
 from pathlib import Path
 
 import onnx
+from support.commands import PROGRAM
 
-ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = Path(os.environ.get("TILEWRIGHT", ROOT / "build/tilewright"))
 LIMIT = 1.1
 
 
 def sizes(model: str) -> tuple[int, int]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [str(PROGRAM), "compile", model, "--emit", "tape", "--out", folder]
+        command = [PROGRAM, "compile", model, "--emit", "tape", "--out", folder]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         listing = (Path(folder) / "program.txt").read_text()
     arena, peak = re.findall(r"^(?:arena bytes|peak bytes alive): (\d+)$", listing, re.MULTILINE)

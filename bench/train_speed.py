@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -15,17 +14,16 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from support.commands import PROGRAM
 from torch.nn import functional
 
-ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = Path(os.environ.get("TILEWRIGHT", ROOT / "build/tilewright"))
-EXAMPLE = ROOT / "examples/fashion_mnist"
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples/fashion_mnist"
 BATCH, RATE = 64, 0.005
 TIME_LIMIT, LEAST_ACCURACY, MOST_INT8_LOSS = 1.5, 88.0, 1.0
 
 
 def tilewright(*args: object) -> Any:
-    command = [str(PROGRAM), *map(str, args), "--json"]
+    command = [PROGRAM, *map(str, args), "--json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 

@@ -101,6 +101,24 @@ TEST(a_host_layer_is_charged_for_its_transfers) {
     assert_int_equal(explained, 2);
 }
 
+/* The host copies its own piece of the concatenation while the launch is still queued. */
+TEST(a_queued_launch_keeps_its_inputs) {
+    for (int chip_piece = 0; chip_piece < 2; chip_piece++) {
+        tw_builder b = tape_builder();
+        tw_id x = tape_matrix(&b, "x", 16, 16), pieces[] = {x, x};
+        tw_begin_layer(&b, "before", "Tanh");
+        tw_id sent = tw_unary(&b, TW_FN_TANH, x);
+        tw_begin_layer(&b, "product", "MatMul");
+        pieces[chip_piece] = tw_matmul(&b, sent, sent);
+        tw_begin_layer(&b, "after", "Tanh");
+        tw_output(&b, "y", tw_unary(&b, TW_FN_TANH, tw_concat(&b, 2, pieces, 0)));
+        tw_tape_options options = on_chip();
+        options.map.fusion = TW_FUSION_NONE;
+        assert_tape_is_right(tape_ready(b.graph, &options),
+                             tape_random_inputs(&(tw_random){3}, b.graph));
+    }
+}
+
 static tw_comparison compared(const tw_graph *graph, const tw_tape_options *options, bool exact) {
     tw_tape *tape;
     tw_comparison comparison;
@@ -157,6 +175,7 @@ TEST(a_program_from_text_replaces_the_mappers) {
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(random_graphs_split_and_stay_right),
                                        CASE(branches_share_launches_and_flushes),
+                                       CASE(a_queued_launch_keeps_its_inputs),
                                        CASE(a_host_layer_is_charged_for_its_transfers),
                                        CASE(comparing_shows_the_chips_rounding_by_layer),
                                        CASE(a_program_from_text_replaces_the_mappers)};
