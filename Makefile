@@ -31,9 +31,9 @@ all:
 	$(call build,programs)
 
 demo: all
-	$(TILEWRIGHT) sim resnet50 --chip tpu-v3-core
+	$(BUILD)/tilewright sim resnet50 --chip tpu-v3-core
 	@echo
-	$(TILEWRIGHT) check resnet50 --chip tpu-v3-core --numerics f32 --brief
+	$(BUILD)/tilewright check resnet50 --chip tpu-v3-core --numerics f32 --brief
 
 test:
 	$(call packages,$(ROUTINE))
