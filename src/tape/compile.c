@@ -174,7 +174,9 @@ static tw_status add_launch(compiler *c, tw_error *err) {
     const tw_tape_options *options = c->options;
     int index = c->tape->summary.launches.count;
     tw_launch launch = {.chip = options->chip, .graph = c->part->graph};
-    TW_TRY(tw_launch_compile(c->tape->arena, &c->tape->target, &options->map,
+    tw_map_options map = options->map;
+    map.is_part |= c->part->origins != NULL;
+    TW_TRY(tw_launch_compile(c->tape->arena, &c->tape->target, &map,
                              options->substitute_count ? options->substitutes[index] : NULL,
                              &launch, err));
     TW_PUSH(c->tape->arena, c->tape->summary.launches, launch);
