@@ -20,6 +20,7 @@ tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowanc
     if (known < 0) {
         tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
         choice->found = tw_search(mapper->arena, mapper->chip, bundle, allowance);
+        choice->room = allowance.room;
         known = mapper->choices.count;
         TW_PUSH(mapper->arena, mapper->choices, choice);
         tw_table_put(mapper->arena, &mapper->signatures, signature.bytes, signature.length, known);
@@ -34,9 +35,9 @@ double tw_estimated_cycles(const tw_choice *choice) {
 }
 
 /* A program of one stage, in which each operand has a buffer of its own. */
-static tw_status time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
-                                const tw_candidate *candidate, int64_t give_up, int64_t *cycles,
-                                tw_error *err) {
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+                            const tw_candidate *candidate, double give_up, int64_t *cycles,
+                            tw_error *err) {
     tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
     tw_bundle trial = {.count = bundle->count};
     for (int i = 0; i < bundle->count; i++) {
@@ -55,8 +56,8 @@ static tw_status time_candidate(const tw_mapper *mapper, const tw_bundle *bundle
         }
     }
     tw_stage stage = tw_emit_stage(&program, &trial, 0);
-    tw_status status =
-        tw_time_stage(program.arena, &program, &stage, mapper->chip, give_up, cycles, err);
+    tw_status status = tw_time_stage(program.arena, &program, &stage, mapper->chip,
+                                     (int64_t)fmin(give_up, 0x1p62), cycles, err);
     tw_arena_destroy(program.arena);
     return status;
 }
@@ -72,8 +73,7 @@ tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choic
         if (tw_busiest(&candidate->estimate) * WORTH_GAINING > least)
             continue;
         int64_t cycles;
-        TW_TRY(time_candidate(mapper, bundle, candidate, isinf(least) ? INT64_MAX : (int64_t)least,
-                              &cycles, err));
+        TW_TRY(tw_time_candidate(mapper, bundle, candidate, least, &cycles, err));
         double merit = tw_merit((double)cycles, &candidate->estimate);
         if (merit < least) {
             least = merit;

@@ -112,6 +112,16 @@ static tw_cost formula_time(const tw_chip *chip, const tw_work *work, const int6
     return tw_vector_cost(chip, &work->formula, rows, length, per_row);
 }
 
+/* The cores that move an operand, with those whose share is smaller counted as a fraction. */
+static double sharers(const plan *p, const tw_work_operand *operand) {
+    double count = 1;
+    for (int axis = 0; axis < p->work->loop_rank && p->loops->cores > 1; axis++) {
+        double parts = (double)p->work->axes[axis].extent / (double)p->schedule->span[axis];
+        count *= operand->loops >> axis & 1 || p->loops->trips[axis] > 1 ? parts : ceil(parts);
+    }
+    return count;
+}
+
 /* One block's transfer. */
 typedef struct {
     double own, memory, latency; /* `memory` while every other core makes its own */
@@ -133,7 +143,7 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
     transfer time = {fmax(busy, (double)chip->dma.issue_cycles), 0, 0};
     if (operand->memory != TW_SCRATCHPAD) {
-        time.memory = busy * (double)p->loops->cores;
+        time.memory = busy * sharers(p, operand);
         time.own = fmax(fmax(time.own, time.memory),
                         (double)access.bytes * chip->clock / chip->dma.bandwidth);
         time.latency =
@@ -180,6 +190,19 @@ static double reload_stalls(const tw_loops *loops, const stream_time *loads, dou
     return stalls;
 }
 
+/* While a tile is stored, loads get half of the memory. */
+static double store_stalls(const tw_loops *loops, const stream_time *loads, double step,
+                           double store) {
+    double load = loads->by_level[loops->loop_count];
+    double moving = load - loads->latencies[loops->loop_count];
+    if (moving <= 0 || loops->tile_loops == loops->loop_count)
+        return 0;
+    double slowed_steps = fmin(store / moving, (double)loops->visits[loops->loop_count] /
+                                                   (double)loops->visits[loops->tile_loops]);
+    return (double)(loops->visits[loops->tile_loops] - 1) * slowed_steps *
+           fmax(load + fmin(moving, store) - fmax(step, load), 0);
+}
+
 /* From the first operation's start to the last one's end, if a slot takes `round_trip` from one use
  * to the next. */
 static double slot_bound(double uses, double round_trip, int slots, double one_use) {
@@ -211,7 +234,8 @@ tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_sc
     double drain = matrix.latency + formula.latency + epilogue;
     double load = loads.by_level[loops->loop_count];
     double stalled = compute + reload_stalls(loops, &loads, step * (schedule->input_slots - 1));
-    double streams = fmax(fmax(stalled, loads.total - loads.first + step),
+    double streams = fmax(fmax(stalled, loads.total - loads.first + step) +
+                              store_stalls(loops, &loads, step, store),
                           tile + (tiles - 1) * fmax(epilogue, store));
     double tile_trip = epilogue > 0
                            ? fmax(tile + matrix.latency, store + formula.latency) + epilogue
@@ -223,10 +247,11 @@ tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_sc
         slots = fmax(slots, compute + (tiles - 1) * fmax(tile_trip - tile - load, 0) + loads.total -
                                 loads.first);
     estimate.wants_slots = slots > streams;
-    /* Loads and stores fall into step, and then the memory idles through their latency. */
+    /* A formula's loads and stores fall into step, and then the memory idles through their latency.
+     */
     double latency = fmin(loads.latencies[loops->loop_count], stores.latencies[loops->tile_loops]);
     bool computes_alone = schedule->input_slots == 1 || (!contracts && schedule->output_slots == 1);
-    double idle = (tiles + 1) * latency + (computes_alone ? compute : step) + drain;
+    double idle = (contracts ? 2 : tiles + 1) * latency + (computes_alone ? compute : step) + drain;
     estimate.cycles =
         fmax(loads.first + fmax(streams, slots) + drain + store, estimate.memory + idle);
     return estimate;

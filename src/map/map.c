@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Of a strategy's estimate over the best one, and of a stage's share of the whole. */
+static const double WORTH_TIMING = 1.08, WORTH_POLISHING = 0.08;
+
 /* How many bytes of values may stay in the scratchpad between stages. */
 typedef struct {
     int64_t budget;
@@ -105,7 +108,6 @@ static tw_status explain_shortage(tw_mapper *mapper, tw_error *err) {
 }
 
 static tw_status choose_strategy(tw_mapper *mapper, tw_error *err) {
-    static const double WORTH_TIMING = 1.08;
     strategies all = list_strategies(mapper);
     mark_wide_stages(mapper);
     double least = INFINITY;
@@ -126,6 +128,11 @@ static tw_status choose_strategy(tw_mapper *mapper, tw_error *err) {
         best = !best || plan->cycles < best->cycles ? plan : best;
     }
     adopt(mapper, best, INFINITY);
+    for (int i = 0; i < mapper->stages.count; i++) {
+        tw_planned_stage *stage = &mapper->stages.items[i];
+        if ((double)stage->choice->cycles > WORTH_POLISHING * best->cycles)
+            TW_TRY(tw_polish(mapper, &stage->bundle, stage->choice, err));
+    }
     return TW_OK;
 }
 

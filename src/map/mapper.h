@@ -8,6 +8,8 @@
 /* What is known of one kind of bundle under one allowance. Identical layers share it. */
 typedef struct {
     tw_findings found;
+    int64_t room;
+    bool is_polished;
     int best;       /* among the candidates */
     int64_t cycles; /* as simulated, or 0 until then */
 } tw_choice;
@@ -50,6 +52,13 @@ tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowanc
 double tw_estimated_cycles(const tw_choice *choice); /* infinite if nothing fits */
 /* Times the shortlist with the simulator, once. */
 tw_status tw_settle(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choice, tw_error *err);
+
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+                            const tw_candidate *candidate, double give_up, int64_t *cycles,
+                            tw_error *err);
+
+/* polish.c: improves a settled choice by timing the schedules next to its best ones. */
+tw_status tw_polish(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choice, tw_error *err);
 
 /* place.c: where each value lives. */
 void tw_trace_lifetimes(tw_mapper *mapper);
