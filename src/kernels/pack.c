@@ -9,6 +9,8 @@
 /* A slab of terms goes to every panel in turn, so that rows of the source are read through. */
 enum { SLAB_TERMS = 32, TRANSPOSED_SLAB_TERMS = 256 };
 
+enum { SHORT_RUN = 8, MOST_PICKED = 2 * TW_BLOCK_TERMS };
+
 typedef struct {
     const tw_group *group;
     tw_run run;
@@ -37,12 +39,45 @@ static int64_t rest_of_run(const source_side *side, tw_span span, int64_t done) 
     return tw_min(span.count - done, side->run.length - (span.first + done) % side->run.length);
 }
 
+static inline __attribute__((always_inline)) void
+pick(char *to, const char *from, const int64_t *offsets, int64_t count, int64_t size) {
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * size, from + offsets[i] * size, size);
+}
+
+/* Runs shorter than a vector are picked an element at a time, and cast a row at a time. */
+static void gather_short_runs(const source_matrix *source, tw_span rows, tw_span columns,
+                              tw_plane to, tw_dtype via) {
+    const tw_operand *operand = source->operand;
+    int64_t offsets[MOST_PICKED], picked[MOST_PICKED];
+    int size = tw_dtypes[operand->dtype].size;
+    tw_group_offsets(source->across.group, operand, columns, offsets);
+    for (int64_t r = 0; r < rows.count; r++) {
+        const char *row = tw_element_at(
+            operand->data, operand->dtype,
+            source->offset + tw_group_offset(source->down.group, operand, rows.first + r));
+        if (size == 1)
+            pick((char *)picked, row, offsets, columns.count, 1);
+        else if (size == 2)
+            pick((char *)picked, row, offsets, columns.count, 2);
+        else
+            pick((char *)picked, row, offsets, columns.count, 4);
+        tw_copy_plane(source->product->simd, (tw_area){1, columns.count}, tw_plane_at(&to, r, 0),
+                      via, (tw_plane){picked, operand->dtype, 0, 1});
+    }
+}
+
 static void gather(const source_matrix *source, tw_span rows, tw_span columns, tw_plane to) {
     const tw_operand *operand = source->operand;
     tw_dtype via = source->product->arithmetic.rounded;
     tw_plane from = {NULL, operand->dtype, source->down.run.step, source->across.run.step};
     if (to.dtype == TW_I32)
         via = TW_I32;
+    if (source->across.run.length < SHORT_RUN && columns.count >= 4 * SHORT_RUN &&
+        columns.count <= MOST_PICKED && tw_fits_word(operand->dtype)) {
+        gather_short_runs(source, rows, columns, to, via);
+        return;
+    }
     tw_area area;
     for (int64_t r = 0; r < rows.count; r += area.rows) {
         area.rows = rest_of_run(&source->down, rows, r);

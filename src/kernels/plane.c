@@ -1,6 +1,7 @@
 #include "kernels/plane.h"
 
 #include "base/integer.h"
+#include "kernels/wide.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +117,8 @@ void tw_copy_plane(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype via,
         move(simd, area, to, from);
     else if (tw_fits_word(to.dtype) && tw_fits_word(via) && tw_fits_word(from.dtype))
         cast_words(simd, area, to, via, from);
+    else if (via == to.dtype && tw_wide_cast(via, from.dtype))
+        tw_wide_cast(via, from.dtype)(area, &to, &from);
     else
         cast_elements(area, to, via, from);
 }

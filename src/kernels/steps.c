@@ -1,6 +1,7 @@
 #include "kernels/steps.h"
 
 #include "kernels/plane.h"
+#include "kernels/wide.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,8 +27,8 @@ static void map_elements(tw_fn fn, tw_dtype operand, tw_dtype result, tw_area ar
 }
 
 /* Runs a kernel over one long row where the planes allow it. */
-static void map_words(tw_map_kernel *kernel, int arity, tw_area area, const tw_plane *to,
-                      const tw_plane *args) {
+static void run_kernel(tw_map_kernel *kernel, int arity, tw_area area, const tw_plane *to,
+                       const tw_plane *args) {
     tw_plane flat[3];
     bool dense = area.rows > 1 && to->pitch == area.columns;
     for (int i = 0; dense && i < arity; i++) {
@@ -37,14 +38,15 @@ static void map_words(tw_map_kernel *kernel, int arity, tw_area area, const tw_p
                               : !args[i].step || area.columns == 1;
     }
     if (dense)
-        kernel((tw_area){1, area.rows * area.columns}, to, flat);
+        kernel((tw_area){1, area.rows * area.columns}, &(tw_plane){to->data, to->dtype, 0, 1},
+               flat);
     else
         kernel(area, to, args);
 }
 
 static tw_map_kernel *kernel_for(const tw_simd *simd, tw_fn fn, tw_dtype operand) {
     if (!tw_fits_word(operand))
-        return NULL;
+        return tw_wide_map(fn, operand);
     return tw_dtypes[operand].is_float ? simd->float_maps[fn] : simd->integer_maps[fn];
 }
 
@@ -61,9 +63,9 @@ static bool map_small_power(const tw_simd *simd, tw_area area, const tw_plane *t
     double exponent = element(&args[1], 0, 0).real;
     if (exponent != 2 && (exponent != 3 || to->data == args[0].data))
         return false;
-    map_words(simd->float_maps[TW_FN_MUL], 2, area, to, (tw_plane[]){args[0], args[0]});
+    run_kernel(simd->float_maps[TW_FN_MUL], 2, area, to, (tw_plane[]){args[0], args[0]});
     if (exponent == 3)
-        map_words(simd->float_maps[TW_FN_MUL], 2, area, to, (tw_plane[]){*to, args[0]});
+        run_kernel(simd->float_maps[TW_FN_MUL], 2, area, to, (tw_plane[]){*to, args[0]});
     return true;
 }
 
@@ -75,9 +77,9 @@ void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw
         tw_copy_plane(simd, area, *to, step->dtype, args[0]);
     } else if (fn == TW_FN_NOT && operand == TW_BOOL) {
         tw_plane zero = {&(int32_t){0}, TW_I32, 0, 0};
-        map_words(simd->integer_maps[TW_FN_EQUAL], 2, area, to, (tw_plane[]){args[0], zero});
+        run_kernel(simd->integer_maps[TW_FN_EQUAL], 2, area, to, (tw_plane[]){args[0], zero});
     } else if (kernel) {
-        map_words(kernel, tw_fns[fn].arity, area, to, args);
+        run_kernel(kernel, tw_fns[fn].arity, area, to, args);
         if (needs_wrapping(fn, step->dtype))
             tw_copy_plane(simd, area, *to, step->dtype, *to);
     } else if (fn != TW_FN_POW || !map_small_power(simd, area, to, args)) {
@@ -101,7 +103,7 @@ void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_area are
     tw_fn fn = tw_reductions[running->reduction].combine;
     const tw_plane *total = &running->total, args[] = {*values, *total};
     bool alike = values->dtype == total->dtype;
-    if (alike && (total->step || area.columns == 1))
+    if (alike && (total->step || area.columns == 1 || !tw_fits_word(total->dtype)))
         tw_map_block(simd, &(tw_step){.fn = fn, .dtype = running->dtype}, running->dtype, area,
                      total, args);
     else if (alike && values->dtype == TW_F32 && values->step)

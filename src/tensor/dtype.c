@@ -62,7 +62,7 @@ int64_t tw_dtype_bytes(tw_dtype dtype, int64_t elements) {
 static int64_t saturate(const tw_dtype_info *info, double value) {
     int magnitude_bits = info->bytes_per_16 / 2 - info->is_signed;
     uint64_t largest = UINT64_MAX >> (64 - magnitude_bits);
-    double limit = 2 * (double)(largest / 2 + 1);
+    double limit = ldexp(1, magnitude_bits);
     if (isnan(value))
         return 0;
     if (value >= limit)

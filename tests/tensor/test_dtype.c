@@ -27,8 +27,7 @@ TEST(every_narrow_float_loads_exactly_and_ties_round_to_even) {
         for (int code = 0; code < f->largest_code; code++) {
             double low = value_of(f, code), high = value_of(f, code + 1);
             float tie = (float)((low + high) / 2);
-            const void *stored =
-                f->dtype == TW_FP8 ? (void *)&(uint8_t){code} : (void *)&(uint16_t){code};
+            const uint8_t stored[] = {code & 0xff, code >> 8};
             assert_true(tw_load_scalar(f->dtype, stored, 0).real == low);
             assert_true(rounded(f->dtype, -tie) == (code % 2 ? -high : -low));
             assert_true(rounded(f->dtype, nextafterf(tie, 0)) == low);

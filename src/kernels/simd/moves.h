@@ -179,7 +179,7 @@ INLINE floats load_groups(const char *from, int64_t apart) {
     x = _mm512_insertf32x4(x, _mm_loadu_ps((const float *)word_at(from, 2 * apart)), 2);
     return _mm512_insertf32x4(x, _mm_loadu_ps((const float *)word_at(from, 3 * apart)), 3);
 #else
-    floats x;
+    floats x = {0};
     for (int group = 0; group < LANES / 4; group++)
         memcpy(word_at(&x, 4 * group), word_at(from, group * apart), 4 * (size_t)WORD);
     return x;
