@@ -11,6 +11,9 @@
 
 enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 7 };
 
+/* The best estimate so far may be this much too low. */
+static const double ESTIMATE_SLACK = 1.1;
+
 static double merit_of(const tw_candidate *candidate) {
     return tw_merit(candidate->estimate.cycles, &candidate->estimate);
 }
@@ -190,7 +193,8 @@ tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bun
     tw_sharings sharings =
         tw_sharings_of(scratch, chip, &bundle->works[bundle->count - 1], allowance.cores);
     for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
-        if (found.candidates.count && way->least_cycles > found.candidates.items->estimate.cycles)
+        if (found.candidates.count &&
+            way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
             continue;
         tw_shortlist list = {.least_bytes = INT64_MAX};
         if (bundle->count == 2)
