@@ -39,7 +39,7 @@ def default_fixed_watts() -> float:
     lines = output("chips", "tpu-v1").splitlines()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "chip.yaml"
-        path.write_text("\n".join(line for line in lines if "fixed_power:" not in line))
+        path.write_text("\n".join(line for line in lines if "fixed_watts_per_mm2:" not in line))
         result = simulate(path)
     return joules(result, "fixed") / float(result["seconds"])
 

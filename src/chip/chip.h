@@ -81,7 +81,7 @@ typedef struct tw_chip {
     struct {
         double mac, vector_operation; /* J */
         double scratchpad_byte, shared_byte, dram_byte, link_byte;
-        double fixed_power; /* W */
+        double fixed_watts_per_mm2, fixed_power;
     } energy;
     struct {
         double mac, vector_alu, sram_byte, other; /* square millimetres */

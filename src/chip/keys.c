@@ -148,6 +148,7 @@ static const tw_chip_key common_keys[] = {
     {KEY(energy.shared_byte, ENERGY), WITHIN(0, 1), .follow = tw_default_shared_energy},
     {KEY(energy.dram_byte, ENERGY), WITHIN(0, 1), .follow = dram_byte_energy},
     {KEY(energy.link_byte, ENERGY), WITHIN(0, 1), .follow = tw_default_link_energy},
+    {KEY(energy.fixed_watts_per_mm2, NUMBER), WITHIN(0, 1e3), .fallback = "0.1"},
     {KEY(energy.fixed_power, POWER), WITHIN(0, 1e9), .follow = tw_default_fixed_power},
 };
 

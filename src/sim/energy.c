@@ -15,6 +15,7 @@ typedef struct {
 
 static bill bill_for(const tw_chip *chip, const tw_tally *t) {
     double dram_bytes = (double)t->dram_read_bytes + (double)t->dram_write_bytes;
+    bool by_area = !tw_chip_states(chip, "energy.fixed_power");
     return (bill){{
         [MATRIX] = {"matrix", "energy.mac", "MAC", (double)t->array_operations, chip->energy.mac},
         [VECTOR] = {"vector", "energy.vector_operation", "operation", (double)t->vector_operations,
@@ -26,8 +27,8 @@ static bill bill_for(const tw_chip *chip, const tw_tally *t) {
         [LINK] = {"link", "energy.link_byte", "byte", (double)t->link_bytes,
                   chip->energy.link_byte},
         [DRAM] = {"dram", "energy.dram_byte", "byte", dram_bytes, chip->energy.dram_byte},
-        [FIXED] = {"fixed", "energy.fixed_power", "cycle", (double)t->cycles,
-                   chip->energy.fixed_power / chip->clock},
+        [FIXED] = {"fixed", by_area ? "energy.fixed_watts_per_mm2" : "energy.fixed_power", "cycle",
+                   (double)t->cycles, chip->energy.fixed_power / chip->clock},
     }};
 }
 

@@ -63,6 +63,8 @@ TEST(quantities_take_units) {
 }
 
 TEST(defaults_follow_overrides) {
+    assert_int_equal(llround(preset("tpu-v1", NULL).energy.fixed_power * 10), 347);
+    assert_int_equal(llround(preset("tpu-v1", "cores=2").energy.fixed_power * 10), 694);
     assert_true(preset("tpu-v3", "dram.bandwidth=9 TB/s").dma.bandwidth >= 9e12);
     assert_true(preset("edge-npu", NULL).dram.bandwidth == 25.6e9);
     assert_true(preset("edge-npu", "dram.type=hbm3").dram.bandwidth == 102.4e9);
