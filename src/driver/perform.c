@@ -35,6 +35,8 @@ static tw_status choose_kind(tw_request *request, tw_error *err) {
         request->model = tw_format(request->arena, "%s", request->built->name);
         return TW_OK;
     }
+    if (!request->model && request->network)
+        request->model = "network";
     if (!request->model)
         return tw_fail(err, TW_BAD_USAGE, "%s needs a model", request->action);
     tw_claim strongest = TW_NOT_MINE;

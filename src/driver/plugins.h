@@ -61,6 +61,7 @@ typedef struct {
     const char *refusal; /* if the family runs no graphs: why not */
     /* If set: the error that `check` allows for rounding that the chip's types do not show. */
     double (*tolerance)(const tw_chip *chip);
+    tw_work *disassemble; /* the work of `disasm`; may be NULL */
 } tw_backend;
 
 #define TW_ENTRY(name) extern const tw_action tw_action_##name;

@@ -21,17 +21,18 @@ typedef struct tw_kind tw_kind;
 typedef struct {
     tw_arena *arena; /* the report's, so whatever the report points at goes here */
     const char *action;
-    const char *model;      /* as the user wrote it, or NULL */
-    const tw_graph *built;  /* the model, if it was built through the API */
-    const tw_kind *kind;    /* NULL if the action takes no model */
-    const tw_chip *chip;    /* NULL without --chip; --set is already applied */
-    tw_strings chip_notes;  /* what the chip's file asked for and did not get */
-    tw_settings settings;   /* each is an option that the action or the kind declares */
-    tw_named_tensors given; /* inputs from memory */
-    tw_pool *pool;          /* of --threads */
-    tw_outputs *files;      /* committed after the action has succeeded */
-    tw_strings *written;    /* the paths among them that the report names */
-    tw_strings *warnings;   /* for a step that has no report at hand */
+    const char *model;                /* as the user wrote it, or NULL */
+    const tw_graph *built;            /* the model, if it was built through the API */
+    const struct tw_network *network; /* or if it is a spiking network from the API */
+    const tw_kind *kind;              /* NULL if the action takes no model */
+    const tw_chip *chip;              /* NULL without --chip; --set is already applied */
+    tw_strings chip_notes;            /* what the chip's file asked for and did not get */
+    tw_settings settings;             /* each is an option that the action or the kind declares */
+    tw_named_tensors given;           /* inputs from memory */
+    tw_pool *pool;                    /* of --threads */
+    tw_outputs *files;                /* committed after the action has succeeded */
+    tw_strings *written;              /* the paths among them that the report names */
+    tw_strings *warnings;             /* for a step that has no report at hand */
     tw_progress *progress;
     void *progress_context;
     tw_cluster cluster; /* of size 0 for a single process */

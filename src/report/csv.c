@@ -6,7 +6,7 @@
 #include <csv.h>
 #include <string.h>
 
-static void put_text(tw_text *out, const char *text) {
+void tw_csv_put_text(tw_text *out, const char *text) {
     /* A spreadsheet would run these as formulas, quoted or not. */
     if (*text && strchr("=+-@\t\r", *text))
         text = tw_format(out->arena, "'%s", text);
@@ -26,13 +26,13 @@ static void put_cell(tw_text *out, const tw_figure *cell) {
     else if (cell->kind == TW_FIGURE_REAL)
         tw_print(out, "%.15g", cell->real);
     else if (cell->text)
-        put_text(out, cell->text);
+        tw_csv_put_text(out, cell->text);
 }
 
 static void put_row(tw_text *out, const tw_figures *row, bool as_heading) {
     for (int i = 0; i < row->count; i++) {
         if (as_heading)
-            put_text(out, row->items[i].key);
+            tw_csv_put_text(out, row->items[i].key);
         else
             put_cell(out, &row->items[i]);
         tw_append(out, i + 1 < row->count ? "," : "\n", 1);

@@ -16,6 +16,9 @@ tw_status tw_write_html(tw_text *out, const tw_report *report, tw_error *err);
 /* `format` is "text", "json", "csv", "trace" or "html". */
 tw_status tw_write_report(tw_text *out, const tw_report *report, const char *format, tw_error *err);
 
+/* Appends a cell that stays text in a spreadsheet. */
+void tw_csv_put_text(tw_text *out, const char *text);
+
 /* `text` as a JSON string, with its quotes. */
 tw_status tw_json_quote(tw_arena *arena, const char *text, const char **quoted, tw_error *err);
 

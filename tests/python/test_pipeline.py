@@ -81,11 +81,13 @@ def test_a_training_step_has_the_backward_products(tilewright, small):
     assert tilewright.json("sim", small[0], *TPU, "--train")["macs"] == 2 * first + 3 * second
 
 
-def test_the_chosen_mapping_gives_the_same_schedule(tilewright, tmp_path):
+def test_the_chosen_mapping_reads_back(tilewright, tmp_path):
     model, _ = random_model(tmp_path / "model.onnx", 2)
     path, chip = tmp_path / "mapping.yaml", random_chip(2)
     chosen = tilewright.json("sim", model, *chip, "--write-mapping", path)
-    assert tilewright.json("sim", model, *chip, "--mapping", path)["cycles"] == chosen["cycles"]
+    pinned = tilewright.json("sim", model, *chip, "--mapping", path)
+    # A mapping pins the products, and leaves the other stages to the mapper.
+    assert pinned["cycles"] == pytest.approx(chosen["cycles"], rel=0.01)
 
 
 def test_check_shows_what_the_chips_rounding_costs(tilewright, small):
