@@ -115,7 +115,7 @@ static void propagate_if(sweep *s, const tw_node *node, const tw_ids *results) {
 }
 
 static void propagate_node(sweep *s, tw_id id) {
-    tw_backward step = {*tw_node_at(s->b->graph, id), id, s->notes[id].gradient, 0};
+    tw_backward step = {*tw_node_at(s->b->graph, id), id, s->notes[id].gradient, 0, 0};
     tw_id input = TW_NONE, share = tw_softmax_gradient(s->b, &step, &input);
     if (share != TW_NONE)
         accumulate(s, input, share);
@@ -129,6 +129,8 @@ static void propagate_node(sweep *s, tw_id id) {
         return;
     for (; s->b->status == TW_OK && step.arg < step.node.arg_count; step.arg++) {
         tw_id arg = step.node.args[step.arg];
+        if (step.node.op == TW_OP_CONCAT && step.arg > 0)
+            step.offset += tw_type_of(s->b, step.node.args[step.arg - 1]).dims[step.node.axis];
         if (!s->notes[arg].varies)
             continue;
         share = is_float(s->b, arg) ? rules[step.node.op](s->b, &step) : TW_NONE;

@@ -12,11 +12,12 @@ static const char gemm_prefix[] = "gemm:";
 static const struct {
     const char *name;
     void (*build)(tw_network *net);
+    bool has_sequence;
 } networks[] = {
-    {"resnet18", tw_network_resnet18},
-    {"resnet50", tw_network_resnet50},
-    {"mobilenet-v2", tw_network_mobilenet},
-    {"bert-base", tw_network_bert_base},
+    {"resnet18", tw_network_resnet18, false},
+    {"resnet50", tw_network_resnet50, false},
+    {"mobilenet-v2", tw_network_mobilenet, false},
+    {"bert-base", tw_network_bert_base, true},
 };
 
 const char *tw_builtin_names(tw_arena *arena) {
@@ -63,9 +64,13 @@ tw_status tw_builtin_model(tw_arena *arena, const char *name, const tw_builtin_o
                            tw_graph **graph, tw_error *err) {
     *graph = tw_graph_create(arena, name);
     tw_network net = {tw_builder_create(*graph, err), options ? *options : (tw_builtin_options){0}};
+    int network = find_network(name);
+    if (net.options.batch && network < 0)
+        tw_build_fail(&net.b, TW_BAD_INPUT, "it has no dimension 'batch'");
+    if (net.options.sequence && (network < 0 || !networks[network].has_sequence))
+        tw_build_fail(&net.b, TW_BAD_INPUT, "it has no dimension 'sequence'");
     net.options.batch = net.options.batch ? net.options.batch : 1;
     net.options.sequence = net.options.sequence ? net.options.sequence : 128;
-    int network = find_network(name);
     if (network >= 0)
         networks[network].build(&net);
     else if (is_gemm(name))

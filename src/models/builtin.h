@@ -16,7 +16,7 @@ const char *tw_builtin_names(tw_arena *arena);
 /* Whether the name is meant as one of them, in any letter case: true for "gemm:oops" too. */
 bool tw_is_builtin(const char *name);
 
-/* `options` may be NULL. */
+/* `options` may be NULL. A size that the model does not have is an error. */
 tw_status tw_builtin_model(tw_arena *arena, const char *name, const tw_builtin_options *options,
                            tw_graph **graph, tw_error *err);
 

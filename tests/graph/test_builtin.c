@@ -35,6 +35,12 @@ TEST(sizes) {
 TEST(bad_names_and_sizes) {
     tw_graph *graph;
     assert_false(tw_is_builtin("resnet51"));
+    assert_refused(tw_builtin_model(test_arena, "gemm:2x2x2", &(tw_builtin_options){.batch = 2},
+                                    &graph, &test_error),
+                   "no dimension 'batch'");
+    assert_refused(tw_builtin_model(test_arena, "resnet18", &(tw_builtin_options){.sequence = 2},
+                                    &graph, &test_error),
+                   "no dimension 'sequence'");
     static const char *const malformed[] = {"gemm:", "gemm:4x4", "gemm:4x0x4", "gemm:4x4x4x"};
     for (int i = 0; i < TW_LENGTH(malformed); i++)
         assert_refused(tw_builtin_model(test_arena, malformed[i], NULL, &graph, &test_error),

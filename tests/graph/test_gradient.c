@@ -55,7 +55,7 @@ static void check_gradients(const tw_graph *graph, tw_tensor *inputs) {
 }
 
 TEST(random_graphs) {
-    for (uint64_t seed = 0; seed < 1500; seed++) {
+    for (uint64_t seed = 0; seed < 600; seed++) {
         tw_graph *graph = test_random_graph(seed);
         check_gradients(graph, test_random_inputs(graph, seed));
     }

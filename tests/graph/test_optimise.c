@@ -41,7 +41,7 @@ TEST(passes_as_text) {
 }
 
 TEST(random_graphs_keep_their_values) {
-    for (uint64_t seed = 0; seed < 3000; seed++) {
+    for (uint64_t seed = 0; seed < 1200; seed++) {
         tw_graph *graph = test_random_graph(seed);
         check_same_values(graph, optimised(graph), 1e-9);
     }

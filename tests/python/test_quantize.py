@@ -86,7 +86,7 @@ def test_the_model_is_standard_and_close(tilewright, quantize, tmp_path, opset, 
 
 @pytest.mark.parametrize("batch", ["n", 1, 4])
 def test_every_sample_counts(quantize, batch):
-    samples = SAMPLES.copy()
+    samples = SAMPLES.astype(np.float64)
     samples[-1, 0, 0, 0] = 50
     first = quantize(samples=samples, batch=batch)["quantized"][0]
     assert (first["input_low"], first["input_high"]) == pytest.approx((samples.min(), 50))

@@ -3,7 +3,9 @@
 #include "base/integer.h"
 #include "driver/steps.h"
 #include "formats/onnx/import.h"
+#include "formats/onnx/tensor.h"
 #include "graph/optimise.h"
+#include "kernels/copy.h"
 
 #include <math.h>
 #include <string.h>
@@ -52,6 +54,18 @@ static tw_status count_samples(const tw_onnx_values *declared, const tw_named_te
     return TW_OK;
 }
 
+/* As for training, pixels may come as bytes, and NumPy's default is f64. */
+static void convert_for_f32(tw_arena *arena, const tw_onnx_value *declared, tw_tensor *samples) {
+    if (!declared || declared->element != tw_onnx_element_of(TW_F32) ||
+        samples->type.dtype == TW_F32)
+        return;
+    tw_operand from = {samples->data, samples->type.dtype, {1}};
+    samples->type.dtype = TW_F32;
+    *samples = tw_tensor_create(arena, &samples->type);
+    tw_copy(tw_cpu_create(arena, NULL), &(tw_box){1, {tw_elements(&samples->type)}},
+            &(tw_operand){samples->data, TW_F32, {1}}, &from);
+}
+
 tw_status tw_calibration_read(const tw_request *request, const tw_onnx_model *model,
                               tw_calibration *calibration, tw_error *err) {
     tw_arena *arena = request->arena;
@@ -62,6 +76,9 @@ tw_status tw_calibration_read(const tw_request *request, const tw_onnx_model *mo
     tw_onnx_values declared = tw_onnx_required_inputs(arena, model);
     *calibration = (tw_calibration){0};
     TW_TRY(count_samples(&declared, &inputs, calibration, err));
+    for (int i = 0; i < inputs.count; i++)
+        convert_for_f32(arena, find_declared(&declared, inputs.items[i].name),
+                        &inputs.items[i].tensor);
 
     tw_named_tensors batch = inputs;
     batch.items = TW_CLONE(arena, inputs.items, inputs.count);

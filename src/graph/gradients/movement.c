@@ -56,10 +56,7 @@ tw_id tw_pad_gradient(tw_builder *b, const tw_backward *step) {
 
 tw_id tw_concat_gradient(tw_builder *b, const tw_backward *step) {
     int axis = step->node.axis;
-    int64_t start = 0;
-    for (int i = 0; i < step->arg; i++)
-        start += tw_node_at(b->graph, step->node.args[i])->type.dims[axis];
-    return tw_slice_axis(b, step->gradient, axis, start,
+    return tw_slice_axis(b, step->gradient, axis, step->offset,
                          tw_type_of(b, step->node.args[step->arg]).dims[axis]);
 }
 

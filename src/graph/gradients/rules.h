@@ -8,7 +8,8 @@
 typedef struct {
     tw_node node; /* a copy, as the graph grows */
     tw_id result, gradient;
-    int arg; /* the operand whose gradient is wanted */
+    int arg;        /* the operand whose gradient is wanted */
+    int64_t offset; /* of that operand along a concat's axis */
 } tw_backward;
 
 /* Gives the operand's share of the gradient. TW_NONE without a fault means that the result is flat

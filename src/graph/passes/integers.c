@@ -147,7 +147,11 @@ static bool write_out_padding(tw_builder *b, tw_node *conv, quantised *x) {
     double zero;
     if (!is_padded || !tw_is_uniform(b, x->zero, &zero))
         return !is_padded;
+    /* The padding belongs with the layer that writes the values. */
+    int layer = b->layer;
+    b->layer = tw_node_at(b->graph, x->values)->layer;
     x->values = tw_pad(b, x->values, before, after, NULL, (tw_scalar){.integer = (int64_t)zero});
+    b->layer = layer;
     *conv = bare;
     return true;
 }
