@@ -90,17 +90,17 @@ static outcome compare(const sample_levels *levels, model *m, tw_id output, int 
 }
 
 static tw_window random_window(tw_random *random, bool may_spread) {
-    return (tw_window){.taps = SAMPLE_PICK(random, 1, 2, 3),
+    return (tw_window){.taps = SAMPLE_PICK(random, 1, 2, 3, 4),
                        .stride = SAMPLE_PICK(random, 1, 1, 2, 3),
                        .dilation = SAMPLE_PICK(random, 1, 1, 2),
                        .before = SAMPLE_PICK(random, 0, 0, 1, 3),
                        .after = SAMPLE_PICK(random, 0, 0, 1, 2),
-                       .spread = may_spread ? SAMPLE_PICK(random, 1, 1, 2) : 1};
+                       .spread = may_spread ? SAMPLE_PICK(random, 1, 1, 2, 3, 4) : 1};
 }
 
 TEST(windows_read_padding_and_spread_inputs) {
     sample_levels levels = sample_all_levels(test_arena);
-    for (int seed = 0; seed < 150; seed++) {
+    for (int seed = 0; seed < 300; seed++) {
         model m = model_from(seed);
         tw_random *random = &m.random;
         bool pools = seed % 4 == 0;
