@@ -43,7 +43,7 @@ def compare(model: Path, threads: int, folder: Path) -> dict[str, tuple[float, f
     theirs = median_times(lambda: session.run(None, feed), REPEATS).wall
     wanted = session.run(None, feed)[0]
     command = [PROGRAM, "run", str(model), "--threads", str(threads), "--out", str(folder)]
-    files = [str(folder / f"{name}.npy") for name in feed]
+    files = [str(folder / f"input_{index}.npy") for index in range(len(feed))]
     for file, (name, values) in zip(files, feed.items(), strict=True):
         np.save(file, values)
         command += ["--input", f"{name}={file}"]

@@ -1,6 +1,6 @@
 """Prints the seconds that ONNX Runtime needs, in a fresh process, to load a model and run it once.
 
-Arguments: the model, the number of threads, and a .npy file for each input, named after it.
+Arguments: the model, the number of threads, and a .npy file for each input, in order.
 """
 
 import sys
@@ -20,5 +20,6 @@ def open_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
 if __name__ == "__main__":
     start = time.perf_counter()
     session = open_session(Path(sys.argv[1]), int(sys.argv[2]))
-    session.run(None, {Path(file).stem: np.load(file) for file in sys.argv[3:]})
+    files = zip(session.get_inputs(), sys.argv[3:], strict=True)
+    session.run(None, {port.name: np.load(file) for port, file in files})
     print(time.perf_counter() - start)
