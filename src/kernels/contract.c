@@ -1,6 +1,6 @@
 /* A product is cut into blocks of rows and columns, which threads share. Within a block, a span of
- * the left rows stays in the second-level cache while each panel of the right passes through the
- * first. Operands that the panel kernel can read where they lie are not packed. */
+ * the left rows stays in the second-level cache while each panel of the right passes over
+ * it. Operands that the panel kernel can read where they lie are not packed. */
 #include "kernels/contract.h"
 
 #include "base/integer.h"
@@ -20,10 +20,12 @@ typedef struct {
     int64_t left_rows[TW_BLOCK_ROWS], sum_rows[TW_BLOCK_ROWS], to_rows[TW_BLOCK_ROWS];
     int64_t addend_rows[TW_BLOCK_ROWS], runs[TW_BLOCK_TERMS];
     _Alignas(64) int64_t sums[TW_BLOCK_ROWS * (TW_BLOCK_COLUMNS + PITCH_PADDING)];
-    _Alignas(64) int64_t rows[TW_BLOCK_ROWS * (TW_BLOCK_TERMS + PITCH_PADDING)];
+    _Alignas(64) char rows[TW_BLOCK_ROWS * sizeof(float) * (TW_BLOCK_TERMS + 2 * PITCH_PADDING)];
     _Alignas(64) char panels[PANELS_BYTES];
 } scratch;
 _Static_assert(sizeof(scratch) <= TW_CONTRACTION_SCRATCH, "the scratch memory is too small");
+_Static_assert(sizeof(float) * TW_BLOCK_COLUMNS * (TW_BLOCK_TERMS + 16) <= PANELS_BYTES,
+               "a span's panels must fit");
 
 typedef enum { PACKED_AHEAD, PACKED_PER_BLOCK, PACKED_PER_SPAN, IN_PLACE } right_source;
 
@@ -48,7 +50,8 @@ static void choose_sources(schedule *plan) {
                        (plan->run.step != 1 && product->columns.count >= MANY_COLUMNS);
     if (plan->packs_left)
         plan->run = (tw_run){terms, 1};
-    plan->terms = TW_BLOCK_TERMS * product->arithmetic.per_unit;
+    plan->terms =
+        TW_BLOCK_TERMS * (int64_t)sizeof(float) / tw_dtypes[product->arithmetic.factor].size;
     if (product->job->packed_b) {
         plan->right = PACKED_AHEAD;
     } else if (product->rows.count <= FEW_ROWS && is_usable(product, product->right) &&
@@ -57,7 +60,8 @@ static void choose_sources(schedule *plan) {
         plan->right = IN_PLACE;
         plan->terms = product->columns.count > 64 ? STREAMED_TERMS : plan->terms;
     } else {
-        int64_t least = tw_min(product->columns.count, TW_BLOCK_COLUMNS / 4);
+        /* Narrow blocks spare packing the right again, but the left is read once for each. */
+        int64_t least = tw_min(product->columns.count, plan->packs_left ? 64 : 32);
         int64_t bytes = tw_panel_bytes(&product->arithmetic, terms) *
                         tw_ceil_div(least, product->arithmetic.panel);
         bool reused = product->rows.count > TW_BLOCK_ROWS && terms > 0;

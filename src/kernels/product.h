@@ -6,8 +6,8 @@
 #include "kernels/cpu.h"
 #include "kernels/group.h"
 
-/* The largest block of each group that is worked on at once. */
-enum { TW_BLOCK_ROWS = 96, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 512 };
+/* The largest block of each group that is worked on at once. Terms count as f32. */
+enum { TW_BLOCK_ROWS = 72, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 1024 };
 
 /* Factors are cast to `rounded`, then held as `factor`, `per_unit` of them to a sum's width. */
 typedef struct {

@@ -33,7 +33,7 @@ static void make_example(tw_arena *arena, tw_random *random, int64_t most_macs, 
     do {
         for (int i = 0; i < box->rank; i++)
             box->extents[i] =
-                SAMPLE_PICK(random, 1, 2, 3, 5, 7, 8, 13, 16, 32, 40, 64, 96, 151, 288, 701);
+                SAMPLE_PICK(random, 1, 2, 3, 5, 7, 8, 13, 16, 32, 40, 64, 96, 151, 288, 701, 2101);
     } while (tw_box_volume(box, 0, box->rank) > most_macs ||
              tw_box_volume(box, 0, kept) > most_macs / 8);
     if (box->rank && tw_random_between(random, 0, 30) == 0)

@@ -4,7 +4,7 @@
 
 #include "kernels/simd/vector.h"
 
-enum { CACHE_LINE = 64, TERMS_AT_ONCE = 4 };
+enum { TERMS_AT_ONCE = 4 };
 
 typedef floats tile[TW_TILE_ROWS][2];
 
@@ -37,9 +37,9 @@ INLINE void add_term(tile sums, tile_shape shape, const char *const *a, int64_t 
  */
 #define FORGET(variable) __asm__ volatile("" : "+r"(variable))
 
-/* Fetches a line at `upcoming` for every TERMS_AT_ONCE terms. */
+/* Fetches what lies at `upcoming`, moving on by `pace` bytes for every TERMS_AT_ONCE terms. */
 INLINE void add_dense_terms(tile sums, tile_shape shape, const tw_panel_product *p,
-                            const char *const *a, const char *upcoming) {
+                            const char *const *a, const char *upcoming, int64_t pace) {
     const char *b = p->b;
     for (int64_t run = 0; run < p->run_count; run++) {
         int64_t at = p->runs[run] * WORD, end = at + (p->run_length & -TERMS_AT_ONCE) * WORD;
@@ -48,7 +48,7 @@ INLINE void add_dense_terms(tile sums, tile_shape shape, const tw_panel_product 
             UNROLLED for (int i = 0; i < TERMS_AT_ONCE; i++) {
                 add_term(sums, shape, a, at + i * WORD, b + i * PANEL * WORD);
             }
-            upcoming += CACHE_LINE;
+            upcoming += pace;
             at += TERMS_AT_ONCE * WORD;
             b += TERMS_AT_ONCE * PANEL * WORD;
             FORGET(at);
@@ -85,7 +85,7 @@ INLINE void finish_tile(tile sums, tile_shape shape, const tw_panel_product *p, 
 }
 
 INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t first,
-                          const char *upcoming) {
+                          const char *upcoming, int64_t pace) {
     tile sums;
     const char *a[TW_TILE_ROWS];
 
@@ -100,7 +100,7 @@ INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t f
     else
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = (floats){0};
     if (shape.pairs || (p->a_step == 1 && p->b_step == PANEL))
-        add_dense_terms(sums, shape, p, a, upcoming);
+        add_dense_terms(sums, shape, p, a, upcoming, pace);
     else
         add_strided_terms(sums, shape, p, a);
     FORGET(first);
@@ -120,32 +120,37 @@ INLINE int rows_of_next_tile(int64_t left) {
     return left < (int64_t)(sizeof rows / sizeof *rows) ? rows[left] : TW_TILE_ROWS;
 }
 
-typedef void tile_kernel(const tw_panel_product *p, int64_t first, const char *upcoming);
+typedef void tile_kernel(const tw_panel_product *p, int64_t first, const char *upcoming,
+                         int64_t pace);
 
 /* A function for each shape, so that each has all the registers to itself. */
-#define TILE_KERNEL(kind, rows, vectors, pairs)                                     \
-    static void kind##_##rows##x##vectors(const tw_panel_product *p, int64_t first, \
-                                          const char *upcoming) {                   \
-        multiply_tile((tile_shape){rows, vectors, pairs}, p, first, upcoming);      \
+#define TILE_KERNEL(kind, rows, vectors, pairs)                                      \
+    static void kind##_##rows##x##vectors(const tw_panel_product *p, int64_t first,  \
+                                          const char *upcoming, int64_t pace) {      \
+        multiply_tile((tile_shape){rows, vectors, pairs}, p, first, upcoming, pace); \
     }
 #define TILE_NAME(kind, rows, vectors, pairs) kind##_##rows##x##vectors,
-#define EACH_HEIGHT(X, kind, vectors, pairs)                                         \
-    X(kind, 1, vectors, pairs)                                                       \
-    X(kind, 2, vectors, pairs) X(kind, 3, vectors, pairs) X(kind, 4, vectors, pairs) \
-        X(kind, 5, vectors, pairs) X(kind, 6, vectors, pairs)
+#define EACH_HEIGHT(X, kind, vectors, pairs) \
+    X(kind, 1, vectors, pairs)               \
+    X(kind, 2, vectors, pairs)               \
+    X(kind, 3, vectors, pairs)               \
+    X(kind, 4, vectors, pairs) X(kind, 5, vectors, pairs) X(kind, 6, vectors, pairs)
 #define EACH_SHAPE(X, kind, pairs) EACH_HEIGHT(X, kind, 1, pairs) EACH_HEIGHT(X, kind, 2, pairs)
 
 EACH_SHAPE(TILE_KERNEL, float_tile, false)
 EACH_SHAPE(TILE_KERNEL, pair_tile, true)
 
 INLINE void multiply_panel(const tw_panel_product *p, tile_kernel *const *kernels) {
-    int64_t terms = p->run_count * p->run_length, fetched = 0;
+    /* The upcoming panel is fetched evenly over all the tiles, so that memory never falls behind.
+     */
+    int64_t tiles = (p->rows + TW_TILE_ROWS - 1) / TW_TILE_ROWS;
+    int64_t pace = p->upcoming ? (TERMS_AT_ONCE * PANEL * WORD + tiles - 1) / tiles : 0;
+    const char *upcoming = p->upcoming ? p->upcoming : p->b;
     kernels += p->columns > LANES ? TW_TILE_ROWS : 0;
     for (int64_t first = 0; first < p->rows;) {
         int rows = rows_of_next_tile(p->rows - first);
-        bool fetches = p->upcoming && fetched < terms * PANEL * WORD;
-        kernels[rows - 1](p, first, fetches ? p->upcoming + fetched : p->b);
-        fetched += terms * CACHE_LINE / TERMS_AT_ONCE;
+        kernels[rows - 1](p, first, upcoming, pace);
+        upcoming += p->run_count * (p->run_length / TERMS_AT_ONCE) * pace;
         first += rows;
     }
 }
