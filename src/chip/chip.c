@@ -12,7 +12,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { FORMAT_VERSION = 1, MOST_BASES = 16 };
+enum { FORMAT_VERSION = 1, MOST_BASES = 16, MOST_LIST_BYTES = 4096 };
 
 #define TW_ENTRY(stem) extern const tw_chip_family tw_family_##stem;
 #include "registry/chip_families.inc"
@@ -83,6 +83,17 @@ static tw_status load(tw_arena *arena, const char *source, const char *folder, c
                    joined(arena, names.items, names.count));
 }
 
+/* A list of positions is the same as its items with spaces between them. */
+static tw_status flatten(const tw_yaml *node, tw_text *text, tw_error *err) {
+    if (node->kind != TW_YAML_LIST) {
+        tw_print(text, "%s%s", text->length ? " " : "", node->text);
+        return node->kind == TW_YAML_EMPTY ? TW_OK : tw_yaml_expect(node, TW_YAML_SCALAR, err);
+    }
+    for (int i = 0; i < node->children.count && text->length < MOST_LIST_BYTES; i++)
+        TW_TRY(flatten(&node->children.items[i], text, err));
+    return TW_OK;
+}
+
 static tw_status add_entries(draft *d, const tw_yaml *map, const char *prefix, tw_table *seen,
                              tw_error *err) {
     for (int i = 0; i < map->children.count; i++) {
@@ -94,13 +105,13 @@ static tw_status add_entries(draft *d, const tw_yaml *map, const char *prefix, t
             TW_TRY(add_entries(d, node, tw_format(d->arena, "%s.", key), seen, err));
             continue;
         }
-        if (node->kind != TW_YAML_EMPTY)
-            TW_TRY(tw_yaml_expect(node, TW_YAML_SCALAR, err));
+        tw_text value = {.arena = d->arena};
+        TW_TRY(flatten(node, &value, err));
         if (tw_table_get_name(seen, key) >= 0)
             return tw_yaml_fail(node, err, "duplicate key '%s'", key);
         tw_table_put_name(d->arena, seen, key, 0);
         entry added = {key, tw_format(d->arena, "%s:%d", node->path, node->line),
-                       node->kind == TW_YAML_EMPTY ? NULL : node->text};
+                       node->kind == TW_YAML_EMPTY ? NULL : tw_text_string(&value)};
         if (strcmp(key, "version") != 0 && strcmp(key, "base") != 0)
             TW_PUSH(d->arena, d->entries, added);
     }

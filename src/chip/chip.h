@@ -12,7 +12,7 @@
 #define TW_MAX_DMA_QUEUE 16
 
 typedef enum { TW_DATAFLOW_WS, TW_DATAFLOW_OS, TW_DATAFLOW_IS } tw_dataflow;
-typedef enum { TW_HBM2, TW_HBM3, TW_LPDDR5, TW_DDR4, TW_DDR3 } tw_dram_type;
+typedef enum { TW_HBM2, TW_HBM3, TW_LPDDR5, TW_DDR4, TW_DDR3, TW_GDDR6 } tw_dram_type;
 
 /* Which DRAM partition holds a buffer. */
 typedef enum { TW_PLACE_INTERLEAVED, TW_PLACE_BY_ADDRESS, TW_PLACE_LOCAL } tw_dram_placement;

@@ -8,7 +8,7 @@
 
 static const char *const dataflows[] = {"ws", "os", "is", NULL};
 static const char *const placements[] = {"interleaved", "address", "local", NULL};
-static const char *const dram_names[] = {"hbm2", "hbm3", "lpddr5", "ddr4", "ddr3", NULL};
+static const char *const dram_names[] = {"hbm2", "hbm3", "lpddr5", "ddr4", "ddr3", "gddr6", NULL};
 
 /* docs/chips.md says where these come from. */
 static const struct {
@@ -20,6 +20,7 @@ static const struct {
     [TW_LPDDR5] = {12.8e9, 120e-9, 6e-12, 4, 32, 64},
     [TW_DDR4] = {25.6e9, 80e-9, 20e-12, 1, 64, 128},
     [TW_DDR3] = {17e9, 80e-9, 70e-12, 1, 64, 128},
+    [TW_GDDR6] = {24e9, 100e-9, 7.5e-12, 8, 32, 64},
 };
 
 static double dram_bandwidth(const tw_chip *chip) {

@@ -27,7 +27,8 @@ int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis) {
 }
 
 static tw_matmul_shape shape_of(const tw_work *work, const int64_t *sizes, int joined) {
-    tw_matmul_shape shape = {1, 1, 1, 1, 1, work->precision};
+    tw_matmul_shape shape = {
+        1, 1, 1, 1, 1, work->precision, .a = work->operands[0].dtype, .b = work->operands[1].dtype};
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         for (int i = 0; i < work->sides[side].count; i++) {
             int axis = work->sides[side].axes[i];

@@ -1,6 +1,8 @@
 #include "sim/cost.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
+#include "sim/mesh_cost.h"
 
 #include <math.h>
 
@@ -44,6 +46,8 @@ static int64_t packing(const tw_chip *chip, tw_dtype precision) {
 }
 
 static double products_per_cell(const tw_chip *chip, tw_dtype precision) {
+    if (tw_mesh_of(chip))
+        return 1.0 / tw_fidelity_phases(chip, precision);
     return (double)(packing(chip, precision) * chip->matrix.sparsity.of) /
            (double)(passes(chip, precision) * chip->matrix.sparsity.kept);
 }
@@ -101,6 +105,8 @@ static tw_cost array_cost(const tw_chip *chip, double rounds, int64_t tile_rows,
 tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape) {
     if (shape->batch < 1 || shape->m < 1 || shape->n < 1 || shape->k < 1 || shape->taps < 1)
         return (tw_cost){0};
+    if (tw_mesh_of(chip))
+        return tw_mesh_matmul_cost(chip, shape);
     tiling t = tile_product(chip, shape);
     double repeats = (double)passes(chip, shape->precision);
     tw_cost best = {.busy = INFINITY};
@@ -192,6 +198,8 @@ tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t r
                        int64_t row_length, unsigned per_row_inputs) {
     if (rows < 1 || row_length < 1)
         return (tw_cost){0};
+    if (tw_mesh_of(chip)) /* it works on whole tiles */
+        rows = tw_round_up(rows, row_length > 1 ? TW_TILE : TW_TILE * TW_TILE);
     demand d = formula_demand(chip, formula, per_row_inputs);
     double cycles = d.reductions > 0 ? reducing_cycles(chip, &d, rows, row_length)
                                      : mapping_cycles(chip, &d, rows, row_length);

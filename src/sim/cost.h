@@ -10,6 +10,9 @@ typedef struct {
     int64_t batch, m, n;
     int64_t k, taps; /* the last summed axis, and the product of the others */
     tw_dtype precision;
+    /* Only a mesh chip's cost depends on these. */
+    tw_dtype a, b;
+    int subblock_m, subblock_n; /* as in tw_matmul_op */
 } tw_matmul_shape;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "sim/memory.h"
 
+#include "chip/mesh.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,6 +28,8 @@ void tw_add_memory_resources(tw_network *network, const tw_chip *chip) {
 }
 
 int tw_core_partition(const tw_chip *chip, int core) {
+    if (tw_mesh_of(chip))
+        return core;
     return (int)(core * chip->dram.partitions / chip->cores);
 }
 

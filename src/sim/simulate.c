@@ -2,6 +2,7 @@
 
 #include "sim/energy.h"
 #include "sim/stage/likeness.h"
+#include "sim/stage/links.h"
 #include "sim/stage/summary.h"
 #include "sim/stage/timeline.h"
 
@@ -19,6 +20,8 @@ typedef struct {
     int64_t *computed_until; /* by core */
     double *peak_macs;       /* by layer: a core's, in the fastest type that it multiplies */
     int *tracks;
+    int links;
+    double *link_bytes;
 } simulation;
 
 static tw_status summarise(simulation *s, tw_script *script, tw_stage_summary *summary,
@@ -58,7 +61,8 @@ static void survey(simulation *s, const tw_script *script, tw_layer_result *laye
             for (int i = 0, count = tw_uses(stop->statement, uses); i < count; i++) {
                 int id = uses[i].region->buffer;
                 const tw_buffer *buffer = &s->program->buffers.items[id];
-                if (buffer->memory == TW_SCRATCHPAD && tw_table_get(&seen, &id, sizeof id) < 0) {
+                if ((buffer->memory == TW_SCRATCHPAD || buffer->layout.shard_rows) &&
+                    tw_table_get(&seen, &id, sizeof id) < 0) {
                     tw_table_put(script->arena, &seen, &id, sizeof id, 0);
                     in_use += tw_buffer_bytes(buffer);
                 }
@@ -79,6 +83,8 @@ static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *sta
     for (int core = 0; core < script.cores; core++)
         if (summary.computed_until[core])
             s->computed_until[core] = s->now + s->chip->stage_cycles + summary.computed_until[core];
+    for (int i = 0; i < s->links; i++)
+        s->link_bytes[i] += summary.link_bytes[i];
     tw_tally_add(&layer->tally, &summary.tally);
     s->now += summary.tally.cycles;
     if (s->now > TW_LONGEST)
@@ -143,6 +149,8 @@ static void add_totals(simulation *s) {
     }
     result->compute_cycles = llround(sum / fmax(1, cores));
     tw_add_energy(result, s->chip);
+    if (s->links)
+        tw_add_link_table(result, s->chip, s->link_bytes);
     add_notes(s);
 }
 
@@ -174,6 +182,8 @@ tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip 
                     .computed_until = TW_NEW(scratch, int64_t, chip->cores),
                     .peak_macs = TW_NEW(scratch, double, program->layers.count),
                     .tracks = TW_NEW(scratch, int, chip->cores *TW_STREAM_COUNT)};
+    s.links = tw_mesh_of(chip) ? tw_link_count(tw_mesh_of(chip)) : 0;
+    s.link_bytes = TW_NEW(scratch, double, s.links);
     launch(&s);
     tw_status status = TW_OK;
     for (int i = 0; i < program->stages.count && status == TW_OK; i++) {

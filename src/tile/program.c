@@ -9,7 +9,23 @@ const char *const tw_statement_names[] = {"for", "if",      "copy",    "fence", 
                                           "map", "acquire", "release", "signal", "wait"};
 
 int64_t tw_buffer_bytes(const tw_buffer *buffer) {
-    return tw_mul_sat(tw_dtype_bytes(buffer->dtype, buffer->elements), buffer->slots);
+    const tw_buffer_layout *layout = &buffer->layout;
+    int64_t elements = buffer->elements;
+    if (layout->shard_rows)
+        elements = tw_mul_sat(layout->shard_rows, layout->shard_columns);
+    else if (layout->columns)
+        elements = tw_mul_sat(tw_round_up(tw_ceil_div(elements, layout->columns), TW_TILE),
+                              tw_round_up(layout->columns, TW_TILE));
+    return tw_mul_sat(tw_dtype_bytes(buffer->dtype, elements), buffer->slots);
+}
+
+int64_t tw_shards_across(const tw_buffer *buffer) {
+    return tw_ceil_div(buffer->layout.columns, buffer->layout.shard_columns);
+}
+
+int64_t tw_shard_count(const tw_buffer *buffer) {
+    int64_t rows = tw_ceil_div(buffer->elements, buffer->layout.columns);
+    return tw_ceil_div(rows, buffer->layout.shard_rows) * tw_shards_across(buffer);
 }
 
 tw_status tw_check_parameters(const tw_program *program, tw_error *err) {
@@ -25,9 +41,11 @@ tw_status tw_check_parameters(const tw_program *program, tw_error *err) {
 
 tw_core_box tw_receivers_at(const tw_core_range *receivers, const int64_t *values) {
     if (!receivers)
-        return (tw_core_box){values[TW_VAR_X], values[TW_VAR_Y], values[TW_VAR_X], values[TW_VAR_Y]};
+        return (tw_core_box){values[TW_VAR_X], values[TW_VAR_Y], values[TW_VAR_X],
+                             values[TW_VAR_Y]};
     return (tw_core_box){tw_expr_value(receivers->x0, values), tw_expr_value(receivers->y0, values),
-                         tw_expr_value(receivers->x1, values), tw_expr_value(receivers->y1, values)};
+                         tw_expr_value(receivers->x1, values),
+                         tw_expr_value(receivers->y1, values)};
 }
 
 int tw_uses(const tw_statement *statement, tw_use uses[TW_MAX_USES]) {

@@ -13,6 +13,7 @@
 
 #define TW_MAX_SLOTS 65536
 #define TW_MAX_STAGE_CORES 65536
+#define TW_TILE ((int64_t)32) /* rows and columns of a tile, on a mesh chip */
 
 typedef enum { TW_DRAM, TW_SHARED, TW_SCRATCHPAD, TW_MEMORY_COUNT } tw_memory;
 
@@ -23,6 +24,12 @@ typedef enum {
     TW_STREAM_STORE,
     TW_STREAM_COUNT
 } tw_stream;
+
+/* On a mesh chip each movement engine has a network of its own. DRAM is read fastest on NoC 0, and
+ * written fastest on NoC 1. */
+static inline int tw_stream_noc(tw_stream stream) {
+    return stream == TW_STREAM_STORE;
+}
 
 typedef enum {
     TW_BUFFER_TEMPORARY, /* written by a stage, read by later ones; others may reuse its bytes */
@@ -36,6 +43,19 @@ typedef enum {
     TW_BUFFER_RING
 } tw_buffer_role;
 
+/* Where a mesh chip keeps a buffer's bytes. Regions count row-major elements whatever it is. */
+typedef struct {
+    /* Unless 0, the elements are a matrix of this width, padded to whole tiles. */
+    int64_t columns;
+    /* Unless 0, a shared buffer is cut into shards of this size, in whole tiles. They are numbered
+     * by rows, and shard s is at the buffer's address in the scratchpad of core
+     * (s % grid_x, s / grid_x). */
+    int64_t shard_rows, shard_columns;
+    int grid_x;
+    bool in_one_bank; /* otherwise DRAM pages go round all banks */
+    int bank;
+} tw_buffer_layout;
+
 /* A scratchpad buffer is at the same address on every core. */
 typedef struct {
     const char *name; /* unique, of letters, digits and underscores */
@@ -48,6 +68,7 @@ typedef struct {
     tw_stream producer, consumer;
     tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
     int line;   /* in the text that it came from, or 0 */
+    tw_buffer_layout layout;
 } tw_buffer;
 
 typedef struct {
@@ -112,6 +133,8 @@ typedef struct {
     int summed;
     tw_expr accumulate; /* above 0, adds to what c holds */
     tw_dtype precision; /* the type in which the array multiplies */
+    /* On a mesh chip, the tiles of c that Dst holds at a time; 0 stands for the fastest shape. */
+    int subblock_m, subblock_n;
 } tw_matmul_op;
 
 /* All regions have equal extents, and the last `row_rank` axes form the formula's rows. */
@@ -189,8 +212,13 @@ extern const char *const tw_stream_names[TW_STREAM_COUNT];
 extern const char *const tw_role_names[TW_BUFFER_RING + 1];
 extern const char *const tw_statement_names[TW_DO_WAIT + 1];
 
-/* Of all its slots, each of which is a whole number of bytes and of packed blocks. Saturates. */
+/* Of all its slots, each of which is a whole number of bytes and of packed blocks; with the padding
+ * of its tiles; and on one core if it is sharded. Saturates. */
 int64_t tw_buffer_bytes(const tw_buffer *buffer);
+
+/* How many shards a sharded buffer has side by side, and in all. */
+int64_t tw_shards_across(const tw_buffer *buffer);
+int64_t tw_shard_count(const tw_buffer *buffer);
 
 /* Each parameter's value lies in its range. */
 tw_status tw_check_parameters(const tw_program *program, tw_error *err);

@@ -201,7 +201,7 @@ static int modelled_cycles(const problem *p, const char *dataflow, int m, int n)
     tw_chip chip = round_chip(tw_format(
         test_arena, "matrix.rows=%d,matrix.cols=%d,matrix.double_buffered=%d,matrix.dataflow=%s",
         p->rows, p->cols, p->double_buffered, dataflow));
-    tw_cost cost = tw_matmul_cost(&chip, &(tw_matmul_shape){1, m, n, p->k, 1, TW_F32});
+    tw_cost cost = tw_matmul_cost(&chip, &(tw_matmul_shape){1, m, n, p->k, 1, .precision = TW_F32});
     return (int)(cost.busy + cost.latency);
 }
 
@@ -229,7 +229,9 @@ TEST(output_stationary_cycles_are_exact) {
 
 static int64_t busy(const char *settings, tw_dtype precision) {
     tw_chip chip = round_chip(settings);
-    return (int64_t)tw_matmul_cost(&chip, &(tw_matmul_shape){1, 1000, 16, 128, 1, precision}).busy;
+    return (int64_t)tw_matmul_cost(&chip,
+                                   &(tw_matmul_shape){1, 1000, 16, 128, 1, .precision = precision})
+        .busy;
 }
 
 TEST(rates_follow_arrays_types_and_sparsity) {

@@ -14,13 +14,22 @@ static int64_t extent_of(const site *at, const tw_region *region, int axis) {
     return tw_max(0, tw_expr_value(region->spans[axis].extent, at->values));
 }
 
-static tw_memory_access access_of(const site *at, const tw_region *region, int scattered_axis) {
-    const tw_script *script = at->script;
-    const tw_buffer *buffer = &script->program->buffers.items[region->buffer];
-    tw_access_axis *axes = TW_NEW(script->arena, tw_access_axis, region->rank);
+static const tw_buffer *buffer_of(const site *at, const tw_region *region) {
+    return &at->script->program->buffers.items[region->buffer];
+}
+
+static void find_axes(const site *at, const tw_region *region, int scattered_axis,
+                      tw_access_axis *axes) {
     for (int i = 0; i < region->rank; i++)
         axes[i] = (tw_access_axis){extent_of(at, region, i),
                                    i == scattered_axis ? TW_SCATTERED : region->spans[i].stride};
+}
+
+static tw_memory_access access_of(const site *at, const tw_region *region, int scattered_axis) {
+    const tw_script *script = at->script;
+    const tw_buffer *buffer = buffer_of(at, region);
+    tw_access_axis axes[TW_MAX_AXES];
+    find_axes(at, region, scattered_axis, axes);
     tw_memory_access access =
         tw_access_of(script->chip, buffer->memory, buffer->dtype, axes, region->rank);
     access.partition = tw_home_partition(script->chip, at->partition, buffer->address);
@@ -33,15 +42,39 @@ static int64_t receiver_count(const site *at, const tw_core_range *range) {
     return tw_max(0, width + 1) * tw_max(0, height + 1);
 }
 
-static void count_bytes(tw_charge *work, const tw_memory_access *access, tw_count if_dram,
-                        int64_t times) {
-    tw_count count = access->memory == TW_DRAM     ? if_dram
-                     : access->memory == TW_SHARED ? TW_COUNT_SHARED
-                                                   : TW_COUNT_SCRATCHPAD;
+static void count_bytes(const site *at, tw_charge *work, const tw_memory_access *access,
+                        tw_count if_dram, int64_t times) {
+    tw_count count = access->memory == TW_DRAM                            ? if_dram
+                     : access->memory == TW_SHARED && !at->script->router ? TW_COUNT_SHARED
+                                                                          : TW_COUNT_SCRATCHPAD;
     work->counts[count] = tw_add_sat(work->counts[count], tw_mul_sat(access->bytes, times));
 }
 
-static tw_charge copy_work(const site *at, const tw_copy_op *copy) {
+static tw_transfer_plan plan_on_mesh(const site *at, const tw_statement *statement) {
+    const tw_copy_op *copy = statement->copy;
+    const tw_region *regions[] = {&copy->from, &copy->to, copy->indices};
+    tw_access_axis axes[TW_LENGTH(regions)][TW_MAX_AXES];
+    tw_mesh_access ends[TW_LENGTH(regions)];
+    for (int i = 0; i < TW_LENGTH(regions) && regions[i]; i++) {
+        bool is_indexed = copy->indices && i == copy->indexed.scatters;
+        find_axes(at, regions[i], is_indexed ? copy->indexed.axis : -1, axes[i]);
+        ends[i] = (tw_mesh_access){buffer_of(at, regions[i]),
+                                   tw_expr_value(regions[i]->offset, at->values), axes[i],
+                                   regions[i]->rank};
+    }
+    tw_core_box receivers = tw_receivers_at(copy->receivers, at->values);
+    tw_mesh_transfer transfer = {
+        ends[0],
+        ends[1],
+        copy->indices ? &ends[2] : NULL,
+        tw_core_node(tw_mesh_of(at->script->chip), at->values[TW_VAR_X], at->values[TW_VAR_Y]),
+        tw_stream_noc(statement->stream),
+        copy->receivers ? &receivers : NULL};
+    return tw_plan_mesh_transfer(at->script->router, &transfer);
+}
+
+static tw_charge copy_work(const site *at, const tw_statement *statement, int tally) {
+    const tw_copy_op *copy = statement->copy;
     int axis = copy->indices ? copy->indexed.axis : -1;
     tw_transfer transfer = {
         .from = access_of(at, &copy->from, copy->indexed.scatters ? -1 : axis),
@@ -51,12 +84,16 @@ static tw_charge copy_work(const site *at, const tw_copy_op *copy) {
     };
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
-    tw_transfer_plan plan = tw_plan_transfer(at->script->arena, at->script->chip, &transfer);
-    tw_charge work = {.latency = plan.latency, .flow = plan.flow};
+    tw_transfer_plan plan = at->script->router
+                                ? plan_on_mesh(at, statement)
+                                : tw_plan_transfer(at->script->arena, at->script->chip, &transfer);
+    tw_charge work = {.latency = plan.latency, .flow = plan.flow, .tally = tally};
+    work.counts[TW_COUNT_COPIED + tally] = (int64_t)fmin(plan.flow.remaining, 0x1p62);
     work.counts[TW_COUNT_LINK] = plan.link_bytes;
-    count_bytes(&work, &transfer.from, TW_COUNT_DRAM_READ, 1);
-    count_bytes(&work, &transfer.indices, TW_COUNT_DRAM_READ, 1);
-    count_bytes(&work, &transfer.to, TW_COUNT_DRAM_WRITE, copy->receivers ? transfer.receivers : 1);
+    count_bytes(at, &work, &transfer.from, TW_COUNT_DRAM_READ, 1);
+    count_bytes(at, &work, &transfer.indices, TW_COUNT_DRAM_READ, 1);
+    count_bytes(at, &work, &transfer.to, TW_COUNT_DRAM_WRITE,
+                copy->receivers ? transfer.receivers : 1);
     bool uses_dram = work.counts[TW_COUNT_DRAM_READ] || work.counts[TW_COUNT_DRAM_WRITE];
     work.unit = uses_dram ? TW_UNIT_DRAM : TW_UNIT_LINK;
     return work;
@@ -76,7 +113,16 @@ static tw_charge unit_work(tw_unit unit, tw_cost cost, tw_count operations) {
 }
 
 static tw_charge matmul_work(const site *at, const tw_matmul_op *op) {
-    tw_matmul_shape shape = {1, 1, 1, 1, 1, op->precision};
+    tw_matmul_shape shape = {1,
+                             1,
+                             1,
+                             1,
+                             1,
+                             op->precision,
+                             buffer_of(at, &op->a)->dtype,
+                             buffer_of(at, &op->b)->dtype,
+                             op->subblock_m,
+                             op->subblock_n};
     for (int axis = 0, rank = op->a.rank; axis < rank; axis++) {
         int64_t *size = axis >= rank - op->summed   ? axis == rank - 1 ? &shape.k : &shape.taps
                         : !op->b.spans[axis].stride ? &shape.m
@@ -109,21 +155,21 @@ static tw_charge vector_work(const site *at, const tw_vector_op *op) {
     return unit_work(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
 }
 
-static const tw_charge *new_work(const site *at, const tw_statement *statement, const tw_cue *cue) {
-    tw_charge work = statement->kind == TW_DO_COPY     ? copy_work(at, statement->copy)
+static tw_charge *new_work(const site *at, const tw_statement *statement, const tw_cue *cue) {
+    tw_charge work = statement->kind == TW_DO_COPY     ? copy_work(at, statement, cue->tally)
                      : statement->kind == TW_DO_MATMUL ? matmul_work(at, statement->matmul)
                                                        : vector_work(at, statement->vector);
     work.key = TW_CLONE(at->script->arena, cue->key, cue->varying.count + 1);
     return TW_CLONE(at->script->arena, &work, 1);
 }
 
-const tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
-                              const int64_t *values, int partition) {
+tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
+                        const int64_t *values, int partition) {
     enum { SEARCHED_IN_TURN = 8 }; /* most operations have a full size and a few remainders */
     size_t key_size = (size_t)(cue->varying.count + 1) * sizeof *cue->key;
     if (!cue->key)
         cue->key = tw_alloc(script->arena, 1, key_size);
-    cue->key[0] = partition;
+    cue->key[0] = statement->kind == TW_DO_COPY ? partition : 0;
     for (int i = 0; i < cue->varying.count; i++)
         cue->key[i + 1] = tw_expr_value(cue->varying.items[i], values);
     for (int i = 0; i < cue->works.count && i < SEARCHED_IN_TURN; i++)
@@ -135,7 +181,7 @@ const tw_charge *tw_charge_of(const tw_script *script, const tw_statement *state
             return cue->works.items[known];
         tw_table_put(script->arena, &cue->work_by_key, cue->key, key_size, cue->works.count);
     }
-    const tw_charge *work = new_work(&(site){script, values, partition}, statement, cue);
+    tw_charge *work = new_work(&(site){script, values, partition}, statement, cue);
     TW_PUSH(script->arena, cue->works, work);
     return work;
 }

@@ -115,6 +115,10 @@ static uint64_t regions_print(uint64_t hash, const tw_script *script,
         const tw_buffer *buffer = &script->program->buffers.items[region->buffer];
         hash = COMBINE(hash, buffer->memory, buffer->dtype, region->rank,
                        tw_home_partition(script->chip, 0, buffer->address));
+        const tw_buffer_layout *layout = &buffer->layout;
+        hash = COMBINE(hash, layout->columns, layout->columns ? buffer->elements : 0,
+                       layout->in_one_bank, layout->bank, layout->shard_rows, layout->shard_columns,
+                       layout->grid_x, layout->shard_rows ? fixed(region->offset) : 0);
         for (const tw_span *span = region->spans; span < region->spans + region->rank; span++)
             hash = COMBINE(hash, fixed(span->extent), span->stride);
     }
@@ -138,7 +142,8 @@ static uint64_t statement_print(const tw_script *script, const tw_statement *s) 
         hash = COMBINE(hash, !s->copy->before, s->copy->indexed.axis, s->copy->indexed.scatters);
         return receivers_print(hash, s->copy->receivers);
     case TW_DO_MATMUL:
-        return COMBINE(hash, s->matmul->summed, s->matmul->precision);
+        return COMBINE(hash, s->matmul->summed, s->matmul->precision, s->matmul->subblock_m,
+                       s->matmul->subblock_n);
     case TW_DO_VECTOR:
         return formula_print(COMBINE(hash, s->vector->row_rank), &s->vector->formula);
     case TW_DO_ACQUIRE:

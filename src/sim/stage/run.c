@@ -78,8 +78,9 @@ static bool can_start(const agent *a, tw_ticks when) {
 }
 
 static const tw_charge *take_work(const agent *a, const tw_statement *statement, tw_cue *cue) {
-    const tw_charge *work =
+    tw_charge *work =
         tw_charge_of(a->run->script, statement, cue, a->state->cursor.values, a->core->partition);
+    work->uses++;
     for (int i = 0; i < TW_COUNTS; i++)
         a->core->totals[i] = tw_add_sat(a->core->totals[i], work->counts[i]);
     return work;
@@ -138,6 +139,8 @@ static bool compute(const agent *a, const tw_statement *statement, tw_cue *cue) 
     state->last_unit = unit;
     state->results_at = tw_max(state->results_at, end + work->latency);
     a->core->free_at[unit] = end;
+    if (a->run->script->router) /* a mesh's core has one engine for both */
+        a->core->free_at[TW_UNIT_MATRIX] = a->core->free_at[TW_UNIT_VECTOR] = end;
     a->core->drained_at[unit] = tw_max(a->core->drained_at[unit], state->results_at);
     return sleep_until(a, end);
 }
@@ -175,6 +178,19 @@ static void raise_gate(tw_stage_run *run, int core, int number, int64_t amount, 
     }
 }
 
+/* One way, to the core at (x, y). */
+static tw_ticks signal_latency(const agent *a, int64_t x, int64_t y) {
+    const tw_chip *chip = a->run->script->chip;
+    const tw_mesh *mesh = tw_mesh_of(chip);
+    if (!mesh)
+        return tw_ticks_of((double)chip->noc.latency);
+    const int64_t *values = a->state->cursor.values;
+    int hops =
+        tw_hops(mesh, tw_stream_noc(a->stream),
+                tw_core_node(mesh, values[TW_VAR_X], values[TW_VAR_Y]), tw_core_node(mesh, x, y));
+    return tw_ticks_of((double)chip->noc.latency / 2 + (double)(hops * mesh->hop_cycles));
+}
+
 static void send_signal(const agent *a, const tw_statement *statement) {
     tw_stage_run *run = a->run;
     const int64_t *values = a->state->cursor.values;
@@ -185,13 +201,12 @@ static void send_signal(const agent *a, const tw_statement *statement) {
         raise_gate(run, a->core_number, statement->sync.counter, amount, sent);
         return;
     }
-    tw_ticks arrives = sent + tw_ticks_of((double)run->script->chip->noc.latency);
     int64_t x0 = tw_expr_value(to->x0, values), x1 = tw_expr_value(to->x1, values);
     for (int64_t y = tw_expr_value(to->y0, values); y <= tw_expr_value(to->y1, values); y++) {
         for (int64_t x = x0; x <= x1; x++) {
             int core = (int)(y * run->script->stage->grid_x + x);
             raise_gate(run, core, statement->sync.counter, amount,
-                       core == a->core_number ? sent : arrives);
+                       core == a->core_number ? sent : sent + signal_latency(a, x, y));
         }
     }
 }
@@ -298,7 +313,8 @@ static void start_run(tw_script *script, const tw_timing_options *options, tw_st
     run->cores = TW_NEW(arena, tw_core_state, firsts.count);
     run->gates = TW_NEW(arena, tw_gate, (int64_t)firsts.count * script->gates);
     tw_engine_start(arena, &run->engine, firsts.count * TW_STREAM_COUNT);
-    tw_add_memory_resources(&run->engine.network, script->chip);
+    (script->router ? tw_add_mesh_resources : tw_add_memory_resources)(&run->engine.network,
+                                                                       script->chip);
     for (int core = 0; core < script->cores; core++)
         run->cores[run->stand_ins[core]].copies++;
     for (int i = 0; i < firsts.count; i++)

@@ -19,6 +19,12 @@ static void note_receivers(tw_arena *arena, tw_cue *cue, const tw_core_range *ra
         note_expr(arena, cue, corners[i]);
 }
 
+/* Which cores hold a region of a sharded buffer depends on where it starts. */
+static void note_shards(const tw_script *script, tw_cue *cue, const tw_region *region) {
+    if (script->program->buffers.items[region->buffer].layout.shard_rows)
+        note_expr(script->arena, cue, region->offset);
+}
+
 static int ring_gate(tw_script *script, const tw_statement *statement) {
     int ring = 0;
     while (ring < script->rings.count && script->rings.items[ring] != statement->buffer)
@@ -30,7 +36,7 @@ static int ring_gate(tw_script *script, const tw_statement *statement) {
     return script->counters + 2 * ring + full_slots;
 }
 
-/* Offsets never matter to time, and neither does whether a matmul accumulates. */
+/* Other offsets never matter to time, and neither does whether a matmul accumulates. */
 static void describe(tw_script *script, const tw_statement *statement, tw_cue *cue) {
     tw_arena *arena = script->arena;
     switch (statement->kind) {
@@ -43,6 +49,9 @@ static void describe(tw_script *script, const tw_statement *statement, tw_cue *c
         if (statement->copy->before)
             note_extents(arena, cue, &statement->copy->to);
         note_receivers(arena, cue, statement->copy->receivers);
+        note_shards(script, cue, &statement->copy->from);
+        note_shards(script, cue, &statement->copy->to);
+        cue->tally = script->copies++ % TW_COPY_TALLIES;
         break;
     case TW_DO_MATMUL:
         note_extents(arena, cue, &statement->matmul->a);
@@ -86,6 +95,7 @@ tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stag
                         .program = program,
                         .stage = stage,
                         .chip = chip,
+                        .router = tw_mesh_of(chip) ? tw_router_create(arena, chip) : NULL,
                         .cores = stage->grid_x * stage->grid_y,
                         .counters = stage->counters.count};
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {

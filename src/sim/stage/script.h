@@ -3,11 +3,14 @@
 #define TW_SIM_STAGE_SCRIPT_H
 
 #include "base/table.h"
-#include "sim/memory.h"
+#include "sim/mesh_transfer.h"
 #include "tile/walk.h"
 
 /* What can be busy in a core, numbered as the causes are. */
 typedef enum { TW_UNIT_MATRIX, TW_UNIT_VECTOR, TW_UNIT_DRAM, TW_UNIT_LINK, TW_UNITS } tw_unit;
+
+/* A stage's copies take these in turn, to count their bytes for the load on a mesh's links. */
+#define TW_COPY_TALLIES 8
 
 typedef enum {
     TW_COUNT_DRAM_READ,
@@ -18,7 +21,8 @@ typedef enum {
     TW_COUNT_ARRAY_OPERATIONS,
     TW_COUNT_VECTOR_OPERATIONS,
     TW_COUNT_STALLED_TICKS,
-    TW_COUNTS
+    TW_COUNT_COPIED,
+    TW_COUNTS = TW_COUNT_COPIED + TW_COPY_TALLIES
 } tw_count;
 
 /* A copy, matmul or vector operation of one size. Equal charges of a stop are one object. */
@@ -28,6 +32,8 @@ typedef struct {
     tw_flow flow;
     int64_t counts[TW_COUNTS];
     const int64_t *key; /* the core's partition, then the values of the stop's `varying` */
+    int tally;
+    int64_t uses; /* that were stepped through */
 } tw_charge;
 
 /* What goes with one stop of a route. */
@@ -35,8 +41,9 @@ typedef struct {
     TW_LIST(tw_expr) varying; /* the expressions, other than numbers, that its timing depends on */
     uint32_t reads;           /* their variables; for a block, with those of its body */
     int gate;                 /* that it waits for or raises */
+    int tally;                /* of a copy */
     int64_t *key;
-    TW_LIST(const tw_charge *) works;
+    TW_LIST(tw_charge *) works;
     tw_table work_by_key;
 } tw_cue;
 
@@ -48,8 +55,9 @@ typedef struct {
     const tw_chip *chip;
     tw_route routes[TW_STREAM_COUNT];
     tw_cue *cues[TW_STREAM_COUNT];
-    tw_ints rings; /* buffers */
-    int cores, counters, gates;
+    tw_ints rings;     /* buffers */
+    tw_router *router; /* NULL unless the chip is a mesh */
+    int cores, counters, gates, copies;
     int depth;          /* of the deepest loop nest */
     bool couples_cores; /* one core signals another */
 } tw_script;
@@ -58,7 +66,7 @@ tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stag
                        const tw_chip *chip);
 
 /* What an operation costs a core of that DRAM partition, with these values of the variables. */
-const tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
-                              const int64_t *values, int partition);
+tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
+                        const int64_t *values, int partition);
 
 #endif

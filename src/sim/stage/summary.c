@@ -1,5 +1,7 @@
 #include "sim/stage/summary.h"
 
+#include "sim/stage/links.h"
+
 #include <math.h>
 
 static const tw_core_state *last_core(const tw_stage_run *run) {
@@ -70,7 +72,8 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
                   .shared_bytes = count_of(run, TW_COUNT_SHARED),
                   .scratchpad_bytes = count_of(run, TW_COUNT_SCRATCHPAD),
                   .link_bytes = count_of(run, TW_COUNT_LINK)},
-        .computed_until = TW_NEW(arena, int64_t, run->script->cores)};
+        .computed_until = TW_NEW(arena, int64_t, run->script->cores),
+        .link_bytes = run->script->router ? tw_link_bytes(arena, run) : NULL};
     share_cycles(run, &summary.tally);
     for (int core = 0; core < run->script->cores; core++) {
         const tw_ticks *drained_at = run->cores[run->stand_ins[core]].drained_at;

@@ -32,14 +32,17 @@ static int by_start(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Widened buffers stay apart if every address grows as much as any buffer does. */
+/* Widened buffers, and shards held as one buffer, stay apart if every address grows as much as any
+ * buffer does. */
 static int64_t address_scale(const tw_machine *machine, tw_memory memory) {
     int64_t scale = 1;
     for (int i = 0; i < machine->program->buffers.count; i++) {
         const tw_buffer *buffer = &machine->program->buffers.items[i];
+        int64_t shards = buffer->layout.shard_rows ? tw_shard_count(buffer) : 1;
         if (buffer->memory == memory)
-            scale = tw_max(scale, tw_ceil_div(tw_dtypes[machine->storage[i].dtype].bytes_per_16,
-                                              tw_dtypes[buffer->dtype].bytes_per_16));
+            scale = tw_max(scale,
+                           shards * tw_ceil_div(tw_dtypes[machine->storage[i].dtype].bytes_per_16,
+                                                tw_dtypes[buffer->dtype].bytes_per_16));
     }
     return scale;
 }
@@ -66,7 +69,8 @@ static void lay_out_memory(tw_arena *arena, tw_machine *machine, tw_memory memor
         tw_storage *storage = &machine->storage[i];
         int64_t start = buffer->address * scale;
         if (buffer->memory == memory)
-            extents[count++] = (extent){start, start + storage->slot_bytes * buffer->slots, storage};
+            extents[count++] =
+                (extent){start, start + storage->slot_bytes * buffer->slots, storage};
     }
     qsort(extents, count, sizeof *extents, by_start);
     int64_t size = close_gaps(extents, count);

@@ -12,6 +12,22 @@ static tw_stream parse_stream(tw_lexer *lexer) {
     return tw_lex_choice(lexer, "a stream", tw_stream_names, TW_STREAM_COUNT);
 }
 
+static tw_buffer_layout parse_layout(tw_lexer *lexer) {
+    tw_buffer_layout layout = {0};
+    if (tw_lex_take(lexer, "tiled"))
+        layout.columns = tw_lex_integer(lexer, "the number of columns", 1, TW_MAX_ELEMENTS);
+    if (tw_lex_take(lexer, "shards")) {
+        layout.shard_rows = tw_lex_integer(lexer, "a shard's rows", 1, TW_MAX_ELEMENTS);
+        layout.shard_columns = tw_lex_integer(lexer, "a shard's columns", 1, TW_MAX_ELEMENTS);
+        tw_lex_expect(lexer, "across");
+        layout.grid_x = (int)tw_lex_integer(lexer, "the cores in a row", 1, TW_MAX_STAGE_CORES);
+    }
+    layout.in_one_bank = tw_lex_take(lexer, "bank");
+    if (layout.in_one_bank)
+        layout.bank = (int)tw_lex_integer(lexer, "the bank", 0, INT32_MAX);
+    return layout;
+}
+
 void tw_parse_buffer(tw_parser *parser) {
     tw_lexer *lexer = parser->lexer;
     tw_buffer buffer = {.memory = TW_SCRATCHPAD, .slots = 1, .node = TW_NONE};
@@ -33,6 +49,7 @@ void tw_parse_buffer(tw_parser *parser) {
     tw_lex_expect(lexer, "[");
     buffer.elements = tw_lex_integer(lexer, "the number of elements", 0, TW_MAX_ELEMENTS);
     tw_lex_expect(lexer, "]");
+    buffer.layout = parse_layout(lexer);
     if (tw_lex_take(lexer, "slots"))
         buffer.slots = (int)tw_lex_integer(lexer, "the number of slots", 1, TW_MAX_SLOTS);
     if (tw_lex_take(lexer, "node"))
@@ -179,7 +196,8 @@ tw_status tw_program_parse(tw_arena *arena, const char *path, const char *text,
     }
     int64_t version = tw_lex_integer(&lexer, "the version", 1, INT64_MAX);
     if (version > TW_TILE_VERSION)
-        tw_lex_fail(&lexer, "this is version %" PRId64 " of the tile language, and only %d is known",
+        tw_lex_fail(&lexer,
+                    "this is version %" PRId64 " of the tile language, and only %d is known",
                     version, TW_TILE_VERSION);
     while (lexer.token.kind != TW_TOKEN_END)
         parse_declaration(&parser);

@@ -72,7 +72,12 @@ static const tw_matmul_op *parse_matmul(tw_parser *parser) {
     tw_lex_expect(lexer, "*");
     op->b = tw_parse_region(parser);
     op->summed = op->a.rank - op->c.rank;
-    op->precision = tw_lex_take(lexer, "as") ? tw_parse_dtype(parser) : tw_parsed_dtype(parser, &op->a);
+    op->precision =
+        tw_lex_take(lexer, "as") ? tw_parse_dtype(parser) : tw_parsed_dtype(parser, &op->a);
+    if (tw_lex_take(lexer, "subblock")) {
+        op->subblock_m = (int)tw_lex_integer(lexer, "the sub-block's height in tiles", 1, 1024);
+        op->subblock_n = (int)tw_lex_integer(lexer, "the sub-block's width in tiles", 1, 1024);
+    }
     op->accumulate = tw_expr_number(parser->arena, adds);
     if (!adds && tw_lex_take(lexer, "accumulate")) {
         tw_lex_take(lexer, "if");
@@ -91,12 +96,12 @@ static int parse_counter(tw_parser *parser) {
 
 static void parse_operation(tw_parser *parser, tw_statement *statement) {
     tw_lexer *lexer = parser->lexer;
-    statement->stream = tw_lex_choice(lexer, "for, if, buffer, '}' or a stream", tw_stream_names,
-                                      TW_STREAM_COUNT);
+    statement->stream =
+        tw_lex_choice(lexer, "for, if, buffer, '}' or a stream", tw_stream_names, TW_STREAM_COUNT);
     tw_lex_expect(lexer, ":");
-    statement->kind = TW_DO_COPY + tw_lex_choice(lexer, "an operation",
-                                                 tw_statement_names + TW_DO_COPY,
-                                                 TW_LENGTH(tw_statement_names) - TW_DO_COPY);
+    statement->kind =
+        TW_DO_COPY + tw_lex_choice(lexer, "an operation", tw_statement_names + TW_DO_COPY,
+                                   TW_LENGTH(tw_statement_names) - TW_DO_COPY);
     switch (statement->kind) {
     case TW_DO_COPY:
         statement->copy = parse_copy(parser);

@@ -67,6 +67,8 @@ static void print_matmul(tw_printer *printer, const tw_matmul_op *op) {
     tw_print(printer->text, " * ");
     tw_print_region(printer, &op->b);
     tw_print(printer->text, " as %s", tw_dtypes[op->precision].name);
+    if (op->subblock_m)
+        tw_print(printer->text, " subblock %d %d", op->subblock_m, op->subblock_n);
     if (!is_fixed) {
         tw_print(printer->text, " accumulate if ");
         tw_print_condition(printer, op->accumulate);
@@ -131,6 +133,16 @@ static void print_statement(tw_printer *printer, const tw_statement *statement) 
     }
 }
 
+static void print_layout(tw_text *text, const tw_buffer_layout *layout) {
+    if (layout->columns)
+        tw_print(text, " tiled %" PRId64, layout->columns);
+    if (layout->shard_rows)
+        tw_print(text, " shards %" PRId64 " %" PRId64 " across %d", layout->shard_rows,
+                 layout->shard_columns, layout->grid_x);
+    if (layout->in_one_bank)
+        tw_print(text, " bank %d", layout->bank);
+}
+
 static void declare(tw_printer *printer, int index) {
     const tw_buffer *buffer = &printer->program->buffers.items[index];
     tw_text *text = printer->text;
@@ -147,6 +159,7 @@ static void declare(tw_printer *printer, int index) {
         tw_print(text, " %s %s", tw_role_names[buffer->role], tw_memory_names[buffer->memory]);
     tw_print(text, " @%" PRId64 " %s[%" PRId64 "]", buffer->address, tw_dtypes[buffer->dtype].name,
              buffer->elements);
+    print_layout(text, &buffer->layout);
     if (buffer->role == TW_BUFFER_RING)
         tw_print(text, " slots %d", buffer->slots);
     else if (buffer->node != TW_NONE)

@@ -1,12 +1,13 @@
 /* Well-formedness: what is right or wrong whatever the indices are. */
 #include "tile/verify/verifier.h"
 
+#include "chip/mesh.h"
 #include "tile/packed.h"
 
-#define REQUIRE(condition, ...)                                 \
-    do {                                                        \
-        if (!(condition))                                       \
-            return tw_fault(v, statement, NULL, __VA_ARGS__);   \
+#define REQUIRE(condition, ...)                               \
+    do {                                                      \
+        if (!(condition))                                     \
+            return tw_fault(v, statement, NULL, __VA_ARGS__); \
     } while (0)
 
 #define REQUIRE_AT(line, condition, ...)                                 \
@@ -19,7 +20,8 @@ static bool is_within(int64_t index, int64_t count) {
     return index >= 0 && index < count;
 }
 
-static tw_status check_expr(tw_verifier *v, const tw_statement *statement, tw_expr expr, int loops) {
+static tw_status check_expr(tw_verifier *v, const tw_statement *statement, tw_expr expr,
+                            int loops) {
     uint32_t known = (1U << (TW_VAR_PARAMETER + v->program->parameters.count)) - 1;
     known |= ((1U << loops) - 1) << TW_VAR_LOOP;
     REQUIRE(expr, "an expression is missing");
@@ -102,6 +104,11 @@ static tw_status check_matmul(tw_verifier *v, const tw_statement *statement, int
     const tw_buffer *c = tw_buffer_at(v, op->c.buffer);
     REQUIRE(!is_float || tw_dtypes[c->dtype].is_float,
             "'%s' is %s, which cannot hold floating-point sums", c->name, tw_dtypes[c->dtype].name);
+    int64_t tiles = (int64_t)op->subblock_m * op->subblock_n;
+    REQUIRE(!tiles || tw_mesh_of(v->chip), "only a mesh chip has sub-blocks");
+    REQUIRE(!tiles || tiles <= tw_dst_tiles(v->chip),
+            "the sub-block needs %" PRId64 " tiles of Dst, which holds %" PRId64 " in %s", tiles,
+            tw_dst_tiles(v->chip), tw_dtypes[v->chip->matrix.accumulate].name);
     return check_expr(v, statement, op->accumulate, loops);
 }
 
@@ -110,7 +117,8 @@ static tw_status check_vector(tw_verifier *v, const tw_statement *statement) {
     tw_error cause;
     REQUIRE(tw_verify_formula(&op->formula, &cause) == TW_OK, "%s", cause.message);
     int rank = op->outputs[0].rank;
-    REQUIRE(is_within(op->row_rank, rank + 1), "a row cannot have %d of %d axes", op->row_rank, rank);
+    REQUIRE(is_within(op->row_rank, rank + 1), "a row cannot have %d of %d axes", op->row_rank,
+            rank);
     tw_use uses[TW_MAX_USES];
     for (int i = 0, count = tw_uses(statement, uses); i < count; i++)
         REQUIRE(uses[i].region->rank == rank, "its regions have %d and %d axes",
@@ -168,6 +176,11 @@ static tw_status check_stage(tw_verifier *v, const tw_stage *stage) {
     int64_t cores = (int64_t)stage->grid_x * stage->grid_y;
     REQUIRE_AT(stage->line, stage->grid_x > 0 && stage->grid_y > 0 && cores <= TW_MAX_STAGE_CORES,
                "a grid must have from 1 to %d cores", TW_MAX_STAGE_CORES);
+    const tw_mesh *mesh = tw_mesh_of(v->chip);
+    if (mesh && (stage->grid_x > mesh->grid_x || stage->grid_y > mesh->grid_y))
+        return tw_fault_at_line(v, TW_DOES_NOT_FIT, stage->line,
+                                "the grid needs %d by %d cores, and %s has %d by %d", stage->grid_x,
+                                stage->grid_y, v->chip->name, mesh->grid_x, mesh->grid_y);
     if (cores > v->chip->cores)
         return tw_fault_at_line(v, TW_DOES_NOT_FIT, stage->line,
                                 "the grid has %" PRId64 " cores, and %s has %" PRId64, cores,
@@ -177,11 +190,39 @@ static tw_status check_stage(tw_verifier *v, const tw_stage *stage) {
     return TW_OK;
 }
 
+static tw_status check_layout(tw_verifier *v, const tw_buffer *buffer) {
+    const tw_buffer_layout *layout = &buffer->layout;
+    const tw_mesh *mesh = tw_mesh_of(v->chip);
+    int line = buffer->line;
+    if (!layout->columns && !layout->shard_rows && !layout->in_one_bank)
+        return TW_OK;
+    REQUIRE_AT(line, mesh && buffer->memory != TW_SCRATCHPAD,
+               "'%s' can have a layout only in the dram or shared memory of a mesh chip",
+               buffer->name);
+    REQUIRE_AT(line,
+               !layout->in_one_bank ||
+                   (buffer->memory == TW_DRAM && layout->bank < mesh->bank_count),
+               "'%s' is not in one of the %d DRAM banks", buffer->name, mesh->bank_count);
+    if (!layout->shard_rows)
+        return TW_OK;
+    REQUIRE_AT(line,
+               buffer->memory == TW_SHARED && layout->columns &&
+                   layout->shard_rows % TW_TILE == 0 && layout->shard_columns % TW_TILE == 0,
+               "to have shards, '%s' must be shared and tiled, and they must be whole tiles",
+               buffer->name);
+    int64_t height = tw_ceil_div(tw_shard_count(buffer), layout->grid_x);
+    REQUIRE_AT(line, layout->grid_x <= mesh->grid_x && height <= mesh->grid_y,
+               "the shards of '%s' need %d by %" PRId64 " cores, and %s has %d by %d", buffer->name,
+               layout->grid_x, height, v->chip->name, mesh->grid_x, mesh->grid_y);
+    return TW_OK;
+}
+
 static tw_status check_buffer(tw_verifier *v, const tw_buffer *buffer) {
     int line = buffer->line;
     REQUIRE_AT(line, is_within(buffer->elements, TW_MAX_ELEMENTS + 1) && buffer->address >= 0,
                "'%s' has %" PRId64 " elements at address %" PRId64, buffer->name, buffer->elements,
                buffer->address);
+    TW_TRY(check_layout(v, buffer));
     if (buffer->role != TW_BUFFER_RING) {
         REQUIRE_AT(line, buffer->slots == 1, "'%s' is no ring, so it has one slot", buffer->name);
         return TW_OK;
@@ -207,14 +248,15 @@ static tw_status check_port(tw_verifier *v, const tw_program_port *port, bool is
     bool suits = is_input ? buffer->role == TW_BUFFER_INPUT || buffer->role == TW_BUFFER_STATE
                           : buffer->role != TW_BUFFER_TEMPORARY && buffer->role != TW_BUFFER_RING;
     REQUIRE_AT(buffer->line, suits, "%s '%s' cannot be in the %s buffer '%s'",
-               is_input ? "input" : "output", port->name, tw_role_names[buffer->role], buffer->name);
+               is_input ? "input" : "output", port->name, tw_role_names[buffer->role],
+               buffer->name);
     return TW_OK;
 }
 
 tw_status tw_verify_form(tw_verifier *v) {
     const tw_program *program = v->program;
-    REQUIRE_AT(0, program->parameters.count <= TW_MAX_PARAMETERS, "there are more than %d parameters",
-               TW_MAX_PARAMETERS);
+    REQUIRE_AT(0, program->parameters.count <= TW_MAX_PARAMETERS,
+               "there are more than %d parameters", TW_MAX_PARAMETERS);
     TW_TRY(tw_check_parameters(program, v->err));
     for (int i = 0; i < program->buffers.count; i++) {
         v->facts[i].first_stage = v->facts[i].last_stage = v->facts[i].now.stage = -1;

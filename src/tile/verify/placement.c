@@ -9,6 +9,7 @@
 
 typedef struct {
     const tw_buffer *buffer;
+    tw_memory memory; /* a shard's is the scratchpad */
     int64_t end;
     int born, dies; /* stages, both included */
 } tenancy;
@@ -18,12 +19,13 @@ static tw_status check_capacity(tw_verifier *v, const tenancy *each) {
     const int64_t sizes[] = {[TW_DRAM] = v->chip->dram.size,
                              [TW_SHARED] = v->chip->shared.size,
                              [TW_SCRATCHPAD] = v->chip->scratchpad.size};
-    if (each->end <= sizes[buffer->memory] && tw_core_step(buffer) <= MAX_SCRATCHPAD_ELEMENTS)
+    if (each->end <= sizes[each->memory] && tw_core_step(buffer) <= MAX_SCRATCHPAD_ELEMENTS)
         return TW_OK;
     return tw_fault_at_line(v, TW_DOES_NOT_FIT, buffer->line,
-                            "buffer '%s' ends at byte %" PRId64 ", but the %s memory of %s holds %s",
-                            buffer->name, each->end, tw_memory_names[buffer->memory], v->chip->name,
-                            tw_bytes_text(v->arena, sizes[buffer->memory]));
+                            "buffer '%s' ends at byte %" PRId64
+                            ", but the %s memory of %s holds %s",
+                            buffer->name, each->end, tw_memory_names[each->memory], v->chip->name,
+                            tw_bytes_text(v->arena, sizes[each->memory]));
 }
 
 static tenancy *list_tenancies(const tw_verifier *v) {
@@ -33,7 +35,8 @@ static tenancy *list_tenancies(const tw_verifier *v) {
         const tw_buffer *buffer = tw_buffer_at(v, i);
         bool lasts = buffer->role == TW_BUFFER_CONSTANT || buffer->role == TW_BUFFER_STATE;
         bool is_unused = v->facts[i].first_stage < 0;
-        all[i] = (tenancy){buffer, tw_add_sat(buffer->address, tw_buffer_bytes(buffer)),
+        all[i] = (tenancy){buffer, buffer->layout.shard_rows ? TW_SCRATCHPAD : buffer->memory,
+                           tw_add_sat(buffer->address, tw_buffer_bytes(buffer)),
                            is_unused ? program->stages.count + 1 : v->facts[i].first_stage,
                            lasts ? program->stages.count : v->facts[i].last_stage};
         if (lasts || buffer->role == TW_BUFFER_INPUT)
@@ -46,8 +49,8 @@ static tenancy *list_tenancies(const tw_verifier *v) {
 
 static int by_memory_then_birth(const void *left, const void *right) {
     const tenancy *a = left, *b = right;
-    if (a->buffer->memory != b->buffer->memory)
-        return (int)a->buffer->memory - (int)b->buffer->memory;
+    if (a->memory != b->memory)
+        return (int)a->memory - (int)b->memory;
     if (a->born != b->born)
         return a->born - b->born;
     if (a->buffer->address != b->buffer->address)
@@ -56,7 +59,8 @@ static int by_memory_then_birth(const void *left, const void *right) {
 }
 
 /* `tenants` are apart, and in order of address. The newcomer replaces those that it meets. */
-static tw_status move_in(tw_verifier *v, const tenancy **tenants, int *count, const tenancy *comer) {
+static tw_status move_in(tw_verifier *v, const tenancy **tenants, int *count,
+                         const tenancy *comer) {
     int first = 0;
     for (int past = *count; first < past;) {
         int middle = first + (past - first) / 2;
@@ -68,12 +72,11 @@ static tw_status move_in(tw_verifier *v, const tenancy **tenants, int *count, co
     int last = first;
     for (; last < *count && tenants[last]->buffer->address < comer->end; last++)
         if (tenants[last]->dies >= comer->born)
-            return tw_fault_at_line(v, TW_BAD_INPUT, comer->buffer->line,
-                                    "buffer '%s' overlaps '%s' at %s address %" PRId64
-                                    " while both are in use",
-                                    comer->buffer->name, tenants[last]->buffer->name,
-                                    tw_memory_names[comer->buffer->memory],
-                                    tw_max(comer->buffer->address, tenants[last]->buffer->address));
+            return tw_fault_at_line(
+                v, TW_BAD_INPUT, comer->buffer->line,
+                "buffer '%s' overlaps '%s' at %s address %" PRId64 " while both are in use",
+                comer->buffer->name, tenants[last]->buffer->name, tw_memory_names[comer->memory],
+                tw_max(comer->buffer->address, tenants[last]->buffer->address));
     memmove((void *)(tenants + first + 1), (void *)(tenants + last),
             (*count - last) * sizeof *tenants);
     tenants[first] = comer;
@@ -87,7 +90,7 @@ tw_status tw_verify_placement(tw_verifier *v) {
     const tenancy **tenants = TW_NEW(v->arena, const tenancy *, total);
     qsort(all, total, sizeof *all, by_memory_then_birth);
     for (int i = 0; i < total; i++) {
-        if (i && all[i].buffer->memory != all[i - 1].buffer->memory)
+        if (i && all[i].memory != all[i - 1].memory)
             count = 0;
         TW_TRY(check_capacity(v, &all[i]));
         if (all[i].born <= all[i].dies && all[i].buffer->elements)

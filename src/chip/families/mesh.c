@@ -1,0 +1,214 @@
+/* The keys of a mesh chip, and the grid that follows from them. */
+#include "chip/mesh.h"
+
+#include "chip/family.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const architectures[] = {"wormhole", "blackhole", NULL};
+static const char *const dispatches[] = {"none", "row", "column", NULL};
+static const char *const fidelities[] = {"LoFi", "HiFi2", "HiFi3", "HiFi4", NULL};
+
+typedef struct {
+    int count, items[2 * TW_MAX_BANKS];
+} numbers;
+
+/* Whole numbers and ranges such as 6-9, between spaces, commas or brackets. */
+static tw_status read_numbers(const char *text, numbers *list, tw_error *err) {
+    list->count = 0;
+    while (*(text += strspn(text, " \t,;()[]"))) {
+        char *end;
+        long first = strtol(text, &end, 10), last = first;
+        if (*end == '-' && isdigit((unsigned char)end[1]))
+            last = strtol(end + 1, &end, 10);
+        if (!isdigit((unsigned char)*text) || last < first || last >= TW_MAX_MESH_SIDE)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "'%.20s' is not a position below %d, or a range such as 6-9", text,
+                           TW_MAX_MESH_SIDE);
+        if (last - first >= TW_LENGTH(list->items) - list->count)
+            return tw_fail(err, TW_BAD_INPUT, "it has more than %d numbers",
+                           TW_LENGTH(list->items));
+        while (first <= last)
+            list->items[list->count++] = (int)first++;
+        text = end;
+    }
+    return TW_OK;
+}
+
+static tw_status read_lines(const char *text, int64_t size, uint64_t *lines, tw_error *err) {
+    numbers list;
+    TW_TRY(read_numbers(text, &list, err));
+    *lines = 0;
+    for (int i = 0; i < list.count; i++) {
+        if (list.items[i] >= size)
+            return tw_fail(err, TW_BAD_INPUT, "%d is outside the mesh, which has 0 to %" PRId64,
+                           list.items[i], size - 1);
+        *lines |= (uint64_t)1 << list.items[i];
+    }
+    return TW_OK;
+}
+
+/* The columns, or the rows, of a mesh. */
+typedef struct {
+    const char *key, *text, *harvest_key, *harvest_text;
+    int64_t size;
+    bool dispatches;
+    int *usable, *count;
+    uint64_t with_cores;
+} dimension;
+
+static tw_status find_usable(dimension *lines, const char **key, tw_error *err) {
+    uint64_t harvested;
+    *key = lines->harvest_key;
+    TW_TRY(read_lines(lines->harvest_text, lines->size, &harvested, err));
+    *key = lines->key;
+    TW_TRY(read_lines(lines->text, lines->size, &lines->with_cores, err));
+    *lines->count = -lines->dispatches;
+    for (int i = 0, found = 0; i < lines->size; i++)
+        if ((lines->with_cores & ~harvested) >> i & 1) {
+            lines->usable[found++] = i;
+            ++*lines->count;
+        }
+    if (*lines->count < 1)
+        return tw_fail(err, TW_BAD_INPUT, "none is left after harvesting and dispatch");
+    *key = lines->harvest_key;
+    if (harvested & ~lines->with_cores)
+        return tw_fail(err, TW_BAD_INPUT, "%d is not among %s",
+                       __builtin_ctzll(harvested & ~lines->with_cores), lines->key);
+    return TW_OK;
+}
+
+static tw_status place_banks(tw_mesh *mesh, const dimension *columns, const dimension *rows,
+                             tw_error *err) {
+    numbers list;
+    TW_TRY(read_numbers(mesh->lists.banks, &list, err));
+    if (list.count == 0 || list.count % 2)
+        return tw_fail(err, TW_BAD_INPUT, "it needs an x and a y for each bank, and has %d numbers",
+                       list.count);
+    mesh->bank_count = 0;
+    for (int i = 0; i < list.count; i += 2) {
+        tw_mesh_node node = {list.items[i], list.items[i + 1]};
+        bool outside = node.x >= mesh->width || node.y >= mesh->height;
+        if (outside || columns->with_cores >> node.x & rows->with_cores >> node.y & 1)
+            return tw_fail(err, TW_BAD_INPUT, "node (%d, %d) is %s", node.x, node.y,
+                           outside ? "outside the mesh" : "a core");
+        mesh->banks[mesh->bank_count++] = node;
+    }
+    return TW_OK;
+}
+
+static tw_status lay_out(tw_mesh *mesh, const char **key, tw_error *err) {
+    dimension columns = {"mesh.columns",
+                         mesh->lists.columns,
+                         "mesh.harvested_columns",
+                         mesh->lists.harvested_columns,
+                         mesh->width,
+                         mesh->dispatch == TW_DISPATCH_COLUMN,
+                         mesh->columns,
+                         .count = &mesh->grid_x};
+    dimension rows = {"mesh.rows",
+                      mesh->lists.rows,
+                      "mesh.harvested_rows",
+                      mesh->lists.harvested_rows,
+                      mesh->height,
+                      mesh->dispatch == TW_DISPATCH_ROW,
+                      mesh->rows,
+                      .count = &mesh->grid_y};
+    TW_TRY(find_usable(&columns, key, err));
+    TW_TRY(find_usable(&rows, key, err));
+    *key = "dram.banks";
+    return place_banks(mesh, &columns, &rows, err);
+}
+
+/* Other defaults follow the number of cores, so it is needed before `finish` reports any fault. */
+static double usable_cores(const tw_chip *chip) {
+    tw_mesh mesh = *tw_mesh_of(chip);
+    const char *key;
+    return lay_out(&mesh, &key, &(tw_error){0}) ? 1 : mesh.grid_x * mesh.grid_y;
+}
+
+static tw_status finish(tw_arena *arena, tw_chip *chip, const char **key, tw_error *err) {
+    (void)arena;
+    tw_mesh *mesh = chip->details;
+    chip->matrix.sparsity = (tw_ratio){1, 1};
+    TW_TRY(lay_out(mesh, key, err));
+    *key = "cores";
+    if (chip->cores != (int64_t)mesh->grid_x * mesh->grid_y)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "the mesh has %d by %d usable cores; change mesh.columns or mesh.rows",
+                       mesh->grid_x, mesh->grid_y);
+    *key = "matrix.accumulate";
+    if (chip->matrix.accumulate != TW_F32 && chip->matrix.accumulate != TW_BF16)
+        return tw_fail(err, TW_BAD_INPUT, "Dst holds f32 or bf16, not %s",
+                       tw_dtypes[chip->matrix.accumulate].name);
+    *key = "matrix.input";
+    if (chip->matrix.input != TW_BF16)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "it is bf16 on a mesh; matrix.fidelity sets the precision");
+    return TW_OK;
+}
+
+#define KEY(key, of_kind, member) \
+    .name = (key), .kind = TW_KEY_##of_kind, TW_DETAILS_FIELD(tw_mesh, member)
+#define COMMON(member, of_kind) .name = #member, .kind = TW_KEY_##of_kind, TW_CHIP_FIELD(member)
+#define WITHIN(low, high) .least = (low), .most = (high)
+#define ANY_RATE WITHIN(1e3, 1e21)
+#define ANY_DELAY WITHIN(0, 1e9)
+
+static const tw_chip_key keys[] = {
+    {COMMON(cores, INTEGER), WITHIN(1, TW_MAX_CORES), .follow = usable_cores},
+    {KEY("architecture", CHOICE, architecture), .choices = architectures, .fallback = "wormhole"},
+    {KEY("mesh.width", INTEGER, width), WITHIN(1, TW_MAX_MESH_SIDE)},
+    {KEY("mesh.height", INTEGER, height), WITHIN(1, TW_MAX_MESH_SIDE)},
+    {KEY("mesh.columns", TEXT, lists.columns)},
+    {KEY("mesh.rows", TEXT, lists.rows)},
+    {KEY("mesh.harvested_columns", TEXT, lists.harvested_columns), .fallback = ""},
+    {KEY("mesh.harvested_rows", TEXT, lists.harvested_rows), .fallback = ""},
+    {KEY("mesh.dispatch", CHOICE, dispatch), .choices = dispatches, .fallback = "none"},
+    {KEY("dram.banks", TEXT, lists.banks)},
+    {KEY("dram.page_cycles", DELAY, page_cycles), ANY_DELAY, .fallback = "0"},
+
+    {COMMON(noc.bandwidth, BANDWIDTH), ANY_RATE, .fallback = "30 B/cycle"},
+    {COMMON(noc.latency, DELAY), ANY_DELAY, .fallback = "70"},
+    {KEY("noc.hop_cycles", DELAY, hop_cycles), ANY_DELAY, .fallback = "9"},
+    {KEY("noc.multicast_cycles", DELAY, multicast_cycles), ANY_DELAY, .fallback = "0"},
+    {COMMON(dma.issue_cycles, DELAY), ANY_DELAY, .fallback = "25"},
+
+    {COMMON(matrix.count, INTEGER), WITHIN(1, 1024), .fallback = "8"},
+    {COMMON(matrix.rows, INTEGER), WITHIN(1, 32), .fallback = "16"},
+    {COMMON(matrix.cols, INTEGER), WITHIN(1, 32), .fallback = "16"},
+    {KEY("matrix.fidelity", CHOICE, fidelity), .choices = fidelities, .fallback = "HiFi4"},
+    {KEY("matrix.dst_size", SIZE, dst_bytes), WITHIN(4096, 1 << 20), .fallback = "16 KiB"},
+    {KEY("matrix.unpack_bandwidth", BANDWIDTH, unpack_bandwidth), ANY_RATE,
+     .fallback = "80 B/cycle"},
+    {KEY("matrix.pack_bandwidth", BANDWIDTH, pack_bandwidth), ANY_RATE, .fallback = "32 B/cycle"},
+    {KEY("matrix.product_overhead", NUMBER, product_overhead), WITHIN(0, 1e4), .fallback = "0"},
+    {KEY("matrix.block_cycles", DELAY, block_cycles), ANY_DELAY, .fallback = "0"},
+    {COMMON(vector.lanes, INTEGER), WITHIN(1, 1 << 20), .fallback = "32"},
+    {COMMON(scratchpad.bandwidth, BANDWIDTH), ANY_RATE, .fallback = "256 B/cycle"},
+    {KEY("scratchpad.reserved", SIZE, reserved), WITHIN(0, 1 << 30), .fallback = "0"},
+};
+
+static const char *const lacks[] = {"matrix.dataflow",
+                                    "matrix.load_rate",
+                                    "matrix.double_buffered",
+                                    "matrix.packing",
+                                    "matrix.sparsity",
+                                    "shared",
+                                    "dram.channels",
+                                    "dram.partitions",
+                                    "dram.placement",
+                                    "dram.remote_bandwidth",
+                                    "dram.remote_latency",
+                                    "dma.bandwidth",
+                                    NULL};
+
+const tw_chip_family tw_family_mesh = {"mesh",          sizeof(tw_mesh), keys,
+                                       TW_LENGTH(keys), lacks,           finish};
+
+const tw_mesh *tw_mesh_of(const tw_chip *chip) {
+    return chip->family == &tw_family_mesh ? chip->details : NULL;
+}

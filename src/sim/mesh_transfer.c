@@ -1,0 +1,222 @@
+#include "sim/mesh_transfer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct tw_router {
+    tw_arena *arena;
+    const tw_chip *chip;
+    const tw_mesh *mesh;
+    double *bytes; /* by resource; zero between transfers */
+    int *used, used_count;
+    double adding; /* to each link of the route that is being visited */
+    double least_cycles, latency, link_bytes;
+};
+
+static int resource_count(const tw_mesh *mesh) {
+    return tw_link_count(mesh) + mesh->bank_count;
+}
+
+tw_router *tw_router_create(tw_arena *arena, const tw_chip *chip) {
+    const tw_mesh *mesh = tw_mesh_of(chip);
+    tw_router router = {arena, chip, mesh, TW_NEW(arena, double, resource_count(mesh)),
+                        .used = TW_NEW(arena, int, resource_count(mesh))};
+    return TW_CLONE(arena, &router, 1);
+}
+
+void tw_add_mesh_resources(tw_network *network, const tw_chip *chip) {
+    const tw_mesh *mesh = tw_mesh_of(chip);
+    double bank = tw_bytes_per_cycle(chip, TW_DRAM) / mesh->bank_count;
+    for (int i = 0, links = tw_link_count(mesh); i < links + mesh->bank_count; i++)
+        tw_network_add_resource(network, i < links ? chip->noc.bandwidth / chip->clock : bank);
+}
+
+/* How many elements an access has, and how many of them lie next to each other. */
+static void measure(const tw_mesh_access *access, double *elements, double *run) {
+    *elements = *run = 1;
+    for (int i = 0; i < access->rank; i++)
+        if (access->axes[i].stride || access->axes[i].extent < 1)
+            *elements *= (double)access->axes[i].extent;
+    for (int i = 0; i < access->rank; i++)
+        if ((double)llabs(access->axes[i].stride) == *run && access->axes[i].extent > 1) {
+            *run *= (double)access->axes[i].extent;
+            i = -1;
+        }
+}
+
+tw_pages tw_pages_of(const tw_mesh_access *access) {
+    const tw_buffer *buffer = access->buffer;
+    double elements, run, size = tw_dtypes[buffer->dtype].bytes_per_16 / 16.0, side = TW_TILE;
+    measure(access, &elements, &run);
+    if (!buffer->layout.columns || elements == 0)
+        return (tw_pages){elements / run, elements * size};
+    double tiles = ceil(run / side) * ceil(elements / run / side);
+    if (run > (double)buffer->layout.columns || run == elements) {
+        /* A stretch of the elements in order stands for as much of the pages in order. */
+        double rows = ceil((double)buffer->elements / (double)buffer->layout.columns);
+        double all = ceil(rows / side) * ceil((double)buffer->layout.columns / side);
+        tiles = ceil(all * elements / (double)buffer->elements);
+    }
+    return (tw_pages){tiles, tiles * side * side * size};
+}
+
+double tw_issue_cycles(const tw_chip *chip, const tw_buffer *buffer, tw_pages pages) {
+    bool is_paged =
+        buffer->layout.columns || (buffer->memory == TW_DRAM && !buffer->layout.in_one_bank);
+    return pages.calls *
+           (double)(chip->dma.issue_cycles + (is_paged ? tw_mesh_of(chip)->page_cycles : 0));
+}
+
+double tw_round_trip_cycles(const tw_chip *chip, tw_mesh_node from, tw_mesh_node to) {
+    const tw_mesh *mesh = tw_mesh_of(chip);
+    int64_t hops = (from.x != to.x) * mesh->width + (from.y != to.y) * mesh->height;
+    return (double)(chip->noc.latency + hops * mesh->hop_cycles);
+}
+
+static void add_load(void *context, int resource) {
+    tw_router *router = context;
+    if (router->bytes[resource] == 0)
+        router->used[router->used_count++] = resource;
+    router->bytes[resource] += router->adding;
+}
+
+/* Returns the round trip. */
+static double add_route(tw_router *router, const tw_mesh_transfer *transfer, tw_mesh_node other,
+                        bool reads, double bytes) {
+    router->adding = bytes;
+    tw_visit_route(router->mesh, transfer->noc, reads ? other : transfer->core,
+                   reads ? transfer->core : other, add_load, router);
+    return tw_round_trip_cycles(router->chip, transfer->core, other);
+}
+
+static void add_banks(tw_router *router, const tw_mesh_transfer *transfer,
+                      const tw_mesh_access *access, tw_pages pages) {
+    const tw_chip *chip = router->chip;
+    const tw_buffer_layout *layout = &access->buffer->layout;
+    int first = layout->in_one_bank ? layout->bank : 0;
+    int count = layout->in_one_bank ? 1 : router->mesh->bank_count;
+    double cost =
+        pages.calls *
+        (double)tw_run_cost(chip, TW_DRAM, (int64_t)ceil(fmin(pages.bytes / pages.calls, 0x1p60)));
+    double trip = 0;
+    for (int bank = first; bank < first + count; bank++) {
+        trip = fmax(trip, add_route(router, transfer, router->mesh->banks[bank],
+                                    access != &transfer->to, pages.bytes / count));
+        router->adding = cost / count;
+        add_load(router, tw_link_count(router->mesh) + bank);
+    }
+    router->latency += trip + (double)chip->dram.latency;
+    router->least_cycles += tw_issue_cycles(chip, access->buffer, pages);
+}
+
+/* The rows and the columns of a tiled buffer within which an access lies. */
+static void bound(const tw_mesh_access *access, tw_range *rows, tw_range *columns) {
+    int64_t width = access->buffer->layout.columns, first = access->offset, down = 0, along = 0;
+    int64_t last_row = (access->buffer->elements - 1) / width;
+    for (const tw_access_axis *axis = access->axes; axis < access->axes + access->rank; axis++) {
+        if (axis->stride == TW_SCATTERED) {
+            down += last_row;
+            continue;
+        }
+        int64_t reach = (axis->extent - 1) * axis->stride;
+        first += tw_min(reach, 0);
+        down += axis->stride % width ? 0 : llabs(reach) / width;
+        along += axis->stride % width ? llabs(reach) : 0;
+    }
+    first = tw_max(first, 0);
+    along += first % width;
+    *rows = (tw_range){first / width, tw_min(first / width + down + along / width, last_row)};
+    *columns = along < width ? (tw_range){first % width, along} : (tw_range){0, width - 1};
+}
+
+/* The share of a range that lies in one piece of that size. */
+static double overlap(tw_range range, int64_t piece, int64_t size) {
+    return (double)(tw_min(range.high + 1, (piece + 1) * size) - tw_max(range.low, piece * size)) /
+           (double)(range.high + 1 - range.low);
+}
+
+/* What lies in the core's own shard needs no call and no network. */
+static void add_shards(tw_router *router, const tw_mesh_transfer *transfer,
+                       const tw_mesh_access *access, tw_pages pages) {
+    const tw_buffer_layout *layout = &access->buffer->layout;
+    int64_t height = layout->shard_rows, width = layout->shard_columns;
+    int64_t across = tw_shards_across(access->buffer);
+    tw_range rows, columns;
+    bound(access, &rows, &columns);
+    double remote = 0, trip = 0;
+    for (int64_t i = rows.low / height; i <= rows.high / height; i++)
+        for (int64_t j = columns.low / width; j <= columns.high / width; j++) {
+            int64_t shard = i * across + j;
+            tw_mesh_node owner =
+                tw_core_node(router->mesh, shard % layout->grid_x, shard / layout->grid_x);
+            if (owner.x == transfer->core.x && owner.y == transfer->core.y)
+                continue;
+            double share = overlap(rows, i, height) * overlap(columns, j, width);
+            remote += share;
+            trip = fmax(trip, add_route(router, transfer, owner, access != &transfer->to,
+                                        share * pages.bytes));
+        }
+    router->latency += trip;
+    router->least_cycles += remote * tw_issue_cycles(router->chip, access->buffer, pages);
+    router->link_bytes += remote * pages.bytes;
+}
+
+static double add_access(tw_router *router, const tw_mesh_transfer *transfer,
+                         const tw_mesh_access *access) {
+    tw_pages pages = tw_pages_of(access);
+    if (pages.bytes > 0 && access->buffer->memory == TW_DRAM)
+        add_banks(router, transfer, access, pages);
+    else if (pages.bytes > 0 && access->buffer->layout.shard_rows)
+        add_shards(router, transfer, access, pages);
+    return pages.bytes;
+}
+
+static void add_receivers(tw_router *router, const tw_mesh_transfer *transfer, double bytes) {
+    const tw_core_box *box = transfer->receivers;
+    if (box->x1 < box->x0 || box->y1 < box->y0 || bytes == 0)
+        return;
+    tw_mesh_node low = tw_core_node(router->mesh, box->x0, box->y0);
+    tw_mesh_node high = tw_core_node(router->mesh, box->x1, box->y1);
+    int64_t count = (box->x1 - box->x0 + 1) * (box->y1 - box->y0 + 1);
+    router->link_bytes += bytes * (double)count;
+    router->least_cycles += (double)router->chip->dma.issue_cycles;
+    if (count == 1) {
+        router->latency += add_route(router, transfer, low, false, bytes);
+        return;
+    }
+    router->adding = bytes;
+    tw_visit_multicast(router->mesh, transfer->noc, transfer->core, low, high, add_load, router);
+    tw_mesh_node far = {low.x == transfer->core.x ? high.x : low.x,
+                        low.y == transfer->core.y ? high.y : low.y};
+    router->latency += tw_round_trip_cycles(router->chip, transfer->core, far) +
+                       (double)router->mesh->multicast_cycles;
+}
+
+tw_transfer_plan tw_plan_mesh_transfer(tw_router *router, const tw_mesh_transfer *transfer) {
+    const tw_chip *chip = router->chip;
+    router->least_cycles = router->latency = router->link_bytes = 0;
+    double read = add_access(router, transfer, &transfer->from);
+    double written = add_access(router, transfer, &transfer->to);
+    if (transfer->indices)
+        add_access(router, transfer, transfer->indices);
+    if (transfer->receivers)
+        add_receivers(router, transfer, written);
+
+    double size = fmax(1, fmax(read, written));
+    double cycles = fmax(fmax(router->least_cycles, (double)chip->dma.issue_cycles),
+                         size / tw_bytes_per_cycle(chip, TW_SCRATCHPAD));
+    tw_load *loads = TW_NEW(router->arena, tw_load, router->used_count);
+    for (int i = 0; i < router->used_count; i++) {
+        loads[i] = (tw_load){router->used[i], router->bytes[router->used[i]] / size};
+        router->bytes[router->used[i]] = 0;
+    }
+    tw_transfer_plan plan = {.flow = {.remaining = size,
+                                      .most_rate = size / fmax(1, cycles * TW_TICKS_PER_CYCLE),
+                                      .loads = loads,
+                                      .load_count = router->used_count,
+                                      .copies = 1},
+                             .latency = tw_ticks_of(router->latency),
+                             .link_bytes = (int64_t)fmin(router->link_bytes, 0x1p62)};
+    router->used_count = 0;
+    return plan;
+}
