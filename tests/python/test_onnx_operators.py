@@ -232,7 +232,7 @@ def test_fused_attention(tilewright):
     assert_matches(tilewright, g, outputs)
 
 
-@pytest.mark.parametrize("lengths, fresh", [([4, 4], 4), ([6, 6], 1), ([7], 3)])
+@pytest.mark.parametrize("lengths, fresh", [([4, 4], 4), ([4, 6], 1), ([7], 3)])
 def test_grouped_query_attention(tilewright, lengths, fresh):
     g, batch, total = Graph(), len(lengths), max(lengths)
     caches = [g.input(batch, 2, total - fresh, 16) for _ in range(2)]
