@@ -1,6 +1,11 @@
 #include "base/bitfield.h"
 
+#include "base/decimal.h"
+
 #include <inttypes.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 40 };
 
 tw_status tw_field_check(const tw_bitfield *field, int64_t value, tw_error *err) {
     bool is_signed = field->style == TW_FIELD_SIGNED;
@@ -22,10 +27,14 @@ void tw_bits_print(tw_text *text, const tw_bit_layout *layout, tw_word word) {
     for (int i = 0; i < layout->count; i++) {
         const tw_bitfield *field = &layout->fields[i];
         int64_t value = tw_field_get(field, word);
-        if (field->style == TW_FIELD_HEX)
+        if (field->style == TW_FIELD_HEX) {
             tw_print(text, " %s=0x%" PRIx64, field->name, (uint64_t)value);
-        else
-            tw_print(text, " %s=%" PRId64, field->name, value);
+            continue;
+        }
+        char part[LONGEST_NAME + TW_LONGEST_DECIMAL + 2] = " ", *at = part + 1;
+        at = mempcpy(at, field->name, strnlen(field->name, LONGEST_NAME));
+        *at++ = '=';
+        tw_append(text, part, (size_t)(tw_put_decimal(at, value) - part));
     }
 }
 

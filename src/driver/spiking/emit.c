@@ -1,0 +1,110 @@
+/* Compiling a network, and the files of `--emit n1`. */
+#include "base/integer.h"
+#include "driver/spiking/sheet.h"
+#include "driver/spiking/spiking.h"
+#include "report/formats.h"
+#include "targets/n1/listing.h"
+
+enum { LARGEST_STREAM = 1 << 30 };
+
+tw_status tw_require_n1(const tw_request *request, tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    return tw_expect_n1(request->chip, err);
+}
+
+tw_status tw_require_n1_emit(const tw_request *request, tw_error *err) {
+    TW_TRY(tw_option_choice(request, "emit", (const char *[]){"n1", NULL}, &(int){0}, err));
+    return tw_require_n1(request, err);
+}
+
+tw_status tw_compile_network(const tw_request *request, const tw_network *network,
+                             tw_n1_program *program, tw_error *err) {
+    static const char *const placements[] = {"auto", "reference", "partition", NULL};
+    int placement = TW_N1_PLACE_AUTO;
+    TW_TRY(tw_require_n1(request, err));
+    TW_TRY(tw_option_choice(request, "placement", placements, &placement, err));
+    return tw_n1_compile(request->arena, network, request->chip, (tw_n1_placement)placement,
+                         program, err);
+}
+
+tw_status tw_emit_stream(const tw_request *request, const tw_bytes *parts, int count,
+                         tw_error *err) {
+    TW_TRY(tw_write_out(request, "commands.bin", "", 0, err));
+    for (int i = 0; i < count; i++)
+        TW_TRY(tw_outputs_append(request->files, parts[i].data, parts[i].size, err));
+    tw_sheet listing;
+    TW_TRY(tw_open_sheet(request, "commands.n1", "", &listing, err));
+    for (int i = 0; i < count; i++)
+        for (size_t offset = 0; offset < parts[i].size;) {
+            if (tw_n1_list(&listing.text, parts[i], &offset, TW_SHEET_PIECE, err) != TW_OK)
+                return tw_context(err, "%s", request->model);
+            TW_TRY(tw_spill_sheet(&listing, err));
+        }
+    return tw_close_sheet(&listing, err);
+}
+
+static tw_status write_placement(const tw_request *request, const tw_n1_program *program,
+                                 tw_error *err) {
+    const tw_network *network = program->network;
+    tw_sheet sheet;
+    TW_TRY(tw_open_sheet(request, "placement.csv", "population,neuron,core,index,relay\n", &sheet,
+                         err));
+    for (int i = 0; i < program->site_count; i++) {
+        const tw_n1_site *site = &program->sites[i];
+        const tw_population *population =
+            &network->populations.items[tw_population_of(network, site->origin)];
+        tw_csv_put_text(&sheet.text, population->name);
+        tw_append(&sheet.text, ",", 1);
+        const int64_t row[] = {site->origin - population->first, site->core, site->index,
+                               site->origin != i};
+        tw_put_numbers(&sheet, row, TW_LENGTH(row));
+        TW_TRY(tw_spill_sheet(&sheet, err));
+    }
+    return tw_close_sheet(&sheet, err);
+}
+
+static int64_t size_of_steps(const tw_network *network) {
+    int64_t others = network->probed.count * (tw_n1_commands[TW_N1_PROBE].size + 1);
+    int64_t size = (others + tw_n1_commands[TW_N1_RUN].size + 1) * network->steps;
+    for (int i = 0; i < network->drives.count; i++) {
+        const tw_stimulus *given = &network->drives.items[i].given;
+        int64_t times = tw_ceil_div(tw_max(tw_min(given->until, network->steps) - given->step, 0),
+                                    given->every);
+        size = tw_add_sat(
+            size, tw_mul_sat(times * given->neuron_count, tw_n1_commands[TW_N1_STIMULUS].size + 1));
+    }
+    return size;
+}
+
+tw_status tw_emit_network(const tw_request *request, const tw_network *network, tw_report *report,
+                          tw_error *err) {
+    TW_TRY(tw_require_n1_emit(request, err));
+    int64_t size = size_of_steps(network);
+    if (size > LARGEST_STREAM)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "%s: its steps take %s of commands, past the limit of %s for a file; `run` "
+                       "has no limit",
+                       network->name, tw_bytes_text(request->arena, size),
+                       tw_bytes_text(request->arena, LARGEST_STREAM));
+    double start = tw_seconds_now();
+    tw_n1_program program;
+    TW_TRY(tw_compile_network(request, network, &program, err));
+    tw_text steps = {.arena = request->arena};
+    tw_agenda agenda = tw_start_agenda(request->arena, network);
+    for (int step = 0; step < network->steps; step++)
+        tw_n1_put_step(&steps, &program, &agenda, step);
+    double seconds = tw_seconds_now() - start;
+
+    tw_bytes parts[TW_N1_SETUP_PARTS + 1] = {[TW_N1_SETUP_PARTS] = tw_n1_bytes(&steps)};
+    size = (int64_t)steps.length;
+    for (int i = 0; i < TW_N1_SETUP_PARTS; i++) {
+        parts[i] = tw_n1_bytes(&program.setup[i]);
+        size += (int64_t)parts[i].size;
+    }
+    TW_TRY(tw_emit_stream(request, parts, TW_LENGTH(parts), err));
+    tw_report_cores(&program, NULL, report);
+    tw_report_placement(&program, report);
+    tw_report_add(report, tw_figure_integer("stream_bytes", "commands", "B", size));
+    tw_report_add(report, tw_figure_real("compile_seconds", "compiled in", "s", seconds));
+    return write_placement(request, &program, err);
+}

@@ -1,0 +1,86 @@
+#include "driver/spiking/results.h"
+
+#include "base/decimal.h"
+#include "report/formats.h"
+
+#include <string.h>
+
+tw_status tw_start_spike_record(const tw_request *request, const tw_network *network,
+                                tw_spike_record *record, tw_error *err) {
+    record->count = tw_start_spike_count(request, network);
+    record->labels = TW_NEW(request->arena, tw_text, network->populations.count);
+    for (int p = 0; p < network->populations.count; p++) {
+        tw_text *label = &record->labels[p];
+        label->arena = request->arena;
+        tw_append(label, ",", 1);
+        tw_csv_put_text(label, network->populations.items[p].name);
+        tw_append(label, ",", 1);
+    }
+    return tw_open_sheet(request, "spikes.csv", "step,population,neuron\n", &record->sheet, err);
+}
+
+/* Returns the first spike of a later population. */
+static const int32_t *put_population(tw_spike_record *record, int step, const int32_t *spike,
+                                     const int32_t *end) {
+    int p = tw_population_of(record->count.network, *spike);
+    const tw_population *population = &record->count.network->populations.items[p];
+    char line[2 * (TW_LONGEST_NAME + TW_LONGEST_DECIMAL) + 8]; /* quoting may double a name */
+    char *number =
+        mempcpy(tw_put_decimal(line, step), record->labels[p].bytes, record->labels[p].length);
+    for (; spike < end && *spike < population->first + population->size; spike++) {
+        int32_t row[] = {step, p, *spike - population->first};
+        if (!record->sheet.files) {
+            tw_append(&record->sheet.text, row, sizeof row);
+            continue;
+        }
+        char *last = tw_put_decimal(number, row[2]);
+        *last = '\n';
+        tw_append(&record->sheet.text, line, (size_t)(last + 1 - line));
+    }
+    return spike;
+}
+
+tw_status tw_record_spikes(void *context, const tw_step_outcome *outcome, tw_error *err) {
+    tw_spike_record *record = context;
+    const int32_t *end = outcome->spikes + outcome->spike_count;
+    for (const int32_t *spike = outcome->spikes; spike < end;)
+        spike = put_population(record, outcome->step, spike, end);
+    if (record->sheet.files)
+        TW_TRY(tw_spill_sheet(&record->sheet, err));
+    return tw_count_spikes(&record->count, outcome, err);
+}
+
+static tw_status finish(tw_sheet *sheet, const char *name, int columns, tw_report *report,
+                        tw_error *err) {
+    int64_t rows = (int64_t)(sheet->text.length / sizeof(int32_t)) / columns;
+    tw_tensor tensor = {{TW_I32, 2, {rows, columns}}, (void *)tw_text_string(&sheet->text)};
+    if (!sheet->files)
+        TW_PUSH(report->arena, report->outputs, (tw_named_tensor){name, .tensor = tensor});
+    return tw_close_sheet(sheet, err);
+}
+
+tw_status tw_finish_spike_record(tw_spike_record *record, const int16_t *weights, tw_report *report,
+                                 tw_error *err) {
+    tw_report_spike_count(&record->count, report);
+    TW_TRY(finish(&record->sheet, "spikes", 3, report, err));
+    if (!weights)
+        return TW_OK;
+    const tw_network *network = record->count.network;
+    tw_sheet sheet;
+    TW_TRY(tw_open_sheet(record->count.request, "weights.csv", "connection,source,target,weight\n",
+                         &sheet, err));
+    for (int p = 0; p < network->projections.count; p++) {
+        const tw_synapses *synapses = &network->projections.items[p].synapses;
+        for (const tw_synapse *at = synapses->items; at < synapses->items + synapses->count;
+             at++, weights++) {
+            if (!sheet.files) {
+                tw_append(&sheet.text, (int32_t[]){p, at->source, at->target, *weights},
+                          4 * sizeof(int32_t));
+                continue;
+            }
+            tw_put_numbers(&sheet, (int64_t[]){p, at->source, at->target, *weights}, 4);
+            TW_TRY(tw_spill_sheet(&sheet, err));
+        }
+    }
+    return finish(&sheet, "weights", 4, report, err);
+}

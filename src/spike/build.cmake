@@ -1,0 +1,1 @@
+target_link_libraries(tilewright_core PUBLIC metis)
