@@ -15,14 +15,8 @@ static void declare_values(tw_program *program, tw_mapper *mapper) {
         if (!value->uses && !value->is_port)
             continue;
         value->buffer = program->buffers.count;
-        tw_buffer buffer = {.name = tw_format(program->arena, "%s%d", prefixes[value->role], i),
-                            .role = value->role,
-                            .memory = value->memory,
-                            .address = value->address,
-                            .dtype = value->dtype,
-                            .elements = value->elements,
-                            .slots = 1,
-                            .node = value->node};
+        tw_buffer buffer = tw_value_buffer(value, value->memory);
+        buffer.name = tw_format(program->arena, "%s%d", prefixes[value->role], i);
         TW_PUSH(program->arena, program->buffers, buffer);
     }
 }

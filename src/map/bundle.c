@@ -36,6 +36,10 @@ static void part_work(tw_mapper *mapper, const tw_work *work, tw_work parts[2]) 
         product->axes[axis].role = TW_AXIS_KEPT;
     }
     sums.value = tw_add_value(mapper->arena, &mapper->values, sums.dtype, elements);
+    tw_value *value = &mapper->values.items[sums.value];
+    int64_t columns = formula->rank ? work->axes[formula->rank - 1].extent : 1;
+    tw_tile_value(mapper, value, &(tw_type){.rank = 2, .dims = {elements / columns, columns}});
+    tw_describe_operand(&sums, value);
     product->operands[2] = sums;
     product->operand_count = 3;
     product->formula = storing_formula(mapper->arena, work->formula.steps[0].dtype, false);
@@ -116,8 +120,8 @@ static bool may_lead_chain(const tw_mapper *mapper, const tw_work *work) {
 
 static bool try_chain(tw_mapper *mapper, const tw_work *first, const tw_work *second,
                       tw_bundle *chain) {
-    if (first->pins || second->pins || !may_lead_chain(mapper, first) ||
-        !tw_make_chain(mapper->arena, first, second, chain))
+    if (first->pins || second->pins || mapper->options->plain_stages ||
+        !may_lead_chain(mapper, first) || !tw_make_chain(mapper->arena, first, second, chain))
         return false;
     double chained = cycles_of(mapper, *chain);
     if (mapper->options->fusion == TW_FUSION_VENDOR || isinf(chained))
@@ -149,7 +153,8 @@ static int *find_feeders(tw_mapper *mapper, const tw_work *works, int count) {
 
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
     int64_t longest = tw_longest_row(mapper->chip);
-    tw_fusion_rules rules = {mapper->options->fusion, longest, longest, false, TW_MOST_INPUTS};
+    tw_fusion_rules rules = {mapper->options->fusion, longest,
+                             mapper->options->plain_stages ? 0 : longest, false, TW_MOST_INPUTS};
     tw_nests nests;
     TW_TRY(tw_fuse(mapper->arena, mapper->graph, &rules, &nests, err));
     tw_work *works = TW_NEW(mapper->arena, tw_work, nests.count);

@@ -96,9 +96,10 @@ void tw_search_chain(tw_arena *scratch, const tw_chip *chip, const tw_bundle *ch
                      const tw_schedule *sharing, int64_t room, tw_shortlist *list) {
     const tw_work *first = &chain->works[0], *second = &chain->works[1];
     tw_schedule starts[2] = {*sharing, *sharing};
+    starts[0].tiled = first->tiled;
     for (int axis = 0; axis < first->loop_rank; axis++)
         starts[0].span[axis] = first->axes[axis].extent;
-    tw_ladder ladder = tw_ladder_of(scratch, chip, second, sharing->span, TW_SIDE_M, 0);
+    tw_ladder ladder = tw_ladder_of(scratch, chip, second, sharing, TW_SIDE_M, 0);
     for (int rung = 0, tried = -1; rung < ladder.rungs.count; rung++) {
         int64_t volume = ladder.rungs.items[rung].volume;
         if ((tried >= 0 && 3 * volume > 2 * ladder.rungs.items[tried].volume) ||

@@ -50,9 +50,10 @@ tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
                     (tw_buffer){.name = "operand",
                                 .memory = operand->memory,
                                 .dtype = operand->dtype,
-                                .elements = mapper->values.items[operand->value].elements,
+                                .elements = operand->elements,
                                 .slots = 1,
-                                .node = TW_NONE});
+                                .node = TW_NONE,
+                                .layout = operand->layout});
         }
     }
     tw_stage stage = tw_emit_stage(&program, &trial, 0);

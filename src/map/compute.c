@@ -1,6 +1,9 @@
 /* The matmul and vector operations on a work's current block. */
 #include "map/cursor.h"
 
+#include "chip/mesh.h"
+#include "sim/mesh_cost.h"
+
 #include <string.h>
 
 /* The axes that an operation's regions have, and their extents. */
@@ -62,6 +65,13 @@ void tw_emit_matmul(const tw_emit_cursor *at, tw_statements *body) {
     matmul.b = region_at(at, b, &shape);
     bool spills = at->schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K;
     matmul.accumulate = tw_past_first(at, spills ? 0 : tw_work_axes(work, TW_AXIS_SUMMED));
+    if (tw_mesh_of(work->chip)) {
+        tw_matmul_shape full = tw_block_shape(work, at->schedule, joined);
+        tw_choose_subblock(work->chip, &full);
+        matmul.subblock_m = full.subblock_m;
+        matmul.subblock_n = full.subblock_n;
+    }
+    body = tw_unless_empty(at, body, ~0U);
     TW_PUSH(at->arena, *body,
             (tw_statement){.kind = TW_DO_MATMUL,
                            .stream = TW_STREAM_MATRIX,
@@ -118,7 +128,7 @@ void tw_emit_formula(const tw_emit_cursor *at, tw_statements *body) {
             *regions++ = region_at(at, &at->sites[i], &shape);
 
     if (work->kind == TW_NEST_CONTRACTION || at->loops.tile_loops == at->loops.loop_count) {
-        add_vector(at->arena, body, vector, NULL);
+        add_vector(at->arena, tw_unless_empty(at, body, ~0U), vector, NULL);
         return;
     }
     tw_expr begun = tw_past_first(at, tw_work_axes(work, TW_AXIS_ROW));

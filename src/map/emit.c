@@ -2,12 +2,9 @@
  * are an order in which they could run one at a time, which is why a stage cannot deadlock. */
 #include "map/emit.h"
 
+#include "base/integer.h"
 #include "map/cursor.h"
-
-static void add(const tw_emit_cursor *at, tw_statements *body, tw_statement_kind kind,
-                tw_stream stream, int buffer) {
-    TW_PUSH(at->arena, *body, (tw_statement){.kind = kind, .stream = stream, .buffer = buffer});
-}
+#include "map/split.h"
 
 /* The operands with rings of their own, among those of some uses, that change at a level. */
 static unsigned rings_at(const tw_emit_cursor *at, int level, tw_operand_use first,
@@ -28,21 +25,33 @@ static void hand(const tw_emit_cursor *at, tw_statements *body, tw_statement_kin
                  stream_of *stream, unsigned operands) {
     for (int i = 0; i < at->work->operand_count; i++)
         if (operands >> i & 1)
-            add(at, body, kind, stream(at, &at->work->operands[i]), at->sites[i].buffer);
+            tw_emit_step(at, body, kind, stream(at, &at->work->operands[i]), at->sites[i].buffer);
 }
 
 /* Operands that arrive together share one fence, and so one latency. */
-static void fetch(const tw_emit_cursor *at, tw_statements *body, unsigned operands) {
+static void load_together(const tw_emit_cursor *at, tw_statements *body, unsigned operands) {
     if (!operands)
         return;
     tw_stream stream = tw_producer_of(at, &at->work->operands[__builtin_ctz(operands)]);
     for (int i = 0; i < at->work->operand_count; i++)
         if (operands >> i & 1) {
-            add(at, body, TW_DO_ACQUIRE, stream, at->sites[i].buffer);
+            tw_emit_step(at, body, TW_DO_ACQUIRE, stream, at->sites[i].buffer);
             tw_emit_load(at, body, stream, i);
         }
-    add(at, body, TW_DO_FENCE, stream, 0);
+    tw_emit_step(at, body, TW_DO_FENCE, stream, 0);
     hand(at, body, TW_DO_RELEASE, tw_producer_of, operands);
+}
+
+/* A core reads its own blocks while b's sender reads b, and only then waits for it. */
+static void fetch(const tw_emit_cursor *at, tw_statements *body, unsigned operands) {
+    unsigned sent = 0;
+    for (int i = 0; i < at->work->operand_count; i++)
+        sent |= (unsigned)(tw_group_size(at->work, at->schedule, &at->work->operands[i]) > 1) << i;
+    if (operands & sent & 1U << TW_USE_A)
+        tw_emit_multicast(at, body, TW_USE_A);
+    load_together(at, body, operands & ~sent);
+    if (operands & sent & 1U << TW_USE_B)
+        tw_emit_multicast(at, body, TW_USE_B);
     hand(at, body, TW_DO_ACQUIRE, tw_consumer_of, operands);
 }
 
@@ -54,7 +63,7 @@ static void put_away(const tw_emit_cursor *at, tw_statements *body, unsigned out
     for (int i = 0; i < at->work->operand_count; i++)
         if (outputs >> i & 1)
             tw_emit_store(at, body, i);
-    add(at, body, TW_DO_FENCE, TW_STREAM_STORE, 0);
+    tw_emit_step(at, body, TW_DO_FENCE, TW_STREAM_STORE, 0);
     hand(at, body, TW_DO_RELEASE, tw_consumer_of, outputs);
 }
 
@@ -76,6 +85,8 @@ static tw_statement loop_over(const tw_emit_cursor *at, int level) {
     int64_t block = at->schedule->block[axis];
     tw_expr trips = tw_with_number(
         at, tw_with_number(at, at->core_extent[axis], TW_EXPR_ADD, block - 1), TW_EXPR_DIV, block);
+    if (at->schedule->split != TW_SPLIT_REUSE)
+        trips = tw_expr_number(at->arena, at->loops.trips[axis]);
     return (tw_statement){.kind = TW_DO_FOR, .block = {loop_name(at, axis), trips}};
 }
 
@@ -88,6 +99,10 @@ static void enter(tw_emit_cursor *at, int level, tw_expr index) {
                            ? tw_expr_number(at->arena, block)
                            : tw_with_number(at, tw_expr_make(at->arena, TW_EXPR_SUB, all, done),
                                             TW_EXPR_MIN, block);
+    int64_t last_span = (at->work->axes[axis].extent - 1) % at->schedule->span[axis] + 1;
+    if (at->schedule->split != TW_SPLIT_REUSE &&
+        tw_ceil_div(last_span, block) < at->loops.trips[axis])
+        at->left[axis] = tw_expr_make(at->arena, TW_EXPR_SUB, all, done);
 }
 
 static tw_expr index_at(const tw_emit_cursor *at, int level) {
@@ -105,6 +120,7 @@ static void emit_inside(tw_emit_cursor *at, tw_statements *body, int level) {
         emit_level(at, &loop.block.body, level + 1);
         at->start[axis] = at->core_start[axis];
         at->extent[axis] = at->core_extent[axis];
+        at->left[axis] = NULL;
         TW_PUSH(at->arena, *body, loop);
     } else if (at->work->kind == TW_NEST_CONTRACTION) {
         tw_emit_matmul(at, body);
@@ -112,7 +128,7 @@ static void emit_inside(tw_emit_cursor *at, tw_statements *body, int level) {
         tw_emit_formula(at, body);
     } else {
         tw_emit_store(at, body, 1);
-        add(at, body, TW_DO_FENCE, TW_STREAM_STORE, 0);
+        tw_emit_step(at, body, TW_DO_FENCE, TW_STREAM_STORE, 0);
     }
 }
 
@@ -124,16 +140,16 @@ static void emit_tile_with_epilogue(tw_emit_cursor *at, tw_statements *body, int
     unsigned outputs = rings_at(at, level, TW_USE_OUTPUT, TW_USE_OUTPUT);
     unsigned early = level == at->loops.loop_count ? inputs : 0;
     fetch(at, body, factors | early);
-    add(at, body, TW_DO_ACQUIRE, TW_STREAM_MATRIX, at->accumulator.buffer);
+    tw_emit_step(at, body, TW_DO_ACQUIRE, TW_STREAM_MATRIX, at->accumulator.buffer);
     emit_inside(at, body, level);
     hand(at, body, TW_DO_RELEASE, tw_consumer_of, factors);
-    add(at, body, TW_DO_RELEASE, TW_STREAM_MATRIX, at->accumulator.buffer);
+    tw_emit_step(at, body, TW_DO_RELEASE, TW_STREAM_MATRIX, at->accumulator.buffer);
     fetch(at, body, inputs & ~early);
     fetch(at, body, partial);
-    add(at, body, TW_DO_ACQUIRE, TW_STREAM_VECTOR, at->accumulator.buffer);
+    tw_emit_step(at, body, TW_DO_ACQUIRE, TW_STREAM_VECTOR, at->accumulator.buffer);
     hand(at, body, TW_DO_ACQUIRE, tw_producer_of, outputs);
     tw_emit_formula(at, body);
-    add(at, body, TW_DO_RELEASE, TW_STREAM_VECTOR, at->accumulator.buffer);
+    tw_emit_step(at, body, TW_DO_RELEASE, TW_STREAM_VECTOR, at->accumulator.buffer);
     hand(at, body, TW_DO_RELEASE, tw_consumer_of, inputs | partial);
     put_away(at, body, outputs);
 }
@@ -154,9 +170,9 @@ static void emit_level(tw_emit_cursor *at, tw_statements *body, int level) {
 
 /* One work of a chain, for one block of the shared loops. */
 static void emit_link(tw_emit_cursor *at, tw_statements *body, tw_stream stream, int ring) {
-    add(at, body, TW_DO_ACQUIRE, stream, ring);
+    tw_emit_step(at, body, TW_DO_ACQUIRE, stream, ring);
     emit_level(at, body, at->loops.shared_loops);
-    add(at, body, TW_DO_RELEASE, stream, ring);
+    tw_emit_step(at, body, TW_DO_RELEASE, stream, ring);
 }
 
 /* In the innermost shared loop the second work runs a block behind the first, so that the array
@@ -203,12 +219,20 @@ tw_stage tw_emit_stage(tw_program *program, const tw_bundle *bundle, int64_t bas
     tw_emit_cursor pair[2];
     tw_ring_space space = {.program = program, .address = base};
     tw_emit_begin(&pair[0], &space, &bundle->works[0], &bundle->schedules[0]);
-    tw_stage stage = {.grid_x = (int)pair->loops.cores, .grid_y = 1};
+    int64_t cores = pair->loops.cores, width = tw_grid_width(bundle->works, bundle->schedules);
+    tw_stage stage = {
+        .grid_x = (int)width, .grid_y = (int)tw_ceil_div(cores, width), .counters = space.counters};
+    tw_statements *body = &stage.body;
+    if (cores % width)
+        body = tw_emit_if(pair, body,
+                          tw_expr_make(program->arena, TW_EXPR_SUB,
+                                       tw_expr_number(program->arena, cores),
+                                       tw_expr_variable(program->arena, TW_VAR_CORE)));
     if (bundle->count == 2) {
         tw_emit_begin(&pair[1], &space, &bundle->works[1], &bundle->schedules[1]);
-        emit_chain(pair, &stage.body, 0);
+        emit_chain(pair, body, 0);
     } else {
-        emit_level(pair, &stage.body, 0);
+        emit_level(pair, body, 0);
     }
     return stage;
 }

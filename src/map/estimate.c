@@ -3,7 +3,8 @@
 #include "map/schedule.h"
 
 #include "base/integer.h"
-#include "sim/memory.h"
+#include "chip/mesh.h"
+#include "map/mapping.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 enum { STREAMED_GRANULE = 8, RUN_GRANULE = 32 };
 
 int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis) {
+    if (work->tiled >> axis & 1)
+        return work->loop_rank == 1 ? TW_TILE * TW_TILE : TW_TILE;
     tw_side side = TW_SIDE_M;
     while (side < TW_SIDE_COUNT && (!work->sides[side].count || work->sides[side].axes[0] != axis))
         side++;
@@ -19,6 +22,8 @@ int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis) {
         return 1;
     if (work->kind != TW_NEST_CONTRACTION)
         return side == TW_SIDE_N ? RUN_GRANULE : 1;
+    if (tw_mesh_of(chip))
+        return TW_TILE;
     const int64_t rows = chip->matrix.rows, cols = chip->matrix.cols;
     const int64_t granules[][TW_SIDE_COUNT] = {[TW_DATAFLOW_WS] = {STREAMED_GRANULE, cols, rows},
                                                [TW_DATAFLOW_OS] = {rows, cols, STREAMED_GRANULE},
@@ -26,7 +31,7 @@ int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis) {
     return granules[chip->matrix.dataflow][side];
 }
 
-static tw_matmul_shape shape_of(const tw_work *work, const int64_t *sizes, int joined) {
+tw_matmul_shape tw_block_shape(const tw_work *work, const tw_schedule *schedule, int joined) {
     tw_matmul_shape shape = {
         1, 1, 1, 1, 1, work->precision, .a = work->operands[0].dtype, .b = work->operands[1].dtype};
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
@@ -36,8 +41,12 @@ static tw_matmul_shape shape_of(const tw_work *work, const int64_t *sizes, int j
                             : side == TW_SIDE_N         ? &shape.n
                             : work->batches >> axis & 1 ? &shape.batch
                                                         : &shape.m;
-            *size = tw_mul_sat(*size, sizes[axis]);
+            *size = tw_mul_sat(*size, schedule->block[axis]);
         }
+    if (work->pins) {
+        shape.subblock_m = (int)(work->pins->subblock[TW_SIDE_M] / TW_TILE);
+        shape.subblock_n = (int)(work->pins->subblock[TW_SIDE_N] / TW_TILE);
+    }
     return shape;
 }
 
@@ -47,18 +56,6 @@ typedef struct {
     const tw_schedule *schedule;
     const tw_loops *loops;
 } plan;
-
-/* The mean size of the blocks along some axes, as a share of a full one. */
-static double fullness(const plan *p, unsigned axes) {
-    double share = 1;
-    for (int i = 0; i < p->loops->loop_count; i++) {
-        int axis = p->loops->loops[i];
-        if (axes >> axis & 1)
-            share *= (double)p->schedule->span[axis] /
-                     (double)(p->loops->trips[axis] * p->schedule->block[axis]);
-    }
-    return share;
-}
 
 static void operand_strides(const plan *p, const tw_work_operand *operand, int64_t *strides) {
     if (operand->memory == TW_SCRATCHPAD && !operand->padded && !operand->chained)
@@ -77,7 +74,7 @@ static tw_cost matrix_time(const plan *p) {
         operand_strides(p, &p->work->operands[1], b);
         joined = tw_joined_axes(p->work, p->schedule, a, b);
     }
-    tw_matmul_shape shape = shape_of(p->work, p->schedule->block, joined);
+    tw_matmul_shape shape = tw_block_shape(p->work, p->schedule, joined);
     tw_cost cost = tw_matmul_cost(p->chip, &shape);
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
         const int *axes = p->work->sides[side].axes;
@@ -131,14 +128,7 @@ typedef struct {
 static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     const tw_chip *chip = p->chip;
     tw_access_axis axes[TW_MAX_AXES];
-    for (int i = 0; i < operand->lane_count; i++) {
-        int lane = operand->lanes[i];
-        int64_t size = tw_lane_size(p->work, p->schedule, operand, lane);
-        int64_t stride = operand->access.strides[lane];
-        axes[i] =
-            (tw_access_axis){tw_min(size, p->work->axes[lane].extent),
-                             stride || p->work->kind != TW_NEST_INDEXED ? stride : TW_SCATTERED};
-    }
+    tw_block_axes(p->work, p->schedule, operand, axes);
     tw_memory_access access =
         tw_access_of(chip, operand->memory, operand->dtype, axes, operand->lane_count);
     double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
@@ -169,7 +159,8 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
             continue;
         stream_time *stream = operand->use > TW_USE_INPUT ? stores : loads;
         transfer block = transfer_time(p, operand);
-        double visits = (double)p->loops->visits[ring.level], share = fullness(p, operand->loops);
+        double visits = (double)p->loops->visits[ring.level],
+               share = tw_fullness(p->schedule, p->loops, operand->loops);
         double latency = fmax(block.latency - stream->latencies[ring.level], 0);
         busy[operand->memory] += block.memory * visits * share;
         stream->total += (block.own * share + latency) * visits;
@@ -214,10 +205,6 @@ tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_sc
                            const tw_loops *loops) {
     const plan p = {chip, work, schedule, loops};
     tw_estimate estimate = {0};
-    stream_time loads = {0}, stores = {0};
-    add_transfers(&p, &loads, &stores, &estimate.memory);
-    estimate.loading = loads.total;
-
     bool contracts = work->kind == TW_NEST_CONTRACTION;
     double steps = (double)loops->visits[loops->loop_count];
     double tiles = (double)loops->visits[loops->tile_loops];
@@ -225,10 +212,16 @@ tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_sc
     if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists)
         formula = formula_time(chip, work, schedule->block);
     estimate.matrix = matrix.busy;
-    estimate.vector = contracts
-                          ? formula.busy * tiles * fullness(&p, tw_work_axes(work, TW_AXIS_KEPT))
-                          : formula.busy * steps * fullness(&p, ~0U);
+    estimate.vector = contracts ? formula.busy * tiles *
+                                      tw_fullness(schedule, loops, tw_work_axes(work, TW_AXIS_KEPT))
+                                : formula.busy * steps * tw_fullness(schedule, loops, ~0U);
 
+    if (tw_mesh_of(chip))
+        return tw_mesh_estimate(work, schedule, loops, estimate.matrix + estimate.vector);
+
+    stream_time loads = {0}, stores = {0};
+    add_transfers(&p, &loads, &stores, &estimate.memory);
+    estimate.loading = loads.total;
     double compute = contracts ? estimate.matrix : estimate.vector;
     double step = compute / steps, tile = compute / tiles;
     double epilogue = contracts ? estimate.vector / tiles : 0, store = stores.total / tiles;

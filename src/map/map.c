@@ -3,6 +3,7 @@
 #include "map/mapping.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 
 #include <math.h>
 
@@ -23,7 +24,12 @@ typedef TW_LIST(strategy) strategies;
 static strategies list_strategies(tw_mapper *mapper) {
     strategies all = {0};
     int64_t size = mapper->chip->scratchpad.size;
-    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1;
+    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1 &&
+                    !mapper->options->plain_stages;
+    if (may_keep && tw_mesh_of(mapper->chip)) { /* all the cores' L1 is room for most activations */
+        TW_PUSH(mapper->arena, all, (strategy){.budget = size / 2});
+        may_keep = false;
+    }
     for (int64_t power = (int64_t)1 << 60; may_keep && power > 1; power /= 2)
         for (int64_t budget = power + power / 2; budget >= power; budget -= power / 2)
             for (int spares = 0; spares <= (mapper->chip->cores > 1); spares++)
@@ -47,7 +53,7 @@ static int64_t cores_of(const tw_mapper *mapper, const tw_bundle *bundle) {
 static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
     int64_t size = mapper->chip->scratchpad.size, step = tw_max(size / 8, 1);
     int64_t rounded = size - tw_round_up(stage->base, step);
-    return rounded > 0 ? rounded : size - stage->base;
+    return rounded > 0 && !stage->bundle.works->pins ? rounded : size - stage->base;
 }
 
 /* Places the values and schedules each stage, until the estimate passes `give_up`. */
@@ -68,7 +74,8 @@ static double adopt(tw_mapper *mapper, const strategy *plan, double give_up) {
 
 /* A stage is wide if, from DRAM, its cores finish sooner than one could even do the arithmetic. */
 static void mark_wide_stages(tw_mapper *mapper) {
-    if (mapper->chip->cores == 1 || isinf(adopt(mapper, &(strategy){0}, INFINITY)))
+    if (mapper->chip->cores == 1 || tw_mesh_of(mapper->chip) ||
+        isinf(adopt(mapper, &(strategy){0}, INFINITY)))
         return;
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_bundle *bundle = &mapper->stages.items[i].bundle;

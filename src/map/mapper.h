@@ -42,6 +42,19 @@ int tw_value_home(const tw_mapper *mapper, int value); /* the one that has the b
  * how many works are left. */
 int tw_settle_values(tw_mapper *mapper, tw_work *works, int count);
 
+/* layout.c */
+void tw_tile_value(const tw_mapper *mapper, tw_value *value, const tw_type *type);
+/* In blocks over that grid, unless shards of whole rows or columns are much smaller. */
+void tw_shard_value(tw_value *value, int64_t grid_x, int64_t grid_y);
+tw_buffer tw_value_buffer(const tw_value *value, tw_memory memory); /* without a name */
+void tw_describe_operand(tw_work_operand *operand, const tw_value *value);
+/* Of values that stay in the scratchpads. On a mesh they are sharded, and any core can reach them.
+ */
+tw_memory tw_resident_memory(const tw_chip *chip);
+
+/* mesh_pins.c: whether a work's pins suit the chip, be it a mesh or not. */
+tw_status tw_check_mesh_pins(const tw_mapper *mapper, const tw_work *work, tw_error *err);
+
 /* pins.c */
 tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error *err);
 tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err);

@@ -1,6 +1,9 @@
 #include "map/mapping.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
+#include "map/split.h"
+#include "sim/mesh_cost.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -16,14 +19,31 @@ static tw_status read_grid(const tw_yaml *node, tw_pins *pins, tw_error *err) {
     return TW_OK;
 }
 
-static tw_status read_block(const tw_yaml *node, tw_pins *pins, tw_error *err) {
-    TW_TRY(tw_yaml_expect_keys(node, side_names, TW_SIDE_COUNT, err));
-    for (int side = 0; side < TW_SIDE_COUNT; side++) {
+static tw_status read_split(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    const char *names[TW_SPLIT_COUNT + 1] = {[TW_SPLIT_COUNT] = "multicast-1d"};
+    memcpy((void *)names, (const void *)tw_split_names, sizeof tw_split_names);
+    int split;
+    TW_TRY(tw_yaml_choice(node, names, TW_LENGTH(names), &split, err));
+    pins->splits = split < TW_SPLIT_COUNT ? 1U << split : 1U << TW_SPLIT_A | 1U << TW_SPLIT_B;
+    return TW_OK;
+}
+
+static tw_status read_sizes(const tw_yaml *node, int sides, int64_t *sizes, tw_error *err) {
+    TW_TRY(tw_yaml_expect_keys(node, side_names, sides, err));
+    for (int side = 0; side < sides; side++) {
         const tw_yaml *size = tw_yaml_get(node, side_names[side]);
         if (size)
-            TW_TRY(tw_yaml_integer(size, 1, TW_MAX_ELEMENTS, &pins->block[side], err));
+            TW_TRY(tw_yaml_integer(size, 1, TW_MAX_ELEMENTS, &sizes[side], err));
     }
     return TW_OK;
+}
+
+static tw_status read_block(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    return read_sizes(node, TW_SIDE_COUNT, pins->block, err);
+}
+
+static tw_status read_subblock(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    return read_sizes(node, TW_SIDE_K, pins->subblock, err);
 }
 
 static tw_status read_order(const tw_yaml *node, tw_pins *pins, tw_error *err) {
@@ -67,10 +87,8 @@ static tw_status read_resident(const tw_yaml *node, tw_pins *pins, tw_error *err
 static const struct {
     const char *key;
     tw_status (*read)(const tw_yaml *node, tw_pins *pins, tw_error *err);
-} pin_keys[] = {{"grid", read_grid},
-                {"block", read_block},
-                {"order", read_order},
-                {"slots", read_slots},
+} pin_keys[] = {{"grid", read_grid},         {"split", read_split}, {"block", read_block},
+                {"subblock", read_subblock}, {"order", read_order}, {"slots", read_slots},
                 {"resident", read_resident}};
 
 static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
@@ -141,6 +159,14 @@ const tw_work_operand *tw_pinned_operand(const tw_work *work, int which) {
                : NULL;
 }
 
+static void print_split(tw_text *text, const tw_work *work, const tw_schedule *schedule) {
+    tw_matmul_shape shape = tw_block_shape(work, schedule, 1);
+    tw_choose_subblock(work->chip, &shape);
+    tw_print(text, "    split: %s\n", tw_split_names[schedule->split]);
+    tw_print(text, "    subblock: {m: %" PRId64 ", n: %" PRId64 "}\n", shape.subblock_m * TW_TILE,
+             shape.subblock_n * TW_TILE);
+}
+
 void tw_print_pins(tw_text *text, const char *layer, const tw_work *work,
                    const tw_schedule *schedule) {
     int64_t block[TW_SIDE_COUNT] = {1, 1, 1}, cores[TW_SIDE_COUNT] = {1, 1, 1};
@@ -150,18 +176,25 @@ void tw_print_pins(tw_text *text, const char *layer, const tw_work *work,
             block[side] *= schedule->block[axis];
             cores[side] *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
         }
+    if (tw_mesh_of(work->chip)) {
+        int64_t all = cores[TW_SIDE_N] * cores[TW_SIDE_M];
+        cores[TW_SIDE_N] = tw_grid_width(work, schedule);
+        cores[TW_SIDE_M] = tw_ceil_div(all, cores[TW_SIDE_N]);
+    }
     tw_print(text, "  ");
     tw_yaml_quote(text, layer);
     tw_print(text, ":\n    grid: [%" PRId64 ", %" PRId64 "]\n", cores[TW_SIDE_N], cores[TW_SIDE_M]);
     tw_print(text, "    block: {m: %" PRId64 ", k: %" PRId64 ", n: %" PRId64 "}\n",
              block[TW_SIDE_M], block[TW_SIDE_K], block[TW_SIDE_N]);
+    if (tw_mesh_of(work->chip))
+        print_split(text, work, schedule);
     tw_print(text, "    order: [%s, %s, %s]\n", side_names[schedule->order[0]],
              side_names[schedule->order[1]], side_names[schedule->order[2]]);
     tw_print(text, "    slots: {inputs: %d, outputs: %d}\n    resident: [", schedule->input_slots,
              schedule->output_slots);
     for (int which = 0, listed = 0; which < TW_PIN_OPERANDS; which++) {
         const tw_work_operand *operand = tw_pinned_operand(work, which);
-        if (operand && operand->memory == TW_SCRATCHPAD)
+        if (operand && (operand->memory == TW_SCRATCHPAD || operand->layout.shard_rows))
             tw_print(text, "%s%s", listed++ ? ", " : "", operand_names[which]);
     }
     tw_print(text, "]\n");

@@ -10,8 +10,9 @@ enum { TW_PIN_A, TW_PIN_B, TW_PIN_C, TW_PIN_OPERANDS };
 
 struct tw_pins {
     const tw_yaml *entry; /* its key is the pattern */
-    int64_t grid[2];      /* cores along n, and along m */
-    int64_t block[TW_SIDE_COUNT];
+    int64_t grid[2];      /* cores along n, and along m; on a mesh, along x and y */
+    unsigned splits;      /* a bit for each that it allows */
+    int64_t block[TW_SIDE_COUNT], subblock[TW_SIDE_COUNT];
     bool has_order, has_resident;
     tw_side order[TW_SIDE_COUNT];
     int64_t input_slots, output_slots;

@@ -4,6 +4,7 @@
 #include "map/mapping.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 
 /* Pins go to a layer's products. A layer with none can be pinned by name, in its first stage. */
 tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error *err) {
@@ -21,6 +22,8 @@ tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error 
         const tw_pins *pins = tw_pins_for(mapping, names[work - works], &by_name);
         if (!pins || (work->kind != TW_NEST_CONTRACTION && (!by_name || taken[work->layer])))
             continue;
+        work->pins = pins;
+        TW_TRY(tw_check_mesh_pins(mapper, work, err));
         if (pins->grid[0] * pins->grid[1] > mapper->chip->cores)
             return tw_yaml_fail(tw_yaml_get(pins->entry, "grid"), err,
                                 "the grid needs %" PRId64 " cores, and the chip has %" PRId64,
@@ -29,7 +32,6 @@ tw_status tw_attach_pins(tw_mapper *mapper, tw_work *works, int count, tw_error 
             return tw_yaml_fail(tw_yaml_get(pins->entry, "order"), err,
                                 "layer '%s' is not a product, so k must come last",
                                 names[work - works]);
-        work->pins = pins;
         taken[work->layer] = applied[pins - mapping->pins.items] = true;
     }
     for (int i = 0; i < mapping->pins.count && !mapper->options->is_part; i++) {
@@ -51,7 +53,13 @@ static tw_status fix_value(tw_mapper *mapper, const tw_work *work, int which, tw
         return TW_OK;
     tw_value *value = &mapper->values.items[operand->value];
     const tw_yaml *place = tw_yaml_get(pins->entry, "resident");
-    tw_memory wanted = pins->resident[which] ? TW_SCRATCHPAD : TW_DRAM;
+    tw_memory wanted = pins->resident[which] ? tw_resident_memory(mapper->chip) : TW_DRAM;
+    if (wanted == TW_SHARED && !value->shards.columns)
+        return tw_yaml_fail(place, err,
+                            "layer '%s': operand %c has no tiles, so it cannot be sharded",
+                            tw_layer_name(mapper, work), "abc"[which]);
+    if (wanted == TW_SHARED && pins->grid[0] && !value->fixed_by)
+        tw_shard_value(value, pins->grid[0], pins->grid[1]);
     if (value->fixed_by && value->memory != wanted)
         return tw_yaml_fail(place, err,
                             "layer '%s': operand %c cannot %s resident, as the entry on line %d "
@@ -88,7 +96,8 @@ tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err) {
     }
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_work *work = mapper->stages.items[i].bundle.works;
-        if (work->pins && work->pins->grid[0] * work->pins->grid[1] > 1)
+        if (work->pins && work->pins->grid[0] * work->pins->grid[1] > 1 &&
+            !tw_mesh_of(mapper->chip))
             TW_TRY(keep_off_chip(mapper, work, err));
     }
     return TW_OK;

@@ -8,9 +8,9 @@
 
 enum { VALUE_ALIGNMENT = 64 };
 
-static int64_t bytes_of(const tw_value *value) {
-    return tw_buffer_bytes(
-        &(tw_buffer){.dtype = value->dtype, .elements = value->elements, .slots = 1});
+static int64_t bytes_of(const tw_value *value, tw_memory memory) {
+    tw_buffer buffer = tw_value_buffer(value, memory);
+    return tw_buffer_bytes(&buffer);
 }
 
 static void for_each_operand(tw_mapper *mapper,
@@ -52,7 +52,8 @@ static int64_t plan_memory(tw_mapper *mapper, tw_memory memory) {
          value < mapper->values.items + mapper->values.count; value++)
         if ((value->uses || value->is_port) && value->memory == memory) {
             placed[count] = value;
-            lifetimes[count++] = (tw_lifetime){bytes_of(value), value->first, value->last, 0};
+            lifetimes[count++] =
+                (tw_lifetime){bytes_of(value, memory), value->first, value->last, 0};
         }
     int64_t size = tw_plan(scratch, lifetimes, count, VALUE_ALIGNMENT);
     for (int i = 0; i < count; i++)
@@ -67,7 +68,7 @@ static int by_worth(const void *left, const void *right) {
     int64_t order =
         (int64_t)b->uses * (a->last - a->first + 1) - (int64_t)a->uses * (b->last - b->first + 1);
     if (order == 0)
-        order = bytes_of(b) - bytes_of(a);
+        order = bytes_of(b, TW_DRAM) - bytes_of(a, TW_DRAM);
     return order ? (order > 0) - (order < 0) : (a > b) - (a < b);
 }
 
@@ -76,13 +77,15 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget, 
     int64_t *held = TW_NEW(scratch, int64_t, mapper->stages.count);
     tw_value **movable = TW_NEW(scratch, tw_value *, mapper->values.count);
     size_t count = 0;
+    bool is_resident = memory == tw_resident_memory(mapper->chip);
     for (tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++) {
-        bool fixed = memory == TW_SCRATCHPAD && value->fixed_by;
+        bool cannot_shard = is_resident && memory == TW_SHARED && !value->shards.columns;
+        bool fixed = (is_resident && value->fixed_by) || cannot_shard;
         if (value->memory == memory && !fixed)
             value->memory = TW_DRAM;
         for (int stage = value->first; value->memory == memory && stage <= value->last; stage++)
-            held[stage] += bytes_of(value);
+            held[stage] += bytes_of(value, memory);
         if (value->uses && value->role == TW_BUFFER_TEMPORARY && value->memory == TW_DRAM &&
             !fixed && !(spares_wide && value->in_wide_stage))
             movable[count++] = value;
@@ -90,7 +93,7 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget, 
     qsort(movable, count, sizeof *movable, by_worth);
     for (size_t i = 0; i < count; i++) {
         tw_value *value = movable[i];
-        int64_t bytes = tw_round_up(bytes_of(value), VALUE_ALIGNMENT);
+        int64_t bytes = tw_round_up(bytes_of(value, memory), VALUE_ALIGNMENT);
         int stage = value->first;
         while (stage <= value->last && held[stage] + bytes <= budget)
             stage++;
@@ -115,15 +118,16 @@ static void fill_memory(tw_mapper *mapper, tw_memory memory, int64_t budget, int
 
 static void tell_operand(tw_work_operand *operand, tw_value *value, int stage) {
     (void)stage;
-    operand->memory = value->memory;
+    tw_describe_operand(operand, value);
 }
 
 void tw_place_on_chip(tw_mapper *mapper, int64_t budget, bool spares_wide) {
     const tw_chip *chip = mapper->chip;
-    for (int i = 0; i < mapper->values.count; i++)
+    tw_memory resident = tw_resident_memory(chip);
+    for (int i = 0; i < mapper->values.count && chip->shared.size; i++)
         if (mapper->values.items[i].memory == TW_SHARED)
             mapper->values.items[i].memory = TW_DRAM;
-    fill_memory(mapper, TW_SCRATCHPAD, budget, (budget + chip->scratchpad.size) / 2, spares_wide);
+    fill_memory(mapper, resident, budget, (budget + chip->scratchpad.size) / 2, spares_wide);
     if (chip->shared.size)
         fill_memory(mapper, TW_SHARED, chip->shared.size, chip->shared.size, false);
     for_each_operand(mapper, tell_operand);
@@ -133,11 +137,10 @@ void tw_place_on_chip(tw_mapper *mapper, int64_t budget, bool spares_wide) {
         stages[stage].base = 0;
     for (const tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++)
-        for (int stage = value->first; value->memory == TW_SCRATCHPAD && stage <= value->last;
-             stage++)
+        for (int stage = value->first; value->memory == resident && stage <= value->last; stage++)
             stages[stage].base =
                 tw_max(stages[stage].base,
-                       tw_round_up(value->address + bytes_of(value), TW_RING_ALIGNMENT));
+                       tw_round_up(value->address + bytes_of(value, resident), TW_RING_ALIGNMENT));
 }
 
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err) {

@@ -86,8 +86,8 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
 
 static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        job->ladders[side] = tw_ladder_of(job->arena, job->mapper->chip, job->bundle->works,
-                                          at.schedules->span, side, 0);
+        job->ladders[side] =
+            tw_ladder_of(job->arena, job->mapper->chip, job->bundle->works, at.schedules, side, 0);
     job->timings = 0;
     double merit = INFINITY;
     bool better;

@@ -1,6 +1,8 @@
 #include "map/schedule.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
+#include "map/split.h"
 
 #include <string.h>
 
@@ -63,16 +65,58 @@ static int64_t lane_size(const tw_work *work, const tw_schedule *schedule, unsig
            (taps - 1) * axis->window.dilation + 1;
 }
 
-int64_t tw_lane_size(const tw_work *work, const tw_schedule *schedule,
-                     const tw_work_operand *operand, int lane) {
-    return lane_size(work, schedule, whole_axes(work, operand), lane);
+int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size) {
+    return schedule->tiled >> axis & 1 ? tw_round_up(size, TW_TILE) : size;
 }
 
+/* The two works of a chain must agree on the ring between them, so it has no padding inside. */
+static int64_t slot_size(const tw_work *work, const tw_schedule *schedule,
+                         const tw_work_operand *operand, unsigned whole, int lane) {
+    int64_t size = lane_size(work, schedule, whole, lane);
+    return operand->chained ? size : tw_padded_size(schedule, lane, size);
+}
+
+/* On a mesh a slot is whole tiles. A lone row or column, such as a bias, fills 1 in 32 of them. */
+static int64_t in_whole_tiles(const tw_work *work, const tw_schedule *schedule, int64_t elements,
+                              bool is_line) {
+    if (!tw_mesh_of(work->chip))
+        return elements;
+    if (is_line && schedule->tiled && work->loop_rank > 1)
+        elements = tw_mul_sat(elements, TW_TILE);
+    return tw_round_up(tw_min(elements, INT64_MAX / 2), TW_TILE * TW_TILE);
+}
+
+void tw_block_axes(const tw_work *work, const tw_schedule *schedule, const tw_work_operand *operand,
+                   tw_access_axis *axes) {
+    unsigned whole = whole_axes(work, operand);
+    for (int i = 0; i < operand->lane_count; i++) {
+        int lane = operand->lanes[i];
+        int64_t stride = operand->access.strides[lane];
+        axes[i] = (tw_access_axis){
+            tw_min(lane_size(work, schedule, whole, lane), work->axes[lane].extent),
+            stride || work->kind != TW_NEST_INDEXED ? stride : TW_SCATTERED};
+    }
+}
+
+double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned axes) {
+    double share = 1;
+    for (int i = 0; i < loops->loop_count; i++) {
+        int axis = loops->loops[i];
+        if (axes >> axis & 1)
+            share *=
+                (double)schedule->span[axis] / (double)(loops->trips[axis] * schedule->block[axis]);
+    }
+    return share;
+}
+
+/* A mesh's movement engines cannot cast, but its packer can as it writes a shard. */
 static bool array_writes_output(const tw_work *work) {
     if (work->kind != TW_NEST_CONTRACTION || !tw_work_only_stores(work))
         return false;
     const tw_work_operand *output = tw_work_output(work);
-    return output->memory != TW_SCRATCHPAD || output->dtype == work->accumulator;
+    bool copy_casts =
+        tw_mesh_of(work->chip) ? output->memory == TW_SHARED : output->memory != TW_SCRATCHPAD;
+    return copy_casts || output->dtype == work->accumulator;
 }
 
 static bool needs_ring(const tw_work *work, const tw_work_operand *operand) {
@@ -87,7 +131,9 @@ tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const 
     unsigned whole = whole_axes(work, operand), moving = operand->loops & ~whole;
     for (int i = 0; i < operand->lane_count; i++)
         ring.elements =
-            tw_mul_sat(ring.elements, lane_size(work, schedule, whole, operand->lanes[i]));
+            tw_mul_sat(ring.elements, slot_size(work, schedule, operand, whole, operand->lanes[i]));
+    ring.elements = in_whole_tiles(work, schedule, ring.elements,
+                                   operand->lane_count == 1 && operand->loops & schedule->tiled);
 
     bool waits_for_product =
         work->kind == TW_NEST_CONTRACTION && loops->tile_loops < loops->loop_count;
@@ -120,8 +166,12 @@ tw_ring tw_accumulator_ring(const tw_work *work, const tw_schedule *schedule,
                     .elements = 1};
     for (int axis = 0; axis < work->loop_rank && work->axes[axis].role != TW_AXIS_SUMMED; axis++)
         ring.elements =
-            tw_mul_sat(ring.elements, work->axes[axis].role == TW_AXIS_ROW ? work->axes[axis].extent
-                                                                           : schedule->block[axis]);
+            tw_mul_sat(ring.elements, tw_padded_size(schedule, axis,
+                                                     work->axes[axis].role == TW_AXIS_ROW
+                                                         ? work->axes[axis].extent
+                                                         : schedule->block[axis]));
+    ring.elements = in_whole_tiles(work, schedule, ring.elements,
+                                   work->loop_rank - work->sides[TW_SIDE_K].count == 1);
     return ring;
 }
 
@@ -138,6 +188,8 @@ int64_t tw_schedule_bytes(const tw_work *work, const tw_schedule *schedule, cons
         const tw_work_operand *operand = &work->operands[i];
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
         if (!operand->chained || operand->use == TW_USE_OUTPUT)
+            bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
+        if (tw_is_relayed(work, schedule, operand))
             bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
     }
     return bytes;
@@ -160,7 +212,7 @@ void tw_lane_strides(const tw_work *work, const tw_schedule *schedule,
         if (strides[lane])
             continue;
         strides[lane] = stride;
-        stride *= lane_size(work, schedule, whole, lane);
+        stride *= slot_size(work, schedule, operand, whole, lane);
     }
 }
 

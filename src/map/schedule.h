@@ -4,15 +4,28 @@
 #define TW_MAP_SCHEDULE_H
 
 #include "map/work.h"
+#include "sim/memory.h"
 
 #include <math.h>
 
 #define TW_RING_ALIGNMENT 8
 
+/* How the cores of a mesh come by a product's factors. */
+typedef enum {
+    TW_SPLIT_REUSE, /* each reads its own */
+    TW_SPLIT_A,     /* they share n, and the first sends a to all */
+    TW_SPLIT_B,     /* they share m, and the first sends b to all */
+    TW_SPLIT_2D,    /* x goes with n and y with m; a is sent along rows, and b down columns */
+    TW_SPLIT_2D_RELAY,
+    TW_SPLIT_COUNT
+} tw_split;
+
 typedef struct {
     int64_t span[TW_MAX_AXES];    /* a core's share of each loop axis */
     int64_t block[TW_MAX_AXES];   /* what one operation covers */
     tw_side order[TW_SIDE_COUNT]; /* outermost first; k is last unless partial sums spill */
+    tw_split split;
+    unsigned tiled; /* the work's, or none if whole tiles do not fit */
     int input_slots, output_slots;
 } tw_schedule;
 
@@ -42,9 +55,15 @@ typedef struct {
 
 tw_loops tw_loops_of(const tw_work *work, const tw_schedule *schedule);
 
-/* The extent of an operand's block along one of its lanes. */
-int64_t tw_lane_size(const tw_work *work, const tw_schedule *schedule,
-                     const tw_work_operand *operand, int lane);
+/* A size along an axis, with the padding that it has in a slot. */
+int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size);
+
+/* A full block of an operand as it lies at home, with an entry for each lane. */
+void tw_block_axes(const tw_work *work, const tw_schedule *schedule, const tw_work_operand *operand,
+                   tw_access_axis *axes);
+
+/* The mean size of the blocks along some axes, as a share of a full one. */
+double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned axes);
 
 tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const tw_loops *loops,
                         const tw_work_operand *operand);
@@ -74,6 +93,13 @@ int64_t tw_schedule_bytes(const tw_work *work, const tw_schedule *schedule, cons
 /* Good enough to rank schedules; the simulator then decides among the best. */
 tw_estimate tw_estimate_of(const tw_chip *chip, const tw_work *work, const tw_schedule *schedule,
                            const tw_loops *loops);
+
+/* The same on a mesh, given the time for which its one compute engine is busy. */
+tw_estimate tw_mesh_estimate(const tw_work *work, const tw_schedule *schedule,
+                             const tw_loops *loops, double compute);
+
+/* A product's full block, of which the array takes `joined` summed axes as one. */
+tw_matmul_shape tw_block_shape(const tw_work *work, const tw_schedule *schedule, int joined);
 
 static inline double tw_busiest(const tw_estimate *estimate) {
     return fmax(fmax(estimate->matrix, estimate->vector), estimate->memory);

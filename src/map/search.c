@@ -165,7 +165,7 @@ void tw_search_blocks(tw_arena *scratch, const tw_chip *chip, const tw_work *wor
         if (!(fixed >> axis & 1))
             schedule->block[axis] = schedule->span[axis];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        search.ladders[side] = tw_ladder_of(search.arena, chip, work, schedule->span, side, fixed);
+        search.ladders[side] = tw_ladder_of(search.arena, chip, work, schedule, side, fixed);
     for (int i = 0; i < CLIMBS; i++)
         search.starts[i].cycles = INFINITY;
 
@@ -186,12 +186,12 @@ static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate 
     *place = *candidate;
 }
 
-tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bundle,
-                      tw_allowance allowance) {
+static tw_findings search_sharings(tw_arena *arena, const tw_chip *chip, const tw_bundle *bundle,
+                                   tw_allowance allowance, unsigned tiled) {
     tw_findings found = {.least_bytes = INT64_MAX};
     tw_arena *scratch = tw_arena_create(arena);
     tw_sharings sharings =
-        tw_sharings_of(scratch, chip, &bundle->works[bundle->count - 1], allowance.cores);
+        tw_sharings_of(scratch, chip, &bundle->works[bundle->count - 1], allowance.cores, tiled);
     for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
         if (found.candidates.count &&
             way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
@@ -210,4 +210,14 @@ tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bun
     found.candidates.items = TW_CLONE(arena, found.candidates.items, found.candidates.count);
     tw_arena_destroy(scratch);
     return found;
+}
+
+/* Rows too long to hold 32 at a time are worked on without tiles. */
+tw_findings tw_search(tw_arena *arena, const tw_chip *chip, const tw_bundle *bundle,
+                      tw_allowance allowance) {
+    const tw_work *last = &bundle->works[bundle->count - 1];
+    tw_findings found = search_sharings(arena, chip, bundle, allowance, last->tiled);
+    if (found.candidates.count || !last->tiled || last->kind != TW_NEST_FORMULA)
+        return found;
+    return search_sharings(arena, chip, bundle, allowance, 0);
 }

@@ -1,7 +1,9 @@
 #include "map/space.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 #include "map/mapping.h"
+#include "map/split.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,6 +19,7 @@ typedef struct {
     const tw_chip *chip;
     const tw_work *work;
     const int64_t *grid; /* pinned, or NULL */
+    bool by_sides;       /* m and n each have their own cores to use */
     int axis_count, axes[TW_MAX_AXES];
     tw_side sides[TW_MAX_AXES];
     tw_schedule trial;
@@ -32,19 +35,36 @@ static int band_of(int64_t cores) {
     return band;
 }
 
+/* Unless it is pinned, a split is not worth trying where a simpler one does the same. */
+static bool is_worthwhile(const sharing_search *search) {
+    const tw_work *work = search->work;
+    const tw_schedule *trial = &search->trial;
+    if (trial->split == TW_SPLIT_B && tw_parts_along(work, trial, work->batches) > 1)
+        return false;
+    if (trial->split == TW_SPLIT_REUSE || (work->pins && work->pins->splits))
+        return true;
+    if (trial->split == TW_SPLIT_2D_RELAY && !tw_is_relayed(work, trial, work->operands))
+        return false;
+    return (trial->split == TW_SPLIT_B || tw_group_size(work, trial, work->operands) > 1) &&
+           (trial->split == TW_SPLIT_A ||
+            tw_parts_along(work, trial, tw_side_axes(work, TW_SIDE_M)) > 1);
+}
+
 /* As if each core's share were one block: what is left is balance and traffic. */
 static void score_sharing(sharing_search *search) {
     memcpy(search->trial.block, search->trial.span, sizeof search->trial.block);
     tw_loops loops = tw_loops_of(search->work, &search->trial);
-    if (search->grid && loops.cores < search->most_cores)
+    if ((search->grid && loops.cores < search->most_cores) || !is_worthwhile(search))
         return;
+    bool on_mesh = tw_mesh_of(search->chip);
+    tw_sharing *band = search->best[on_mesh ? (int)search->trial.split : band_of(loops.cores)];
     if (search->grid && loops.cores > search->most_cores)
-        memset(search->best, 0, sizeof search->best);
+        memset(on_mesh ? band : search->best[0], 0,
+               on_mesh ? sizeof *search->best : sizeof search->best);
     search->most_cores = loops.cores;
     tw_estimate estimate = tw_estimate_of(search->chip, search->work, &search->trial, &loops);
     tw_sharing found = {search->trial, tw_busiest(&estimate), 0};
     found.score = found.least_cycles + estimate.cycles / 8 + 1;
-    tw_sharing *band = search->best[band_of(loops.cores)];
     for (int i = 0; i < PER_BAND && found.score > 0; i++)
         if (band[i].score == 0 || found.score < band[i].score) {
             tw_sharing displaced = band[i];
@@ -53,7 +73,7 @@ static void score_sharing(sharing_search *search) {
         }
 }
 
-/* `left` is how many cores each side may still multiply by; without a grid, they share them. */
+/* `left` is how many cores each side may still multiply by; unless `by_sides`, they share them. */
 static void share_from(sharing_search *search, int index, int64_t left_m, int64_t left_n) {
     if (index == search->axis_count) {
         score_sharing(search);
@@ -68,25 +88,46 @@ static void share_from(sharing_search *search, int index, int64_t left_m, int64_
     for (int64_t parts = 1;; parts = tw_min(next_count(parts, spacing), most)) {
         int64_t even = tw_ceil_div(extent, parts);
         int64_t span = tw_min(tw_round_up(even, granule), extent);
-        if (search->grid && tw_ceil_div(extent, span) < parts)
+        if (search->grid && !tw_mesh_of(search->chip) && tw_ceil_div(extent, span) < parts)
             span = even;
         if (span != previous) {
             int64_t used = tw_ceil_div(extent, span);
             search->trial.span[axis] = previous = span;
-            share_from(search, index + 1, is_m || !search->grid ? left_m / used : left_m,
-                       !is_m || !search->grid ? left_n / used : left_n);
+            share_from(search, index + 1, is_m || !search->by_sides ? left_m / used : left_m,
+                       !is_m || !search->by_sides ? left_n / used : left_n);
         }
         if (parts == most)
             return;
     }
 }
 
-tw_sharings tw_sharings_of(tw_arena *arena, const tw_chip *chip, const tw_work *work,
-                           int64_t cores) {
+static void share_on_mesh(sharing_search *search, const tw_mesh *mesh) {
+    const tw_work *work = search->work;
+    int64_t width = search->grid ? search->grid[0] : mesh->grid_x;
+    int64_t height = search->grid ? search->grid[1] : mesh->grid_y, all = width * height;
+    const int64_t limits[TW_SPLIT_COUNT][2] = {
+        {all, all}, {1, all}, {all, 1}, {height, width}, {height, width}};
+    unsigned splits =
+        work->kind == TW_NEST_CONTRACTION && !work->shared_count ? ~0U : 1U << TW_SPLIT_REUSE;
+    if (work->pins && work->pins->splits)
+        splits = work->pins->splits;
+    for (tw_split split = TW_SPLIT_REUSE; split < TW_SPLIT_COUNT; split++) {
+        search->trial.split = split;
+        search->by_sides = split != TW_SPLIT_REUSE;
+        search->most_cores = 0;
+        if (splits >> split & 1)
+            share_from(search, 0, limits[split][0], limits[split][1]);
+    }
+}
+
+tw_sharings tw_sharings_of(tw_arena *arena, const tw_chip *chip, const tw_work *work, int64_t cores,
+                           unsigned tiled) {
     sharing_search search = {.chip = chip, .work = work};
     tw_sharings all = {0};
-    search.trial = (tw_schedule){
-        .order = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K}, .input_slots = 2, .output_slots = 2};
+    search.trial = (tw_schedule){.order = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K},
+                                 .tiled = tiled,
+                                 .input_slots = 2,
+                                 .output_slots = 2};
     for (int axis = 0; axis < work->loop_rank; axis++)
         search.trial.span[axis] = work->axes[axis].extent;
     /* Two cores could scatter to one place in either order. */
@@ -101,8 +142,12 @@ tw_sharings tw_sharings_of(tw_arena *arena, const tw_chip *chip, const tw_work *
                 search.axes[search.axis_count++] = work->sides[side].axes[i];
             }
     search.grid = work->pins && work->pins->grid[0] ? work->pins->grid : NULL;
-    share_from(&search, 0, search.grid ? search.grid[1] : cores,
-               search.grid ? search.grid[0] : cores);
+    search.by_sides = search.grid;
+    if (tw_mesh_of(chip))
+        share_on_mesh(&search, tw_mesh_of(chip));
+    else
+        share_from(&search, 0, search.grid ? search.grid[1] : cores,
+                   search.grid ? search.grid[0] : cores);
     for (int band = 0; band < BANDS; band++)
         for (int i = 0; i < PER_BAND && search.best[band][i].score > 0; i++) {
             const tw_sharing *found = &search.best[band][i];
@@ -123,12 +168,12 @@ static void add_rung(tw_arena *arena, tw_ladder *ladder, int position, int64_t s
 
 /* Sizes that cut the axis into nearly equal blocks of whole granules, and then smaller ones. */
 static void add_axis_rungs(tw_arena *arena, tw_ladder *ladder, int position, int64_t span,
-                           int64_t granule, int64_t inner) {
+                           int64_t granule, int64_t inner, bool whole_granules) {
     for (int64_t trips = 1, size = span + granule; size > granule; trips = next_count(trips, 5)) {
         size = tw_round_up(tw_ceil_div(span, trips), granule);
         add_rung(arena, ladder, position, tw_min(size, span), inner);
     }
-    int64_t largest = tw_min(granule, span);
+    int64_t largest = whole_granules ? 1 : tw_min(granule, span);
     for (int64_t trips = 2, size = largest; size > 1; trips = next_count(trips, 2)) {
         size = tw_ceil_div(largest, trips);
         add_rung(arena, ladder, position, size, inner);
@@ -136,7 +181,8 @@ static void add_axis_rungs(tw_arena *arena, tw_ladder *ladder, int position, int
 }
 
 tw_ladder tw_ladder_of(tw_arena *arena, const tw_chip *chip, const tw_work *work,
-                       const int64_t *span, tw_side side, unsigned fixed) {
+                       const tw_schedule *sharing, tw_side side, unsigned fixed) {
+    const int64_t *span = sharing->span;
     tw_ladder ladder = {.least_full = 1};
     int64_t inner[TW_MAX_AXES + 1] = {1};
     for (int i = 0; i < work->sides[side].count; i++) {
@@ -156,7 +202,7 @@ tw_ladder tw_ladder_of(tw_arena *arena, const tw_chip *chip, const tw_work *work
         int axis = ladder.axes[position];
         if (!pinned) {
             add_axis_rungs(arena, &ladder, position, span[axis], tw_granule(chip, work, axis),
-                           inner[position]);
+                           inner[position], sharing->tiled >> axis & 1);
         } else if (pinned >= inner[position]) {
             add_rung(arena, &ladder, position, tw_min(pinned / inner[position], span[axis]),
                      inner[position]);

@@ -158,8 +158,16 @@ static bool is_spread(const tw_work *work, const tw_work_operand *operand) {
     return false;
 }
 
+tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
+    const tw_work_operand *operand = &at->work->operands[index];
+    route way = route_of(at, operand, operand, WHOLE);
+    return (tw_region){at->sites[index].buffer, way.slot_offset, way.rank,
+                       TW_CLONE(at->arena, way.slot, way.rank)};
+}
+
 void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
+    body = tw_unless_empty(at, body, operand->loops);
     if (is_spread(at->work, operand)) {
         route zeros = route_of(at, operand, operand, WHOLE);
         zeros.home[0].extent = zeros.home_offset = number(at, 0);
@@ -180,5 +188,6 @@ void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream strea
 void tw_emit_store(const tw_emit_cursor *at, tw_statements *body, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
     const tw_work_operand *shape = at->work->kind == TW_NEST_INDEXED ? at->work->operands : operand;
-    add_copy(at, body, TW_STREAM_STORE, index, route_of(at, operand, shape, WHOLE), false);
+    add_copy(at, tw_unless_empty(at, body, ~0U), TW_STREAM_STORE, index,
+             route_of(at, operand, shape, WHOLE), false);
 }

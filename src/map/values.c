@@ -10,6 +10,7 @@ void tw_list_values(tw_mapper *mapper) {
         tw_add_value(mapper->arena, &mapper->values,
                      overridden ? mapper->options->dtype : node->type.dtype,
                      tw_elements(&node->type));
+        tw_tile_value(mapper, &TW_LAST(mapper->values), &node->type);
         TW_LAST(mapper->values).node = id;
         TW_LAST(mapper->values).role = node->op == TW_OP_INPUT ? TW_BUFFER_INPUT
                                        : node->is_constant     ? TW_BUFFER_CONSTANT
@@ -66,6 +67,9 @@ int tw_settle_values(tw_mapper *mapper, tw_work *works, int count) {
     for (const tw_work *work = works; work < works + count; work++) {
         for (int i = 0; i < work->operand_count; i++)
             reads[work->operands[i].value] += work->operands[i].use != TW_USE_OUTPUT;
+        tw_value *table = &mapper->values.items[work->operands[0].value];
+        if (work->kind == TW_NEST_INDEXED && !work->scatters && table->role == TW_BUFFER_CONSTANT)
+            table->shards = (tw_buffer_layout){0}; /* its rows are read one by one */
         if (mapper->options->overrides_weights)
             narrow_weights(mapper, work);
     }
@@ -76,7 +80,7 @@ int tw_settle_values(tw_mapper *mapper, tw_work *works, int count) {
         for (int i = 0; i < work->operand_count; i++) {
             tw_work_operand *operand = &work->operands[i];
             operand->value = tw_value_home(mapper, operand->value);
-            operand->dtype = mapper->values.items[operand->value].dtype;
+            tw_describe_operand(operand, &mapper->values.items[operand->value]);
         }
     return kept;
 }

@@ -1,6 +1,7 @@
 #include "map/work.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,8 @@ static void choose_precision(tw_work *work, const tw_graph *graph, const tw_chip
 
 tw_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
                           const tw_values *values, const tw_chip *chip, tw_fusion policy) {
-    tw_work work = {.kind = nest->kind,
+    tw_work work = {.chip = chip,
+                    .kind = nest->kind,
                     .layer = tw_node_at(graph, nest->anchor)->layer,
                     .macs = tw_node_macs(graph, nest->anchor),
                     .rank = nest->rank,
@@ -162,6 +164,16 @@ static void find_formula_sides(tw_work *work) {
         add_side(work, TW_SIDE_K, tw_work_axes(work, TW_AXIS_ROW), in_order);
 }
 
+/* A window's blocks are gathered from rows of pixels, so they have no tiles of their own. */
+static unsigned find_tiled_axes(const tw_work *work) {
+    if (!tw_mesh_of(work->chip) || work->rank > work->loop_rank)
+        return 0;
+    unsigned axes = 0, rows = work->kind == TW_NEST_FORMULA ? tw_work_axes(work, TW_AXIS_ROW) : 0;
+    for (tw_side side = rows ? TW_SIDE_N : TW_SIDE_M; side < TW_SIDE_COUNT; side++)
+        axes |= work->sides[side].count ? 1U << work->sides[side].axes[0] : 0;
+    return (axes & ~work->batches) | (rows ? 1U << (31 - __builtin_clz(rows)) : 0);
+}
+
 void tw_work_analyse(tw_work *work) {
     for (int i = 0; i < work->operand_count; i++)
         find_lanes(work, &work->operands[i]);
@@ -171,6 +183,7 @@ void tw_work_analyse(tw_work *work) {
         find_contraction_sides(work);
     else
         find_formula_sides(work);
+    work->tiled = find_tiled_axes(work);
 }
 
 bool tw_work_only_stores(const tw_work *work) {
@@ -205,6 +218,10 @@ void tw_work_signature(tw_text *signature, const tw_work *work) {
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
         SIGN(signature, operand->use, operand->dtype, operand->memory, operand->chained);
+        const tw_buffer_layout *layout = &operand->layout;
+        if (layout->columns)
+            SIGN(signature, layout->columns, operand->elements, layout->shard_rows,
+                 layout->shard_columns);
         tw_append(signature, operand->access.strides, (size_t)work->rank * sizeof(int64_t));
     }
     for (const tw_step *step = work->formula.steps;

@@ -22,6 +22,7 @@ typedef struct {
     int first, last; /* the stages in which it is alive */
     tw_memory memory;
     const tw_pins *fixed_by; /* what decided its memory, if the mapper may not */
+    tw_buffer_layout shards; /* on a mesh, if it were in L1; in DRAM it has the same columns */
     int64_t address;
     int buffer;
 } tw_value;
@@ -42,6 +43,8 @@ typedef struct {
     int value, buffer;
     tw_dtype dtype;
     tw_memory memory;
+    int64_t elements;
+    tw_buffer_layout layout;
     bool chained; /* passes from one work of a bundle to the next, and has no home */
     bool padded;
     tw_access access;
@@ -53,6 +56,7 @@ typedef struct {
 typedef enum { TW_SIDE_M, TW_SIDE_N, TW_SIDE_K, TW_SIDE_COUNT } tw_side;
 
 typedef struct {
+    const tw_chip *chip;
     tw_nest_kind kind;
     int layer;
     int64_t macs;
@@ -70,6 +74,7 @@ typedef struct {
         int count, axes[TW_MAX_AXES];
     } sides[TW_SIDE_COUNT];
     unsigned batches;
+    unsigned tiled; /* on a mesh, the axes along which its blocks are whole tiles */
     int shared_count, shared[TW_MAX_AXES]; /* in a chain: the outer loops, outermost first */
     const tw_pins *pins;
 } tw_work;

@@ -1,0 +1,157 @@
+/* The hand-off of a block that one core reads for many. Each receiver tells the sender when it has
+ * an empty slot, and the sender tells them all when the block has arrived. */
+#include "map/cursor.h"
+#include "map/split.h"
+
+#include "base/integer.h"
+
+typedef struct {
+    tw_expr sends, receives; /* above 0 on the sender, and on the others */
+    tw_core_range sender;
+    int count;
+    tw_core_range rectangles[2];
+} group;
+
+static tw_expr number(const tw_emit_cursor *at, int64_t value) {
+    return tw_expr_number(at->arena, value);
+}
+
+static tw_expr minus(const tw_emit_cursor *at, tw_expr x, tw_expr y) {
+    return tw_expr_make(at->arena, TW_EXPR_SUB, x, y);
+}
+
+static group led_by(const tw_emit_cursor *at, tw_expr place, tw_expr sender) {
+    tw_expr distance = minus(at, place, sender);
+    if (sender->variables)
+        distance = tw_expr_make(at->arena, TW_EXPR_MAX, distance, minus(at, sender, place));
+    return (group){minus(at, number(at, 1), distance), distance, .count = 1};
+}
+
+/* The first core sends to all the others: to the full rows, and then to the rest. */
+static group whole_grid(const tw_emit_cursor *at, int64_t size, int64_t first) {
+    int64_t width = tw_grid_width(at->work, at->schedule), rows = size / width;
+    tw_expr zero = number(at, 0);
+    group all = led_by(at, tw_expr_variable(at->arena, TW_VAR_CORE), zero);
+    all.sender = (tw_core_range){zero, zero, zero, zero};
+    all.rectangles[0] = (tw_core_range){number(at, rows == 1 ? first : 0), zero,
+                                        number(at, width - 1), number(at, rows - 1)};
+    if (size % width)
+        all.rectangles[all.count++] =
+            (tw_core_range){zero, number(at, rows), number(at, size % width - 1), number(at, rows)};
+    return all;
+}
+
+/* A row for a, and a column for b. With a relay the senders lie on two diagonals, so that their
+ * reads come down different columns and no core reads both factors. */
+static group line(const tw_emit_cursor *at, bool is_row, int64_t size, int64_t first) {
+    tw_expr x = tw_expr_variable(at->arena, TW_VAR_X), y = tw_expr_variable(at->arena, TW_VAR_Y);
+    tw_expr sender = number(at, 0), last = number(at, size - 1);
+    if (at->schedule->split == TW_SPLIT_2D_RELAY) {
+        sender = tw_with_number(at, is_row ? tw_with_number(at, y, TW_EXPR_ADD, 1) : x, TW_EXPR_MOD,
+                                size);
+        first = 0;
+    }
+    group cores = led_by(at, is_row ? x : y, sender);
+    cores.sender =
+        is_row ? (tw_core_range){sender, y, sender, y} : (tw_core_range){x, sender, x, sender};
+    cores.rectangles[0] = is_row ? (tw_core_range){number(at, first), y, last, y}
+                                 : (tw_core_range){x, number(at, first), x, last};
+    return cores;
+}
+
+/* How many blocks the ring has been given, with this one. */
+static tw_expr blocks_so_far(const tw_emit_cursor *at, int level) {
+    tw_expr before = number(at, 0);
+    for (int i = 0; i < level; i++)
+        before = tw_expr_make(
+            at->arena, TW_EXPR_ADD,
+            tw_with_number(at, before, TW_EXPR_MUL, at->loops.trips[at->loops.loops[i]]),
+            tw_expr_variable(at->arena, TW_VAR_LOOP + i));
+    return tw_with_number(at, before, TW_EXPR_ADD, 1);
+}
+
+typedef struct {
+    const tw_emit_cursor *at;
+    int operand, ring, relay; /* `relay` is a ring, or -1 */
+    tw_stream stream;
+    int ready, valid; /* counters */
+    int64_t size;
+    group cores;
+    tw_expr blocks;
+} hand_off;
+
+static void add_signal(const hand_off *h, tw_statements *body, int counter,
+                       const tw_core_range *to) {
+    TW_PUSH(h->at->arena, *body,
+            (tw_statement){.kind = TW_DO_SIGNAL,
+                           .stream = h->stream,
+                           .sync = {counter, number(h->at, 1), TW_CLONE(h->at->arena, to, 1)}});
+}
+
+static void add_wait(const hand_off *h, tw_statements *body, int counter, int64_t signals_each) {
+    TW_PUSH(
+        h->at->arena, *body,
+        (tw_statement){
+            .kind = TW_DO_WAIT,
+            .stream = h->stream,
+            .sync = {counter, tw_with_number(h->at, h->blocks, TW_EXPR_MUL, signals_each), NULL}});
+}
+
+static void emit_read(const hand_off *h, tw_statements *body) {
+    const tw_emit_cursor *at = h->at;
+    if (h->relay < 0) {
+        tw_emit_load(at, body, h->stream, h->operand);
+        tw_emit_step(at, body, TW_DO_FENCE, h->stream, 0);
+        return;
+    }
+    tw_emit_cursor relaying = *at;
+    relaying.sites[h->operand].buffer = h->relay;
+    tw_emit_step(at, body, TW_DO_ACQUIRE, TW_STREAM_LOAD, h->relay);
+    tw_emit_load(&relaying, body, TW_STREAM_LOAD, h->operand);
+    tw_emit_step(at, body, TW_DO_FENCE, TW_STREAM_LOAD, 0);
+    tw_emit_step(at, body, TW_DO_RELEASE, TW_STREAM_LOAD, h->relay);
+    tw_emit_step(at, body, TW_DO_ACQUIRE, h->stream, h->relay);
+}
+
+static void emit_sender(const hand_off *h, tw_statements *body) {
+    const tw_emit_cursor *at = h->at;
+    emit_read(h, body);
+    add_wait(h, body, h->ready, h->size - 1);
+    tw_statements *sending = tw_unless_empty(at, body, at->work->operands[h->operand].loops);
+    for (int i = 0; i < h->cores.count; i++) {
+        tw_copy_op copy = {.to = tw_slot_region(at, h->operand),
+                           .receivers = TW_CLONE(at->arena, &h->cores.rectangles[i], 1)};
+        copy.from = copy.to;
+        copy.from.buffer = h->relay < 0 ? h->ring : h->relay;
+        TW_PUSH(at->arena, *sending,
+                (tw_statement){.kind = TW_DO_COPY,
+                               .stream = h->stream,
+                               .copy = TW_CLONE(at->arena, &copy, 1)});
+    }
+    tw_emit_step(at, body, TW_DO_FENCE, h->stream, 0);
+    for (int i = 0; i < h->cores.count; i++)
+        add_signal(h, body, h->valid, &h->cores.rectangles[i]);
+    if (h->relay >= 0)
+        tw_emit_step(at, body, TW_DO_RELEASE, h->stream, h->relay);
+}
+
+void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int index) {
+    const tw_work_operand *operand = &at->work->operands[index];
+    hand_off h = {at,
+                  index,
+                  at->sites[index].buffer,
+                  operand->use == TW_USE_A ? at->relay : -1,
+                  tw_producer_of(at, operand),
+                  at->counters[index],
+                  at->counters[index] + 1,
+                  tw_group_size(at->work, at->schedule, operand),
+                  .blocks = blocks_so_far(at, at->rings[index].level)};
+    int64_t first = h.relay < 0; /* a sender that has read into the slot leaves itself out */
+    h.cores = tw_is_2d(at->schedule->split) ? line(at, operand->use == TW_USE_A, h.size, first)
+                                            : whole_grid(at, h.size, first);
+    tw_emit_step(at, body, TW_DO_ACQUIRE, h.stream, h.ring);
+    add_signal(&h, tw_emit_if(at, body, h.cores.receives), h.ready, &h.cores.sender);
+    emit_sender(&h, tw_emit_if(at, body, h.cores.sends));
+    add_wait(&h, tw_emit_if(at, body, h.cores.receives), h.valid, 1);
+    tw_emit_step(at, body, TW_DO_RELEASE, h.stream, h.ring);
+}

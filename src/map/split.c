@@ -1,0 +1,52 @@
+#include "map/split.h"
+
+#include "base/integer.h"
+#include "chip/mesh.h"
+#include "map/mapping.h"
+
+const char *const tw_split_names[] = {"reuse", "multicast-a", "multicast-b", "multicast-2d",
+                                      "multicast-2d-relay"};
+
+unsigned tw_side_axes(const tw_work *work, tw_side side) {
+    unsigned axes = 0;
+    for (int i = 0; i < work->sides[side].count; i++)
+        axes |= 1U << work->sides[side].axes[i];
+    return axes;
+}
+
+int64_t tw_parts_along(const tw_work *work, const tw_schedule *schedule, unsigned axes) {
+    int64_t parts = 1;
+    for (int axis = 0; axis < work->loop_rank; axis++)
+        if (axes >> axis & 1)
+            parts *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
+    return parts;
+}
+
+int64_t tw_group_size(const tw_work *work, const tw_schedule *schedule,
+                      const tw_work_operand *operand) {
+    tw_split split = schedule->split;
+    if (operand->use == TW_USE_A && (split == TW_SPLIT_A || tw_is_2d(split)))
+        return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));
+    /* Cores that have different batches need different blocks of b. */
+    if (operand->use == TW_USE_B && (split == TW_SPLIT_B || tw_is_2d(split)) &&
+        tw_parts_along(work, schedule, work->batches) == 1)
+        return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_M));
+    return 1;
+}
+
+bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
+                   const tw_work_operand *operand) {
+    return (schedule->split == TW_SPLIT_A || schedule->split == TW_SPLIT_2D_RELAY) &&
+           operand->use == TW_USE_A && operand->memory == TW_DRAM &&
+           tw_group_size(work, schedule, operand) > 1;
+}
+
+int64_t tw_grid_width(const tw_work *work, const tw_schedule *schedule) {
+    if (tw_is_2d(schedule->split))
+        return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));
+    const tw_mesh *mesh = tw_mesh_of(work->chip);
+    int64_t cores = tw_parts_along(work, schedule, ~0U);
+    if (!mesh)
+        return cores;
+    return tw_min(cores, work->pins && work->pins->grid[0] ? work->pins->grid[0] : mesh->grid_x);
+}

@@ -1,0 +1,30 @@
+/* How a schedule lies on the grid of a mesh chip, and which cores share each factor. */
+#ifndef TW_MAP_SPLIT_H
+#define TW_MAP_SPLIT_H
+
+#include "map/schedule.h"
+
+/* As mapping files spell them. */
+extern const char *const tw_split_names[TW_SPLIT_COUNT];
+
+static inline bool tw_is_2d(tw_split split) {
+    return split == TW_SPLIT_2D || split == TW_SPLIT_2D_RELAY;
+}
+
+unsigned tw_side_axes(const tw_work *work, tw_side side);
+
+/* Into how many shares the cores cut these axes. */
+int64_t tw_parts_along(const tw_work *work, const tw_schedule *schedule, unsigned axes);
+
+/* The cores that get each block of an operand by multicast, with its sender; otherwise 1. */
+int64_t tw_group_size(const tw_work *work, const tw_schedule *schedule,
+                      const tw_work_operand *operand);
+
+/* Whether one engine reads the operand from DRAM, and the other multicasts it. */
+bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
+                   const tw_work_operand *operand);
+
+/* The width of the stage's grid. Its last row may be only partly used. */
+int64_t tw_grid_width(const tw_work *work, const tw_schedule *schedule);
+
+#endif
