@@ -11,6 +11,7 @@ typedef struct {
     bool must_store;
     bool read_opaquely; /* by a nest that may run before any of the readers */
     bool follows_reduction, follows_contraction; /* through elementwise work alone */
+    bool is_outer; /* a comparison of broadcasts alone, as a causal mask is */
     bool feeds_reduction;
     bool has_other_users; /* than elementwise work that is computed again in each reader */
 } node_facts;
@@ -94,7 +95,7 @@ static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool stor
     for (int term = 0, count = draft->terms.count; term < count; term++) {
         if (!tw_term_loads(&draft->terms.items[term], id))
             continue;
-        if (!tw_is_view(op)) {
+        if (!tw_is_view(op) && !(job->facts[id].is_outer && !store)) {
             bool whole = store || op != TW_OP_MAP;
             if (absorbed++ || draft->terms.items[term].kind != TW_TERM_STEP ||
                 (whole && !covers_node(job, draft, term, id)) || !settle_rows(job, draft, term, id))
@@ -220,7 +221,7 @@ static void place(fusion *job, tw_id id) {
             join_all(job, id);
         return;
     }
-    bool repeated = tw_is_view(node->op) || is_recomputed(job, id);
+    bool repeated = tw_is_view(node->op) || facts->is_outer || is_recomputed(job, id);
     bool placed = !tw_is_opaque(job->graph, id) && !facts->read_opaquely &&
                   (repeated ? !facts->must_store && join_all(job, id) : join_first(job, id));
     if (!placed)
@@ -229,6 +230,16 @@ static void place(fusion *job, tw_id id) {
         job->facts[node->args[i]].feeds_reduction |= node->op == TW_OP_REDUCE;
         job->facts[node->args[i]].has_other_users |= !(repeated && node->op == TW_OP_MAP);
     }
+}
+
+/* Such a value is far larger than what it is made from, so to make it again beats reading it. */
+static bool is_outer(const fusion *job, const tw_node *node) {
+    bool outer =
+        job->rules->policy == TW_FUSION_MAX && node->op == TW_OP_MAP && node->type.dtype == TW_BOOL;
+    for (int i = 0; outer && i < node->arg_count; i++)
+        outer = job->facts[node->args[i]].is_outer ||
+                tw_node_at(job->graph, node->args[i])->op == TW_OP_BROADCAST;
+    return outer;
 }
 
 static void trace_origins(const fusion *job) {
@@ -247,6 +258,7 @@ static void trace_origins(const fusion *job) {
                                job->facts[operand->args[0]].follows_reduction;
         }
         facts->follows_contraction &= !after_row_value;
+        facts->is_outer = is_outer(job, node);
     }
 }
 

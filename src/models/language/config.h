@@ -1,0 +1,63 @@
+/* A decoder-only language model, as a Hugging Face config.json describes it. */
+#ifndef TW_MODELS_LANGUAGE_CONFIG_H
+#define TW_MODELS_LANGUAGE_CONFIG_H
+
+#include "base/json.h"
+#include "tensor/dtype.h"
+
+typedef enum { TW_LM_SILU, TW_LM_GELU, TW_LM_GELU_TANH, TW_LM_RELU } tw_lm_activation;
+
+/* A block's kind is the sum of these. */
+enum { TW_LM_SLIDES = 1, TW_LM_HAS_EXPERTS = 2, TW_LM_KINDS = 4 };
+
+typedef struct {
+    const float *frequencies; /* half a head's size of them */
+    double scale;             /* of the cosines and sines */
+} tw_lm_rotation;
+
+/* What a model_type fixes. */
+typedef struct {
+    const char *name;
+    bool is_gpt2;    /* learned positions, layer norm, an ungated MLP, weights stored [in, out] */
+    bool is_gemma;   /* scaled embeddings, and norms that multiply by 1 + weight */
+    bool post_norms; /* a norm after attention and after the MLP too */
+    bool qk_norms, qkv_bias;
+    bool has_experts, is_mixtral, is_qwen;
+    int sliding_period; /* every such block is a full one, and the others slide; 1 if all slide */
+    double theta, epsilon;
+} tw_lm_family;
+
+typedef struct {
+    const char *path;
+    const tw_lm_family *family;
+    tw_dtype dtype;
+    int64_t blocks, width, heads, kv_heads, head_size, inner, vocabulary, positions;
+    const uint8_t *kinds; /* of each block */
+    tw_lm_activation activation;
+    bool tied, qkv_bias, output_bias, mlp_bias;
+    double epsilon, attention_scale;
+    double attention_cap, logit_cap; /* 0 if there is none */
+    int64_t window;
+    tw_lm_rotation rotations[2]; /* of full blocks, and of sliding ones */
+    int64_t experts, experts_per_token, expert_inner, shared_inner;
+    bool normalises_gates;
+} tw_lm_config;
+
+tw_status tw_lm_read_config(tw_arena *arena, const tw_json *root, tw_lm_config *config,
+                            tw_error *err);
+
+/* rotation.c: for full blocks, or for sliding ones. */
+tw_status tw_lm_read_rotation(tw_arena *arena, const tw_json *root, const tw_lm_config *config,
+                              bool slides, tw_lm_rotation *rotation, tw_error *err);
+
+/* A key whose value is null is missing. */
+tw_json tw_lm_key(const tw_json *object, const char *key);
+
+/* Tied embeddings count once. */
+int64_t tw_lm_parameters(const tw_lm_config *config);
+/* Of those, the embeddings that are only looked up. */
+int64_t tw_lm_lookup_parameters(const tw_lm_config *config);
+/* The keys and values that one sequence of that length leaves in the cache. */
+int64_t tw_lm_cache_elements(const tw_lm_config *config, int64_t length);
+
+#endif

@@ -1,0 +1,98 @@
+/* The frequencies of rotary embeddings, with the ways in which models stretch them. */
+#include "models/language/config.h"
+
+#include "base/list.h"
+
+#include <math.h>
+
+enum { PLAIN, LINEAR, LLAMA3, YARN };
+
+typedef struct {
+    int type;
+    double theta, factor, original;
+    double low,
+        high; /* llama3: turns in the original context at which stretching ends and begins */
+    double fast, slow; /* the same for YaRN */
+    double scale;
+} stretch;
+
+static tw_status read_stretch(const tw_json *rope, stretch *s, tw_error *err) {
+    static const char *const types[] = {"default", "linear", "llama3", "yarn"};
+    static const char *const unmodelled[] = {"mscale", "mscale_all_dim", "truncate",
+                                             "mrope_section"};
+    const struct {
+        const char *key;
+        double *value;
+    } reals[] = {
+        {"rope_theta", &s->theta},       {"factor", &s->factor},
+        {"low_freq_factor", &s->low},    {"high_freq_factor", &s->high},
+        {"beta_fast", &s->fast},         {"beta_slow", &s->slow},
+        {"attention_factor", &s->scale}, {"original_max_position_embeddings", &s->original}};
+    tw_json type = tw_lm_key(rope, tw_lm_key(rope, "rope_type").value ? "rope_type" : "type");
+    TW_TRY(tw_json_choice(&type, types, TW_LENGTH(types), &s->type, err));
+    for (int i = 0; i < TW_LENGTH(reals); i++) {
+        tw_json key = tw_lm_key(rope, reals[i].key);
+        TW_TRY(tw_json_real(&key, 1e-6, 1e30, reals[i].value, err));
+    }
+    for (int i = 0; i < TW_LENGTH(unmodelled); i++) {
+        tw_json key = tw_lm_key(rope, unmodelled[i]);
+        if (key.value && !json_is_true(key.value))
+            return tw_json_fail(&key, err, "is not modelled");
+    }
+    return TW_OK;
+}
+
+static tw_status refuse_partial(const tw_json *object, tw_error *err) {
+    tw_json key = tw_lm_key(object, "partial_rotary_factor");
+    if (key.value && json_number_value(key.value) != 1)
+        return tw_json_fail(&key, err, "rotating only a part of each head is not modelled");
+    return TW_OK;
+}
+
+static double clamp_unit(double x) {
+    return fmin(fmax(x, 0), 1);
+}
+
+/* The index of the frequency that turns so many times over the original context. */
+static double index_turning(const stretch *s, double size, double turns) {
+    return size * log(s->original / (2 * M_PI * turns)) / (2 * log(s->theta));
+}
+
+/* How far frequency `i` is slowed: 0 not at all, 1 by the whole factor. */
+static double slowing(const stretch *s, double size, int i, double frequency) {
+    if (s->type == LLAMA3)
+        return clamp_unit((s->high - s->original * frequency / (2 * M_PI)) / (s->high - s->low));
+    if (s->type != YARN)
+        return s->type == LINEAR;
+    double first = fmax(floor(index_turning(s, size, s->fast)), 0);
+    double last = fmin(ceil(index_turning(s, size, s->slow)), size - 1);
+    return clamp_unit((i - first) / (last == first ? 1e-3 : last - first));
+}
+
+tw_status tw_lm_read_rotation(tw_arena *arena, const tw_json *root, const tw_lm_config *config,
+                              bool slides, tw_lm_rotation *rotation, tw_error *err) {
+    /* Gemma 3's sliding blocks have a base of their own, and are not stretched. */
+    bool is_local = slides && config->family->is_gemma && config->family->qk_norms;
+    stretch s = {
+        PLAIN, is_local ? 1e4 : config->family->theta, 1, (double)config->positions, 1, 4, 32, 1,
+        0};
+    tw_json theta = tw_lm_key(root, is_local ? "rope_local_base_freq" : "rope_theta");
+    TW_TRY(tw_json_real(&theta, 1e-6, 1e30, &s.theta, err));
+    bool is_modern = tw_lm_key(root, "rope_parameters").value;
+    tw_json rope = tw_lm_key(root, is_modern ? "rope_parameters" : "rope_scaling");
+    tw_json own = tw_lm_key(&rope, slides ? "sliding_attention" : "full_attention");
+    if (own.value || !is_local)
+        TW_TRY(read_stretch(own.value ? &own : &rope, &s, err));
+    TW_TRY(refuse_partial(root, err));
+    TW_TRY(refuse_partial(own.value ? &own : &rope, err));
+
+    double size = (double)config->head_size;
+    float *frequencies = TW_NEW(arena, float, config->head_size / 2);
+    for (int i = 0; i < config->head_size / 2; i++) {
+        double frequency = pow(s.theta, -2 * i / size), slowed = slowing(&s, size, i, frequency);
+        frequencies[i] = (float)(frequency * (1 - slowed + slowed / s.factor));
+    }
+    double usual = s.type == YARN && s.factor > 1 ? 1 + 0.1 * log(s.factor) : 1;
+    *rotation = (tw_lm_rotation){frequencies, s.type == YARN && s.scale > 0 ? s.scale : usual};
+    return TW_OK;
+}

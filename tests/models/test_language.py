@@ -1,0 +1,94 @@
+"""Language models against transformers: tiny seeded ones of each family, and two published ones."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+
+SMALL = dict(
+    hidden_size=48,
+    intermediate_size=80,
+    num_hidden_layers=3,
+    num_attention_heads=4,
+    num_key_value_heads=2,
+    vocab_size=150,
+    max_position_embeddings=512,
+    pad_token_id=0,
+)
+STRETCHED = dict(rope_theta=1e3, factor=4.0, original_max_position_embeddings=16)
+EXPERTS = dict(num_experts=5, num_experts_per_tok=2, moe_intermediate_size=24)
+FAMILIES = [
+    ("llama", dict(attention_bias=True, mlp_bias=True, head_dim=16)),
+    (
+        "llama",
+        dict(
+            rope_parameters=dict(
+                rope_type="llama3", low_freq_factor=1.0, high_freq_factor=4.0, **STRETCHED
+            )
+        ),
+    ),
+    ("mistral", dict(sliding_window=5)),
+    ("mixtral", dict(num_local_experts=4, num_experts_per_tok=2)),
+    ("qwen2", dict(use_sliding_window=True, sliding_window=6, max_window_layers=1)),
+    ("qwen2", dict(tie_word_embeddings=True, rope_parameters=dict(rope_type="yarn", **STRETCHED))),
+    ("qwen2_moe", dict(shared_expert_intermediate_size=40, mlp_only_layers=[1], **EXPERTS)),
+    ("qwen3", dict(head_dim=8)),
+    ("qwen3_moe", dict(norm_topk_prob=True, **EXPERTS)),
+    ("gemma", dict(head_dim=16)),
+    ("gemma2", dict(head_dim=16, sliding_window=4, attn_logit_softcapping=0.5)),
+    ("gemma3_text", dict(head_dim=16, sliding_window=4, num_hidden_layers=7)),
+    ("gpt2", dict(n_inner=80)),
+]
+ON_CHIP = ("--chip", "tpu-v3-core", "--numerics", "f32")
+
+
+def greedy(model, prompt, count):
+    tokens = torch.tensor(prompt)
+    with torch.no_grad():
+        for _ in range(count):
+            logits = model(tokens).logits[:, -1]
+            tokens = torch.cat([tokens, logits.argmax(-1, keepdim=True)], 1)
+    return tokens[:, -count:].numpy(), logits.numpy()
+
+
+def expect_same(tilewright, config, model, prompt, count, *flags):
+    want_tokens, want_logits = greedy(model, prompt, count)
+    (tokens, logits), report = tilewright.run(
+        config, {"tokens": prompt}, "--generate", count, *flags
+    )
+    assert report["host_layers"] == []
+    np.testing.assert_array_equal(tokens, want_tokens)
+    assert np.abs(logits - want_logits).max() <= 2e-4 * np.abs(want_logits).max()
+
+
+@pytest.mark.parametrize("family, settings", FAMILIES)
+def test_each_family_computes_what_transformers_does(tilewright, tmp_path, family, settings):
+    torch.manual_seed(0)
+    sizes = {
+        k: v for k, v in SMALL.items() if family != "gpt2" or "key" not in k and "inter" not in k
+    }
+    config = transformers.AutoConfig.for_model(family, **(sizes | settings))
+    model = transformers.AutoModelForCausalLM.from_config(
+        config, attn_implementation="eager"
+    ).eval()
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(0.2 * torch.randn_like(parameter))
+    model.save_pretrained(tmp_path, max_shard_size="100KB" if family == "mistral" else "1GB")
+    path, rng = tmp_path / "config.json", np.random.default_rng(0)
+    expect_same(tilewright, path, model, rng.integers(1, 150, (2, 9)), 5, *ON_CHIP)
+    expect_same(tilewright, path, model, rng.integers(1, 150, (1, 300)), 2)
+    report = tilewright.json("sim", path, "--chip", "tpu-v3-core")
+    assert report["parameters"] == model.num_parameters()
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_published_models_give_the_same_greedy_tokens(tilewright, name):
+    try:
+        folder = snapshot_download(name, allow_patterns=["config.json", "model.safetensors"])
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
+    prompt = np.array([[464, 3139, 286, 4881, 318, 257]])
+    expect_same(tilewright, f"{folder}/config.json", model, prompt, 16, *ON_CHIP)

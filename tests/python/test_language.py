@@ -1,0 +1,242 @@
+"""Language models: values against NumPy, and timing against counts made by hand."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+
+CHIP = ("--chip", "tpu-v4")
+WIDTH, INNER, BLOCKS, HEADS, KV_HEADS, VOCABULARY = 1024, 2816, 6, 8, 2, 32000
+HEAD = WIDTH // HEADS
+PROJECTIONS = 2 * WIDTH * (WIDTH + KV_HEADS * HEAD)
+BLOCK = PROJECTIONS + 3 * WIDTH * INNER
+
+
+def config(folder, **changes):
+    keys = dict(
+        model_type="llama",
+        hidden_size=WIDTH,
+        intermediate_size=INNER,
+        num_hidden_layers=BLOCKS,
+        num_attention_heads=HEADS,
+        num_key_value_heads=KV_HEADS,
+        vocab_size=VOCABULARY,
+        torch_dtype="bfloat16",
+    )
+    (folder / "config.json").write_text(json.dumps(keys | changes))
+    return folder / "config.json"
+
+
+@pytest.fixture
+def sim(tilewright, tmp_path):
+    def simulate(*flags, **changes):
+        return tilewright.json("sim", config(tmp_path, **changes), *CHIP, *flags)
+
+    return simulate
+
+
+def layer(report, name):
+    return next(row for row in report["layers"] if row["name"] == name)
+
+
+def test_macs_and_parameters_are_the_models(sim):
+    report = sim("--prompt", 100, "--generate", 41, "--batch", 3)
+    pairs = 100 * 100 + sum(range(101, 141))
+    macs = BLOCKS * (140 * BLOCK + 2 * WIDTH * pairs) + 41 * WIDTH * VOCABULARY
+    assert report["macs"] == pytest.approx(3 * macs, rel=1e-9)
+    assert report["parameters"] == BLOCKS * (BLOCK + 2 * WIDTH) + (2 * VOCABULARY + 1) * WIDTH
+    assert report["cache_bytes"] == 3 * 140 * BLOCKS * 2 * KV_HEADS * HEAD * 2
+    assert sum(row["cycles"] for row in report["layers"]) == report["cycles"]
+    steps = 40 * report["token_seconds"]
+    assert report["first_token_seconds"] + steps == pytest.approx(report["seconds"], rel=1e-6)
+
+
+def test_interpolated_steps_match_steps_timed_one_by_one(sim):
+    each = [sim("--prompt", 500 + i, "--generate", 2)["token_seconds"] for i in range(24)]
+    whole = sim("--prompt", 500, "--generate", 25)
+    assert whole["token_seconds"] == pytest.approx(np.mean(each), rel=0.01)
+
+
+def test_one_block_stands_for_all(sim):
+    flags = ("--prompt", 300, "--generate", 4)
+    assert sim(*flags)["cycles"] == pytest.approx(sim(*flags, "--exact")["cycles"], rel=0.02)
+
+
+def test_attention_scores_never_reach_dram(sim):
+    flags = ("--prompt", 8192, "--generate", 1, "--set", "shared.size=0 B")
+    attention = layer(sim(*flags), "blocks.attention")
+    assert attention["dram_write_bytes"] <= 1.01 * BLOCKS * 8192 * WIDTH * 2
+    assert attention["macs"] < 0.6 * BLOCKS * 2 * WIDTH * 8192**2
+
+
+def test_a_window_bounds_the_cache_and_the_step(sim):
+    short, long = (
+        sim("--prompt", prompt, "--generate", 2, model_type="mistral", sliding_window=512)
+        for prompt in (1000, 9000)
+    )
+    assert long["cache_bytes"] == short["cache_bytes"]
+    assert long["token_seconds"] == pytest.approx(short["token_seconds"], rel=0.01)
+
+
+@pytest.mark.parametrize("dtype, size", [("bf16", 2), ("fp8", 1), ("int8", 1), ("int4", 0.5)])
+def test_bytes_follow_the_stored_types(sim, dtype, size):
+    report = sim("--prompt", 1, "--generate", 1, "--weights", dtype, "--cache", dtype)
+    down = layer(report, "blocks.mlp.down_proj")["dram_read_bytes"]
+    assert down == pytest.approx(BLOCKS * WIDTH * INNER * size, rel=0.01)
+    assert report["cache_bytes"] == BLOCKS * 2 * KV_HEADS * HEAD * size
+
+
+@pytest.mark.parametrize("batch, active", [(1, 2), (64, 8)])
+def test_only_chosen_experts_are_read(sim, batch, active):
+    experts = dict(model_type="mixtral", num_local_experts=8, num_experts_per_tok=2)
+    report = sim("--prompt", 1, "--generate", 1, "--batch", batch, **experts)
+    row, expert = layer(report, "expert_blocks.experts"), 3 * WIDTH * INNER
+    assert row["macs"] == BLOCKS * batch * 2 * expert
+    assert row["dram_read_bytes"] == pytest.approx(BLOCKS * active * expert * 2, rel=0.02)
+
+
+def test_chips_share_the_work_and_pay_for_their_links(sim):
+    link = ("--set", "link.bandwidth=1.05 GB/s", "--set", "link.latency=100 cycles")
+    flags = ("--prompt", 64, "--generate", 1, *link)
+    one, two, piped = sim(*flags), sim(*flags, "--chips", 2), sim(*flags, "--chips", 3)
+    assert two["macs"] == piped["macs"] == one["macs"]
+    assert two["weight_bytes"] == one["weight_bytes"] // 2
+    assert layer(two, "all_reduce")["cycles"] == (2 * BLOCKS + 1) * 2 * (64 * WIDTH + 100)
+    assert (piped["tensor_parts"], piped["pipeline_stages"]) == (1, 3)
+    assert piped["cycles"] == one["cycles"] + 2 * (64 * WIDTH * 2 + 100)
+
+
+def serve(sim, folder, text, *flags):
+    (folder / "requests.csv").write_text(text)
+    report = sim("--requests", folder / "requests.csv", *flags)
+    return report, {row["name"]: row for row in report["latencies"]}
+
+
+def test_requests_far_apart_each_take_as_long_as_one(sim, tmp_path):
+    alone = sim("--prompt", 256, "--generate", 30)
+    report, latency = serve(sim, tmp_path, "arrival,prompt,output\n5,256,30\n7,256,30\n")
+    assert latency["first_token"]["max"] == pytest.approx(alone["first_token_seconds"], rel=0.02)
+    assert latency["last_token"]["p50"] == pytest.approx(alone["seconds"], rel=0.02)
+    assert report["seconds"] == pytest.approx(2 + alone["seconds"], rel=1e-3)
+
+
+def test_batching_raises_throughput_within_the_memory(sim, tmp_path):
+    burst = "0,200,100\n" * 16
+    batched, _ = serve(sim, tmp_path, burst)
+    single, _ = serve(sim, tmp_path, burst, "--batch", 1)
+    assert (batched["mean_batch"], single["mean_batch"]) == (16, 1)
+    assert batched["tokens_per_second"] > 5 * single["tokens_per_second"]
+    room = single["memory_bytes"] + 3 * single["cache_bytes"] + 1000
+    cramped, _ = serve(sim, tmp_path, burst, "--set", f"dram.size={room} B")
+    assert cramped["mean_batch"] == 4
+
+
+def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
+    clean, _ = serve(sim, tmp_path, "0,20,5\n0.5,30,7\n")
+    saved = "\ufeffMonday\r\n\r\nOutput Length;Arrival Time;Prompt Length\r\n7;0.5;30\r\n5;0;20\r\n"
+    assert serve(sim, tmp_path, saved)[0]["cycles"] == clean["cycles"]
+
+
+@pytest.mark.parametrize(
+    "changes, flags, cause",
+    [
+        (dict(model_type="falcon"), (), "llama, mistral"),
+        (dict(hidden_size=None), (), "hidden_size"),
+        (dict(num_key_value_heads=3), (), "does not divide"),
+        (dict(quantization_config={"bits": 4}), (), "quantization_config"),
+        (dict(rope_scaling={"type": "dynamic"}), (), "dynamic"),
+        (dict(partial_rotary_factor=0.5), (), "partial_rotary_factor"),
+        (dict(hidden_act="mish"), (), "mish"),
+        (dict(num_local_experts=8), (), "no experts"),
+        ({}, ("--set", "dram.size=100 MiB"), "--chips 3"),
+        ({}, ("--chips", 7), "pipeline of 7"),
+        ({}, ("--dim", "depth=3"), "depth"),
+        (dict(model_type="gpt2"), ("--prompt", 1000), "1024 positions"),
+    ],
+)
+def test_what_is_not_modelled_is_refused(tilewright, tmp_path, changes, flags, cause):
+    message = tilewright.refuses("sim", config(tmp_path, **changes), *CHIP, *flags)
+    assert "config.json" in message and cause in message
+
+
+def test_a_bad_request_names_its_line(tilewright, tmp_path):
+    (tmp_path / "r.csv").write_text("arrival,prompt,output\n0,10,10\n1,ten,10\n")
+    assert "r.csv:3:" in tilewright.refuses(
+        "sim", config(tmp_path), *CHIP, "--requests", tmp_path / "r.csv"
+    )
+
+
+def tiny_model(folder):
+    """Writes one block of width 16, with two heads that share their keys, and returns its weights."""
+    sizes = dict(hidden_size=16, intermediate_size=24, num_attention_heads=2, vocab_size=50)
+    config(folder, num_hidden_layers=1, num_key_value_heads=1, tie_word_embeddings=True, **sizes)
+    shapes = {
+        "self_attn.q_proj": (16, 16),
+        "self_attn.k_proj": (8, 16),
+        "self_attn.v_proj": (8, 16),
+    }
+    shapes |= {"self_attn.o_proj": (16, 16), "mlp.gate_proj": (24, 16), "mlp.up_proj": (24, 16)}
+    shapes |= {
+        "mlp.down_proj": (16, 24),
+        "input_layernorm": (16,),
+        "post_attention_layernorm": (16,),
+    }
+    shapes = {f"layers.0.{name}": shape for name, shape in shapes.items()}
+    shapes |= {"embed_tokens": (50, 16), "norm": (16,)}
+    rng, header, data = np.random.default_rng(0), {}, b""
+    weights = {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()}
+    for name, value in weights.items():
+        offsets = [len(data), len(data) + value.nbytes]
+        header[f"model.{name}.weight"] = dict(dtype="F32", shape=value.shape, data_offsets=offsets)
+        data += value.tobytes()
+    text = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+    return {name.split(".")[-1]: value.astype(np.float64) for name, value in weights.items()}
+
+
+def next_logits(w, tokens):
+    def norm(x, name):
+        return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6) * w[name]
+
+    def rotated(x):
+        turns = np.exp(1j * np.arange(len(x))[:, None] * 1e4 ** -(np.arange(4) / 4))
+        z = (x[:, :4] + 1j * x[:, 4:]) * turns
+        return np.hstack([z.real, z.imag])
+
+    x = w["embed_tokens"][tokens]
+    q, k, v = (norm(x, "input_layernorm") @ w[f"{name}_proj"].T for name in "qkv")
+    heads = [np.tril(np.exp(rotated(h) @ rotated(k).T / 8**0.5)) for h in np.hsplit(q, 2)]
+    x = x + np.hstack([h / h.sum(1, keepdims=True) @ v for h in heads]) @ w["o_proj"].T
+    gate, up = (norm(x, "post_attention_layernorm") @ w[f"{n}_proj"].T for n in ("gate", "up"))
+    x = x + (gate / (1 + np.exp(-gate)) * up) @ w["down_proj"].T
+    return norm(x[-1], "norm") @ w["embed_tokens"].T
+
+
+@pytest.mark.parametrize("flags", [(), (*CHIP, "--numerics", "f32")])
+def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags):
+    weights, tokens = tiny_model(tmp_path), [3, 14, 15, 9]
+    for _ in range(6):
+        logits = next_logits(weights, tokens)
+        tokens.append(int(logits.argmax()))
+    flags = ("--tokens", "3,14,15,9", "--generate", 6, *flags)
+    got, _ = tilewright.run(tmp_path / "config.json", {}, *flags)
+    assert got[0].tolist() == [tokens[4:]]
+    np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
+
+
+def test_check_runs_the_prompt(tilewright, tmp_path):
+    tiny_model(tmp_path)
+    tilewright("check", tmp_path / "config.json", *CHIP, "--prompt", 20, "--numerics", "f32")
+
+
+def test_weights_that_do_not_match_are_named(tilewright, tmp_path):
+    tiny_model(tmp_path)
+    run = ("run", tmp_path / "config.json", "--out", tmp_path / "out", "--tokens")
+    assert "vocabulary of 50" in tilewright.refuses(*run, "50")
+    assert "gate_proj" in tilewright.refuses(*run, "1", "--dim", "intermediate_size=25")
+    assert "layers.1." in tilewright.refuses(*run, "1", "--dim", "num_hidden_layers=2")
+    weights = tmp_path / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-9])
+    assert "cut off" in tilewright.refuses(*run, "1")
+    assert not (tmp_path / "out").exists()
