@@ -9,13 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static tw_status read_input(tw_arena *arena, const char *text, tw_named_tensor *input,
-                            tw_error *err) {
+tw_named_tensor tw_name_input(tw_arena *arena, const char *text) {
     /* A path may hold '=' too, so one that exists is taken whole. */
     const char *equals = access(text, F_OK) == 0 ? NULL : strchr(text, '=');
-    *input = (tw_named_tensor){.path = equals ? equals + 1 : text};
-    if (equals)
-        input->name = tw_string(arena, text, (size_t)(equals - text));
+    return (tw_named_tensor){equals ? tw_string(arena, text, (size_t)(equals - text)) : NULL,
+                             .path = equals ? equals + 1 : text};
+}
+
+tw_status tw_read_input_file(tw_arena *arena, tw_named_tensor *input, tw_error *err) {
     if (tw_ends_with(input->path, ".pb"))
         return tw_onnx_read_tensor(arena, input->path, &input->tensor, err);
     return tw_npy_read(arena, input->path, &input->tensor, err);
@@ -25,8 +26,8 @@ tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw
     *inputs = (tw_named_tensors){0};
     tw_strings files = tw_option_list(request, "input");
     for (int i = 0; i < files.count; i++) {
-        tw_named_tensor input;
-        TW_TRY(read_input(request->arena, files.items[i], &input, err));
+        tw_named_tensor input = tw_name_input(request->arena, files.items[i]);
+        TW_TRY(tw_read_input_file(request->arena, &input, err));
         TW_PUSH(request->arena, *inputs, input);
     }
     for (int i = 0; i < request->given.count; i++)

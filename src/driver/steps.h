@@ -9,6 +9,10 @@ tw_status tw_load_chip(tw_request *request, const char *source, tw_error *err);
 /* Fails without --chip. */
 tw_status tw_require_chip(const tw_request *request, tw_error *err);
 
+/* One value of --input as a name and a path, and then the tensor in that file. */
+tw_named_tensor tw_name_input(tw_arena *arena, const char *text);
+tw_status tw_read_input_file(tw_arena *arena, tw_named_tensor *input, tw_error *err);
+
 /* The files of --input, then the arrays from memory. */
 tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw_error *err);
 

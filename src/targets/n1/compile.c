@@ -21,7 +21,7 @@ static void put_changes(tw_text *stream, const tw_n1_site *site, const tw_neuron
 static void put_neurons(tw_n1_program *program) {
     const tw_network *network = program->network;
     tw_text *stream = &program->setup[TW_N1_NEURON_PART];
-    tw_neuron defaults = tw_neuron_defaults(), relay = defaults;
+    tw_neuron defaults = tw_neuron_defaults(), relay = tw_n1_relay_neuron();
     for (int p = 0; p < network->populations.count; p++) {
         const tw_population *population = &network->populations.items[p];
         for (int i = 0; i < population->size; i++) {
@@ -29,8 +29,6 @@ static void put_neurons(tw_n1_program *program) {
             put_changes(stream, &program->sites[population->first + i], &defaults, &neuron);
         }
     }
-    relay.threshold = 1;
-    relay.leak = relay.refrac = 0;
     for (int i = network->neuron_count; i < program->site_count; i++)
         put_changes(stream, &program->sites[i], &defaults, &relay);
 }

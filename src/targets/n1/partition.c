@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PARTS = 8 * TW_N1_MOST_CORES, MOST_ROUNDS = 64, SETTLING_SWEEPS = 4 };
+enum { MOST_PARTS = 8 * TW_N1_MOST_CORES, MOST_ROUNDS = 64, MEMBERS_PER_STRAY = 10 };
 
 typedef struct {
     tw_arena *arena;
@@ -58,8 +58,8 @@ static tw_status halve(search *s, tw_arena *scratch, int part, int most, tw_erro
     return TW_OK;
 }
 
-/* Moves a neuron that is short of slots to a part in which it would have enough. */
-static bool settle(search *s, int neuron, int *targets_in) {
+/* Its own part, unless it is short of slots there and would have enough in another. */
+static int better_part(const search *s, int neuron, int *targets_in) {
     const tw_terminal *terminals = tw_terminals_of(&s->problem->axons, neuron);
     int count = s->problem->axons.of[neuron].count, prompt = 0, home = s->part[neuron], best = home;
     for (int k = 0; k < count; k++) {
@@ -73,17 +73,22 @@ static bool settle(search *s, int neuron, int *targets_in) {
         prompt - targets_in[home] > TW_N1_SLOTS && prompt - targets_in[best] <= TW_N1_SLOTS;
     for (int k = 0; k < count; k++)
         targets_in[s->part[terminals[k].target]] = 0;
-    s->part[neuron] = moves ? best : home;
-    return moves;
+    return moves && !s->is_tied[neuron] ? best : home;
 }
 
-static void settle_all(search *s) {
-    int targets_in[MOST_PARTS] = {0};
-    for (int sweep = 0, moved = 1; moved && sweep < SETTLING_SWEEPS; sweep++) {
-        moved = 0;
-        for (int i = 0; i < s->problem->axons.count; i++)
-            moved += !s->is_tied[i] && settle(s, i, targets_in);
+/* Sends home the few neurons that a cut took from their clusters. Where many of a part would go,
+ * there was no cluster to cut along, and their going would only undo the cut. */
+static void settle_strays(search *s, tw_arena *scratch) {
+    int count = s->problem->axons.count, *wanted = TW_NEW(scratch, int, count);
+    int targets_in[MOST_PARTS] = {0}, members[MOST_PARTS] = {0}, leavers[MOST_PARTS] = {0};
+    for (int i = 0; i < count; i++) {
+        wanted[i] = better_part(s, i, targets_in);
+        members[s->part[i]]++;
+        leavers[s->part[i]] += wanted[i] != s->part[i];
     }
+    for (int i = 0; i < count; i++)
+        if (leavers[s->part[i]] * MEMBERS_PER_STRAY <= members[s->part[i]])
+            s->part[i] = wanted[i];
 }
 
 static tw_n1_load *measure(const search *s) {
@@ -103,10 +108,10 @@ static tw_status halve_until_parts_fit(search *s, tw_n1_load **loads, tw_error *
              part++)
             if (tw_n1_is_overfull(s->problem, &(*loads)[part]))
                 TW_TRY(halve(s, scratch, part, (*loads)[part].neurons, err));
-        tw_arena_destroy(scratch);
         if (s->part_count == before)
             return TW_OK;
-        settle_all(s);
+        settle_strays(s, scratch);
+        tw_arena_destroy(scratch);
     }
 }
 

@@ -22,6 +22,13 @@ typedef struct {
     int in_use_count;
 } rewiring;
 
+tw_neuron tw_n1_relay_neuron(void) {
+    tw_neuron neuron = tw_neuron_defaults();
+    neuron.threshold = 1;
+    neuron.leak = neuron.refrac = 0;
+    return neuron;
+}
+
 static bool needs_relay(const int *core, int source, const tw_terminal *terminal) {
     return terminal->delay > 0 && core[terminal->target] != core[source];
 }

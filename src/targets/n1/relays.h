@@ -14,6 +14,9 @@ typedef struct {
     const int *origin; /* of each relay: the neuron whose spikes it repeats */
 } tw_n1_wiring;
 
+/* It fires whenever it gets an input of 1. */
+tw_neuron tw_n1_relay_neuron(void);
+
 /* May point at its arguments. */
 tw_n1_wiring tw_n1_add_relays(tw_arena *arena, const tw_axons *axons, const int *core,
                               int core_count, bool may_use_far_relays);

@@ -1,0 +1,134 @@
+"""Compiling and simulating spiking networks, beside Brian 2 and the N1's own SDK."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from support import n1_networks
+from support.commands import PROGRAM, command_times, peak_bytes
+
+CHIP = ("--chip", "catalyst-n1")
+STEPS = 20000
+# Of the SDK at revision fbfd2e5, on a clustered network of this size. It is not run here.
+SDK_COMPILE_SECONDS, SDK_EVENTS_PER_SECOND = 2.4, 0.55e6
+
+
+def save(network: n1_networks.Network, path: Path) -> Path:
+    path.write_text(json.dumps(network))
+    return path
+
+
+def report(*words: object, repeats: int = 7) -> dict[str, Any]:
+    """With the median of each time."""
+    command = [PROGRAM, *map(str, words), *CHIP, "--json"]
+    runs = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
+    times = [key for key in runs[0] if key.endswith("_seconds")]
+    return {**runs[0], **{key: statistics.median(run[key] for run in runs) for key in times}}
+
+
+def run_brian(network: n1_networks.Network, folder: Path) -> tuple[float, int]:
+    """The median time of its compiled simulation loop alone, and its spikes. The equations are
+    N1's, in floating point, and the arrays are exact there, so the activity is the same."""
+    import brian2
+    import numpy as np
+
+    brian2.set_device("cpp_standalone", directory=str(folder), build_on_run=False)
+    brian2.prefs.core.default_float_dtype = np.float32
+    brian2.prefs.devices.cpp_standalone.extra_make_args_unix = [f"-j{os.cpu_count()}"]
+    brian2.defaultclock.dt = brian2.ms
+    (population,), (connection,) = network["populations"], network["connections"]
+    model = "v : 1\narrived : 1\nwait : 1"
+    constants = population["params"]
+    neurons = brian2.NeuronGroup(
+        population["size"],
+        model,
+        threshold="v >= threshold",
+        reset="v = 0; wait = refrac",
+        namespace=constants,
+    )
+    neurons.run_regularly(
+        "v = clip(v + arrived - leak, 0, inf) * int(wait == 0); wait = clip(wait - 1, 0, inf); arrived = 0",
+        when="groups",
+    )
+    rows = np.array(connection["synapses"])
+    synapses = brian2.Synapses(neurons, neurons, "w : 1", on_pre="arrived_post += w")
+    synapses.connect(i=rows[:, 0], j=rows[:, 1])
+    synapses.w = rows[:, 2]
+    kicks = np.array([(n, kick["step"]) for kick in network["stimulus"] for n in kick["neurons"]])
+    source = brian2.SpikeGeneratorGroup(
+        len(neurons), kicks[:, 0], kicks[:, 1] * brian2.ms, when="start"
+    )
+    kicker = brian2.Synapses(source, neurons, on_pre="arrived_post += 1000")
+    kicker.connect(j="i")
+    kicker.pre.when = "before_groups"
+    monitor = brian2.SpikeMonitor(neurons)
+    brian2.Network(neurons, synapses, source, kicker, monitor).run(network["steps"] * brian2.ms)
+    brian2.device.build(directory=str(folder), run=False)
+    times = []
+    for _ in range(3):
+        brian2.device.run(with_output=False)
+        times.append(brian2.device._last_run_time)
+    return statistics.median(times), int(monitor.num_spikes)
+
+
+def clustered(folder: Path) -> None:
+    synapses = n1_networks.clustered_synapses(4, 31, 1.5)
+    network = n1_networks.listed(synapses, STEPS)
+    path = save(network, folder / "clustered.json")
+    ours = report("run", path, "--out", folder)
+    rate = ours["synaptic_events"] / ours["run_seconds"]
+    whole = command_times(PROGRAM, "compile", path, *CHIP, "--emit", "n1", "--out", folder)
+    print(
+        f"{ours['neurons']} neurons and {ours['synapses']} synapses compile in"
+        f" {ours['compile_seconds'] * 1e3:.1f} ms, {SDK_COMPILE_SECONDS / ours['compile_seconds']:.0f}x"
+        f" the SDK's {SDK_COMPILE_SECONDS} s (target at least 200x); the whole command, with reading"
+        f" the JSON and writing the listing, takes {whole.wall * 1e3:.0f} ms"
+    )
+    print(
+        f"{STEPS} steps, with the upload and spikes.csv: {rate / 1e6:.0f} million synaptic events a"
+        f" second, {rate / SDK_EVENTS_PER_SECOND:.0f}x the SDK's {SDK_EVENTS_PER_SECOND / 1e6}"
+        " million (target at least 200x)"
+    )
+    seconds, spikes = run_brian(network, folder / "brian")
+    print(
+        f"Brian 2 standalone: {seconds:.3f} s for {spikes} spikes, against {ours['run_seconds']:.3f} s"
+        f" for {ours['spikes']}, {seconds / ours['run_seconds']:.2f}x (target above 1x)"
+    )
+
+
+def placements(folder: Path) -> None:
+    shuffled = n1_networks.listed(n1_networks.clustered_synapses(4, 31, 1.5), 50, shuffled=True)
+    for name, network in (("shuffled clusters", shuffled), ("uniform", n1_networks.uniform(50, 1))):
+        ours = report("check", save(network, folder / "placed.json"), repeats=3)
+        print(
+            f"{name}, {ours['synapses']} synapses: {ours['cores_used']} cores and {ours['relays']}"
+            f" relays by {ours['placement']}, in {ours['compile_seconds'] * 1e3:.0f} ms; check {ours['verdict']}"
+        )
+
+
+def full_chip(folder: Path) -> None:
+    synapses = n1_networks.clustered_synapses(128, 30, 1)
+    path = save(n1_networks.listed(synapses, 1000), folder / "full.json")
+    peak = peak_bytes(PROGRAM, "run", path, *CHIP, "--out", folder)
+    one, many = (
+        report("run", path, "--out", folder, *flags, repeats=3) for flags in (["--threads=1"], [])
+    )
+    print(
+        f"{one['neurons']} neurons and {one['synapses']} synapses: peak memory {peak / 1e6:.0f} MB"
+        f" (target under 300 MB); {one['run_seconds']:.2f} s on one thread and"
+        f" {many['run_seconds']:.2f} s on all"
+    )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (clustered, placements, full_chip):
+            part(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

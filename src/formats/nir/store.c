@@ -1,0 +1,151 @@
+#include "formats/nir/store.h"
+
+#include "base/file.h"
+#include "base/integer.h"
+#include "base/text.h"
+
+#include <hdf5.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_STRINGS = 1 << 20, MOST_STRING_BYTES = 1 << 26 };
+
+static void release(void *id) {
+    H5Idec_ref(*(hid_t *)id);
+}
+
+static hid_t kept(tw_arena *arena, hid_t id) {
+    if (id >= 0)
+        tw_arena_defer(arena, release, TW_CLONE(arena, &id, 1));
+    return id;
+}
+
+tw_status tw_h5_open_file(tw_arena *arena, const char *path, tw_h5_group *root, tw_error *err) {
+    tw_bytes unused;
+    TW_TRY(tw_map_file(arena, path, &unused, err)); /* for its account of a missing file */
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    hid_t access = kept(arena, H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_file_locking(access, false, true);
+    *root = kept(arena, H5Fopen(path, H5F_ACC_RDONLY, access));
+    if (*root < 0)
+        return tw_fail(err, TW_BAD_INPUT, "%s: this is not an HDF5 file, or it is cut off", path);
+    return TW_OK;
+}
+
+/* A link may not lead to another file. */
+bool tw_h5_has(tw_h5_group group, const char *name) {
+    H5L_info_t link;
+    return H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+}
+
+tw_status tw_h5_open_group(tw_arena *arena, tw_h5_group parent, const char *name,
+                           tw_h5_group *group, tw_error *err) {
+    *group = tw_h5_has(parent, name) ? kept(arena, H5Gopen2(parent, name, H5P_DEFAULT)) : -1;
+    return *group >= 0 ? TW_OK : tw_fail(err, TW_BAD_INPUT, "there is no group '%s'", name);
+}
+
+tw_status tw_h5_members(tw_arena *arena, tw_h5_group group, int most, tw_strings *names,
+                        tw_error *err) {
+    H5G_info_t facts;
+    *names = (tw_strings){0};
+    if (H5Gget_info(group, &facts) < 0)
+        return tw_fail(err, TW_BAD_INPUT, "a group is damaged");
+    if (facts.nlinks > (hsize_t)most)
+        return tw_fail(err, TW_UNSUPPORTED, "a graph may have at most %d nodes", most);
+    for (hsize_t i = 0; i < facts.nlinks; i++) {
+        char name[1024];
+        ssize_t length = H5Lget_name_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_INC, i, name,
+                                            sizeof name, H5P_DEFAULT);
+        if (length < 0 || (size_t)length >= sizeof name)
+            return tw_fail(err, TW_BAD_INPUT, "the name of a node is damaged, or too long");
+        TW_PUSH(arena, *names, tw_string(arena, name, (size_t)length));
+    }
+    return TW_OK;
+}
+
+typedef struct {
+    hid_t id, type, space;
+    tw_type shape;
+    int64_t count;
+} dataset;
+
+static tw_status open_dataset(tw_arena *arena, tw_h5_group group, const char *name, dataset *set,
+                              tw_error *err) {
+    *set = (dataset){.id = tw_h5_has(group, name) ? kept(arena, H5Dopen2(group, name, H5P_DEFAULT))
+                                                  : -1};
+    if (set->id < 0)
+        return tw_fail(err, TW_BAD_INPUT, "'%s' is missing", name);
+    set->type = kept(arena, H5Dget_type(set->id));
+    set->space = kept(arena, H5Dget_space(set->id));
+    hsize_t dims[H5S_MAX_RANK];
+    set->shape = (tw_type){TW_F32, H5Sget_simple_extent_dims(set->space, dims, NULL), {0}};
+    if (set->shape.rank < 0 || set->shape.rank > TW_MAX_RANK)
+        return tw_fail(err, TW_BAD_INPUT, "'%s' is damaged, or has over %d axes", name,
+                       TW_MAX_RANK);
+    if (H5Pget_external_count(kept(arena, H5Dget_create_plist(set->id))) != 0)
+        return tw_fail(err, TW_UNSUPPORTED, "'%s' is kept in another file", name);
+    for (int i = 0; i < set->shape.rank; i++)
+        set->shape.dims[i] = dims[i] > INT32_MAX ? INT32_MAX : (int64_t)dims[i];
+    set->count = H5Sget_simple_extent_type(set->space) == H5S_NULL ? 0 : tw_elements(&set->shape);
+    return TW_OK;
+}
+
+static tw_status read_dataset(const dataset *set, const char *name, hid_t type, void *values,
+                              tw_error *err) {
+    if (set->count == 0 || H5Dread(set->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0)
+        return TW_OK;
+    return tw_fail(err, TW_BAD_INPUT, "'%s' is damaged, or compressed with neither gzip nor szip",
+                   name);
+}
+
+bool tw_h5_holds_text(tw_arena *arena, tw_h5_group group, const char *name) {
+    dataset set;
+    return open_dataset(arena, group, name, &set, &(tw_error){0}) == TW_OK &&
+           H5Tget_class(set.type) == H5T_STRING;
+}
+
+tw_status tw_h5_read_numbers(tw_arena *arena, tw_h5_group group, const char *name,
+                             int64_t *allowance, tw_nir_array *array, tw_error *err) {
+    tw_arena *scratch = tw_arena_create(arena);
+    dataset set;
+    TW_TRY(open_dataset(scratch, group, name, &set, err));
+    H5T_class_t class = H5Tget_class(set.type);
+    if ((class != H5T_INTEGER && class != H5T_FLOAT) || set.count == 0)
+        return tw_fail(err, TW_BAD_INPUT, "'%s' must hold numbers", name);
+    if ((*allowance -= set.count) < 0)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "'%s' takes the file past the limit of %" PRId64 " numbers", name,
+                       TW_NIR_MOST_VALUES);
+    *array = (tw_nir_array){set.shape, (int)set.count, TW_NEW(arena, double, set.count)};
+    TW_TRY(read_dataset(&set, name, H5T_NATIVE_DOUBLE, array->values, err));
+    for (int i = 0; i < array->count; i++)
+        if (!isfinite(array->values[i]))
+            return tw_fail(err, TW_BAD_INPUT, "'%s' holds %g", name, array->values[i]);
+    tw_arena_destroy(scratch);
+    return TW_OK;
+}
+
+tw_status tw_h5_read_strings(tw_arena *arena, tw_h5_group group, const char *name,
+                             tw_strings *strings, tw_error *err) {
+    tw_arena *scratch = tw_arena_create(arena);
+    dataset set;
+    *strings = (tw_strings){0};
+    TW_TRY(open_dataset(scratch, group, name, &set, err));
+    if (set.count > 0 && H5Tget_class(set.type) != H5T_STRING)
+        return tw_fail(err, TW_BAD_INPUT, "'%s' must hold text", name);
+    bool varies = H5Tis_variable_str(set.type) > 0;
+    size_t size = varies ? sizeof(char *) : H5Tget_size(set.type);
+    if (set.count > MOST_STRINGS || tw_mul_sat(set.count, (int64_t)size) > MOST_STRING_BYTES)
+        return tw_fail(err, TW_UNSUPPORTED, "'%s' is too large", name);
+    char *stored = tw_alloc(scratch, set.count, size);
+    TW_TRY(read_dataset(&set, name, set.type, stored, err));
+    for (int64_t i = 0; i < set.count; i++) {
+        const char *text = varies ? ((char **)stored)[i] : stored + (size_t)i * size;
+        TW_PUSH(arena, *strings,
+                tw_format(arena, "%.*s", varies ? -1 : (int)size, text ? text : ""));
+    }
+    if (varies)
+        H5Dvlen_reclaim(set.type, set.space, H5P_DEFAULT, stored);
+    tw_arena_destroy(scratch);
+    return TW_OK;
+}
