@@ -16,7 +16,7 @@ matrix:
   fidelity: HiFi4
   accumulate: f32
   unpack_bandwidth: 49 B/cycle
-  product_overhead: 2.5
+  product_overhead: 3
   block_cycles: 100
 scratchpad: {size: 1401888, reserved: 97248}
 dram:
@@ -26,5 +26,6 @@ dram:
   efficiency: 0.92
   latency: 100
   page_cycles: 12
+  mixed_write_efficiency: 0.33
   burst: 32
   banks: (0,11) (0,1) (0,5) (0,7) (5,1) (5,11) (5,2) (5,9) (5,8) (5,3) (5,5) (5,7)

@@ -29,7 +29,11 @@ typedef struct {
     tw_dispatch dispatch;
     int64_t hop_cycles, multicast_cycles;
     int64_t page_cycles; /* to find a page of an interleaved buffer, beyond dma.issue_cycles */
-    int64_t reserved;    /* the L1 address of the scratchpad's byte 0 */
+    /* Packets on dynamic virtual channels interleave, and a bank that several cores write to then
+     * sustains only this share of its peak. */
+    bool dynamic_channels;
+    double mixed_write_efficiency;
+    int64_t reserved; /* the L1 address of the scratchpad's byte 0 */
     tw_fidelity fidelity;
     int64_t dst_bytes; /* that one sub-block may fill */
     double unpack_bandwidth, pack_bandwidth;

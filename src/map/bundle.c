@@ -120,8 +120,8 @@ static bool may_lead_chain(const tw_mapper *mapper, const tw_work *work) {
 
 static bool try_chain(tw_mapper *mapper, const tw_work *first, const tw_work *second,
                       tw_bundle *chain) {
-    if (first->pins || second->pins || mapper->options->plain_stages ||
-        !may_lead_chain(mapper, first) || !tw_make_chain(mapper->arena, first, second, chain))
+    if (first->pins || second->pins || !may_lead_chain(mapper, first) ||
+        !tw_make_chain(mapper->arena, first, second, chain))
         return false;
     double chained = cycles_of(mapper, *chain);
     if (mapper->options->fusion == TW_FUSION_VENDOR || isinf(chained))
@@ -153,8 +153,7 @@ static int *find_feeders(tw_mapper *mapper, const tw_work *works, int count) {
 
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
     int64_t longest = tw_longest_row(mapper->chip);
-    tw_fusion_rules rules = {mapper->options->fusion, longest,
-                             mapper->options->plain_stages ? 0 : longest, false, TW_MOST_INPUTS};
+    tw_fusion_rules rules = {mapper->options->fusion, longest, longest, false, TW_MOST_INPUTS};
     tw_nests nests;
     TW_TRY(tw_fuse(mapper->arena, mapper->graph, &rules, &nests, err));
     tw_work *works = TW_NEW(mapper->arena, tw_work, nests.count);
@@ -167,6 +166,8 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
                                      mapper->chip, rules.policy);
     }
     int count = tw_settle_values(mapper, works, nests.count);
+    for (int i = 0; i < count; i++)
+        tw_follow_tiles(&works[i]);
     TW_TRY(tw_attach_pins(mapper, works, count, err));
 
     /* A chain runs where its second work would. */

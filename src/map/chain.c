@@ -4,20 +4,6 @@
 #include "map/space.h"
 
 #include <math.h>
-#include <string.h>
-
-static void split_axis(tw_work *work, int axis, int64_t inner) {
-    size_t moved = (size_t)(work->rank++ - axis);
-    work->loop_rank++;
-    memmove(&work->axes[axis + 1], &work->axes[axis], moved * sizeof(tw_axis));
-    work->axes[axis].extent /= inner;
-    work->axes[axis + 1].extent = inner;
-    for (int i = 0; i < work->operand_count; i++) {
-        int64_t *strides = work->operands[i].access.strides;
-        memmove(&strides[axis + 1], &strides[axis], moved * sizeof *strides);
-        strides[axis] *= inner;
-    }
-}
 
 /* Splits the work's axes wherever the other work has an axis that begins inside one. */
 static bool cut_like(tw_work *work, const tw_access *access, const tw_access *other) {
@@ -29,7 +15,7 @@ static bool cut_like(tw_work *work, const tw_access *access, const tw_access *ot
             if (cut % stride || work->axes[axis].extent % (cut / stride) ||
                 work->rank == TW_MAX_AXES)
                 return false;
-            split_axis(work, axis, cut / stride);
+            tw_work_split_axis(work, axis, cut / stride);
         }
     return true;
 }

@@ -14,7 +14,7 @@ enum { STREAMED_GRANULE = 8, RUN_GRANULE = 32 };
 
 int64_t tw_granule(const tw_chip *chip, const tw_work *work, int axis) {
     if (work->tiled >> axis & 1)
-        return work->loop_rank == 1 ? TW_TILE * TW_TILE : TW_TILE;
+        return TW_TILE;
     tw_side side = TW_SIDE_M;
     while (side < TW_SIDE_COUNT && (!work->sides[side].count || work->sides[side].axes[0] != axis))
         side++;

@@ -67,6 +67,21 @@ void tw_describe_operand(tw_work_operand *operand, const tw_value *value) {
     operand->layout = tw_value_buffer(value, value->memory).layout;
 }
 
+void tw_follow_tiles(tw_work *work) {
+    const tw_work_operand *output = tw_work_output(work);
+    int64_t columns = output->layout.columns;
+    if (work->kind != TW_NEST_FORMULA || columns < 2 || work->rank > work->loop_rank ||
+        work->rank == TW_MAX_AXES || !output->lane_count)
+        return;
+    int axis = output->lanes[output->lane_count - 1];
+    const tw_axis *inner = &work->axes[axis];
+    if (inner->role == TW_AXIS_KEPT && output->access.strides[axis] == 1 &&
+        inner->extent > columns && inner->extent % columns == 0) {
+        tw_work_split_axis(work, axis, columns);
+        tw_work_analyse(work);
+    }
+}
+
 tw_memory tw_resident_memory(const tw_chip *chip) {
     return tw_mesh_of(chip) ? TW_SHARED : TW_SCRATCHPAD;
 }

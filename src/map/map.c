@@ -9,6 +9,11 @@
 
 /* Of a strategy's estimate over the best one, and of a stage's share of the whole. */
 static const double WORTH_TIMING = 1.08, WORTH_POLISHING = 0.08;
+/* A mesh takes far longer to time. */
+static const double WORTH_POLISHING_ON_MESH = 0.5;
+
+/* Left free on a mesh, where an emitted formula keeps its constants and row sums in tiles. */
+enum { KERNEL_TILE_BYTES = 48 << 10 };
 
 /* How many bytes of values may stay in the scratchpad between stages. */
 typedef struct {
@@ -24,8 +29,7 @@ typedef TW_LIST(strategy) strategies;
 static strategies list_strategies(tw_mapper *mapper) {
     strategies all = {0};
     int64_t size = mapper->chip->scratchpad.size;
-    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1 &&
-                    !mapper->options->plain_stages;
+    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1;
     if (may_keep && tw_mesh_of(mapper->chip)) { /* all the cores' L1 is room for most activations */
         TW_PUSH(mapper->arena, all, (strategy){.budget = size / 2});
         may_keep = false;
@@ -53,6 +57,8 @@ static int64_t cores_of(const tw_mapper *mapper, const tw_bundle *bundle) {
 static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
     int64_t size = mapper->chip->scratchpad.size, step = tw_max(size / 8, 1);
     int64_t rounded = size - tw_round_up(stage->base, step);
+    if (tw_mesh_of(mapper->chip))
+        rounded -= tw_min(KERNEL_TILE_BYTES, step);
     return rounded > 0 && !stage->bundle.works->pins ? rounded : size - stage->base;
 }
 
@@ -135,9 +141,10 @@ static tw_status choose_strategy(tw_mapper *mapper, tw_error *err) {
         best = !best || plan->cycles < best->cycles ? plan : best;
     }
     adopt(mapper, best, INFINITY);
+    double share = tw_mesh_of(mapper->chip) ? WORTH_POLISHING_ON_MESH : WORTH_POLISHING;
     for (int i = 0; i < mapper->stages.count; i++) {
         tw_planned_stage *stage = &mapper->stages.items[i];
-        if ((double)stage->choice->cycles > WORTH_POLISHING * best->cycles)
+        if ((double)stage->choice->cycles > share * best->cycles)
             TW_TRY(tw_polish(mapper, &stage->bundle, stage->choice, err));
     }
     return TW_OK;

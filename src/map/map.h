@@ -22,8 +22,6 @@ typedef struct {
      * that is updated in place, as a KV cache is. It is stored as `state_dtype` if that is set. */
     bool keeps_state, overrides_state;
     tw_dtype state_dtype;
-    /* Each stage is one product or one formula, and only pinned values stay out of DRAM. */
-    bool plain_stages;
     const tw_mapping *mapping; /* may be NULL */
     bool is_part; /* the graph is part of a model, so the mapping may name layers that it lacks */
     /* If set, receives the schedule that was chosen, as the text of a mapping file. */

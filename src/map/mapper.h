@@ -48,6 +48,8 @@ void tw_tile_value(const tw_mapper *mapper, tw_value *value, const tw_type *type
 void tw_shard_value(tw_value *value, int64_t grid_x, int64_t grid_y);
 tw_buffer tw_value_buffer(const tw_value *value, tw_memory memory); /* without a name */
 void tw_describe_operand(tw_work_operand *operand, const tw_value *value);
+/* Cuts a formula's innermost axis where the rows of its result end, so that blocks are tiles. */
+void tw_follow_tiles(tw_work *work);
 /* Of values that stay in the scratchpads. On a mesh they are sharded, and any core can reach them.
  */
 tw_memory tw_resident_memory(const tw_chip *chip);

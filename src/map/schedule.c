@@ -81,7 +81,7 @@ static int64_t in_whole_tiles(const tw_work *work, const tw_schedule *schedule, 
                               bool is_line) {
     if (!tw_mesh_of(work->chip))
         return elements;
-    if (is_line && schedule->tiled && work->loop_rank > 1)
+    if (is_line && schedule->tiled)
         elements = tw_mul_sat(elements, TW_TILE);
     return tw_round_up(tw_min(elements, INT64_MAX / 2), TW_TILE * TW_TILE);
 }
@@ -109,13 +109,13 @@ double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned 
     return share;
 }
 
-/* A mesh's movement engines cannot cast, but its packer can as it writes a shard. */
-static bool array_writes_output(const tw_work *work) {
+/* A mesh's movement engines cannot cast. */
+static bool array_writes_output(const tw_work *work, const tw_schedule *schedule) {
     if (work->kind != TW_NEST_CONTRACTION || !tw_work_only_stores(work))
         return false;
     const tw_work_operand *output = tw_work_output(work);
     bool copy_casts =
-        tw_mesh_of(work->chip) ? output->memory == TW_SHARED : output->memory != TW_SCRATCHPAD;
+        tw_mesh_of(work->chip) ? schedule->packs_into_shard : output->memory != TW_SCRATCHPAD;
     return copy_casts || output->dtype == work->accumulator;
 }
 
@@ -149,7 +149,7 @@ tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const 
     ring.slots = (int)tw_min(ring.slots, loops->visits[ring.level]);
 
     /* Sums that are built up in the ring keep their full width until they leave it. */
-    if (operand->use == TW_USE_OUTPUT && array_writes_output(work))
+    if (operand->use == TW_USE_OUTPUT && array_writes_output(work, schedule))
         ring.dtype = work->accumulator;
     else if (operand->use == TW_USE_OUTPUT && work->kind == TW_NEST_FORMULA &&
              loops->tile_loops < loops->loop_count && tw_dtypes[ring.dtype].is_float)
@@ -159,7 +159,8 @@ tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const 
 
 tw_ring tw_accumulator_ring(const tw_work *work, const tw_schedule *schedule,
                             const tw_loops *loops) {
-    tw_ring ring = {.exists = work->kind == TW_NEST_CONTRACTION && !array_writes_output(work),
+    tw_ring ring = {.exists =
+                        work->kind == TW_NEST_CONTRACTION && !array_writes_output(work, schedule),
                     .level = loops->tile_loops,
                     .slots = (int)tw_min(schedule->output_slots, loops->visits[loops->tile_loops]),
                     .dtype = work->accumulator,

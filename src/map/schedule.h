@@ -25,7 +25,9 @@ typedef struct {
     int64_t block[TW_MAX_AXES];   /* what one operation covers */
     tw_side order[TW_SIDE_COUNT]; /* outermost first; k is last unless partial sums spill */
     tw_split split;
-    unsigned tiled; /* the work's, or none if whole tiles do not fit */
+    unsigned tiled;       /* the work's, or none if whole tiles do not fit */
+    int packs_into_shard; /* the sums are cast as they go to a resident result, which saves a ring
+                           */
     int input_slots, output_slots;
 } tw_schedule;
 

@@ -68,9 +68,15 @@ static double try_slots(block_search *search, const tw_loops *loops, int inputs,
 static double try_order(block_search *search, const tw_side *order) {
     memcpy(search->trial.schedules[0].order, order, TW_SIDE_COUNT * sizeof *order);
     tw_loops loops = tw_loops_of(search->work, search->trial.schedules);
+    search->trial.schedules->packs_into_shard = false;
     double merit = try_slots(search, &loops, 2, 2);
     if (isinf(merit)) {
-        merit = fmin(try_slots(search, &loops, 2, 1), try_slots(search, &loops, 1, 2));
+        merit = try_slots(search, &loops, 2, 1);
+        if (isinf(merit) && search->work->pins && tw_work_output(search->work)->layout.shard_rows) {
+            search->trial.schedules->packs_into_shard = true;
+            merit = try_slots(search, &loops, 2, 1);
+        }
+        merit = fmin(merit, try_slots(search, &loops, 1, 2));
         return isinf(merit) ? try_slots(search, &loops, 1, 1) : merit;
     }
     for (int slots = 3; slots <= MOST_SLOTS && search->trial.estimate.wants_slots; slots++)

@@ -64,6 +64,19 @@ tw_work tw_work_copy(tw_arena *arena, const tw_work *work) {
     return copy;
 }
 
+void tw_work_split_axis(tw_work *work, int axis, int64_t inner) {
+    size_t moved = (size_t)(work->rank++ - axis);
+    work->loop_rank++;
+    memmove(&work->axes[axis + 1], &work->axes[axis], moved * sizeof(tw_axis));
+    work->axes[axis].extent /= inner;
+    work->axes[axis + 1].extent = inner;
+    for (int i = 0; i < work->operand_count; i++) {
+        int64_t *strides = work->operands[i].access.strides;
+        memmove(&strides[axis + 1], &strides[axis], moved * sizeof *strides);
+        strides[axis] *= inner;
+    }
+}
+
 unsigned tw_work_axes(const tw_work *work, tw_axis_role role) {
     unsigned axes = 0;
     for (int axis = 0; axis < work->rank; axis++)

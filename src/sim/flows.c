@@ -23,69 +23,109 @@ void tw_network_start(tw_network *network, tw_flow *flow, tw_ticks now) {
     flow->rate = flow->most_rate;
     flow->ends = TW_NEVER;
     TW_PUSH(network->arena, network->running, flow);
+    for (network->loads += flow->load_count; network->users.count < network->loads;)
+        TW_PUSH(network->arena, network->users, (tw_resource_user){0});
     network->changed = true;
 }
 
-/* The rate at which the flow's tightest resource would fill, were all unsettled flows as fast. */
-static double fair_rate(const tw_resource *resources, const tw_flow *flow) {
-    double rate = INFINITY;
-    for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++) {
-        double fair = resources[load->resource].left / resources[load->resource].demand;
-        rate = fair < rate ? fair : rate;
-    }
-    return rate;
+static void reset(tw_resource *resource, int64_t solution) {
+    resource->left = resource->capacity;
+    resource->demand = resource->wanted = 0;
+    resource->solution = solution;
+    resource->unsettled = 0;
+    resource->last_user = -1;
 }
 
-/* Returns the least fair rate, having put each flow's own in its `rate`. */
-static double find_fair_rates(tw_resource *resources, tw_flow *const *flows, int count) {
-    for (int i = 0; i < count; i++)
-        for (int j = 0; j < flows[i]->load_count; j++)
-            resources[flows[i]->loads[j].resource].demand = 0;
-    for (int i = 0; i < count; i++)
-        for (int j = 0; j < flows[i]->load_count; j++)
-            resources[flows[i]->loads[j].resource].demand +=
-                flows[i]->loads[j].share * flows[i]->copies;
-    double least = INFINITY;
-    for (int i = 0; i < count; i++) {
-        flows[i]->rate = fair_rate(resources, flows[i]);
-        least = flows[i]->rate < least ? flows[i]->rate : least;
+/* Lists each resource's users, and keeps as contested those that could hold a flow back. */
+static void gather_demands(tw_network *network) {
+    tw_resource *resources = network->resources.items;
+    tw_resource_user *users = network->users.items;
+    int count = 0;
+    network->contested.count = 0;
+    network->solutions++;
+    for (int i = 0; i < network->running.count; i++) {
+        tw_flow *flow = network->running.items[i];
+        double copies = flow->copies, most_rate = flow->most_rate;
+        flow->rate = 0;
+        for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++) {
+            tw_resource *resource = &resources[load->resource];
+            if (resource->solution != network->solutions)
+                reset(resource, network->solutions);
+            bool was_contested = resource->wanted > resource->left;
+            resource->demand += load->share * copies;
+            resource->wanted += load->share * copies * most_rate;
+            if (++resource->unsettled == 2)
+                resource->left *= 1 - resource->crowding;
+            users[count] = (tw_resource_user){i, resource->last_user};
+            resource->last_user = count++;
+            if (!was_contested && resource->wanted > resource->left)
+                TW_PUSH(network->arena, network->contested, load->resource);
+        }
     }
+}
+
+/* The least rate at which some resource would fill, were all its unsettled flows as fast. */
+static double find_fair_rates(tw_network *network) {
+    double least = INFINITY;
+    int kept = 0;
+    for (int i = 0; i < network->contested.count; i++) {
+        tw_resource *resource = &network->resources.items[network->contested.items[i]];
+        if (!resource->unsettled || resource->demand <= 0)
+            continue;
+        network->contested.items[kept++] = network->contested.items[i];
+        resource->fair = resource->left / resource->demand;
+        least = resource->fair < least ? resource->fair : least;
+    }
+    network->contested.count = kept;
     return least;
 }
 
-/* One round of progressive filling. It settles the flows that their own limit holds back or, if
- * there are none, those on the fullest resource. The rest move to the front; returns how many. */
-static int settle_slowest(tw_resource *resources, tw_flow **flows, int count) {
-    double level = find_fair_rates(resources, flows, count);
-    bool self_limited = false;
-    for (int i = 0; i < count; i++)
-        self_limited |= flows[i]->most_rate <= level;
-    int unsettled = 0;
-    for (int i = 0; i < count; i++) {
-        tw_flow *flow = flows[i];
-        if (self_limited ? flow->most_rate > level : flow->rate > level * (1 + 1e-9)) {
-            flows[i] = flows[unsettled];
-            flows[unsettled++] = flow;
-            continue;
-        }
-        flow->rate = self_limited ? flow->most_rate : level;
-        for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++)
-            resources[load->resource].left -= load->share * flow->copies * flow->rate;
+static void settle(tw_resource *resources, tw_flow *flow, double rate) {
+    flow->rate = rate;
+    for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++) {
+        tw_resource *resource = &resources[load->resource];
+        resource->left -= load->share * flow->copies * rate;
+        resource->demand -= load->share * flow->copies;
+        resource->unsettled--;
     }
-    return unsettled;
+}
+
+/* One round of progressive filling. It settles the flows that their own limit holds back or, if
+ * there are none, those on the fullest resources. Returns how many. */
+static int settle_slowest(tw_network *network, double level) {
+    tw_resource *resources = network->resources.items;
+    tw_flow **flows = network->running.items;
+    int settled = 0;
+    for (int i = 0; i < network->running.count; i++)
+        if (flows[i]->rate == 0 && flows[i]->most_rate <= level) {
+            settle(resources, flows[i], flows[i]->most_rate);
+            settled++;
+        }
+    if (settled)
+        return settled;
+    const tw_resource_user *users = network->users.items;
+    for (int i = 0; i < network->contested.count; i++) {
+        const tw_resource *resource = &resources[network->contested.items[i]];
+        for (int user = resource->last_user; resource->fair <= level * (1 + 1e-9) && user >= 0;
+             user = users[user].earlier)
+            if (flows[users[user].flow]->rate == 0) {
+                settle(resources, flows[users[user].flow], level);
+                settled++;
+            }
+    }
+    return settled;
 }
 
 tw_ticks tw_network_next_end(tw_network *network) {
     if (!network->changed)
         return network->running.count ? network->next_end : TW_NEVER;
-    tw_resource *resources = network->resources.items;
     tw_flow **flows = network->running.items;
-    for (int i = 0; i < network->running.count; i++)
-        for (int j = 0; j < flows[i]->load_count; j++)
-            resources[flows[i]->loads[j].resource].left =
-                resources[flows[i]->loads[j].resource].capacity;
-    for (int unsettled = network->running.count; unsettled;)
-        unsettled = settle_slowest(resources, flows, unsettled);
+    gather_demands(network);
+    double level = 0; /* it can only rise, whatever the rounding */
+    for (int unsettled = network->running.count; unsettled;) {
+        level = fmax(find_fair_rates(network), level);
+        unsettled -= settle_slowest(network, level);
+    }
     network->next_end = TW_NEVER;
     for (int i = 0; i < network->running.count; i++) {
         tw_flow *flow = flows[i];
@@ -102,6 +142,7 @@ tw_flow *tw_network_take_ended(tw_network *network, tw_ticks now) {
         tw_flow *flow = network->running.items[i];
         if (flow->ends <= now) {
             tw_network_advance(network, now);
+            network->loads -= flow->load_count;
             network->running.items[i] = network->running.items[--network->running.count];
             network->changed = true;
             return flow;

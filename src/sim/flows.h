@@ -24,8 +24,17 @@ typedef struct {
 
 typedef struct {
     double capacity; /* bytes per tick */
-    double left, demand;
+    double crowding; /* the share of it that is lost while several flows use it */
+    /* The rest is for working out the rates, and is stale unless `solution` is the latest. */
+    double left, demand, fair;
+    double wanted; /* by its flows at their own limits */
+    int64_t solution;
+    int unsettled, last_user;
 } tw_resource;
+
+typedef struct {
+    int flow, earlier; /* the resource's user before this one, or -1 */
+} tw_resource_user;
 
 /* Start one as `{.arena = arena}`. */
 typedef struct {
@@ -35,6 +44,10 @@ typedef struct {
     tw_ticks now;      /* at which `remaining` is right */
     tw_ticks next_end; /* unless `changed` */
     bool changed;      /* the rates must be worked out again */
+    int64_t solutions;
+    tw_ints contested;
+    TW_LIST(tw_resource_user) users; /* has room for all `loads` of the running flows */
+    int loads;
 } tw_network;
 
 /* Returns the new resource's number; they count from 0. */

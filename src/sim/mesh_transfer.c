@@ -13,8 +13,9 @@ struct tw_router {
     double least_cycles, latency, link_bytes;
 };
 
+/* The links, then the banks, then each bank's writes on dynamic channels. */
 static int resource_count(const tw_mesh *mesh) {
-    return tw_link_count(mesh) + mesh->bank_count;
+    return tw_link_count(mesh) + 2 * mesh->bank_count;
 }
 
 tw_router *tw_router_create(tw_arena *arena, const tw_chip *chip) {
@@ -29,6 +30,10 @@ void tw_add_mesh_resources(tw_network *network, const tw_chip *chip) {
     double bank = tw_bytes_per_cycle(chip, TW_DRAM) / mesh->bank_count;
     for (int i = 0, links = tw_link_count(mesh); i < links + mesh->bank_count; i++)
         tw_network_add_resource(network, i < links ? chip->noc.bandwidth / chip->clock : bank);
+    for (int i = 0; i < mesh->bank_count; i++) {
+        tw_network_add_resource(network, bank / chip->dram.efficiency);
+        TW_LAST(network->resources).crowding = 1 - mesh->mixed_write_efficiency;
+    }
 }
 
 /* How many elements an access has, and how many of them lie next to each other. */
@@ -44,11 +49,16 @@ static void measure(const tw_mesh_access *access, double *elements, double *run)
         }
 }
 
+/* A shard that is one tile wide holds its elements in order, so a run of them is one call. */
+static bool is_tiled(const tw_buffer_layout *layout) {
+    return layout->columns && !(layout->shard_rows && layout->columns == TW_TILE);
+}
+
 tw_pages tw_pages_of(const tw_mesh_access *access) {
     const tw_buffer *buffer = access->buffer;
     double elements, run, size = tw_dtypes[buffer->dtype].bytes_per_16 / 16.0, side = TW_TILE;
     measure(access, &elements, &run);
-    if (!buffer->layout.columns || elements == 0)
+    if (!is_tiled(&buffer->layout) || elements == 0)
         return (tw_pages){elements / run, elements * size};
     double tiles = ceil(run / side) * ceil(elements / run / side);
     if (run > (double)buffer->layout.columns || run == elements) {
@@ -62,7 +72,7 @@ tw_pages tw_pages_of(const tw_mesh_access *access) {
 
 double tw_issue_cycles(const tw_chip *chip, const tw_buffer *buffer, tw_pages pages) {
     bool is_paged =
-        buffer->layout.columns || (buffer->memory == TW_DRAM && !buffer->layout.in_one_bank);
+        is_tiled(&buffer->layout) || (buffer->memory == TW_DRAM && !buffer->layout.in_one_bank);
     return pages.calls *
            (double)(chip->dma.issue_cycles + (is_paged ? tw_mesh_of(chip)->page_cycles : 0));
 }
@@ -104,6 +114,8 @@ static void add_banks(tw_router *router, const tw_mesh_transfer *transfer,
                                     access != &transfer->to, pages.bytes / count));
         router->adding = cost / count;
         add_load(router, tw_link_count(router->mesh) + bank);
+        if (access == &transfer->to && router->mesh->dynamic_channels)
+            add_load(router, tw_link_count(router->mesh) + router->mesh->bank_count + bank);
     }
     router->latency += trip + (double)chip->dram.latency;
     router->least_cycles += tw_issue_cycles(chip, access->buffer, pages);
@@ -208,6 +220,8 @@ tw_transfer_plan tw_plan_mesh_transfer(tw_router *router, const tw_mesh_transfer
     tw_load *loads = TW_NEW(router->arena, tw_load, router->used_count);
     for (int i = 0; i < router->used_count; i++) {
         loads[i] = (tw_load){router->used[i], router->bytes[router->used[i]] / size};
+        if (router->used[i] < tw_link_count(router->mesh))
+            cycles = fmax(cycles, loads[i].share * size * chip->clock / chip->noc.bandwidth);
         router->bytes[router->used[i]] = 0;
     }
     tw_transfer_plan plan = {.flow = {.remaining = size,

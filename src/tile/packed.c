@@ -3,8 +3,6 @@
 #include "base/integer.h"
 #include "tensor/narrow.h"
 
-#define BLOCK 16
-
 tw_dtype tw_unpacked_dtype(tw_dtype dtype) {
     if (!tw_is_packed(dtype))
         return dtype;
@@ -41,12 +39,12 @@ static float decode(tw_dtype dtype, const uint8_t *block, int64_t index) {
 
 static void encode(tw_dtype dtype, uint8_t *block, const float *values) {
     int exponent = 0;
-    for (int i = 0; i < BLOCK; i++)
+    for (int i = 0; i < TW_PACKED_BLOCK; i++)
         exponent = (int)tw_max(exponent, tw_float_bits(values[i]) >> 23 & 255);
     block[0] = exponent;
     unsigned sign = 1U << magnitude_bits(dtype);
     double scale = 1 / unit_of(dtype, exponent);
-    for (int i = 0; i < BLOCK; i++) {
+    for (int i = 0; i < TW_PACKED_BLOCK; i++) {
         double scaled = fabsf(values[i]) * scale;
         unsigned code = scaled < sign - 1 ? (unsigned)lrint(scaled) : sign - 1;
         code |= code && values[i] < 0 ? sign : 0; /* hardware reads -0 as minus infinity */
@@ -64,7 +62,8 @@ void tw_unpack(tw_dtype dtype, const uint8_t *packed, int64_t first, int64_t str
         if (dtype == TW_I4)
             ((int8_t *)values)[i] = (int8_t)((int)(get_nibble(packed, at) ^ 8) - 8);
         else
-            ((float *)values)[i] = decode(dtype, packed + at / BLOCK * block_bytes, at % BLOCK);
+            ((float *)values)[i] =
+                decode(dtype, packed + at / TW_PACKED_BLOCK * block_bytes, at % TW_PACKED_BLOCK);
     }
 }
 
@@ -76,13 +75,13 @@ void tw_pack(tw_dtype dtype, uint8_t *packed, int64_t first, int64_t stride, int
             at += stride;
             continue;
         }
-        int64_t index = at / BLOCK;
+        int64_t index = at / TW_PACKED_BLOCK;
         uint8_t *block = packed + index * tw_dtypes[dtype].bytes_per_16;
-        float merged[BLOCK];
-        if (stride != 1 || at % BLOCK || count - i < BLOCK)
-            tw_unpack(dtype, block, 0, 1, BLOCK, merged);
-        for (; i < count && at / BLOCK == index; i++, at += stride)
-            merged[at % BLOCK] = ((const float *)values)[i];
+        float merged[TW_PACKED_BLOCK];
+        if (stride != 1 || at % TW_PACKED_BLOCK || count - i < TW_PACKED_BLOCK)
+            tw_unpack(dtype, block, 0, 1, TW_PACKED_BLOCK, merged);
+        for (; i < count && at / TW_PACKED_BLOCK == index; i++, at += stride)
+            merged[at % TW_PACKED_BLOCK] = ((const float *)values)[i];
         encode(dtype, block, merged);
     }
 }

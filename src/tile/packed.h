@@ -5,6 +5,8 @@
 
 #include "tensor/dtype.h"
 
+#define TW_PACKED_BLOCK 16
+
 static inline bool tw_is_packed(tw_dtype dtype) {
     return tw_dtypes[dtype].size == 0;
 }

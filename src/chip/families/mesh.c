@@ -169,12 +169,15 @@ static const tw_chip_key keys[] = {
     {KEY("mesh.harvested_rows", TEXT, lists.harvested_rows), .fallback = ""},
     {KEY("mesh.dispatch", CHOICE, dispatch), .choices = dispatches, .fallback = "none"},
     {KEY("dram.banks", TEXT, lists.banks)},
+    {KEY("dram.mixed_write_efficiency", NUMBER, mixed_write_efficiency), WITHIN(0.01, 1),
+     .fallback = "0.33"},
     {KEY("dram.page_cycles", DELAY, page_cycles), ANY_DELAY, .fallback = "0"},
 
     {COMMON(noc.bandwidth, BANDWIDTH), ANY_RATE, .fallback = "30 B/cycle"},
     {COMMON(noc.latency, DELAY), ANY_DELAY, .fallback = "70"},
     {KEY("noc.hop_cycles", DELAY, hop_cycles), ANY_DELAY, .fallback = "9"},
     {KEY("noc.multicast_cycles", DELAY, multicast_cycles), ANY_DELAY, .fallback = "0"},
+    {KEY("noc.dynamic_channels", FLAG, dynamic_channels), .fallback = "false"},
     {COMMON(dma.issue_cycles, DELAY), ANY_DELAY, .fallback = "25"},
 
     {COMMON(matrix.count, INTEGER), WITHIN(1, 1024), .fallback = "8"},

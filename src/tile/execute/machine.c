@@ -8,19 +8,25 @@ static tw_view whole(void *data, tw_dtype dtype) {
     return (tw_view){.operand = {data, dtype, {1}}};
 }
 
+static tw_view stored(const tw_storage *storage, int core) {
+    tw_view view = whole(storage->bytes + core * storage->core_bytes, storage->dtype);
+    view.columns = storage->columns;
+    return view;
+}
+
 /* A scratchpad buffer gets the tensor on every core. */
 static void write_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
     const tw_storage *storage = &machine->storage[buffer];
     tw_box box = {1, {tw_elements(&tensor->type)}};
     tw_view from = whole(tensor->data, tensor->type.dtype);
     for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++) {
-        tw_view to = whole(storage->bytes + core * storage->core_bytes, storage->dtype);
+        tw_view to = stored(storage, core);
         tw_view_copy(machine, &box, &to, &from);
     }
 }
 
 static void read_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
-    tw_view from = whole(machine->storage[buffer].bytes, machine->storage[buffer].dtype);
+    tw_view from = stored(&machine->storage[buffer], 0);
     tw_view to = whole(tensor->data, tensor->type.dtype);
     tw_view_copy(machine, &(tw_box){1, {tw_elements(&tensor->type)}}, &to, &from);
 }
@@ -145,6 +151,7 @@ tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *prog
                             .program = program,
                             .options = *options,
                             .accumulator = chip->matrix.accumulate,
+                            .mesh = tw_mesh_of(chip),
                             .storage = TW_NEW(arena, tw_storage, program->buffers.count),
                             .plans = TW_NEW(arena, tw_stage_plan, program->stages.count)};
     for (int i = 0; i < program->buffers.count; i++)
@@ -159,8 +166,9 @@ tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *prog
 
 static void observe(tw_machine *machine, int index) {
     tw_buffer buffer = machine->program->buffers.items[index];
-    tw_view view = whole(machine->storage[index].bytes, machine->storage[index].dtype);
-    tw_operand held = tw_view_open(&view, &(tw_box){1, {buffer.elements}}, machine->staging[0], true);
+    tw_view view = stored(&machine->storage[index], 0);
+    tw_operand held =
+        tw_view_open(&view, &(tw_box){1, {buffer.elements}}, machine->staging[0], true);
     buffer.dtype = held.dtype;
     machine->options.observe(machine->options.context, &buffer, held.data);
 }

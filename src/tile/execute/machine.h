@@ -2,6 +2,8 @@
 #ifndef TW_TILE_EXECUTE_MACHINE_H
 #define TW_TILE_EXECUTE_MACHINE_H
 
+#include "chip/mesh.h"
+#include "kernels/contract.h"
 #include "tile/execute.h"
 #include "tile/walk.h"
 
@@ -11,6 +13,7 @@ typedef struct {
     int64_t slot_bytes;
     int64_t core_bytes; /* from one core's copy to the next: 0 outside the scratchpad */
     tw_dtype dtype;     /* as it is held, which exact numerics may widen */
+    int64_t columns;    /* of a tiled block-float buffer, whose every row starts a block; or 0 */
     int first_writer, last_writer; /* stages, or -1 */
     int ring;                      /* its number among its stage's rings */
 } tw_storage;
@@ -39,6 +42,8 @@ struct tw_machine {
     const tw_program *program;
     tw_machine_options options;
     tw_dtype accumulator;
+    const tw_mesh *mesh; /* or NULL */
+    float *pieces[2];    /* on a mesh, room for the bits of each factor that a phase multiplies */
     tw_storage *storage;
     tw_stage_plan *plans;
     void *staging[TW_MAX_USES]; /* unpacked elements, for each region of an operation */
@@ -51,6 +56,7 @@ struct tw_machine {
 typedef struct {
     tw_operand operand; /* `data` is element 0 of the slot, and the type may be packed */
     int64_t offset;
+    int64_t columns; /* as in tw_storage */
 } tw_view;
 
 /* Fills in the machine's storage and staging, given the writers of each buffer. */
@@ -64,6 +70,9 @@ void tw_view_copy(tw_machine *machine, const tw_box *box, const tw_view *to, con
 
 /* The slot that a stream of a core holds; any other buffer has only one. */
 uint8_t *tw_held_slot(const tw_machine *machine, int buffer, int core, tw_stream stream);
+
+/* The job, with the bits that the chip's multipliers and accumulators keep. */
+void tw_machine_multiply(tw_machine *machine, const tw_contraction *job);
 
 /* A copy, a matmul or a vector operation. */
 tw_status tw_machine_perform(tw_machine *machine, const tw_stage *stage, int core,

@@ -85,6 +85,7 @@ static void lay_out_memory(tw_arena *arena, tw_machine *machine, tw_memory memor
 typedef struct {
     const tw_machine *machine;
     int64_t elements[TW_MAX_USES];
+    int64_t largest_factor;
 } staging_needs;
 
 static void need_staging(staging_needs *needs, int use, int buffer) {
@@ -93,15 +94,21 @@ static void need_staging(staging_needs *needs, int use, int buffer) {
             tw_max(needs->elements[use], needs->machine->program->buffers.items[buffer].elements);
 }
 
-static void note_staging(void *needs, const tw_statement *statement) {
+static void note_staging(void *context, const tw_statement *statement) {
+    staging_needs *needs = context;
     tw_use uses[TW_MAX_USES];
-    for (int i = 0, count = tw_uses(statement, uses); i < count; i++)
+    for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
         need_staging(needs, i, uses[i].region->buffer);
+        if (statement->kind == TW_DO_MATMUL && !uses[i].writes)
+            needs->largest_factor =
+                tw_max(needs->largest_factor,
+                       needs->machine->program->buffers.items[uses[i].region->buffer].elements);
+    }
 }
 
 static void allocate_staging(tw_arena *arena, tw_machine *machine) {
     const tw_program *program = machine->program;
-    staging_needs needs = {machine, {0}};
+    staging_needs needs = {.machine = machine};
     for (int i = 0; i < program->buffers.count; i++) { /* any may be either end of a copy */
         need_staging(&needs, 0, i);
         need_staging(&needs, 1, i);
@@ -110,6 +117,8 @@ static void allocate_staging(tw_arena *arena, tw_machine *machine) {
         tw_visit(&program->stages.items[i].body, note_staging, &needs);
     for (int i = 0; i < TW_MAX_USES; i++)
         machine->staging[i] = TW_NEW(arena, float, needs.elements[i]);
+    for (int i = 0; i < TW_LENGTH(machine->pieces) && machine->mesh; i++)
+        machine->pieces[i] = TW_NEW(arena, float, needs.largest_factor);
 }
 
 void tw_machine_lay_out(tw_arena *arena, tw_machine *machine) {
@@ -117,7 +126,12 @@ void tw_machine_lay_out(tw_arena *arena, tw_machine *machine) {
         const tw_buffer *buffer = &machine->program->buffers.items[i];
         tw_storage *storage = &machine->storage[i];
         storage->dtype = held_dtype(machine, buffer);
-        storage->slot_bytes = tw_dtype_bytes(storage->dtype, buffer->elements);
+        int64_t elements = buffer->elements, columns = buffer->layout.columns;
+        if (tw_is_packed(storage->dtype) && columns % TW_PACKED_BLOCK) {
+            storage->columns = columns;
+            elements = tw_ceil_div(elements, columns) * tw_round_up(columns, TW_PACKED_BLOCK);
+        }
+        storage->slot_bytes = tw_dtype_bytes(storage->dtype, elements);
     }
     for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
         lay_out_memory(arena, machine, memory);

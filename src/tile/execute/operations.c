@@ -2,7 +2,6 @@
 #include "tile/execute/machine.h"
 
 #include "base/integer.h"
-#include "kernels/contract.h"
 #include "kernels/copy.h"
 
 typedef struct {
@@ -22,6 +21,7 @@ static block resolve(const place *at, const tw_region *region) {
     block found = {.box.rank = region->rank};
     found.view.operand.data = tw_held_slot(at->machine, region->buffer, at->core, at->stream);
     found.view.operand.dtype = at->machine->storage[region->buffer].dtype;
+    found.view.columns = at->machine->storage[region->buffer].columns;
     found.view.offset = tw_expr_value(region->offset, at->values);
     for (int axis = 0; axis < region->rank; axis++) {
         found.box.extents[axis] = tw_expr_value(region->spans[axis].extent, at->values);
@@ -112,15 +112,6 @@ static tw_status copy(const place *at, const tw_stage *stage, const tw_copy_op *
     return TW_OK;
 }
 
-static void round_sums(const tw_machine *machine, const tw_box *box, const tw_operand *sums) {
-    const tw_step steps[] = {
-        {.kind = TW_STEP_LOAD, .dtype = TW_F32},
-        {.kind = TW_STEP_MAP, .fn = TW_FN_CAST, .dtype = machine->accumulator},
-        {.kind = TW_STEP_STORE, .dtype = machine->accumulator, .args = {1}},
-    };
-    tw_formula_run(machine->cpu, &(tw_formula){steps, TW_LENGTH(steps), 1, 1}, box, 0, sums, sums);
-}
-
 static void multiply(const place *at, const tw_matmul_op *op) {
     tw_machine *machine = at->machine;
     block a = resolve(at, &op->a), b = resolve(at, &op->b), c = resolve(at, &op->c);
@@ -139,12 +130,11 @@ static void multiply(const place *at, const tw_matmul_op *op) {
         .b = tw_view_open(&b.view, &b.box, machine->staging[1], true),
         .c = tw_view_open(&c.view, &c.box, machine->staging[2], accumulates),
         .accumulate = accumulates,
-        .round_to = is_exact ? TW_F32 : is_block_float ? TW_BF16 : op->precision,
+        .round_to = is_exact         ? TW_F32
+                    : is_block_float ? TW_BF16
+                                     : op->precision,
     };
-    tw_contract(machine->cpu, &job);
-    const tw_dtype_info *sums = &tw_dtypes[machine->accumulator];
-    if (!is_exact && job.c.dtype == TW_F32 && sums->is_float && sums->size && sums->size < 4)
-        round_sums(machine, &c.box, &job.c);
+    tw_machine_multiply(machine, &job);
     tw_view_close(&c.view, &c.box, &job.c);
 }
 

@@ -22,6 +22,24 @@ static int moving_axes(const tw_view *view, const tw_box *box, int *axes) {
     return count;
 }
 
+/* Where rows are padded to whole blocks, a line of elements goes a row's worth at a time. */
+static void transfer_line(const tw_view *view, int64_t first, int64_t stride, int64_t count,
+                          uint8_t *values, bool packs) {
+    const tw_operand *packed = &view->operand;
+    for (int64_t done = 0, part = count; done < count; done += part) {
+        int64_t at = first + done * stride, columns = view->columns;
+        if (columns) {
+            part = stride == 1 ? tw_min(count - done, columns - at % columns) : 1;
+            at = at / columns * tw_round_up(columns, TW_PACKED_BLOCK) + at % columns;
+        }
+        void *next = tw_element_at(values, tw_unpacked_dtype(packed->dtype), done);
+        if (packs)
+            tw_pack(packed->dtype, packed->data, at, stride, part, next);
+        else
+            tw_unpack(packed->dtype, packed->data, at, stride, part, next);
+    }
+}
+
 /* Moves the elements between the view and dense values, and returns the values' end. */
 static uint8_t *transfer(const tw_view *view, const tw_box *box, const int *axes, int count,
                          int64_t first, uint8_t *values, bool packs) {
@@ -32,10 +50,7 @@ static uint8_t *transfer(const tw_view *view, const tw_box *box, const int *axes
             values = transfer(view, box, axes + 1, count - 1, first + i * stride, values, packs);
         return values;
     }
-    if (packs)
-        tw_pack(packed->dtype, packed->data, first, stride, extent, values);
-    else
-        tw_unpack(packed->dtype, packed->data, first, stride, extent, values);
+    transfer_line(view, first, stride, extent, values, packs);
     return tw_element_at(values, tw_unpacked_dtype(packed->dtype), extent);
 }
 
@@ -54,7 +69,7 @@ tw_operand tw_view_open(const tw_view *view, const tw_box *box, void *staging, b
         elements = tw_mul_sat(elements, box->extents[axes[i]]);
     }
     if (elements > below + above + 1) { /* overlapping windows, which are only ever read */
-        tw_unpack(packed->dtype, packed->data, view->offset - below, 1, below + above + 1, staging);
+        transfer_line(view, view->offset - below, 1, below + above + 1, staging, false);
         tw_operand windows = *packed;
         windows.dtype = dense.dtype;
         windows.data = tw_element_at(staging, dense.dtype, below);
