@@ -43,7 +43,8 @@ typedef struct {
  * NULL if the model has one input. The elements are not copied, and must outlive the job. */
 TW_API tw_status tw_job_set_input(tw_job *job, const tw_array *input, tw_error *err);
 
-/* Long actions call this now and then, from one thread at a time. Returning false stops them. */
+/* Long actions call this now and then, from one thread at a time. Returning false stops them.
+ * `total` is 0 where it is unknown, as while files are written. */
 typedef bool tw_progress(void *context, int64_t done, int64_t total, const char *remark);
 TW_API void tw_job_set_progress(tw_job *job, tw_progress *progress, void *context);
 

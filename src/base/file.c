@@ -1,11 +1,14 @@
 #include "base/file.h"
 
+#include "base/table.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -101,6 +104,12 @@ tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **t
     return status;
 }
 
+bool tw_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 const char *tw_folder_of(tw_arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? tw_string(arena, path, slash == path ? 1 : (size_t)(slash - path)) : ".";
@@ -115,7 +124,11 @@ struct tw_outputs {
     tw_arena *arena;
     TW_LIST(staged_file) files;
     tw_strings new_folders;
+    tw_table paths;
     FILE *latest;
+    tw_progress *progress;
+    void *progress_context;
+    int64_t written, written_when_told;
 };
 
 static void discard(void *resource) {
@@ -134,6 +147,19 @@ tw_outputs *tw_outputs_create(tw_arena *arena) {
     outputs->arena = arena;
     tw_arena_defer(arena, discard, outputs);
     return outputs;
+}
+
+void tw_outputs_watch(tw_outputs *outputs, tw_progress *progress, void *context) {
+    outputs->progress = progress;
+    outputs->progress_context = context;
+}
+
+static tw_status tell_progress(tw_outputs *outputs, tw_error *err) {
+    outputs->written_when_told = outputs->written;
+    if (outputs->progress &&
+        !outputs->progress(outputs->progress_context, outputs->written, 0, "bytes written"))
+        return tw_fail(err, TW_SYSTEM, "interrupted");
+    return TW_OK;
 }
 
 static tw_status close_latest(tw_outputs *outputs, tw_error *err) {
@@ -155,16 +181,30 @@ static tw_status make_folders(tw_outputs *outputs, const char *path, tw_error *e
     return TW_OK;
 }
 
+/* A symbolic link stays, and the file behind it is replaced. */
+static staged_file stage(tw_arena *arena, const char *path) {
+    static atomic_uint serial;
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    if (exists && !S_ISREG(facts.st_mode))
+        return (staged_file){.path = tw_format(arena, "%s", path)};
+    char behind[PATH_MAX];
+    if (exists && lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode) && realpath(path, behind))
+        path = behind;
+    return (staged_file){tw_format(arena, "%s", path),
+                         tw_format(arena, "%s/.tilewright-%d-%u.part", tw_folder_of(arena, path),
+                                   (int)getpid(), serial++)};
+}
+
 tw_status tw_outputs_add(tw_outputs *outputs, const char *path, const void *data, size_t size,
                          tw_error *err) {
-    static atomic_uint serial;
     TW_TRY(close_latest(outputs, err));
+    TW_TRY(tell_progress(outputs, err));
     TW_TRY(make_folders(outputs, path, err));
-    staged_file file = {.path = tw_format(outputs->arena, "%s", path)};
-    struct stat facts;
-    if (stat(path, &facts) != 0 || S_ISREG(facts.st_mode))
-        file.temporary = tw_format(outputs->arena, "%s/.tilewright-%d-%u.part",
-                                   tw_folder_of(outputs->arena, path), (int)getpid(), serial++);
+    staged_file file = stage(outputs->arena, path);
+    if (file.temporary && tw_table_get_name(&outputs->paths, file.path) >= 0)
+        return tw_fail(err, TW_BAD_USAGE, "%s: is named for two different outputs", path);
+    tw_table_put_name(outputs->arena, &outputs->paths, file.path, 0);
     TW_PUSH(outputs->arena, outputs->files, file);
     outputs->latest = fopen(file.temporary ? file.temporary : path, "wbe");
     if (!outputs->latest)
@@ -173,9 +213,12 @@ tw_status tw_outputs_add(tw_outputs *outputs, const char *path, const void *data
 }
 
 tw_status tw_outputs_append(tw_outputs *outputs, const void *data, size_t size, tw_error *err) {
+    enum { TOLD_EVERY = 1 << 20 };
     if (size && fwrite(data, 1, size, outputs->latest) != size)
         return fail_system(err, TW_SYSTEM, TW_LAST(outputs->files).path, "write");
-    return TW_OK;
+    outputs->written += (int64_t)size;
+    return outputs->written - outputs->written_when_told < TOLD_EVERY ? TW_OK
+                                                                      : tell_progress(outputs, err);
 }
 
 tw_status tw_outputs_commit(tw_outputs *outputs, tw_error *err) {

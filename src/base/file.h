@@ -4,6 +4,8 @@
 
 #include "base/list.h"
 
+#include <tilewright/job.h>
+
 typedef struct {
     const uint8_t *data;
     size_t size;
@@ -16,6 +18,9 @@ tw_status tw_map_file(tw_arena *arena, const char *path, tw_bytes *bytes, tw_err
  * mark. Refuses a file that holds a NUL, as UTF-16 and binary files do. */
 tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **text, tw_error *err);
 
+/* Whether both paths lead to one regular file. */
+bool tw_same_file(const char *path, const char *other);
+
 /* The folder part of a path: "." if it has none. */
 const char *tw_folder_of(tw_arena *arena, const char *path);
 
@@ -24,6 +29,9 @@ const char *tw_folder_of(tw_arena *arena, const char *path);
 typedef struct tw_outputs tw_outputs;
 
 tw_outputs *tw_outputs_create(tw_arena *arena);
+/* Tells `progress` of the bytes written, before the first and now and then. It may stop the
+ * writing. */
+void tw_outputs_watch(tw_outputs *outputs, tw_progress *progress, void *context);
 /* Starts a file, creating its folders, and writes its first bytes. */
 tw_status tw_outputs_add(tw_outputs *outputs, const char *path, const void *data, size_t size,
                          tw_error *err);

@@ -25,14 +25,17 @@ static double seconds_now(void) {
 
 static void draw(cli_progress *progress, int64_t done, int64_t total, const char *remark) {
     progress->on_line = isatty(STDERR_FILENO);
-    if (progress->on_line) {
+    if (progress->on_line)
         fputs("\r\033[K", stderr);
+    if (progress->on_line && total) {
         for (int i = 0; i < BAR_WIDTH; i++)
             fputs((double)i * (double)total < (double)done * BAR_WIDTH ? "█" : "░", stderr);
         fputc(' ', stderr);
     }
-    fprintf(stderr, "%" PRId64 "/%" PRId64 " %s%s", done, total, remark,
-            progress->on_line ? "" : "\n");
+    fprintf(stderr, "%" PRId64, done);
+    if (total)
+        fprintf(stderr, "/%" PRId64, total);
+    fprintf(stderr, " %s%s", remark, progress->on_line ? "" : "\n");
 }
 
 bool cli_show_progress(void *context, int64_t done, int64_t total, const char *remark) {

@@ -65,9 +65,25 @@ static tw_request copy_job(tw_arena *arena, const tw_request *job) {
                 (tw_setting){copy_of(arena, setting->name), copy_of(arena, setting->value)});
     }
     request.files = tw_outputs_create(arena);
+    tw_outputs_watch(request.files, job->progress, job->progress_context);
     request.written = TW_NEW(arena, tw_strings, 1);
     request.warnings = TW_NEW(arena, tw_strings, 1);
     return request;
+}
+
+static tw_status protect_inputs(const tw_request *request, tw_error *err) {
+    static const char *const outputs[] = {"csv", "trace", "report", "write-mapping", "journal"};
+    tw_strings inputs = tw_option_list(request, "chip");
+    if (request->model)
+        TW_PUSH(request->arena, inputs, request->model);
+    for (int i = 0; i < TW_LENGTH(outputs); i++) {
+        const char *path = tw_option_text(request, outputs[i]);
+        for (int j = 0; path && j < inputs.count; j++)
+            if (tw_same_file(path, inputs.items[j]))
+                return tw_fail(err, TW_BAD_USAGE, "--%s would overwrite the input %s", outputs[i],
+                               inputs.items[j]);
+    }
+    return TW_OK;
 }
 
 tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *name,
@@ -80,6 +96,7 @@ tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *n
     if (action->takes_model)
         TW_TRY(choose_kind(request, err));
     TW_TRY(tw_check_options(request, action, err));
+    TW_TRY(protect_inputs(request, err));
 
     int64_t threads = 0;
     TW_TRY(tw_option_integer(request, "threads", 1, TW_MAX_THREADS, &threads, err));

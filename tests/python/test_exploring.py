@@ -60,6 +60,12 @@ def test_each_workload_has_its_own_pareto_front(tilewright, tmp_path):
     assert {point["pareto"] for point in points} == {"yes", "no"}
 
 
+def test_bare_numbers_take_the_last_unit(tilewright):
+    report = tilewright.json("sweep", GEMM, *TPU, "--vary", "scratchpad.size=1 MiB,256,512 KiB")
+    sizes = [point["scratchpad"]["size"] for point in report["points"]]
+    assert sizes == ["1 MiB", "256 KiB", "512 KiB"]
+
+
 def test_a_sample_is_distinct_points_that_follow_the_seed(tilewright):
     def sample(seed):
         grid = ("--vary", "matrix.rows=8..2000", "--vary", "matrix.cols=8..2000")

@@ -1,6 +1,10 @@
 """A mistake gets its cause, the right exit status, and no output."""
 
+import os
 import shlex
+import signal
+import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -67,6 +71,9 @@ MISUSES = [
     ("sim good.onnx --chip tpu-v3 --parameter n=1", ["--parameter", "an ONNX model"]),
     ("sim resnet50 --chip tpu-v3 --input x.npy", ["--input", "a built-in model"]),
     ("sim any.tile --chip tpu-v3 --fusion none", ["--fusion", "a tile program"]),
+    ("sim good.onnx --chip tpu-v3 --csv ./good.onnx", ["--csv", "overwrite", "good.onnx"]),
+    ("sim good.onnx --chip chip.yaml --write-mapping chip.yaml", ["overwrite", "chip.yaml"]),
+    ("sim good.onnx --chip tpu-v3 --csv out/a --trace out/a", ["out/a", "two"]),
     ("run good.onnx --out out --input x.npy --numerics f32", ["--chip"]),
     ("run good.onnx --out out --input x.npy --set cores=2", ["--chip"]),
     ("compile good.onnx --emit tile --out out", ["--chip"]),
@@ -85,6 +92,29 @@ def test_mistake(tilewright, folder, line, causes, status):
     assert (done.returncode, done.stdout) == (status, ""), done.stderr
     assert all(cause.lower() in done.stderr.lower() for cause in causes), done.stderr
     assert {path: path.stat().st_size for path in folder.rglob("*")} == before
+
+
+def test_an_output_goes_through_a_symbolic_link(tilewright, folder):
+    (folder / "latest.csv").symlink_to("notes.txt")
+    tilewright("sim", "good.onnx", "--chip", "tpu-v3", "--csv", "latest.csv")
+    assert (folder / "latest.csv").is_symlink()
+    assert (folder / "notes.txt").read_text().startswith("name,kind,cycles")
+
+
+def test_ctrl_c_while_writing_leaves_nothing(tilewright, folder):
+    # The trace goes to a pipe, which holds the program up once the table is staged.
+    os.mkfifo("trace")
+    before = set(folder.rglob("*"))
+    views = ["--csv", "out/a.csv", "--trace", "trace", "--report", "out/a.html"]
+    command = [tilewright.path, "sim", "good.onnx", "--chip", "tpu-v3", *views]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as child:
+        while child.poll() is None and not list(folder.glob("out/.*")):
+            time.sleep(0.01)
+        child.send_signal(signal.SIGINT)
+        reader = os.open("trace", os.O_RDONLY | os.O_NONBLOCK)
+        assert b"interrupted" in child.communicate()[1] and child.returncode == 1
+        os.close(reader)
+    assert set(folder.rglob("*")) == before
 
 
 def test_every_command_explains_each_of_its_options(tilewright):

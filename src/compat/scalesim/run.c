@@ -112,7 +112,7 @@ static tw_status write_files(const run *r, tw_arena *scratch, const tw_ss_job *j
     const char *parent = job->folder && *job->folder ? job->folder : "./results";
     const char *folder = tw_format(scratch, "%s%s%s", parent, tw_ends_with(parent, "/") ? "" : "/",
                                    r->config.run_name);
-    tw_outputs *outputs = tw_outputs_create(scratch);
+    tw_outputs *outputs = job->outputs;
     TW_TRY(tw_ss_write_reports(scratch, outputs, folder, &r->config, rows, err));
     for (int i = 0; job->traces && i < r->rows.count; i++) {
         const distinct_layer *layer = r->distinct.items[r->rows.items[i]];
@@ -120,7 +120,7 @@ static tw_status write_files(const run *r, tw_arena *scratch, const tw_ss_job *j
                                &layer->folding, &layer->figures, err) != TW_OK)
             return tw_context(err, "%s", place_of(r, layer->layer));
     }
-    return tw_outputs_commit(outputs, err);
+    return TW_OK;
 }
 
 static tw_status read_inputs(run *r, const tw_ss_job *job, tw_error *err) {

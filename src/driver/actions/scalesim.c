@@ -13,7 +13,7 @@ static const tw_option options[] = {
     {0}};
 
 static tw_status perform(const tw_request *request, tw_report *report, tw_error *err) {
-    static const char *const answers[] = {"Y", "N", "y", "n", NULL};
+    static const char *const answers[] = {"Y", "N", NULL};
     int answer = 0;
     TW_TRY(tw_option_choice(request, "save-traces", answers, &answer, err));
     const char *type = tw_option_text(request, "input-type");
@@ -22,7 +22,8 @@ static tw_status perform(const tw_request *request, tw_report *report, tw_error 
                      .layout = tw_option_text(request, "layout"),
                      .folder = tw_option_text(request, "path"),
                      .kind = type && strcasecmp(type, "gemm") == 0 ? TW_SS_GEMM : TW_SS_CONV,
-                     .traces = answer % 2 == 0};
+                     .traces = answer == 0,
+                     .outputs = request->files};
     return tw_ss_run(request->arena, request->pool, &job, &report->text, &report->warnings, err);
 }
 

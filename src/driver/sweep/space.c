@@ -41,6 +41,19 @@ static tw_status add_range(tw_arena *arena, const char *text, tw_strings *values
     return TW_OK;
 }
 
+/* "100,200 GB/s": a bare number takes the unit of the last value. */
+static void share_unit(tw_arena *arena, tw_strings *values) {
+    char *unit, *end;
+    strtod(TW_LAST(*values), &unit);
+    if (unit == TW_LAST(*values))
+        return;
+    for (int i = 0; i < values->count; i++) {
+        strtod(values->items[i], &end);
+        if (!*end)
+            values->items[i] = tw_format(arena, "%s%s", values->items[i], unit);
+    }
+}
+
 static tw_status read_values(tw_arena *arena, const char *text, tw_strings *values, tw_error *err) {
     for (const char *at = text;; at++) {
         size_t length = strcspn(at, ",");
@@ -55,8 +68,10 @@ static tw_status read_values(tw_arena *arena, const char *text, tw_strings *valu
             return tw_fail(err, TW_BAD_USAGE, "a key may have at most %d values", MOST_VALUES);
         at += length;
         if (!*at)
-            return TW_OK;
+            break;
     }
+    share_unit(arena, values);
+    return TW_OK;
 }
 
 static bool is_among(const char *name, const char *const *names) {
