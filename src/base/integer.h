@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* N:M, as of sparse weights. */
+typedef struct {
+    int64_t kept, of;
+} tw_ratio;
+
 static inline int64_t tw_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -3,6 +3,7 @@
 #ifndef TW_CHIP_CHIP_H
 #define TW_CHIP_CHIP_H
 
+#include "base/integer.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "tensor/dtype.h"
@@ -16,10 +17,6 @@ typedef enum { TW_HBM2, TW_HBM3, TW_LPDDR5, TW_DDR4, TW_DDR3, TW_GDDR6 } tw_dram
 
 /* Which DRAM partition holds a buffer. */
 typedef enum { TW_PLACE_INTERLEAVED, TW_PLACE_BY_ADDRESS, TW_PLACE_LOCAL } tw_dram_placement;
-
-typedef struct {
-    int64_t kept, of;
-} tw_ratio;
 
 typedef struct {
     double bandwidth; /* in each direction */

@@ -38,7 +38,8 @@ tw_id tw_build_fail(tw_builder *b, tw_status status, const char *format, ...) {
 
 void tw_begin_layer(tw_builder *b, const char *name, const char *kind) {
     b->layer = b->graph->layers.count;
-    TW_PUSH(b->graph->arena, b->graph->layers, (tw_layer){keep(b, name), keep(b, kind)});
+    TW_PUSH(b->graph->arena, b->graph->layers,
+            (tw_layer){.name = keep(b, name), .kind = keep(b, kind)});
 }
 
 static bool exists(const tw_builder *b, tw_id id) {

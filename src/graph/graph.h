@@ -2,6 +2,7 @@
 #ifndef TW_GRAPH_GRAPH_H
 #define TW_GRAPH_GRAPH_H
 
+#include "base/integer.h"
 #include "base/list.h"
 #include "kernels/functions.h"
 #include "tensor/tensor.h"
@@ -107,8 +108,9 @@ typedef struct {
 } tw_node;
 
 typedef struct {
-    const char *name; /* as the user knows it */
-    const char *kind; /* "Conv" */
+    const char *name;  /* as the user knows it */
+    const char *kind;  /* "Conv" */
+    tw_ratio sparsity; /* of its weights; 0:0 if the model does not say */
 } tw_layer;
 
 typedef struct {

@@ -102,7 +102,8 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
             source = tw_main_work(bundle)->layer;
             const tw_layer *layer = &graph->layers.items[source];
             TW_PUSH(arena, program->layers,
-                    (tw_program_layer){.name = layer->name, .kind = layer->kind});
+                    (tw_program_layer){
+                        .name = layer->name, .kind = layer->kind, .sparsity = layer->sparsity});
         }
         for (int j = 0; j < bundle->count; j++) {
             bundle->schedules[j] =

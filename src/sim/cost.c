@@ -45,16 +45,20 @@ static int64_t packing(const tw_chip *chip, tw_dtype precision) {
     return tw_max(1, tw_min(fit, chip->matrix.packing));
 }
 
-static double products_per_cell(const tw_chip *chip, tw_dtype precision) {
+static tw_ratio sparsity_of(const tw_chip *chip, const tw_matmul_shape *shape) {
+    return shape->sparsity.of ? shape->sparsity : chip->matrix.sparsity;
+}
+
+static double products_per_cell(const tw_chip *chip, tw_dtype precision, tw_ratio sparsity) {
     if (tw_mesh_of(chip))
         return 1.0 / tw_fidelity_phases(chip, precision);
-    return (double)(packing(chip, precision) * chip->matrix.sparsity.of) /
-           (double)(passes(chip, precision) * chip->matrix.sparsity.kept);
+    return (double)(packing(chip, precision) * sparsity.of) /
+           (double)(passes(chip, precision) * sparsity.kept);
 }
 
 double tw_macs_per_cycle(const tw_chip *chip, tw_dtype precision) {
     return (double)(chip->matrix.count * chip->matrix.rows * chip->matrix.cols) *
-           products_per_cell(chip, precision);
+           products_per_cell(chip, precision, chip->matrix.sparsity);
 }
 
 /* Any dataflow holds one operand, or the result, still in tiles, and streams the rest past. */
@@ -67,8 +71,8 @@ typedef struct {
 } tiling;
 
 static tiling tile_product(const tw_chip *chip, const tw_matmul_shape *shape) {
-    int64_t kept =
-        tw_ceil_div(tw_mul_sat(shape->k, chip->matrix.sparsity.kept), chip->matrix.sparsity.of);
+    tw_ratio sparsity = sparsity_of(chip, shape);
+    int64_t kept = tw_ceil_div(tw_mul_sat(shape->k, sparsity.kept), sparsity.of);
     int64_t k = tw_ceil_div(kept, packing(chip, shape->precision));
     tw_dataflow flow = chip->matrix.dataflow;
     int64_t down = flow == TW_DATAFLOW_OS ? shape->m : k;
@@ -120,7 +124,8 @@ tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape) {
     double operands = (m * t.a_reads + n * t.b_reads) * k * element_bytes(shape->precision);
     double sums = 2 * m * n * element_bytes(chip->matrix.accumulate);
     best.scratchpad_bytes = (double)shape->batch * (operands + sums);
-    best.operations = (double)shape->batch * m * n * k / products_per_cell(chip, shape->precision);
+    best.operations = (double)shape->batch * m * n * k /
+                      products_per_cell(chip, shape->precision, sparsity_of(chip, shape));
     best.busy = fmax(best.busy, best.scratchpad_bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD));
     return best;
 }

@@ -13,6 +13,7 @@ typedef struct {
     /* Only a mesh chip's cost depends on these. */
     tw_dtype a, b;
     int subblock_m, subblock_n; /* as in tw_matmul_op */
+    tw_ratio sparsity;          /* 0:0 stands for the chip's */
 } tw_matmul_shape;
 
 typedef struct {

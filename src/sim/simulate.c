@@ -3,6 +3,7 @@
 #include "sim/energy.h"
 #include "sim/stage/likeness.h"
 #include "sim/stage/links.h"
+#include "sim/stage/sparsity.h"
 #include "sim/stage/summary.h"
 #include "sim/stage/timeline.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     int64_t now;
     int64_t *computed_until; /* by core */
     double *peak_macs;       /* by layer: a core's, in the fastest type that it multiplies */
+    int64_t *pruned_bytes;   /* by layer: what sparsity takes off the weights that it fetches */
     int *tracks;
     int links;
     double *link_bytes;
@@ -73,6 +75,19 @@ static void survey(simulation *s, const tw_script *script, tw_layer_result *laye
     layer->cores = (int)tw_max(layer->cores, script->cores);
 }
 
+static void add_pruned_bytes(simulation *s, const tw_script *script) {
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
+        for (int i = 0; i < script->routes[stream].count; i++) {
+            const tw_statement *statement = script->routes[stream].items[i].statement;
+            if (statement->kind != TW_DO_COPY)
+                continue;
+            const tw_buffer *from = &s->program->buffers.items[statement->copy->from.buffer];
+            int64_t bytes = from->memory == TW_DRAM ? tw_buffer_bytes(from) : 0;
+            s->pruned_bytes[script->stage->layer] +=
+                bytes - tw_sparse_bytes(bytes, from->dtype, script->cues[stream][i].sparsity);
+        }
+}
+
 static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *stage, tw_error *err) {
     tw_layer_result *layer = &s->result->layers.items[stage->layer];
     tw_script script = tw_script_of(scratch, s->program, stage, s->chip);
@@ -80,6 +95,7 @@ static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *sta
     if (summarise(s, &script, &summary, err))
         return tw_context(err, "layer '%s'", layer->name);
     survey(s, &script, layer);
+    add_pruned_bytes(s, &script);
     for (int core = 0; core < script.cores; core++)
         if (summary.computed_until[core])
             s->computed_until[core] = s->now + s->chip->stage_cycles + summary.computed_until[core];
@@ -109,8 +125,8 @@ static void add_rooflines(simulation *s) {
         const tw_program_layer *source = &s->program->layers.items[i];
         double peak = s->peak_macs[i] > 0 ? s->peak_macs[i] * cores
                                           : fmax(result->peak_macs, vector_peak * cores);
-        double bound =
-            fmax((double)source->macs / peak, (double)source->least_bytes / result->peak_bytes);
+        double bytes = (double)(source->least_bytes - s->pruned_bytes[i]);
+        double bound = fmax((double)source->macs / peak, bytes / result->peak_bytes);
         result->layers.items[i].tally.bound_cycles = (int64_t)fmin(ceil(bound), 0x1p62);
         fastest = fmax(fastest, s->peak_macs[i] * cores);
     }
@@ -125,8 +141,8 @@ static void add_notes(const simulation *s) {
     if (sparsity->kept != sparsity->of)
         TW_PUSH(result->arena, result->notes,
                 tw_format(result->arena,
-                          "every product is timed as %" PRId64 ":%" PRId64
-                          " sparse; its operands still move whole",
+                          "weights are timed as pruned to %" PRId64 ":%" PRId64
+                          ", unless their layer states a denser ratio",
                           sparsity->kept, sparsity->of));
     if (s->chip->dram.partitions > 1 && s->chip->dram.placement == TW_PLACE_LOCAL)
         TW_PUSH(result->arena, result->notes,
@@ -180,6 +196,7 @@ tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip 
                     options,
                     result,
                     .computed_until = TW_NEW(scratch, int64_t, chip->cores),
+                    .pruned_bytes = TW_NEW(scratch, int64_t, program->layers.count),
                     .peak_macs = TW_NEW(scratch, double, program->layers.count),
                     .tracks = TW_NEW(scratch, int, chip->cores *TW_STREAM_COUNT)};
     s.links = tw_mesh_of(chip) ? tw_link_count(tw_mesh_of(chip)) : 0;

@@ -178,7 +178,8 @@ typedef struct {
     const char *name, *kind;
     int64_t macs; /* the model's own */
     int64_t
-        least_bytes; /* of the program's inputs, constants and outputs that it is first to use */
+        least_bytes;   /* of the program's inputs, constants and outputs that it is first to use */
+    tw_ratio sparsity; /* as in tw_layer */
 } tw_program_layer;
 
 typedef struct {

@@ -57,12 +57,20 @@ static const char *unique_name(tw_arena *arena, tw_table *taken, const tw_ss_lay
     return name;
 }
 
+static bool states_sparsity(const tw_ss_topology *topology) {
+    for (int i = 0; i < topology->layers.count; i++)
+        if (topology->layers.items[i].shape.block > 1)
+            return true;
+    return false;
+}
+
 tw_status tw_ss_topology_graph(tw_arena *arena, const tw_ss_topology *topology, tw_dtype dtype,
-                               tw_graph **graph, tw_strings *notes, tw_error *err) {
+                               tw_ratio sparsest, tw_graph **graph, tw_strings *notes,
+                               tw_error *err) {
     *graph = tw_graph_create(arena, topology->path);
     tw_builder b = tw_builder_create(*graph, err);
     tw_table taken = {0};
-    bool is_conv = topology->kind == TW_SS_CONV;
+    bool is_conv = topology->kind == TW_SS_CONV, has_ratios = states_sparsity(topology);
     for (int i = 0; i < topology->layers.count; i++) {
         const tw_ss_layer *layer = &topology->layers.items[i];
         const char *name = unique_name(arena, &taken, layer);
@@ -72,12 +80,15 @@ tw_status tw_ss_topology_graph(tw_arena *arena, const tw_ss_topology *topology, 
         tw_output(&b, tw_format(arena, "%s.ofmap", name), result);
         if (b.status != TW_OK)
             return tw_context(err, "%s:%d", topology->path, layer->line);
-        if (layer->shape.kept < layer->shape.block)
+        tw_ratio own = {layer->shape.kept, layer->shape.block};
+        if (has_ratios)
+            TW_LAST((*graph)->layers).sparsity = own;
+        if (own.kept * sparsest.of < sparsest.kept * own.of)
             TW_PUSH(arena, *notes,
                     tw_format(arena,
-                              "%s:%d: the layer's n:m is not used; the chip's "
-                              "matrix.sparsity holds for all layers",
-                              topology->path, layer->line));
+                              "%s:%d: the layer is timed as %" PRId64 ":%" PRId64
+                              ", as the chip's matrix.sparsity skips no more",
+                              topology->path, layer->line, sparsest.kept, sparsest.of));
     }
     return TW_OK;
 }
@@ -99,10 +110,10 @@ const char *tw_ss_chip_text(tw_arena *arena, const tw_ss_config *config, tw_stri
                      "version: 1\n"
                      "clock: 1 GHz\n"
                      "matrix: {rows: %" PRId64 ", cols: %" PRId64 ", dataflow: %s,\n"
-                     "         input: int8, accumulate: int32, packing: 1}\n"
+                     "         input: int8, accumulate: int32, packing: 1, sparsity: '%s'}\n"
                      "vector: {lanes: %" PRId64 "}\n"
                      "scratchpad: {size: %" PRId64 " B}\n"
                      "dram: {bandwidth: %" PRId64 " B/cycle, size: 1024 GiB}\n",
-                     config->rows, config->cols, tw_ss_dataflows[config->dataflow], config->cols,
-                     words, width);
+                     config->rows, config->cols, tw_ss_dataflows[config->dataflow],
+                     config->sparse ? "2:4" : "1:1", config->cols, words, width);
 }

@@ -15,11 +15,13 @@ static tw_status read_graph(const tw_request *request, const tw_named_tensors *i
         dtype = TW_F32;
     else if (tw_dtypes[dtype].size == 0) /* graphs hold no packed types */
         dtype = TW_I8;
-    tw_ss_topology topology;
+    tw_ratio sparsest = request->chip ? request->chip->matrix.sparsity : (tw_ratio){0, 1};
 
+    tw_ss_topology topology;
     TW_TRY(tw_ss_read_topology(request->arena, request->model, TW_SS_EITHER, &topology,
                                request->warnings, err));
-    return tw_ss_topology_graph(request->arena, &topology, dtype, graph, request->warnings, err);
+    return tw_ss_topology_graph(request->arena, &topology, dtype, sparsest, graph,
+                                request->warnings, err);
 }
 
 const tw_kind tw_kind_scalesim = {

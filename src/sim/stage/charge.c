@@ -1,6 +1,8 @@
 /* From an operation's regions to its cost, worked out once for each size. */
 #include "sim/stage/script.h"
 
+#include "sim/stage/sparsity.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +10,7 @@ typedef struct {
     const tw_script *script;
     const int64_t *values;
     int partition;
+    tw_ratio sparsity;
 } site;
 
 static int64_t extent_of(const site *at, const tw_region *region, int axis) {
@@ -82,6 +85,9 @@ static tw_charge copy_work(const site *at, const tw_statement *statement, int ta
         .partition = at->partition,
         .receivers = copy->receivers ? receiver_count(at, copy->receivers) : 0,
     };
+    tw_dtype dtype = buffer_of(at, &copy->from)->dtype;
+    transfer.from.bytes = tw_sparse_bytes(transfer.from.bytes, dtype, at->sparsity);
+    transfer.from.cost = tw_sparse_bytes(transfer.from.cost, dtype, at->sparsity);
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
     tw_transfer_plan plan = at->script->router
@@ -122,7 +128,8 @@ static tw_charge matmul_work(const site *at, const tw_matmul_op *op) {
                              buffer_of(at, &op->a)->dtype,
                              buffer_of(at, &op->b)->dtype,
                              op->subblock_m,
-                             op->subblock_n};
+                             op->subblock_n,
+                             at->sparsity};
     for (int axis = 0, rank = op->a.rank; axis < rank; axis++) {
         int64_t *size = axis >= rank - op->summed   ? axis == rank - 1 ? &shape.k : &shape.taps
                         : !op->b.spans[axis].stride ? &shape.m
@@ -181,7 +188,7 @@ tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, 
             return cue->works.items[known];
         tw_table_put(script->arena, &cue->work_by_key, cue->key, key_size, cue->works.count);
     }
-    tw_charge *work = new_work(&(site){script, values, partition}, statement, cue);
+    tw_charge *work = new_work(&(site){script, values, partition, cue->sparsity}, statement, cue);
     TW_PUSH(script->arena, cue->works, work);
     return work;
 }

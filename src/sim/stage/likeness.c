@@ -165,7 +165,9 @@ uint64_t tw_stage_fingerprint(const tw_script *script) {
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         for (int i = 0; i < script->routes[stream].count; i++) {
             const tw_stop *stop = &script->routes[stream].items[i];
-            hash = COMBINE(hash, stream, stop->jump, script->cues[stream][i].gate);
+            const tw_cue *cue = &script->cues[stream][i];
+            hash =
+                COMBINE(hash, stream, stop->jump, cue->gate, cue->sparsity.kept, cue->sparsity.of);
             hash = combine(hash, statement_print(script, stop->statement));
         }
     }

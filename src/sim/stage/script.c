@@ -1,5 +1,7 @@
 #include "sim/stage/script.h"
 
+#include "sim/stage/sparsity.h"
+
 static void note_expr(tw_arena *arena, tw_cue *cue, tw_expr expr) {
     if (expr->variables)
         TW_PUSH(arena, cue->varying, expr);
@@ -79,6 +81,7 @@ static tw_cue *describe_route(tw_script *script, const tw_route *route) {
     tw_cue *cues = TW_NEW(script->arena, tw_cue, route->count);
     for (int i = route->count - 1; i >= 0; i--) {
         const tw_stop *stop = &route->items[i];
+        cues[i].sparsity = (tw_ratio){1, 1};
         if (stop->ends_loop)
             continue;
         describe(script, stop->statement, &cues[i]);
@@ -103,5 +106,6 @@ tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stag
         script.cues[stream] = describe_route(&script, &script.routes[stream]);
     }
     script.gates = script.counters + 2 * script.rings.count;
+    tw_mark_sparse_weights(&script);
     return script;
 }

@@ -42,6 +42,7 @@ typedef struct {
     uint32_t reads;           /* their variables; for a block, with those of its body */
     int gate;                 /* that it waits for or raises */
     int tally;                /* of a copy */
+    tw_ratio sparsity;        /* of the weights that it fetches or multiplies */
     int64_t *key;
     TW_LIST(tw_charge *) works;
     tw_table work_by_key;

@@ -130,6 +130,11 @@ static void parse_layer(tw_parser *parser) {
         layer->macs = tw_lex_integer(lexer, "macs", 0, INT64_MAX);
     if (tw_lex_take(lexer, "least_bytes"))
         layer->least_bytes = tw_lex_integer(lexer, "least_bytes", 0, INT64_MAX);
+    if (tw_lex_take(lexer, "sparsity")) {
+        layer->sparsity.kept = tw_lex_integer(lexer, "N of N:M", 1, INT32_MAX);
+        tw_lex_expect(lexer, ":");
+        layer->sparsity.of = tw_lex_integer(lexer, "M of N:M", layer->sparsity.kept, INT32_MAX);
+    }
 }
 
 /* By number, or by a name, which need not have been declared. */

@@ -234,6 +234,9 @@ static tw_table print_layers(tw_printer *printer) {
         tw_print_quoted(printer, layer->kind);
         tw_print(printer->text, " macs %" PRId64 " least_bytes %" PRId64, layer->macs,
                  layer->least_bytes);
+        if (layer->sparsity.of)
+            tw_print(printer->text, " sparsity %" PRId64 ":%" PRId64, layer->sparsity.kept,
+                     layer->sparsity.of);
     }
     return latest;
 }
