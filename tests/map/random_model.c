@@ -100,6 +100,15 @@ static tw_id grow_reduction(maker *m, tw_id x, tw_type type) {
     }
 }
 
+/* Values of one element a row, which other nests read as well. */
+static tw_id grow_statistics(maker *m, tw_id x, tw_type type) {
+    tw_id mean = tw_mean(&m->b, x, 1U << any_axis(m, &type));
+    tw_id early = tw_unary(&m->b, TW_FN_TANH, mean), late = tw_unary(&m->b, TW_FN_SIGMOID, mean);
+    tw_output(&m->b, tw_format(test_arena, "y%d", m->b.graph->outputs.count), early);
+    tw_output(&m->b, tw_format(test_arena, "y%d", m->b.graph->outputs.count), late);
+    return tw_binary(&m->b, TW_FN_MUL, x, late);
+}
+
 static tw_id grow_scan(maker *m, tw_id x, tw_type type) {
     int axis = any_axis(m, &type);
     return type.dims[axis] <= 32 ? tw_scan(&m->b, TW_REDUCE_SUM, x, axis) : x;
@@ -170,9 +179,10 @@ static tw_id grow_indexed(maker *m, tw_id x, tw_type type) {
 }
 
 static tw_id (*const growths[])(maker *, tw_id, tw_type) = {
-    grow_elementwise, grow_elementwise, grow_transpose, grow_reshape, grow_slice,  grow_pad,
-    grow_concat,      grow_reduction,   grow_reduction, grow_scan,    grow_matmul, grow_attention,
-    grow_conv,        grow_conv,        grow_pool,      grow_indexed};
+    grow_elementwise, grow_elementwise, grow_transpose, grow_reshape,   grow_slice,
+    grow_pad,         grow_concat,      grow_reduction, grow_reduction, grow_scan,
+    grow_matmul,      grow_attention,   grow_conv,      grow_conv,      grow_pool,
+    grow_indexed,     grow_statistics};
 
 tw_graph *random_chip_model(uint64_t seed) {
     maker m = {tw_builder_create(tw_graph_create(test_arena, "random"), &test_error), {seed}};

@@ -71,6 +71,8 @@ typedef TW_LIST(tw_draft *) tw_drafts;
 void tw_seed_drafts(tw_arena *arena, const tw_graph *graph, tw_id id, tw_drafts *drafts);
 
 /* finish.c */
+/* Whether it reduces, scans or stores once a row. If not, its row axes end as kept ones. */
+bool tw_draft_needs_rows(const tw_draft *draft);
 tw_nest tw_draft_finish(tw_arena *arena, tw_draft *draft);
 
 #endif

@@ -43,11 +43,18 @@ static int choose_axes(tw_draft *draft, int *chosen) {
     return count;
 }
 
+bool tw_draft_needs_rows(const tw_draft *draft) {
+    for (int i = 0; i < draft->terms.count; i++) {
+        tw_step_kind kind = draft->terms.items[i].step.kind;
+        if (kind == TW_STEP_REDUCE || kind == TW_STEP_SCAN ||
+            (kind == TW_STEP_STORE && tw_draft_broadcast_axes(draft, i)))
+            return true;
+    }
+    return false;
+}
+
 static void finish_axes(tw_arena *arena, tw_draft *draft, tw_nest *nest) {
-    bool has_rows = false;
-    for (int i = 0; i < draft->terms.count; i++)
-        has_rows |= draft->terms.items[i].step.kind == TW_STEP_REDUCE ||
-                    draft->terms.items[i].step.kind == TW_STEP_SCAN;
+    bool has_rows = tw_draft_needs_rows(draft);
     for (int axis = 0; axis < draft->rank && !has_rows; axis++)
         if (draft->axes[axis].role == TW_AXIS_ROW)
             draft->axes[axis].role = TW_AXIS_KEPT;

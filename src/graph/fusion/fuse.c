@@ -55,7 +55,7 @@ static bool within_limits(const tw_fusion_rules *rules, const tw_draft *draft) {
     if (count.steps > TW_MAX_STEPS || count.inputs > rules->most_inputs ||
         count.outputs > MOST_OUTPUTS || count.index_axes > 1)
         return false;
-    if (count.reductions == 0)
+    if (draft->kind == TW_NEST_INDEXED || !tw_draft_needs_rows(draft))
         return true;
     if (rules->policy != TW_FUSION_MAX && count.reductions > 1)
         return false;
