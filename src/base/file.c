@@ -75,6 +75,11 @@ static tw_status read_stream(tw_arena *scratch, const char *path, size_t limit, 
     if (!stream)
         return fail_system(err, TW_BAD_INPUT, path, "open");
     tw_arena_defer(scratch, close_stream, stream);
+    struct stat facts;
+    if (fstat(fileno(stream), &facts) == 0 && (uint64_t)facts.st_size <= limit) {
+        text->capacity = (size_t)facts.st_size + 1;
+        text->bytes = TW_NEW(text->arena, char, facts.st_size + 1);
+    }
     char chunk[1 << 14];
     for (size_t got; (got = fread(chunk, 1, sizeof chunk, stream)) > 0;) {
         if (memchr(chunk, '\0', got))
@@ -93,12 +98,11 @@ static tw_status read_stream(tw_arena *scratch, const char *path, size_t limit, 
 tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **text,
                        tw_error *err) {
     tw_arena *scratch = tw_arena_create(arena);
-    tw_text whole = {.arena = scratch};
+    tw_text whole = {.arena = arena};
     tw_status status = read_stream(scratch, path, limit, &whole, err);
     if (status == TW_OK) {
-        const char *start = tw_text_string(&whole);
-        size_t mark = strncmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        *text = tw_string(arena, start + mark, whole.length - mark);
+        tw_append(&whole, "", 0);
+        *text = whole.bytes + (strncmp(whole.bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     }
     tw_arena_destroy(scratch);
     return status;
