@@ -1,0 +1,67 @@
+#include "chip/families/vtpu.h"
+
+static const char *const revisions[] = {"wide", "base", NULL};
+
+#define COMMON(member, of_kind) .name = #member, .kind = TW_KEY_##of_kind, TW_CHIP_FIELD(member)
+#define OWN(member, of_kind) \
+    .name = #member, .kind = TW_KEY_##of_kind, TW_DETAILS_FIELD(tw_vtpu_details, member)
+#define WITHIN(low, high) .least = (low), .most = (high)
+
+static const tw_chip_key keys[] = {
+    {COMMON(cores, INTEGER), WITHIN(1, TW_VTPU_CORES), .fallback = "2"},
+    {COMMON(matrix.count, INTEGER), WITHIN(1, TW_VTPU_MXUS), .fallback = "4"},
+    {COMMON(matrix.rows, INTEGER), WITHIN(TW_VTPU_TILE, TW_VTPU_TILE), .fallback = "16"},
+    {COMMON(matrix.cols, INTEGER), WITHIN(TW_VTPU_TILE, TW_VTPU_TILE), .fallback = "16"},
+    {COMMON(vector.lanes, INTEGER), WITHIN(1, 1), .fallback = "1"},
+    {COMMON(vector.alus, INTEGER), WITHIN(1, 1), .fallback = "1"},
+    {COMMON(scratchpad.size, SIZE), WITHIN(1024, 0x1p28), .fallback = "256 KiB"},
+    {COMMON(shared.size, SIZE), WITHIN(0, 0x1p32), .fallback = "512 KiB"},
+    {COMMON(dram.size, SIZE), WITHIN(1024, 0x1p32), .fallback = "16 MiB"},
+    {COMMON(dram.bandwidth, BANDWIDTH), WITHIN(1e6, 1e21), .fallback = "2 B/cycle"},
+    {OWN(revision, CHOICE), .choices = revisions, .fallback = "wide"},
+    {OWN(program.words, INTEGER), WITHIN(4, 0x1p26), .fallback = "1024"},
+    {OWN(program.load_cycles, DELAY), WITHIN(0, 1e6), .fallback = "1"},
+    {OWN(feed.size, SIZE), WITHIN(0, 0x1p28), .fallback = "1 KiB"},
+    {OWN(cycles.issue, DELAY), WITHIN(1, 1e4), .fallback = "3"},
+    {OWN(cycles.control, DELAY), WITHIN(1, 1e4), .fallback = "2"},
+    {OWN(cycles.access, DELAY), WITHIN(1, 1e4), .fallback = "3"},
+    {OWN(cycles.dma_word, DELAY), WITHIN(1, 1e4), .fallback = "6"},
+};
+
+static const char *const lacks[] = {"stage_cycles",
+                                    "matrix.dataflow",
+                                    "matrix.load_rate",
+                                    "matrix.double_buffered",
+                                    "matrix.packing",
+                                    "matrix.sparsity",
+                                    "vector",
+                                    "scratchpad.bandwidth",
+                                    "shared.bandwidth",
+                                    "shared.latency",
+                                    "dram.efficiency",
+                                    "dram.latency",
+                                    "dram.channels",
+                                    "dram.burst",
+                                    "dram.shortest_run",
+                                    "dram.partitions",
+                                    "dram.placement",
+                                    "dram.remote_bandwidth",
+                                    "dram.remote_latency",
+                                    "dma",
+                                    "noc",
+                                    "link",
+                                    NULL};
+
+static tw_status finish(tw_arena *arena, tw_chip *chip, const char **key, tw_error *err) {
+    (void)arena, (void)key, (void)err;
+    chip->matrix.packing = 1;
+    chip->matrix.sparsity = (tw_ratio){1, 1};
+    return TW_OK;
+}
+
+const tw_chip_family tw_family_vtpu = {.name = "vtpu",
+                                       .details_size = sizeof(tw_vtpu_details),
+                                       .keys = keys,
+                                       .key_count = TW_LENGTH(keys),
+                                       .lacks = lacks,
+                                       .finish = finish};

@@ -1,0 +1,32 @@
+/* The keys that only a vTPU has. docs/vtpu.md explains each. */
+#ifndef TW_CHIP_FAMILIES_VTPU_H
+#define TW_CHIP_FAMILIES_VTPU_H
+
+#include "chip/family.h"
+
+enum { TW_VTPU_CORES = 2, TW_VTPU_MXUS = 4, TW_VTPU_TILE = 16 };
+
+typedef struct {
+    enum { TW_VTPU_WIDE, TW_VTPU_BASE } revision;
+    struct {
+        int64_t words, load_cycles;
+    } program;
+    struct {
+        int64_t size;
+    } feed;
+    struct {
+        int64_t issue, control, access, dma_word;
+    } cycles;
+} tw_vtpu_details;
+
+extern const tw_chip_family tw_family_vtpu;
+
+static inline bool tw_is_vtpu(const tw_chip *chip) {
+    return chip->family == &tw_family_vtpu;
+}
+
+static inline const tw_vtpu_details *tw_vtpu_details_of(const tw_chip *chip) {
+    return chip->details;
+}
+
+#endif

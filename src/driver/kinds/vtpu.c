@@ -1,0 +1,148 @@
+/* A vTPU program, as assembly, hex or bytes. */
+#include "driver/vtpu.h"
+#include "base/integer.h"
+#include "driver/steps.h"
+#include "targets/vtpu/execute.h"
+#include "targets/vtpu/time.h"
+#include "targets/vtpu/verify.h"
+
+#include <string.h>
+
+static tw_claim claims(const tw_request *request) {
+    /* Other chips have .bin files too. */
+    const char *chip = tw_option_text(request, "chip");
+    if (tw_ends_with(request->model, ".bin"))
+        return chip && strcasestr(chip, "vtpu") ? TW_MINE_BY_CONTENT : TW_NOT_MINE;
+    static const char *const suffixes[] = {".s", ".asm", ".hex"};
+    for (int i = 0; i < TW_LENGTH(suffixes); i++)
+        if (tw_ends_with(request->model, suffixes[i]))
+            return TW_MINE_BY_NAME;
+    return TW_NOT_MINE;
+}
+
+static tw_status read_verified(const tw_request *request, tw_vtpu_program *program,
+                               tw_vtpu_verdict *verdict, tw_error *err) {
+    TW_TRY(tw_read_vtpu_program(request, program, err));
+    TW_TRY(tw_vtpu_verify(request->arena, request->chip, program, false, verdict, err));
+    const char *remark = tw_vtpu_hbm_remark(request->arena, verdict);
+    if (remark)
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena, "%s: %s", request->model, remark));
+    return TW_OK;
+}
+
+static tw_status check(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_vtpu_program program;
+    tw_vtpu_verdict verdict;
+    TW_TRY(read_verified(request, &program, &verdict, err));
+    tw_report_add(report, tw_figure_integer("words", "words", "", verdict.words));
+    tw_report_add(report, tw_figure_integer("barriers", "barriers", "", verdict.barriers));
+    tw_report_add(report, tw_figure_integer("breaches", "broken rules", "", verdict.breach_count));
+    tw_text failure = {.arena = report->arena};
+    for (int i = 0; i < verdict.breaches.count; i++)
+        tw_print(&failure, "%s%s", i ? "\n" : "", verdict.breaches.items[i]);
+    if (verdict.breach_count > verdict.breaches.count)
+        tw_print(&failure, "\nand %d more", verdict.breach_count - verdict.breaches.count);
+    report->failure = failure.bytes;
+    return TW_OK;
+}
+
+static tw_status simulate(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_vtpu_program program;
+    tw_vtpu_verdict verdict;
+    TW_TRY(read_verified(request, &program, &verdict, err));
+    tw_result *result = &report->result;
+    *result = (tw_result){.arena = request->arena};
+    TW_PUSH(result->arena, result->layers, (tw_layer_result){.name = "program", .kind = "vTPU"});
+    if (verdict.breach_count > 0)
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena,
+                          "%s; so this time is not of a run that the hardware gets right",
+                          verdict.breaches.items[0]));
+    tw_vtpu_timing timing = {&program, &(tw_vtpu_stretch){0, verdict.words}, 1,
+                             tw_read_timing_options(request).timeline, true};
+    return tw_vtpu_time(request->chip, &timing, result, err);
+}
+
+static void add_counters(tw_report *report, const tw_vtpu_counters *counters) {
+#define ADD(name) \
+    tw_report_add(report, tw_figure_integer("counters." #name, #name, "", counters->name))
+    ADD(instructions_retired);
+    ADD(dma_bytes);
+    ADD(mxu_active_cycles);
+    ADD(vector_active_cycles);
+    ADD(reduce_active_cycles);
+    ADD(hbm_stall_cycles);
+    ADD(vmem_bank_conflicts);
+#undef ADD
+}
+
+static tw_status load_memory(const tw_request *request, tw_vtpu_machine *machine, size_t *size,
+                             tw_error *err) {
+    const char *path = tw_option_text(request, "memory");
+    tw_bytes image = {0};
+    if (path)
+        TW_TRY(tw_map_file(request->arena, path, &image, err));
+    if (image.size > (size_t)request->chip->dram.size)
+        return tw_fail(err, TW_DOES_NOT_FIT, "%s: it has %zu bytes, and dram.size is %s", path,
+                       image.size, tw_bytes_text(request->arena, request->chip->dram.size));
+    if (image.size > 0)
+        memcpy(machine->spaces[TW_VTPU_HBM], image.data, image.size);
+    *size = image.size;
+    return TW_OK;
+}
+
+/* Further programs find the memories as the one before left them. */
+static tw_status read_launches(const tw_request *request, tw_vtpu_program **programs, int *count,
+                               tw_error *err) {
+    tw_strings later = tw_option_list(request, "then");
+    *count = later.count + 1;
+    *programs = TW_NEW(request->arena, tw_vtpu_program, *count);
+    tw_request one = *request;
+    for (int i = 0; i < *count; i++) {
+        one.model = i == 0 ? request->model : later.items[i - 1];
+        TW_TRY(tw_read_vtpu_program(&one, &(*programs)[i], err));
+    }
+    return TW_OK;
+}
+
+static tw_status run(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_vtpu_program *programs;
+    int count;
+    TW_TRY(read_launches(request, &programs, &count, err));
+    tw_vtpu_machine *machine = tw_vtpu_machine_create(request->arena, request->chip);
+    size_t size = 0;
+    TW_TRY(load_memory(request, machine, &size, err));
+    double start = tw_seconds_now();
+    for (int i = 0; i < count; i++) {
+        machine->pc = 0;
+        TW_TRY(tw_vtpu_execute(machine, &programs[i], -1, err));
+    }
+    tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - start));
+    add_counters(report, &machine->counters);
+    if (!tw_option_text(request, "memory"))
+        size = (size_t)machine->hbm_written_end;
+    else if ((size_t)machine->hbm_written_end > size)
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena,
+                          "%s writes HBM up to byte %" PRId64
+                          ", but hbm.bin holds only the %zu bytes of --memory",
+                          request->model, machine->hbm_written_end, size));
+    return tw_write_out(request, "hbm.bin", machine->spaces[TW_VTPU_HBM], size, err);
+}
+
+static const tw_option options[] = {
+    {"memory", "FILE", "HBM's first bytes; DIR/hbm.bin gets the same range", .actions = "run"},
+    {"then", "FILE", "a program to launch next, on the same memories", "run", .repeats = true},
+    {"define", "NAME=VALUE", "define a symbol before the first line", "run sim check sweep compare",
+     .repeats = true},
+    {.name = "exact", .actions = "sim"},
+    {0}};
+
+const tw_kind tw_kind_vtpu = {.name = "a vTPU program",
+                              .spelling = "FILE.s, FILE.hex or FILE.bin",
+                              .options = options,
+                              .claims = claims,
+                              .sim = simulate,
+                              .run = run,
+                              .check = check};

@@ -1,0 +1,31 @@
+/* Programs as assembly, hex, listings and bytes. */
+#ifndef TW_TARGETS_VTPU_TEXT_H
+#define TW_TARGETS_VTPU_TEXT_H
+
+#include "targets/vtpu/isa.h"
+
+typedef struct {
+    const tw_chip *chip;
+    tw_strings definitions; /* "NAME=VALUE": symbols that exist before the first line */
+    tw_strings *warnings;   /* receives what the language accepts and then ignores */
+} tw_vtpu_text_options;
+
+/* The program's lines point into `text`. */
+tw_status tw_vtpu_assemble(tw_arena *arena, const char *path, const char *text,
+                           const tw_vtpu_text_options *options, tw_vtpu_program *program,
+                           tw_error *err);
+
+/* Takes a name that ends in .hex as hex, .bin as bytes, and any other as assembly. */
+tw_status tw_vtpu_read(tw_arena *arena, const char *path, const tw_vtpu_text_options *options,
+                       tw_vtpu_program *program, tw_error *err);
+
+/* Text that assembles to the same word, with no line end. */
+void tw_vtpu_print_word(tw_text *text, tw_word word, bool is_base);
+
+void tw_vtpu_print_assembly(tw_text *text, const tw_vtpu_program *program, bool is_base);
+
+typedef void tw_vtpu_printer(tw_text *text, const tw_vtpu_program *program);
+/* The listing needs the program's lines. */
+tw_vtpu_printer tw_vtpu_print_hex, tw_vtpu_print_listing, tw_vtpu_print_binary;
+
+#endif

@@ -1,0 +1,177 @@
+/* The two passes: symbols, and then words. */
+#include "targets/vtpu/text/assembler.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_WARNINGS = 100 };
+
+void tw_vtpu_warn(tw_vtpu_assembler *as, tw_span at, const char *format, ...) {
+    if (!as->options->warnings || ++as->warning_count > MOST_WARNINGS)
+        return;
+    char cause[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    tw_error placed;
+    tw_asm_fail(&as->line, at, &placed, "%s", cause);
+    TW_PUSH(as->arena, *as->options->warnings, tw_format(as->arena, "%s", placed.message));
+}
+
+static void define(tw_vtpu_assembler *as, tw_span name, tw_numeral value) {
+    if (tw_table_get(&as->symbols, name.start, (size_t)name.length) >= 0)
+        tw_vtpu_warn(as, name, "'%.*s' is defined again; every instruction sees its last value",
+                     TW_SPAN(name));
+    tw_table_put(as->arena, &as->symbols, name.start, (size_t)name.length, as->values.count);
+    TW_PUSH(as->arena, as->values, value);
+}
+
+static bool is_name_part(char c) {
+    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+/* Splits "NAME MARK REST". */
+static bool split_name(tw_span code, char mark, tw_span *name, tw_span *rest) {
+    *name = (tw_span){code.start, 0};
+    while (name->length < code.length && is_name_part(code.start[name->length]))
+        name->length++;
+    tw_span after = tw_span_trim((tw_span){code.start + name->length, code.length - name->length});
+    if (!after.length || after.start[0] != mark || !tw_span_is_identifier(*name))
+        return false;
+    *rest = tw_span_trim((tw_span){after.start + 1, after.length - 1});
+    return true;
+}
+
+static bool is_constant(tw_span code, tw_span *name, tw_span *value) {
+    if (!split_name(code, '=', name, value))
+        return false;
+    bool has_capital = false;
+    for (const char *c = name->start; c < name->start + name->length; c++) {
+        if (*c >= 'a' && *c <= 'z')
+            return false;
+        has_capital |= *c >= 'A' && *c <= 'Z';
+    }
+    return has_capital;
+}
+
+static bool is_plain(char c) {
+    return (c >= ' ' && c <= '~') || c == '\t' || c == '\n' || c == '\r';
+}
+
+/* Most files are plain throughout, which a loop without branches finds quickly. */
+static bool is_all_plain(const char *text, size_t length) {
+    enum { BLOCK = 32 };
+    uint8_t odd = 0;
+    for (; length >= BLOCK; text += BLOCK, length -= BLOCK)
+        for (int i = 0; i < BLOCK; i++)
+            odd |= ((uint8_t)(text[i] - ' ') > '~' - ' ') & (text[i] != '\t') & (text[i] != '\n') &
+                   (text[i] != '\r');
+    while (length > 0)
+        odd |= !is_plain(text[--length]);
+    return !odd;
+}
+
+static tw_status check_characters(const char *path, const char *text, tw_error *err) {
+    if (is_all_plain(text, strlen(text)))
+        return TW_OK;
+    tw_asm_line line = {.path = path, .number = 1, .start = text};
+    bool in_comment = false;
+    for (const char *c = text; *c; c++) {
+        in_comment |= *c == '#';
+        if (!in_comment && !is_plain(*c))
+            return tw_asm_fail(&line, (tw_span){c, 1}, err,
+                               "byte 0x%02x is not printable ASCII, and is outside a comment",
+                               (uint8_t)*c);
+        if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
+            line.number++;
+            line.start = c + 1;
+            in_comment = false;
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status predefine(tw_vtpu_assembler *as, const char *definition) {
+    tw_span name, text;
+    tw_numeral value;
+    if (!split_name(tw_span_trim(tw_span_of(definition)), '=', &name, &text))
+        return tw_fail(as->err, TW_BAD_USAGE, "--define takes NAME=VALUE, not '%s'", definition);
+    if (tw_vtpu_read_integer(as, text, &value) != TW_OK)
+        return tw_context(as->err, "--define %s", definition);
+    define(as, name, value);
+    return TW_OK;
+}
+
+/* Lines that hold an instruction, with `code` cut down to it. */
+typedef TW_LIST(tw_asm_line) statements;
+
+static tw_status collect(tw_vtpu_assembler *as, tw_arena *scratch, tw_asm_lexer lexer,
+                         statements *found) {
+    int counted = 0;
+    while (tw_asm_next_line(&lexer, &as->line)) {
+        tw_span name, text, *code = &as->line.code;
+        if (is_constant(*code, &name, &text)) {
+            tw_numeral value;
+            TW_TRY(tw_vtpu_read_integer(as, text, &value));
+            define(as, name, value);
+            continue;
+        }
+        bool is_labelled = split_name(*code, ':', &name, code);
+        if (is_labelled)
+            define(as, name, (tw_numeral){counted, (tw_word)counted, 10});
+        if (!code->length)
+            continue;
+        if (++counted > TW_VTPU_MOST_WORDS)
+            return tw_asm_fail(&as->line, *code, as->err, "a program has at most %d words",
+                               TW_VTPU_MOST_WORDS);
+        if (is_labelled && is_constant(*code, &name, &text))
+            tw_vtpu_warn(as, name,
+                         "after a label this defines no '%.*s', yet makes later labels one higher",
+                         TW_SPAN(name));
+        else
+            TW_PUSH(scratch, *found, as->line);
+    }
+    return TW_OK;
+}
+
+static tw_status assemble_line(tw_vtpu_assembler *as, tw_word *word) {
+    tw_span rest = as->line.code, mnemonic, digits;
+    if (!tw_asm_next_token(&rest, &mnemonic))
+        return tw_asm_fail(&as->line, as->line.code, as->err, "the line holds only commas");
+    if (mnemonic.start[0] != '.' || !tw_span_is(mnemonic, ".word"))
+        return tw_vtpu_read_instruction(as, mnemonic, rest, word);
+    tw_numeral number;
+    if (!tw_asm_next_token(&rest, &digits) || rest.length || digits.length > 34 ||
+        digits.start[0] != '0' || !tw_span_number(digits, &number) || number.base != 16)
+        return tw_asm_fail(&as->line, digits, as->err, ".word takes 0x and up to 32 hex digits");
+    *word = number.bits;
+    return TW_OK;
+}
+
+tw_status tw_vtpu_assemble(tw_arena *arena, const char *path, const char *text,
+                           const tw_vtpu_text_options *options, tw_vtpu_program *program,
+                           tw_error *err) {
+    tw_vtpu_assembler as = {.arena = arena, .options = options, .err = err};
+    for (int i = 0; i < options->definitions.count; i++)
+        TW_TRY(predefine(&as, options->definitions.items[i]));
+    TW_TRY(check_characters(path, text, err));
+    tw_arena *scratch = tw_arena_create(arena);
+    statements found = {0};
+    TW_TRY(collect(&as, scratch, (tw_asm_lexer){path, text, "#", 0}, &found));
+
+    tw_word *words = TW_NEW(arena, tw_word, found.count);
+    tw_vtpu_line *lines = TW_NEW(arena, tw_vtpu_line, found.count);
+    for (int i = 0; i < found.count; i++) {
+        as.line = found.items[i];
+        TW_TRY(assemble_line(&as, &words[i]));
+        lines[i] = (tw_vtpu_line){as.line.number, as.line.whole.length, as.line.whole.start};
+    }
+    if (as.warning_count > MOST_WARNINGS)
+        TW_PUSH(arena, *options->warnings,
+                tw_format(arena, "%s: %d more warnings", path, as.warning_count - MOST_WARNINGS));
+    *program = (tw_vtpu_program){words, found.count, path, lines};
+    tw_arena_destroy(scratch);
+    return TW_OK;
+}

@@ -1,0 +1,48 @@
+/* What the assembler's passes share with the reading of operands. */
+#ifndef TW_TARGETS_VTPU_TEXT_ASSEMBLER_H
+#define TW_TARGETS_VTPU_TEXT_ASSEMBLER_H
+
+#include "base/lexer.h"
+#include "base/table.h"
+#include "targets/vtpu/text.h"
+
+typedef struct {
+    tw_arena *arena;
+    const tw_vtpu_text_options *options;
+    tw_error *err;
+    tw_asm_line line;
+    tw_table symbols; /* by name: the place in `values` */
+    TW_LIST(tw_numeral) values;
+    int warning_count;
+} tw_vtpu_assembler;
+
+/* As tw_span_is, but most words fail on their first letter without a call. */
+static inline bool tw_vtpu_spells(tw_span text, const char *word) {
+    for (int i = 0; i < text.length; i++) {
+        int differing = text.start[i] ^ word[i], small = word[i] | 0x20;
+        if (differing && (differing != 0x20 || small < 'a' || small > 'z'))
+            return false;
+    }
+    return !word[text.length];
+}
+
+void tw_vtpu_warn(tw_vtpu_assembler *as, tw_span at, const char *format, ...) TW_PRINTF(3);
+
+/* A symbol, or a number with any underscores. */
+tw_status tw_vtpu_read_integer(tw_vtpu_assembler *as, tw_span text, tw_numeral *number);
+
+/* An operand's value, and for an address its space too. */
+typedef struct {
+    const tw_vtpu_format *format;
+    const tw_vtpu_operand *operand;
+    tw_span text; /* starts at NULL if the line lacks it */
+    uint32_t value, space;
+} tw_vtpu_reading;
+
+tw_status tw_vtpu_read_operand(tw_vtpu_assembler *as, tw_vtpu_reading *reading);
+
+/* `tokens` is what follows the mnemonic. */
+tw_status tw_vtpu_read_instruction(tw_vtpu_assembler *as, tw_span mnemonic, tw_span tokens,
+                                   tw_word *word);
+
+#endif

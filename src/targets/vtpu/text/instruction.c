@@ -1,0 +1,134 @@
+/* A mnemonic and its tokens become a word. */
+#include "targets/vtpu/footprint.h"
+#include "targets/vtpu/text/assembler.h"
+
+static int find_opcode(tw_span mnemonic) {
+    for (int opcode = 0; opcode <= TW_VTPU_SYNC; opcode++)
+        if (tw_vtpu_spells(mnemonic, tw_vtpu_formats[opcode].mnemonic))
+            return opcode;
+    return tw_vtpu_spells(mnemonic, tw_vtpu_formats[TW_VTPU_HALT].mnemonic) ? TW_VTPU_HALT : -1;
+}
+
+static tw_status refuse_mnemonic(tw_vtpu_assembler *as, tw_span mnemonic, tw_span tokens) {
+    tw_span key, value;
+    if (tw_span_split(mnemonic, ':', &key, &value))
+        return tw_asm_fail(&as->line, mnemonic, as->err,
+                           "'%.*s' is no mnemonic; a line has at most one label, an identifier",
+                           TW_SPAN(mnemonic));
+    tokens = tw_span_trim(tokens);
+    if (tw_span_split(mnemonic, '=', &key, &value) || (tokens.length && tokens.start[0] == '='))
+        return tw_asm_fail(&as->line, mnemonic, as->err,
+                           "'%.*s' is no mnemonic, and a constant's name is in capitals",
+                           TW_SPAN(mnemonic));
+    tw_strings names = {0};
+    for (int opcode = 0; opcode < TW_LENGTH(tw_vtpu_formats); opcode++)
+        if (tw_vtpu_formats[opcode].mnemonic)
+            TW_PUSH(as->arena, names, tw_vtpu_formats[opcode].mnemonic);
+    const char *word = tw_string(as->arena, mnemonic.start, (size_t)mnemonic.length);
+    return tw_asm_fail(&as->line, mnemonic, as->err, "unknown mnemonic '%.64s'; the nearest is %s",
+                       word, tw_nearest(word, names.items, names.count));
+}
+
+static void keep(tw_vtpu_assembler *as, tw_span *kept, tw_span key, tw_span value) {
+    if (kept->start)
+        tw_vtpu_warn(as, key, "'%.*s' is repeated; the last holds", TW_SPAN(key));
+    *kept = value;
+}
+
+static void ignore(tw_vtpu_assembler *as, tw_span token) {
+    tw_vtpu_warn(as, token, "'%.*s' is ignored", TW_SPAN(token));
+}
+
+static void sort_tokens(tw_vtpu_assembler *as, const tw_vtpu_format *format, tw_span tokens,
+                        tw_vtpu_reading *readings) {
+    for (tw_span token, key, value; tw_asm_next_token(&tokens, &token);) {
+        int at = tw_span_split(token, '=', &key, &value) && key.length ? 0 : format->operand_count;
+        while (at < format->operand_count && !tw_vtpu_spells(key, format->operands[at].field.name))
+            at++;
+        if (at < format->operand_count)
+            keep(as, &readings[at].text, key, value);
+        else
+            ignore(as, token);
+    }
+}
+
+/* The first of `unit`, `mask` and the first positional token that is not empty. */
+static tw_span barrier_mask(tw_vtpu_assembler *as, tw_span tokens) {
+    tw_span spellings[3] = {0}, chosen = {0};
+    for (tw_span token, key, value; tw_asm_next_token(&tokens, &token);) {
+        bool is_keyed = tw_span_split(token, '=', &key, &value);
+        if (is_keyed && (tw_vtpu_spells(key, "unit") || tw_vtpu_spells(key, "mask")))
+            keep(as, &spellings[tw_vtpu_spells(key, "mask")], key, value);
+        else if (!is_keyed && !spellings[2].start)
+            spellings[2] = token;
+        else
+            tw_vtpu_warn(as, token, "'%.*s' is ignored; units are joined by | with no blanks",
+                         TW_SPAN(token));
+    }
+    for (int i = 0; i < TW_LENGTH(spellings); i++)
+        if (spellings[i].length && chosen.start)
+            ignore(as, spellings[i]);
+        else if (spellings[i].length)
+            chosen = spellings[i];
+    return chosen;
+}
+
+/* The spaces of a core's operands are not encoded: only the target picks the VMEM. */
+static tw_status check_spaces(tw_vtpu_assembler *as, const tw_vtpu_instruction *in,
+                              const tw_vtpu_reading *readings) {
+    const tw_vtpu_format *format = readings->format;
+    const tw_vtpu_reading *stray = NULL;
+    for (const tw_vtpu_reading *at = readings; at < readings + format->operand_count; at++) {
+        if (at->operand->syntax != TW_VTPU_ADDRESS)
+            continue;
+        if (!at->text.start) {
+            if (tw_vtpu_operation_of(in)->second != TW_VTPU_NO_B)
+                tw_vtpu_warn(as, as->line.code, "%s has two inputs; without src1 it reads address 0",
+                             tw_vtpu_operation_of(in)->name);
+            continue;
+        }
+        bool is_vmem = tw_vtpu_is_vmem(at->space);
+        if (in->opcode == TW_VTPU_MATMUL && (!is_vmem || at->space != readings->space))
+            return tw_asm_fail(&as->line, at->text, as->err,
+                               "MATMUL needs all three operands in VMEM0, or all in VMEM1");
+        if (!stray && (!is_vmem || !(in->target & TW_VTPU_TC0 << (at->space - TW_VTPU_VMEM0))))
+            stray = at;
+    }
+    if (stray)
+        tw_vtpu_warn(as, stray->text, "%s is ignored: %s works in the VMEM of its target, 0x%02x",
+                     tw_vtpu_space_names[stray->space], format->mnemonic, in->target);
+    return TW_OK;
+}
+
+tw_status tw_vtpu_read_instruction(tw_vtpu_assembler *as, tw_span mnemonic, tw_span tokens,
+                                   tw_word *word) {
+    int opcode = find_opcode(mnemonic);
+    if (opcode < 0)
+        return refuse_mnemonic(as, mnemonic, tokens);
+    const tw_vtpu_format *format = &tw_vtpu_formats[opcode];
+    tw_vtpu_reading readings[TW_VTPU_MOST_OPERANDS];
+    for (int i = 0; i < format->operand_count; i++)
+        readings[i] =
+            (tw_vtpu_reading){format, &format->operands[i], .value = format->operands[i].fallback};
+    if (opcode == TW_VTPU_BARRIER)
+        readings[0].text = barrier_mask(as, tokens);
+    else
+        sort_tokens(as, format, tokens, readings);
+
+    tw_vtpu_instruction in = {.opcode = (uint32_t)opcode};
+    for (int i = 0; i < format->operand_count; i++) {
+        const tw_vtpu_operand *operand = &format->operands[i];
+        if (readings[i].text.start)
+            TW_TRY(tw_vtpu_read_operand(as, &readings[i]));
+        else if (!operand->is_optional && operand->syntax != TW_VTPU_SPACE)
+            return tw_asm_fail(&as->line, mnemonic, as->err, "%s needs %s=VALUE, with no blanks",
+                               format->mnemonic, operand->field.name);
+        *tw_vtpu_value(&in, operand) = readings[i].value;
+        if (i > 0 && operand[-1].syntax == TW_VTPU_SPACE)
+            *tw_vtpu_value(&in, operand - 1) = readings[i].space;
+    }
+    if (opcode == TW_VTPU_MATMUL || format->operations)
+        TW_TRY(check_spaces(as, &in, readings));
+    *word = tw_vtpu_encode(&in);
+    return TW_OK;
+}
