@@ -1,5 +1,8 @@
 version: 1
 base: catalyst-n1
 description: Catalyst N1 as built for a Kria FPGA
+sources: >-
+  The limits are those of Catalyst Neuromorphic's FPGA build, revision fbfd2e5. The
+  rest is as for catalyst-n1.
 cores: 2
 core: {neurons: 256, pool: 4096}

@@ -19,24 +19,33 @@ tw_status tw_start_spike_record(const tw_request *request, const tw_network *net
     return tw_open_sheet(request, "spikes.csv", "step,population,neuron\n", &record->sheet, err);
 }
 
-/* Returns the first spike of a later population. */
-static const int32_t *put_population(tw_spike_record *record, int step, const int32_t *spike,
-                                     const int32_t *end) {
+/* Takes some spikes of one population, and returns the next. */
+static const int32_t *put_spikes(tw_spike_record *record, int step, const int32_t *spike,
+                                 const int32_t *end) {
+    enum {
+        BATCH = 4096,
+        WORD = 16,
+        LONGEST_LINE = 2 * (TW_LONGEST_NAME + TW_LONGEST_DECIMAL + WORD)
+    };
     int p = tw_population_of(record->count.network, *spike);
     const tw_population *population = &record->count.network->populations.items[p];
-    char line[2 * (TW_LONGEST_NAME + TW_LONGEST_DECIMAL) + 8]; /* quoting may double a name */
-    char *number =
-        mempcpy(tw_put_decimal(line, step), record->labels[p].bytes, record->labels[p].length);
-    for (; spike < end && *spike < population->first + population->size; spike++) {
+    char start[LONGEST_LINE], batch[BATCH + LONGEST_LINE], *at = batch;
+    const tw_text *label = &record->labels[p];
+    ptrdiff_t length =
+        (char *)mempcpy(tw_put_decimal(start, step), label->bytes, label->length) - start;
+    for (; spike < end && *spike < population->first + population->size && at < batch + BATCH;
+         spike++) {
         int32_t row[] = {step, p, *spike - population->first};
         if (!record->sheet.files) {
-            tw_append(&record->sheet.text, row, sizeof row);
+            at = mempcpy(at, row, sizeof row);
             continue;
         }
-        char *last = tw_put_decimal(number, row[2]);
-        *last = '\n';
-        tw_append(&record->sheet.text, line, (size_t)(last + 1 - line));
+        for (int i = 0; i < length; i += WORD) /* a fixed size needs no call */
+            memcpy(at + i, start + i, WORD);
+        at = tw_put_decimal(at + length, row[2]);
+        *at++ = '\n';
     }
+    tw_append(&record->sheet.text, batch, (size_t)(at - batch));
     return spike;
 }
 
@@ -44,7 +53,7 @@ tw_status tw_record_spikes(void *context, const tw_step_outcome *outcome, tw_err
     tw_spike_record *record = context;
     const int32_t *end = outcome->spikes + outcome->spike_count;
     for (const int32_t *spike = outcome->spikes; spike < end;)
-        spike = put_population(record, outcome->step, spike, end);
+        spike = put_spikes(record, outcome->step, spike, end);
     if (record->sheet.files)
         TW_TRY(tw_spill_sheet(&record->sheet, err));
     return tw_count_spikes(&record->count, outcome, err);

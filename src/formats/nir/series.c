@@ -4,9 +4,22 @@
 #include "base/integer.h"
 #include "formats/nir/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_FILE = 1 << 28 };
+
+/* NumPy saves whole numbers with an exponent. */
+static tw_status read_index(const tw_csv *csv, const tw_csv_row *row, int column, const char *what,
+                            int64_t last, int64_t *index, tw_error *err) {
+    double real = -1;
+    if (strpbrk(tw_csv_field(row, column), "eE"))
+        TW_TRY(tw_csv_real(csv, row, column, what, &real, err));
+    if (real < 0 || real > (double)last || real != (double)(int64_t)real)
+        return tw_csv_integer(csv, row, column, what, 0, last, index, err);
+    *index = (int64_t)real;
+    return TW_OK;
+}
 
 static tw_status read_spikes(tw_arena *arena, const tw_csv *csv, int first, const int *columns,
                              int size, int steps, tw_tensor *tensor, tw_error *err) {
@@ -14,8 +27,8 @@ static tw_status read_spikes(tw_arena *arena, const tw_csv *csv, int first, cons
     int64_t last = (steps ? steps : TW_NIR_MOST_VALUES / size) - 1;
     for (int r = first; r < csv->rows.count; r++) {
         const tw_csv_row *row = &csv->rows.items[r];
-        TW_TRY(tw_csv_integer(csv, row, columns[0], "step", 0, last, &spikes[r][0], err));
-        TW_TRY(tw_csv_integer(csv, row, columns[1], "neuron", 0, size - 1, &spikes[r][1], err));
+        TW_TRY(read_index(csv, row, columns[0], "step", last, &spikes[r][0], err));
+        TW_TRY(read_index(csv, row, columns[1], "neuron", size - 1, &spikes[r][1], err));
         if (strcmp(tw_csv_field(row, columns[2]),
                    tw_csv_field(&csv->rows.items[first], columns[2])) != 0)
             return tw_fail(
@@ -31,11 +44,12 @@ static tw_status read_spikes(tw_arena *arena, const tw_csv *csv, int first, cons
 }
 
 static bool has_number(const tw_csv_row *row) {
-    for (int c = 0; c < row->count; c++)
-        if (row->fields[c][0] &&
-            strspn(row->fields[c], "0123456789+-.,eE") == strlen(row->fields[c]) &&
-            strpbrk(row->fields[c], "0123456789"))
+    for (int c = 0; c < row->count; c++) {
+        char *end;
+        (void)strtod(row->fields[c], &end);
+        if (end > row->fields[c] && (!*end || *end == ',' || *end == '.'))
             return true;
+    }
     return false;
 }
 
@@ -53,7 +67,11 @@ static tw_status read_rows(tw_arena *arena, const tw_csv *csv, int size, tw_tens
     int first = 0;
     while (first < csv->rows.count && !has_number(&csv->rows.items[first]))
         first++;
-    if (first < csv->rows.count && counts_its_columns(&csv->rows.items[first]))
+    if (first == csv->rows.count)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "%s: it has no row of numbers, with commas, semicolons or tabs between them",
+                       csv->path);
+    if (counts_its_columns(&csv->rows.items[first]))
         return tw_fail(err, TW_BAD_INPUT,
                        "%s:%d: 0, 1, 2, ... may be a header or the first step; remove it, or give "
                        "the columns names",

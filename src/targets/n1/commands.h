@@ -47,7 +47,8 @@ enum {
     TW_N1_GRADED = 1 << 1,
     TW_N1_DENDRITES = 1 << 2,
     TW_N1_THREE_FACTOR = 1 << 4,
-    TW_N1_NOISE = 1 << 5
+    TW_N1_NOISE = 1 << 5,
+    TW_N1_ANY_LEARNING = TW_N1_LEARNS | TW_N1_THREE_FACTOR
 };
 
 enum {

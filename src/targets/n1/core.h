@@ -33,15 +33,17 @@ typedef struct {
     uint8_t core;
 } tw_n1_route;
 
-typedef int32_t tw_n1_lanes[TW_N1_MOST_NEURONS];
+/* With a spare cache line, or the same neuron of every array would compete for one cache set. */
+typedef int32_t tw_n1_lanes[TW_N1_MOST_NEURONS + 16];
 
 typedef struct {
     tw_n1_lanes parameters[TW_NEURON_PARAMETERS]; /* the bias as a plain number */
     tw_n1_lanes dendrite_thresholds[TW_COMPARTMENTS - 1];
-    tw_n1_lanes v, u, refractory, x1, x2, noise, external;
-    tw_n1_lanes input, jitter;            /* of the threshold; both are for one step */
-    int64_t silence[TW_N1_MOST_NEURONS];  /* the sums of a dendrite that nothing reaches */
-    uint8_t payloads[TW_N1_MOST_NEURONS]; /* of the latest step; 0 for no spike */
+    tw_n1_lanes v, u, refractory, noise, jitter, external;
+    tw_n1_lanes payloads; /* of the latest step; 0 for no spike */
+    tw_n1_lanes x1, x2;   /* as they were after the step `traced_until` */
+    int64_t spiked_at[TW_N1_MOST_NEURONS];
+    int64_t silence[TW_N1_MOST_NEURONS]; /* the sums of a dendrite that nothing reaches */
 } tw_n1_neurons;
 
 typedef struct {
@@ -51,7 +53,8 @@ typedef struct {
 typedef struct {
     tw_n1_neurons *neurons;
     int extent; /* neurons past it were never named, and stay as they were at reset */
-    bool has_currents;
+    bool has_currents, is_stimulated;
+    int64_t steps, traced_until;
 
     tw_n1_row rows[TW_N1_MOST_NEURONS];
     tw_n1_route (*routes)[TW_N1_SLOTS];
@@ -69,7 +72,7 @@ typedef struct {
     int first_input[TW_N1_MOST_NEURONS + 2];
     bool inputs_changed;
 
-    uint16_t fired[TW_N1_MOST_NEURONS];
+    uint16_t fired[TW_N1_MOST_NEURONS + 4];
     int fired_count;
     tw_n1_counts latest, total;
 } tw_n1_core;
@@ -88,6 +91,9 @@ static inline int64_t tw_n1_amount(int weight, int payload, unsigned flags) {
 void tw_n1_deliver(tw_n1_core *core, unsigned flags);
 /* Uses up this step's sums, and finds its spikes. */
 void tw_n1_update(tw_n1_core *core, unsigned flags);
+
+/* Traces are kept up only while the chip learns; this must precede any other use of them. */
+void tw_n1_catch_up_traces(tw_n1_core *core);
 
 /* Must follow a change of the rows, before learning. */
 void tw_n1_index_inputs(tw_arena *arena, tw_n1_core *core);

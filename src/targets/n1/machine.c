@@ -160,6 +160,7 @@ static tw_status write_parameter(tw_n1_machine *machine, const uint8_t *command,
     if (parameter == TW_NEURON_BIAS)
         value = (value >> 3) * (1 << (value & 7));
     TW_TRY(tw_check_within(known->name, value, known->least, known->most, err));
+    tw_n1_catch_up_traces(core);
     core->neurons->parameters[parameter][field[NEURON]] = value;
     core->has_currents |= parameter >= TW_NEURON_DECAY_V;
     return acknowledge(machine);
@@ -182,6 +183,7 @@ static tw_status stimulate(tw_n1_machine *machine, const uint8_t *command, tw_er
     tw_n1_core *core = NULL;
     TW_TRY(find_neuron(machine, field, &core, err));
     core->neurons->external[field[NEURON]] = (int32_t)field[CURRENT];
+    core->is_stimulated = true;
     return acknowledge(machine);
 }
 
@@ -234,6 +236,8 @@ static tw_status probe(tw_n1_machine *machine, const uint8_t *command, tw_error 
         return TW_OK;
     }
     TW_TRY(find_neuron(machine, field, &core, err));
+    if (field[WHAT] == TW_N1_PROBE_X1 || field[WHAT] == TW_N1_PROBE_X2)
+        tw_n1_catch_up_traces(core);
     const tw_n1_neurons *n = core->neurons;
     const int32_t *const states[] = {[TW_N1_PROBE_V] = n->v,
                                      [TW_N1_PROBE_X1] = n->x1,

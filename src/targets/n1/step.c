@@ -6,7 +6,7 @@
 enum { WORK_WORTH_THREADS = 30000 };
 
 static bool learns(const tw_n1_machine *machine) {
-    return machine->flags & (TW_N1_LEARNS | TW_N1_THREE_FACTOR);
+    return machine->flags & TW_N1_ANY_LEARNING;
 }
 
 /* The targets of a dense or pop row are known only once its first entry is written too. */

@@ -55,9 +55,11 @@ INLINED void add_dendrite(int64_t *restrict soma, const int64_t *restrict dendri
         soma[i] += dendrite[i] > thresholds[i] ? dendrite[i] - thresholds[i] : 0;
 }
 
-INLINED void take_input(tw_n1_neurons *restrict n, const int64_t *restrict soma, int count) {
-    for (int i = 0; i < count; i++)
-        n->input[i] = narrow(soma[i]) + n->external[i];
+INLINED void add_external(int64_t *restrict soma, int32_t *restrict external, int count) {
+    for (int i = 0; i < count; i++) {
+        soma[i] += external[i];
+        external[i] = 0;
+    }
 }
 
 INLINED void gather_input(tw_n1_core *core, unsigned flags, int count) {
@@ -71,10 +73,9 @@ INLINED void gather_input(tw_n1_core *core, unsigned flags, int count) {
         if (is_reached)
             memset(dendrite, 0, (size_t)count * sizeof *dendrite);
     }
-    take_input(n, soma, count);
-    memset(soma, 0, (size_t)count * sizeof *soma);
-    memset(n->external, 0, (size_t)count * sizeof *n->external);
-    core->now = (core->now + TW_N1_SUMS_PER_STEP) & (core->ring_size - 1);
+    if (core->is_stimulated)
+        add_external(soma, n->external, count);
+    core->is_stimulated = false;
 }
 
 INLINED void draw_noise(tw_n1_neurons *n, int count) {
@@ -97,15 +98,11 @@ INLINED int32_t wrap_24(int32_t x) {
     return (int32_t)((uint32_t)x << 8) >> 8;
 }
 
-INLINED int32_t fade(int32_t trace, int32_t shift, bool fires) {
-    int32_t faded = larger(trace - larger(trace >> shift, 1), 0);
-    return fires ? TW_N1_FULL_TRACE : faded;
-}
-
-/* Leaves each payload in place of the input. */
-INLINED void integrate(tw_n1_neurons *n, int count, bool has_noise, bool has_currents) {
+INLINED void integrate(tw_n1_neurons *restrict n, int64_t *restrict soma, int count, bool has_noise,
+                       bool has_currents) {
     for (int i = 0; i < count; i++) {
-        int32_t v = n->v[i], input = n->input[i], refractory = n->refractory[i];
+        int32_t v = n->v[i], input = narrow(soma[i]), refractory = n->refractory[i];
+        soma[i] = 0;
         int32_t resting = n->parameters[TW_NEURON_RESTING][i];
         int32_t refrac = n->parameters[TW_NEURON_REFRAC][i];
         int32_t jitter = n->jitter[i] & -(int32_t)has_noise;
@@ -123,35 +120,66 @@ INLINED void integrate(tw_n1_neurons *n, int count, bool has_noise, bool has_cur
             n->u[i] = wrap_24(u - decay(u, decay_u) + (input & is_current));
         }
         bool is_silent = refractory > 0, fires = !is_silent & (tested >= threshold);
-        n->input[i] = clamp(sum - threshold, 1, 255) & -(int32_t)fires;
+        n->payloads[i] = clamp(sum - threshold, 1, 255) & -(int32_t)fires;
         n->v[i] = is_silent | fires ? resting : kept;
         n->refractory[i] = fires ? refrac : refractory - is_silent;
-        n->x1[i] = fade(n->x1[i], n->parameters[TW_NEURON_TAU1][i], fires);
-        n->x2[i] = fade(n->x2[i], n->parameters[TW_NEURON_TAU2][i], fires);
     }
 }
 
-/* A bit for each of eight bytes that is not 0. */
-INLINED uint64_t nonzero_bytes(const uint8_t *bytes) {
-    const uint64_t low_bits = 0x7F7F7F7F7F7F7F7F, gather = 0x0102040810204080;
-    uint64_t eight;
-    memcpy(&eight, bytes, sizeof eight);
-    uint64_t top_bits = (((eight & low_bits) + low_bits) | eight) & ~low_bits;
-    return (top_bits >> 7) * gather >> 56;
+INLINED int32_t fade(int32_t trace, int32_t shift) {
+    return larger(trace - larger(trace >> shift, 1), 0);
 }
 
+INLINED void step_traces(tw_n1_neurons *n, int count) {
+    for (int i = 0; i < count; i++) {
+        int32_t full = n->payloads[i] ? TW_N1_FULL_TRACE : 0;
+        n->x1[i] = larger(fade(n->x1[i], n->parameters[TW_NEURON_TAU1][i]), full);
+        n->x2[i] = larger(fade(n->x2[i], n->parameters[TW_NEURON_TAU2][i]), full);
+    }
+}
+
+void tw_n1_catch_up_traces(tw_n1_core *core) {
+    tw_n1_neurons *n = core->neurons;
+    for (int i = 0; core->traced_until < core->steps && i < core->extent; i++) {
+        int64_t step = core->traced_until;
+        if (n->spiked_at[i] > step) {
+            step = n->spiked_at[i];
+            n->x1[i] = n->x2[i] = TW_N1_FULL_TRACE;
+        }
+        for (; step < core->steps && (n->x1[i] || n->x2[i]); step++) {
+            n->x1[i] = fade(n->x1[i], n->parameters[TW_NEURON_TAU1][i]);
+            n->x2[i] = fade(n->x2[i], n->parameters[TW_NEURON_TAU2][i]);
+        }
+    }
+    core->traced_until = core->steps;
+}
+
+/* A bit for each of the lanes that fired. */
+INLINED uint64_t fired_lanes(const int32_t *payloads) {
+    uint32_t bits = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < LANES; i++)
+        bits |= (uint32_t)(payloads[i] != 0) << i;
+    return bits;
+}
+
+/* It takes spikes four at a time, whether there are so many or not, to spare unpredictable
+ * branches; the surplus is overwritten. */
 INLINED void list_spikes(tw_n1_core *core, int count) {
     tw_n1_neurons *n = core->neurons;
-    for (int i = 0; i < count; i++)
-        n->payloads[i] = (uint8_t)n->input[i];
     int fired = 0;
-    for (int first = 0; first < count; first += 64) {
-        uint64_t bits = 0;
-        for (int i = 0; i < 64; i += 8)
-            bits |= nonzero_bytes(n->payloads + first + i) << i;
-        for (; bits; bits &= bits - 1)
-            core->fired[fired++] = (uint16_t)(first + __builtin_ctzll(bits));
+    for (int first = 0; first < count; first += 2 * LANES) {
+        uint64_t bits = fired_lanes(n->payloads + first) | fired_lanes(n->payloads + first + LANES)
+                                                               << LANES;
+        uint16_t *next = core->fired + fired;
+        fired += __builtin_popcountll(bits);
+        do {
+            for (int i = 0; i < 4; i++, bits &= bits - 1)
+                *next++ = (uint16_t)(first + __builtin_ctzll(bits | 1ULL << 63));
+        } while (bits);
     }
+    for (int i = 0; i < fired; i++)
+        n->spiked_at[core->fired[i]] = core->steps;
     core->latest.spikes = core->fired_count = fired;
 }
 
@@ -161,12 +189,20 @@ FOR_EACH_VECTOR_UNIT static void update(tw_n1_core *core, unsigned flags) {
     if (flags & TW_N1_NOISE)
         draw_noise(core->neurons, count);
     if (core->has_currents || flags & TW_N1_NOISE)
-        integrate(core->neurons, count, flags & TW_N1_NOISE, true);
+        integrate(core->neurons, core->sums + core->now, count, flags & TW_N1_NOISE, true);
     else
-        integrate(core->neurons, count, false, false);
+        integrate(core->neurons, core->sums + core->now, count, false, false);
     list_spikes(core, count);
+    if (flags & TW_N1_ANY_LEARNING)
+        step_traces(core->neurons, count);
 }
 
 void tw_n1_update(tw_n1_core *core, unsigned flags) {
+    if (flags & TW_N1_ANY_LEARNING) {
+        tw_n1_catch_up_traces(core);
+        core->traced_until++;
+    }
+    core->steps++;
     update(core, flags);
+    core->now = (core->now + TW_N1_SUMS_PER_STEP) & (core->ring_size - 1);
 }

@@ -1,0 +1,167 @@
+"""Network files and command streams, through the command line."""
+
+import copy
+import json
+
+import pytest
+
+N1 = ("--chip", "catalyst-n1")
+PAIR = {
+    "format": "tilewright-snn-1",
+    "steps": 8,
+    "populations": [
+        {"name": "in", "size": 2},
+        {"name": "out", "size": 3, "params": {"threshold": 900}},
+    ],
+    "connections": [
+        {"source": "in", "target": "out", "synapses": [[0, 2, 950], [1, 0, -40]], "delay": 2}
+    ],
+    "stimulus": [{"step": 0, "population": "in", "neurons": [0], "current": 1200}],
+}
+SPIKES = "step,population,neuron\n0,in,0\n3,out,2\n"
+
+
+def save(folder, network):
+    path = folder / "net.json"
+    path.write_text(network if isinstance(network, str) else json.dumps(network))
+    return path
+
+
+def changed(place, value):
+    network = parent = copy.deepcopy(PAIR)
+    for key in place[:-1]:
+        parent = parent[key]
+    parent[place[-1]] = value
+    return network
+
+
+def test_reference_cases(tilewright, shared, tmp_path):
+    networks = sorted(shared.glob("reference/n1/*.json"))
+    assert networks
+    for network in networks:
+        tilewright("compile", network, *N1, "--emit", "n1", "--out", tmp_path)
+        for chip in ((), N1):
+            tilewright("run", network, *chip, "--out", tmp_path)
+            for name in ("spikes.csv", "weights.csv", "commands.bin"):
+                if (want := network.with_suffix(f".{name}")).exists():
+                    assert (tmp_path / name).read_bytes() == want.read_bytes(), want
+
+
+@pytest.mark.parametrize("build", ["", "-f2", "-arty-a7", "-kria"])
+def test_every_preset_runs(tilewright, tmp_path, build):
+    tilewright("run", save(tmp_path, PAIR), "--chip", f"catalyst-n1{build}", "--out", tmp_path)
+    assert (tmp_path / "spikes.csv").read_text() == SPIKES
+
+
+def test_numbers_may_be_spelt_as_floats(tilewright, tmp_path):
+    text = json.dumps(PAIR, indent=1).replace("950", "9.5e2").replace("1200", "1200.0")
+    tilewright("run", save(tmp_path, text), *N1, "--out", tmp_path)
+    assert (tmp_path / "spikes.csv").read_text() == SPIKES
+
+
+def test_names_stay_text(tilewright, tmp_path):
+    text = json.dumps(PAIR).replace('"in"', '"=1,2"').replace('"out"', '"matrix"')
+    tilewright("run", save(tmp_path, text), *N1, "--out", tmp_path)
+    assert (tmp_path / "spikes.csv").read_text().split()[1:] == ['0,"\'=1,2",0', "3,matrix,2"]
+
+
+def test_a_stream_is_listed_assembled_and_run(tilewright, tmp_path):
+    tilewright("compile", save(tmp_path, PAIR), *N1, "--emit", "n1", "--out", tmp_path)
+    stream, listing = tmp_path / "commands.bin", tmp_path / "commands.n1"
+    assert tilewright("disasm", stream, *N1) == listing.read_text()
+    assert "POOL core=0 address=1 source=1 target=2 compartment=0 weight=-40" in listing.read_text()
+    assert "out,2,0,4,0" in (tmp_path / "placement.csv").read_text().split()
+    tilewright("compile", listing, *N1, "--emit", "n1", "--out", tmp_path / "again")
+    assert (tmp_path / "again/commands.bin").read_bytes() == stream.read_bytes()
+
+    tilewright("run", stream, *N1, "--out", tmp_path)
+    assert (tmp_path / "spikes.csv").read_text() == "step,core,neuron\n0,0,0\n3,0,4\n"
+    assert (tmp_path / "replies.bin").read_bytes().count(b"\xdd\0\0\0\1") == 2
+
+    size = stream.stat().st_size
+    stream.write_bytes(stream.read_bytes()[:-1])
+    for command in (["disasm"], ["run", "--out", tmp_path / "none"]):
+        message = tilewright.refuses(command[0], stream, *N1, *command[1:])
+        assert f"commands.bin: byte {size - 3}: the stream is cut off" in message
+    assert not (tmp_path / "none").exists()
+
+
+def test_sim_counts_events_and_estimates(tilewright, tmp_path):
+    cores = ("--set", "core.neurons=3", "--set", "cycles.route=7")
+    path = save(tmp_path, changed(["connections", 0, "delay"], 0))
+    report = tilewright.json("sim", path, *N1, *cores, "--report", tmp_path / "page.html")
+    rows = [(row["name"], row["spikes"], row["synaptic_events"]) for row in report["populations"]]
+    assert rows == [("in", 1, 1), ("out", 1, 0)]
+    assert [(row["neurons"], row["spikes"]) for row in report["cores"]] == [(3, 1), (2, 1)]
+    assert report["routes"] == [{"from_core": 0, "to_core": 1, "events": 1}]
+    assert report["cycles"] == 7 + 8 * (3 * 3 + 8)
+    assert report["energy_joules"] == pytest.approx((53 + 8 * 2 * 3 * 50) * 1e-12)
+    commands = 3 + 1 + 1 + 1 + 1  # thresholds, an index, an entry, a route and the flags
+    assert report["upload_seconds"] == pytest.approx((report["upload_bytes"] + commands) / 11520)
+    assert [spike["neuron"] for spike in report["raster"]] == [0, 4]
+    assert any("estimates" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [
+        (["stepz"], 1, "unknown key 'stepz'; the nearest is 'steps'"),
+        (["format"], "tilewright-snn-2", "must be 'tilewright-snn-1'"),
+        (["populations", 1, "name"], "in", "populations[1]: there is already a population 'in'"),
+        (["populations", 1, "size"], 1.5, "populations[1].size: expected a whole number"),
+        (["populations", 1, "size"], 131071, "131073 neurons, 1 more than the chip's 131072"),
+        (["populations", 1, "params", "refrac"], 256, "refrac is 256, but must be from 0 to 255"),
+        (["populations", 1, "params", "bias"], 4097, "the nearest is 4098"),
+        (["connections", 0, "target"], "ovt", "unknown population 'ovt'; the nearest is 'out'"),
+        (["connections", 0, "delay"], 64, "connections[0]: delay is 64"),
+        (["connections", 0, "weight"], 5, "'weight' applies only to a 'topology'"),
+        (["connections", 0, "topology"], "all_to_all", "exactly one of"),
+        (["connections", 0, "synapses", 1], [1, 3, 0], "synapses[1]: target is 3"),
+        (["connections", 0, "synapses", 1], [1, 0], "synapses[1]: expected a list of 3 numbers"),
+        (["connections", 0, "synapses", 1, 2], 1 << 40, "synapses[1][2]: 1099511627776 is out of"),
+        (["connections", 0, "synapses"], [[0, 0, 1]] * 4110, "the row of in[0] has 4110"),
+        (["stimulus", 0, "neurons"], [2], "stimulus[0]: a neuron is 2"),
+        (["learning"], {"mode": "stdp", "ltp": ["NOP"] * 17}, "ltp[16]: the rule is too long"),
+        (["learning"], {"mode": "stdp", "ltd": ["JMP 3"]}, "ltd[0]: unknown instruction 'JMP'"),
+    ],
+)
+def test_faults_are_named(tilewright, tmp_path, place, value, cause):
+    network = changed(place, value)
+    if "row" in cause:
+        network["connections"][0]["delay"] = 0
+    path = save(tmp_path, network)
+    message = tilewright.refuses(
+        "run", path, *N1, "--placement", "reference", "--out", tmp_path / "out"
+    )
+    assert "net.json: " in message and cause in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_syntax_error_after_a_table_has_its_own_line(tilewright, tmp_path):
+    text = json.dumps(PAIR, indent=1).replace('"current"', "current")
+    line = text[: text.index("current")].count("\n") + 1
+    assert f"net.json:{line}:" in tilewright.refuses("inspect", save(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("network", "connection", "cause"),
+    [
+        ({"learning": {"mode": "stdp"}}, {}, "only synapses within a core can learn"),
+        ({"graded": True}, {}, "a relay cannot carry a graded spike"),
+        ({}, {"delay": 0, "compartment": 1}, "a route cannot reach a dendrite"),
+    ],
+)
+def test_what_no_route_can_carry(tilewright, tmp_path, network, connection, cause):
+    path = save(
+        tmp_path, {**PAIR, **network, "connections": [{**PAIR["connections"][0], **connection}]}
+    )
+    small = (*N1, "--set", "core.neurons=3")
+    message = tilewright.refuses("check", path, *small, "--placement", "reference")
+    assert "from in[0] to out[2]" in message and cause in message
+    if "learning" not in network:
+        assert tilewright.json("check", path, *small)["placement"] == "partition"
+
+
+def test_chips_and_models_of_other_kinds(tilewright, tmp_path):
+    assert "only spiking networks" in tilewright.refuses("sim", "gemm:8x8x8", *N1)
+    assert "no spiking" in tilewright.refuses("sim", save(tmp_path, PAIR), "--chip", "tpu-v1")
