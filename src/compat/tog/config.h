@@ -1,0 +1,44 @@
+/* TOGSim's hardware configuration: a chip, and what a chip description has no key for. */
+#ifndef TW_COMPAT_TOG_CONFIG_H
+#define TW_COMPAT_TOG_CONFIG_H
+
+#include "chip/chip.h"
+
+#define TW_TOG_MAX_CHANNELS 64 /* in a memory partition */
+
+typedef struct {
+    int64_t line, sector; /* bytes */
+    bool is_fifo;
+    enum { TW_TOG_WRITE_THROUGH, TW_TOG_WRITE_BACK, TW_TOG_WRITE_EVICTS } writes;
+    bool allocates_on_write;
+} tw_tog_cache_policy;
+
+typedef struct {
+    const tw_chip *chip; /* its shared memory is the L2 */
+    bool is_togsim;      /* and not a chip of our own */
+    bool has_simple_dram;
+    /* How many times `dma.bandwidth` a DMA engine makes requests at, if the network is slower. */
+    double generation_lead;
+    int64_t reply_ports; /* a reply takes the port of its channel, modulo this */
+    int partitions;
+    int *partition_of; /* by core */
+    bool *is_sparse;   /* by core */
+    int64_t sparse_engines, sparse_ports;
+    const char *sparse_config; /* STONNE's own file, or NULL */
+    tw_tog_cache_policy cache;
+} tw_tog_config;
+
+bool tw_tog_is_config(tw_arena *scratch, const char *path);
+
+/* The YAML of the chip that a configuration describes. */
+tw_status tw_tog_chip_text(tw_arena *arena, const char *path, const char **yaml, tw_strings *notes,
+                           tw_error *err);
+
+/* For any chip. */
+tw_status tw_tog_config_of(tw_arena *arena, const tw_chip *chip, tw_tog_config *config,
+                           tw_error *err);
+
+/* The configuration that is nearest to a chip, as JSON. */
+void tw_tog_print_config(tw_text *text, const tw_chip *chip);
+
+#endif

@@ -1,0 +1,38 @@
+#include "driver/tog.h"
+
+tw_status tw_read_tog_options(const tw_request *request, tw_tog_options *options, tw_error *err) {
+    int dataflow = TW_SPARSE_AS_NAMED;
+    TW_TRY(tw_option_choice(request, "sparse-dataflow", tw_sparse_dataflow_names, &dataflow, err));
+    *options = (tw_tog_options){.sizes_in_bits = tw_option_flag(request, "element-bits"),
+                                .byte_offsets = tw_option_flag(request, "byte-offsets"),
+                                .exact = tw_option_flag(request, "exact"),
+                                .dataflow = (tw_sparse_dataflow)dataflow};
+    return TW_OK;
+}
+
+tw_status tw_read_tog_steps(const tw_request *request, const tw_tog_config *config,
+                            tw_tog_steps *steps, tw_error *err) {
+    tw_arena *arena = request->arena;
+    tw_tog_options options;
+    TW_TRY(tw_read_tog_options(request, &options, err));
+    if (request->kind == &tw_kind_tog_requests)
+        return tw_tog_read_requests(arena, request->model, config, &options, steps,
+                                    request->warnings, err);
+    int64_t partition = 0;
+    TW_TRY(tw_option_integer(request, "partition", 0, config->partitions - 1, &partition, err));
+    tw_tog_step step = {.launch.partition = (int)partition};
+    TW_TRY(tw_tog_load_kernel(arena, request->model, tw_option_text(request, "attributes"), config,
+                              &options, &step.launch.kernel, request->warnings, err));
+    *steps = (tw_tog_steps){0};
+    TW_PUSH(arena, *steps, step);
+    return TW_OK;
+}
+
+tw_status tw_time_tog(const tw_request *request, tw_report *report, tw_error *err) {
+    tw_tog_config config;
+    tw_tog_steps steps;
+    TW_TRY(tw_tog_config_of(request->arena, request->chip, &config, err));
+    TW_TRY(tw_read_tog_steps(request, &config, &steps, err));
+    return tw_tog_simulate(request->arena, &steps, &config,
+                           tw_read_timing_options(request).timeline, &report->result, err);
+}

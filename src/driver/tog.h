@@ -1,0 +1,31 @@
+/* What the kinds and actions that run TOGs share. */
+#ifndef TW_DRIVER_TOG_H
+#define TW_DRIVER_TOG_H
+
+#include "compat/tog/launches.h"
+#include "driver/steps.h"
+
+#define TW_TOG_TIMING "sim sweep compare tenants"
+
+/* Rows for a list of options. */
+#define TW_TOG_OPTIONS                                                                           \
+    {"element-bits", NULL, "a TOG's element_size counts bits, as it does from 2026 on",          \
+     .actions = TW_TOG_TIMING " inspect"},                                                       \
+        {"byte-offsets", NULL, "take a TOG's loop offsets as bytes, as TOGSim does",             \
+         .actions = TW_TOG_TIMING},                                                              \
+        {"sparse-dataflow", "auto|inner|outer|gustavson",                                        \
+         "the dataflow of STONNE nodes (default: their operation's)", .actions = TW_TOG_TIMING}, \
+    {                                                                                            \
+        .name = "exact", .actions = TW_TOG_TIMING                                                \
+    }
+
+tw_status tw_read_tog_options(const tw_request *request, tw_tog_options *options, tw_error *err);
+
+/* The launches of a model that is a TOG, with --attributes, or a request file. */
+tw_status tw_read_tog_steps(const tw_request *request, const tw_tog_config *config,
+                            tw_tog_steps *steps, tw_error *err);
+
+/* The work of `sim` for those. */
+tw_status tw_time_tog(const tw_request *request, tw_report *report, tw_error *err);
+
+#endif
