@@ -17,8 +17,8 @@ static tw_status put_thread(tw_text *out, int thread, const char *name, tw_error
     return TW_OK;
 }
 
-/* Leaves the event's arguments open. Both ends are rounded to the viewer's nanoseconds, so that
- * slices that touch do not overlap. */
+/* Leaves the event's arguments open. A slice ends a nanosecond early, as viewers add in floating
+ * point and would take one that touches the next for its parent. */
 static void start_slice(tw_text *out, double clock, int thread, const char *name, int64_t start,
                         int64_t cycles) {
     double from = round((double)start * 1e9 / clock);
@@ -26,7 +26,7 @@ static void start_slice(tw_text *out, double clock, int thread, const char *name
     tw_print(out,
              ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"name\":%s,\"ts\":%.3f,\"dur\":%.3f,"
              "\"args\":{\"cycles\":%" PRId64,
-             thread, name, from / 1e3, (to - from) / 1e3, cycles);
+             thread, name, from / 1e3, fmax(to - from - 1, 0) / 1e3, cycles);
 }
 
 static tw_status put_layers(tw_text *out, const tw_result *result, const char **names,

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections import Counter
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import pytest
 from networks import perceptron
@@ -64,18 +65,21 @@ def test_the_trace_covers_the_run_and_no_slices_overlap(tilewright, tmp_path, mo
     threads = slices_by_thread(tmp_path / "trace.json")
     assert threads["layers"][0]["name"] == HOSTILE
     total = report["seconds"] * 1e6
-    assert sum(event["dur"] for event in threads["layers"]) == pytest.approx(total, abs=1e-3)
+    covered = sum(event["dur"] + 1e-3 for event in threads["layers"])
+    assert covered == pytest.approx(total, abs=1e-3)
     assert any("matrix" in name and slices for name, slices in threads.items())
     for slices in threads.values():
         ends = [0] + [event["ts"] + event["dur"] for event in slices]
-        assert all(event["ts"] >= end - 1e-6 for event, end in zip(slices, ends, strict=False))
+        assert all(event["ts"] >= end for event, end in zip(slices, ends, strict=False))
         assert ends[-1] <= total + 1e-3
 
 
 def test_a_long_trace_stays_small(tilewright, tmp_path):
     small = ("--set", "scratchpad.size=64 KiB", "--exact")
     tilewright("sim", "gemm:2000x2000x2000", *TPU, *small, "--trace", tmp_path / "trace.json")
-    assert 100 < sum(map(len, slices_by_thread(tmp_path / "trace.json").values())) < 51000
+    threads = slices_by_thread(tmp_path / "trace.json").values()
+    assert 100 < sum(map(len, threads)) < 51000
+    assert all(a["ts"] + a["dur"] <= b["ts"] for row in threads for a, b in pairwise(row))
 
 
 def test_the_page_of_a_simulation(tilewright, tmp_path, model):
