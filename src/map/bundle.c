@@ -131,6 +131,19 @@ static bool try_chain(tw_mapper *mapper, const tw_work *first, const tw_work *se
     return chained <= best_form(mapper, first).cycles + after;
 }
 
+/* Whether the first work's other outputs can wait until the second runs: only works after that one
+ * read them. */
+static bool feeds_only_later(const tw_work *works, int first, int second) {
+    const tw_work *feeder = &works[first];
+    for (const tw_work *work = feeder + 1; work <= &works[second]; work++)
+        for (int i = work == &works[second]; i < work->operand_count; i++)
+            for (const tw_work_operand *output = tw_work_output(feeder);
+                 output < feeder->operands + feeder->operand_count; output++)
+                if (work->operands[i].value == output->value)
+                    return false;
+    return true;
+}
+
 /* For each work, the one that alone writes its operand a for it alone, or -1. */
 static int *find_feeders(tw_mapper *mapper, const tw_work *works, int count) {
     int *uses = TW_NEW(mapper->arena, int, mapper->values.count);
@@ -177,6 +190,7 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
     for (int i = 0; i < count; i++) {
         tw_bundle chain;
         if (feeders[i] >= 0 && !chains[feeders[i]] &&
+            (works[feeders[i]].formula.outputs == 1 || feeds_only_later(works, feeders[i], i)) &&
             try_chain(mapper, &works[feeders[i]], &works[i], &chain)) {
             chains[i] = TW_CLONE(mapper->arena, &chain, 1);
             leads[feeders[i]] = true;

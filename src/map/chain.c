@@ -48,13 +48,16 @@ static bool share_axes(tw_work *first, const tw_access *written, tw_work *second
 
 bool tw_make_chain(tw_arena *arena, const tw_work *first, const tw_work *second, tw_bundle *chain) {
     int64_t written_elements, read_elements;
-    if (first->formula.outputs != 1 || !is_dense(first, tw_work_output(first), &written_elements) ||
+    int link = first->operand_count - 1;
+    while (first->operands[link].value != second->operands[0].value)
+        link--;
+    if (!is_dense(first, &first->operands[link], &written_elements) ||
         !is_dense(second, second->operands, &read_elements) || written_elements != read_elements)
         return false;
     *chain =
         (tw_bundle){.count = 2, .works = {tw_work_copy(arena, first), tw_work_copy(arena, second)}};
     tw_work *works = chain->works;
-    tw_work_operand *written = &works[0].operands[works[0].operand_count - 1];
+    tw_work_operand *written = &works[0].operands[link];
     tw_work_operand *read = &works[1].operands[0];
     if (!cut_like(&works[0], &written->access, &read->access) ||
         !cut_like(&works[1], &read->access, &written->access))

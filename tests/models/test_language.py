@@ -79,6 +79,8 @@ def test_each_family_computes_what_transformers_does(tilewright, tmp_path, famil
     path, rng = tmp_path / "config.json", np.random.default_rng(0)
     expect_same(tilewright, path, model, rng.integers(1, 150, (2, 9)), 5, *ON_CHIP)
     expect_same(tilewright, path, model, rng.integers(1, 150, (1, 300)), 2)
+    small = (*ON_CHIP, "--set", "scratchpad.size=256 KiB")  # so that keys go in several blocks
+    expect_same(tilewright, path, model, rng.integers(1, 150, (1, 283)), 2, *small)
     report = tilewright.json("sim", path, "--chip", "tpu-v3-core")
     assert report["parameters"] == model.num_parameters()
 

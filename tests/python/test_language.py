@@ -63,11 +63,13 @@ def test_one_block_stands_for_all(sim):
     assert sim(*flags)["cycles"] == pytest.approx(sim(*flags, "--exact")["cycles"], rel=0.02)
 
 
-def test_attention_scores_never_reach_dram(sim):
-    flags = ("--prompt", 8192, "--generate", 1, "--set", "shared.size=0 B")
+@pytest.mark.parametrize("prompt, outputs", [(4096, 1), (65536, 20)])
+def test_attention_scores_never_reach_dram(sim, prompt, outputs):
+    """Only results do: once, or also once for each block of 4096 keys."""
+    flags = ("--prompt", prompt, "--generate", 1, "--set", "shared.size=0 B")
     attention = layer(sim(*flags), "blocks.attention")
-    assert attention["dram_write_bytes"] <= 1.01 * BLOCKS * 8192 * WIDTH * 2
-    assert attention["macs"] < 0.6 * BLOCKS * 2 * WIDTH * 8192**2
+    assert attention["dram_write_bytes"] <= 1.01 * outputs * BLOCKS * prompt * WIDTH * 2
+    assert attention["macs"] < 0.6 * BLOCKS * 2 * WIDTH * prompt**2
 
 
 def test_a_window_bounds_the_cache_and_the_step(sim):
@@ -213,15 +215,19 @@ def next_logits(w, tokens):
     return norm(x[-1], "norm") @ w["embed_tokens"].T
 
 
-@pytest.mark.parametrize("flags", [(), (*CHIP, "--numerics", "f32")])
-def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags):
-    weights, tokens = tiny_model(tmp_path), [3, 14, 15, 9]
+@pytest.mark.parametrize("length", [4, 301])
+@pytest.mark.parametrize(
+    "flags", [(), (*CHIP, "--numerics", "f32", "--set", "scratchpad.size=256 KiB")]
+)
+def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
+    weights, tokens = tiny_model(tmp_path), [i * i % 47 for i in range(length)]
+    prompt = ",".join(map(str, tokens))
     for _ in range(6):
         logits = next_logits(weights, tokens)
         tokens.append(int(logits.argmax()))
-    flags = ("--tokens", "3,14,15,9", "--generate", 6, *flags)
+    flags = ("--tokens", prompt, "--generate", 6, *flags)
     got, _ = tilewright.run(tmp_path / "config.json", {}, *flags)
-    assert got[0].tolist() == [tokens[4:]]
+    assert got[0].tolist() == [tokens[length:]]
     np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
 
 

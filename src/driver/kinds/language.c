@@ -33,6 +33,7 @@ static tw_status build(const tw_request *request, const tw_named_tensors *inputs
                        .tokens = model.prompt,
                        .context = model.prompt,
                        .fixes_position = checks,
+                       .key_block = tw_lm_key_block(request->chip),
                        .dtype = checks ? TW_F32 : model.config.dtype,
                        .weights = weights};
     return tw_lm_graph(request->arena, &model.config, &pass, graph, err);

@@ -38,11 +38,22 @@ tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_erro
                    length, longest, config->path);
 }
 
+int64_t tw_lm_key_block(const tw_chip *chip) {
+    /* A block of scores has an array's height of queries, and takes two slots as sums and two as
+     * weights, in up to half of the scratchpad. */
+    enum { BYTES_A_SCORE = 32, SHORTEST = 64 };
+    return chip ? tw_max(chip->scratchpad.size / (BYTES_A_SCORE * tw_max(chip->matrix.rows, 128)),
+                         SHORTEST)
+                : 0;
+}
+
 tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
                           tw_tape_options options, tw_tape **tape, tw_error *err) {
     tw_graph *built, *graph;
     options.map.keeps_state = true;
-    if (tw_lm_graph(arena, config, pass, &built, err) != TW_OK)
+    tw_lm_pass blocked = *pass;
+    blocked.key_block = tw_lm_key_block(options.chip);
+    if (tw_lm_graph(arena, config, &blocked, &built, err) != TW_OK)
         return pass->weights ? err->status : tw_context(err, "%s", config->path);
     if (tw_optimise(arena, built, &graph, err) != TW_OK ||
         tw_tape_compile(arena, graph, &options, tape, err) != TW_OK)

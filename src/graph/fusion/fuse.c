@@ -11,7 +11,8 @@ typedef struct {
     bool must_store;
     bool read_opaquely; /* by a nest that may run before any of the readers */
     bool follows_reduction, follows_contraction; /* through elementwise work alone */
-    bool is_outer; /* a comparison of broadcasts alone, as a causal mask is */
+    bool is_outer;      /* a comparison of broadcasts alone, as a causal mask is */
+    bool is_normalised; /* made, elementwise, from a value of its own rows */
     bool feeds_reduction;
     bool has_other_users; /* than elementwise work that is computed again in each reader */
 } node_facts;
@@ -87,6 +88,18 @@ static bool covers_node(const fusion *job, const tw_draft *draft, int term, tw_i
            tw_elements(&tw_node_at(job->graph, id)->type);
 }
 
+/* A product of a softmax can take its operand block by block, unless it must first see whole rows
+ * along that operand's other axes. */
+static bool breaks_chain(const fusion *job, const tw_draft *draft, const tw_node *node) {
+    if (node->op != TW_OP_MATMUL || !job->facts[node->args[0]].is_normalised)
+        return false;
+    unsigned rows = tw_draft_axes(draft, TW_AXIS_ROW);
+    for (int term = 0; term < draft->terms.count; term++)
+        if (draft->terms.items[term].kind == TW_TERM_A)
+            return rows & ~tw_draft_broadcast_axes(draft, term);
+    return false;
+}
+
 static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool store) {
     tw_op op = tw_node_at(job->graph, id)->op;
     int absorbed = 0;
@@ -106,7 +119,8 @@ static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool stor
         if (!tw_draft_absorb(job->arena, job->graph, draft, term))
             return false;
     }
-    if (stays_rowless && tw_draft_axes(draft, TW_AXIS_ROW))
+    if ((stays_rowless && tw_draft_axes(draft, TW_AXIS_ROW)) ||
+        breaks_chain(job, draft, tw_node_at(job->graph, id)))
         return false;
     tw_draft_merge_loads(draft);
     return tw_is_view(op) ? take_census(draft).index_axes <= 1 : within_limits(job->rules, draft);
@@ -253,11 +267,13 @@ static void trace_origins(const fusion *job) {
         for (int i = 0; passes_on && i < node->arg_count; i++) {
             const tw_node *operand = tw_node_at(job->graph, node->args[i]);
             facts->follows_reduction |= job->facts[node->args[i]].follows_reduction;
+            facts->is_normalised |= node->arg_count == 1 && job->facts[node->args[i]].is_normalised;
             facts->follows_contraction |= job->facts[node->args[i]].follows_contraction;
             after_row_value |= operand->op == TW_OP_BROADCAST && !operand->is_constant &&
                                job->facts[operand->args[0]].follows_reduction;
         }
         facts->follows_contraction &= !after_row_value;
+        facts->is_normalised |= after_row_value;
         facts->is_outer = is_outer(job, node);
     }
 }

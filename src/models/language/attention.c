@@ -3,8 +3,6 @@
 
 #include "base/integer.h"
 
-#include <math.h>
-
 /* A prompt's queries go in chunks, each against only the keys that it can see. */
 enum { MOST_CHUNKS = 8, SHORTEST_CHUNK = 256 };
 
@@ -65,7 +63,7 @@ static void project(tw_lm_builder *lm, tw_id x, const int64_t *heads, tw_id *pro
     }
 }
 
-/* Gives the whole cache as [batch, kv heads, 1, context, head size]. */
+/* Gives the whole cache as [batch, kv heads, context, head size]. */
 static tw_id remember(tw_lm_builder *lm, tw_id fresh, int64_t heads, const char *name) {
     tw_builder *b = &lm->b;
     const tw_lm_pass *pass = lm->pass;
@@ -77,46 +75,96 @@ static tw_id remember(tw_lm_builder *lm, tw_id fresh, int64_t heads, const char 
                          (int[]){0, 2, 1, 3});
     cache = tw_scatter(b, cache, lm->positions, fresh, 2, NULL);
     tw_lm_extra_output(lm, tw_format(lm->arena, "next_%s", name), cache);
-    return tw_reshape(b, cache, TW_DIMS(pass->batch, heads, 1, pass->context, size));
+    return cache;
 }
 
 typedef struct {
     int64_t first, count;
 } run;
 
-static tw_id mask(tw_lm_builder *lm, tw_id scores, run queries, run keys) {
+/* Scores are [batch, kv heads, blocks of keys, heads of a group, queries, keys of a block]. */
+enum { BLOCKS_AXIS = 2, QUERIES_AXIS = 4, KEYS_AXIS = 5 };
+
+/* The masked value is finite, so that a block with no visible key gives numbers, of no weight. */
+static tw_id mask(tw_lm_builder *lm, tw_id scores, run queries, run keys, int64_t blocks) {
     tw_builder *b = &lm->b;
     tw_id here =
         tw_slice_axis(b, tw_cast(b, lm->positions, TW_F32), 0, queries.first, queries.count);
     here = tw_reshape(b, here, TW_DIMS(queries.count, 1));
     tw_id there = tw_binary_number(b, TW_FN_ADD, tw_iota(b, &(tw_type){TW_F32, 1, {keys.count}}, 0),
                                    (double)keys.first);
+    there = tw_reshape(b, there, TW_DIMS(blocks, 1, 1, keys.count / blocks));
     tw_id visible = tw_binary(b, TW_FN_LESS_EQUAL, there, here);
     if (lm->kind & TW_LM_SLIDES) {
         tw_id forgotten = tw_binary_number(b, TW_FN_ADD, there, (double)lm->config->window);
         visible = tw_binary(b, TW_FN_AND, visible, tw_binary(b, TW_FN_LESS, here, forgotten));
     }
-    return tw_select(b, visible, scores, tw_number(b, lm->pass->dtype, -INFINITY));
+    return tw_select(b, visible, scores, tw_number(b, TW_F32, -1e30));
+}
+
+static tw_id in_blocks(tw_lm_builder *lm, tw_id cache, run keys, int64_t blocks) {
+    tw_type type = tw_type_of(&lm->b, cache);
+    return tw_reshape(
+        &lm->b, tw_slice_axis(&lm->b, cache, 2, keys.first, keys.count),
+        TW_DIMS(type.dims[0], type.dims[1], blocks, 1, keys.count / blocks, type.dims[3]));
+}
+
+/* Attention within each block of keys, and the softmax's largest score and sum there. */
+enum { MIXED, LARGEST, SUM, PARTIALS };
+
+static void attend_blocks(tw_lm_builder *lm, const tw_id *all, run queries, run keys,
+                          int64_t blocks, tw_id *partials) {
+    tw_builder *b = &lm->b;
+    tw_id seen = tw_transpose(b, in_blocks(lm, all[KEYS], keys, blocks), (int[]){0, 1, 2, 3, 5, 4});
+    tw_id scores = tw_matmul(
+        b, tw_slice_axis(b, all[QUERIES], QUERIES_AXIS, queries.first, queries.count), seen);
+    scores =
+        tw_binary_number(b, TW_FN_MUL, tw_cast(b, scores, TW_F32), lm->config->attention_scale);
+    scores = mask(lm, tw_lm_cap(lm, scores, lm->config->attention_cap), queries, keys, blocks);
+    partials[LARGEST] = tw_reduce(b, TW_REDUCE_MAX, scores, 1U << KEYS_AXIS);
+    tw_id weights = tw_unary(b, TW_FN_EXP, tw_binary(b, TW_FN_SUB, scores, partials[LARGEST]));
+    partials[SUM] = tw_reduce(b, TW_REDUCE_SUM, weights, 1U << KEYS_AXIS);
+    weights = tw_cast(b, tw_binary(b, TW_FN_DIV, weights, partials[SUM]), lm->pass->dtype);
+    partials[MIXED] = tw_matmul(b, weights, in_blocks(lm, all[VALUES], keys, blocks));
+}
+
+/* Each block's result counts by its share of the softmax's sum over all keys. */
+static tw_id merge_blocks(tw_lm_builder *lm, const tw_id *partials) {
+    tw_builder *b = &lm->b;
+    unsigned blocks = 1U << BLOCKS_AXIS;
+    tw_id below = tw_binary(b, TW_FN_SUB, partials[LARGEST],
+                            tw_reduce(b, TW_REDUCE_MAX, partials[LARGEST], blocks));
+    tw_id share = tw_binary(b, TW_FN_MUL, partials[SUM], tw_unary(b, TW_FN_EXP, below));
+    share = tw_binary(b, TW_FN_DIV, share, tw_reduce(b, TW_REDUCE_SUM, share, blocks));
+    tw_id weighted = tw_binary(b, TW_FN_MUL, partials[MIXED], tw_cast(b, share, lm->pass->dtype));
+    return tw_reduce(b, TW_REDUCE_SUM, weighted, blocks);
+}
+
+/* A row of scores must fit on chip, so many keys go in equal blocks, and one of what is left. */
+static tw_id attend_keys(tw_lm_builder *lm, const tw_id *all, run queries, run keys) {
+    int64_t blocks = lm->pass->key_block ? tw_ceil_div(keys.count, lm->pass->key_block) : 1;
+    int64_t length = tw_ceil_div(keys.count, blocks), whole = keys.count / length * length;
+    tw_id partials[PARTIALS], rest[PARTIALS];
+    attend_blocks(lm, all, queries, (run){keys.first, whole}, whole / length, partials);
+    if (whole < keys.count) {
+        attend_blocks(lm, all, queries, (run){keys.first + whole, keys.count - whole}, 1, rest);
+        for (int i = 0; i < PARTIALS; i++)
+            partials[i] = tw_concat(&lm->b, 2, (tw_id[]){partials[i], rest[i]}, BLOCKS_AXIS);
+    }
+    return blocks > 1 ? merge_blocks(lm, partials) : partials[MIXED];
 }
 
 static tw_id attend(tw_lm_builder *lm, const tw_id *all, run queries) {
-    tw_builder *b = &lm->b;
     run keys = {0, lm->pass->context};
     if (lm->pass->position >= 0) {
         int64_t first = lm->pass->position + queries.first;
         keys.first = lm->kind & TW_LM_SLIDES ? tw_max(first - lm->config->window + 1, 0) : 0;
         keys.count = first + queries.count - keys.first;
     }
-    tw_id seen = tw_slice_axis(b, all[KEYS], 3, keys.first, keys.count);
-    tw_id scores = tw_matmul(b, tw_slice_axis(b, all[QUERIES], 3, queries.first, queries.count),
-                             tw_transpose(b, seen, (int[]){0, 1, 2, 4, 3}));
-    scores = tw_binary_number(b, TW_FN_MUL, scores, lm->config->attention_scale);
-    scores = mask(lm, tw_lm_cap(lm, scores, lm->config->attention_cap), queries, keys);
-    tw_id mixed = tw_matmul(b, tw_softmax(b, scores, 1U << 4),
-                            tw_slice_axis(b, all[VALUES], 3, keys.first, keys.count));
+    tw_id mixed =
+        tw_transpose(&lm->b, attend_keys(lm, all, queries, keys), (int[]){0, 4, 1, 2, 3, 5});
     int64_t width = tw_lm_share(lm, lm->config->heads) * lm->config->head_size;
-    return tw_reshape(b, tw_transpose(b, mixed, (int[]){0, 3, 1, 2, 4}),
-                      TW_DIMS(lm->pass->batch, queries.count, width));
+    return tw_reshape(&lm->b, mixed, TW_DIMS(lm->pass->batch, queries.count, width));
 }
 
 tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x) {
@@ -132,8 +180,8 @@ tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x) {
     tw_lm_layer(lm, "attention", "Attention");
     all[QUERIES] = tw_reshape(
         b, all[QUERIES],
-        TW_DIMS(pass->batch, pass->tokens, kv_heads, heads / kv_heads, config->head_size));
-    all[QUERIES] = tw_transpose(b, all[QUERIES], (int[]){0, 2, 3, 1, 4});
+        TW_DIMS(pass->batch, pass->tokens, kv_heads, 1, heads / kv_heads, config->head_size));
+    all[QUERIES] = tw_transpose(b, all[QUERIES], (int[]){0, 2, 3, 4, 1, 5});
     int64_t chunk = tw_round_up(tw_ceil_div(pass->tokens, MOST_CHUNKS), SHORTEST_CHUNK);
     tw_id pieces[MOST_CHUNKS];
     int count = 0;

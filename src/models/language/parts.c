@@ -33,10 +33,14 @@ static const tw_tensor *find_weight(const tw_lm_builder *lm, const char *name) {
 tw_id tw_lm_weight(tw_lm_builder *lm, const char *name, int rank, const int64_t *dims) {
     tw_type type = {lm->pass->dtype, rank, {0}};
     memcpy(type.dims, dims, (size_t)rank * sizeof *dims);
-    if (!lm->pass->weights)
-        return seeded_weight(lm, &type);
-    const char *path = lm->pass->weights->path;
     name = tw_format(lm->arena, "%s%s", lm->weights, name);
+    if (!lm->pass->weights) {
+        tw_id weight = seeded_weight(lm, &type);
+        if (!lm->pass->for_timing)
+            tw_name_value(&lm->b, weight, name);
+        return weight;
+    }
+    const char *path = lm->pass->weights->path;
     const tw_tensor *stored = find_weight(lm, name);
     if (!stored)
         return tw_build_fail(&lm->b, TW_BAD_INPUT, "%s: has no weight '%s'", path, name);
