@@ -52,7 +52,7 @@ def time_gemm(row: Row, pins_schedule: bool) -> dict[str, Any]:
     if pins_schedule:
         pins |= {
             "grid": [int(row["grid_x"]), int(row["grid_y"])],
-            "split": "multicast-2d",
+            "split": "multicast-2d-direct",
             "block": {"m": size("out_block_h"), "k": size("k_block"), "n": size("out_block_w")},
             "subblock": {"m": size("subblock_h"), "n": size("subblock_w")},
         }

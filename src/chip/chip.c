@@ -33,6 +33,7 @@ static const struct {
 typedef struct {
     const char *key, *place;
     const char *value; /* NULL if it has none, as an empty section does */
+    bool is_list;
 } entry;
 
 typedef struct {
@@ -111,7 +112,8 @@ static tw_status add_entries(draft *d, const tw_yaml *map, const char *prefix, t
             return tw_yaml_fail(node, err, "duplicate key '%s'", key);
         tw_table_put_name(d->arena, seen, key, 0);
         entry added = {key, tw_format(d->arena, "%s:%d", node->path, node->line),
-                       node->kind == TW_YAML_EMPTY ? NULL : tw_text_string(&value)};
+                       node->kind == TW_YAML_EMPTY ? NULL : tw_text_string(&value),
+                       node->kind == TW_YAML_LIST};
         if (strcmp(key, "version") != 0 && strcmp(key, "base") != 0)
             TW_PUSH(d->arena, d->entries, added);
     }
@@ -123,9 +125,9 @@ static void add_identity(draft *d, const char *path) {
     const char *slash = strrchr(path, '/'), *stem = slash ? slash + 1 : path;
     const char *dot = strrchr(stem, '.');
     const char *name = dot ? tw_string(d->arena, stem, (size_t)(dot - stem)) : stem;
-    TW_PUSH(d->arena, d->entries, (entry){"name", path, name});
-    TW_PUSH(d->arena, d->entries, (entry){"description", path, ""});
-    TW_PUSH(d->arena, d->entries, (entry){"sources", path, ""});
+    TW_PUSH(d->arena, d->entries, (entry){"name", path, .value = name});
+    TW_PUSH(d->arena, d->entries, (entry){"description", path, .value = ""});
+    TW_PUSH(d->arena, d->entries, (entry){"sources", path, .value = ""});
 }
 
 static tw_status add_file(draft *d, const tw_yaml *root, int depth, tw_error *err) {
@@ -163,7 +165,7 @@ static tw_status add_setting(draft *d, const char *setting, tw_error *err) {
     if (!equals)
         return tw_fail(err, TW_BAD_INPUT, "--set: '%s' is not KEY=VALUE", setting);
     entry added = {trimmed(d->arena, setting, equals), "--set",
-                   trimmed(d->arena, equals + 1, strchr(equals, '\0'))};
+                   .value = trimmed(d->arena, equals + 1, strchr(equals, '\0'))};
     TW_PUSH(d->arena, d->entries, added);
     return TW_OK;
 }
@@ -238,6 +240,9 @@ static tw_status fill_keys(tw_arena *arena, const draft *d, tw_chip_keys keys, t
         if (!text && !key->follow)
             return tw_fail(err, TW_BAD_INPUT, "%s: %s is missing; state it, or name a `base` chip",
                            d->path, key->name);
+        if (stated && stated->is_list && !key->is_list)
+            return tw_fail(err, TW_BAD_INPUT, "%s: %s must be a single value, not a list",
+                           stated->place, key->name);
         if (text && tw_key_parse(arena, key, text, chip, err))
             return blame(d, key->name, err);
         if (stated)

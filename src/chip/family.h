@@ -29,6 +29,7 @@ typedef struct {
     const char *name; /* "clock", "matrix.rows" */
     tw_key_kind kind;
     bool in_details;
+    bool is_list; /* TEXT that a file may also give as a list */
     size_t offset;
     double least, most;   /* for the numeric kinds, in the field's unit */
     const char *fallback; /* the default, as a user would write it */

@@ -20,11 +20,13 @@ static tw_status read_grid(const tw_yaml *node, tw_pins *pins, tw_error *err) {
 }
 
 static tw_status read_split(const tw_yaml *node, tw_pins *pins, tw_error *err) {
-    const char *names[TW_SPLIT_COUNT + 1] = {[TW_SPLIT_COUNT] = "multicast-1d"};
+    static const unsigned pairs[] = {1U << TW_SPLIT_A | 1U << TW_SPLIT_B,
+                                     1U << TW_SPLIT_2D | 1U << TW_SPLIT_2D_RELAY};
+    const char *names[] = {[TW_SPLIT_COUNT] = "multicast-1d", "multicast-2d"};
     memcpy((void *)names, (const void *)tw_split_names, sizeof tw_split_names);
     int split;
     TW_TRY(tw_yaml_choice(node, names, TW_LENGTH(names), &split, err));
-    pins->splits = split < TW_SPLIT_COUNT ? 1U << split : 1U << TW_SPLIT_A | 1U << TW_SPLIT_B;
+    pins->splits = split < TW_SPLIT_COUNT ? 1U << split : pairs[split - TW_SPLIT_COUNT];
     return TW_OK;
 }
 

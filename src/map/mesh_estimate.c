@@ -23,14 +23,18 @@ static int bank_columns(const tw_mesh *mesh) {
     return __builtin_popcountll(columns);
 }
 
+static bool is_read_on_noc_1(const tw_work *work, const tw_schedule *schedule,
+                             const tw_work_operand *operand) {
+    return operand->use == TW_USE_A && operand->memory == TW_DRAM &&
+           tw_group_size(work, schedule, operand) > 1 && !tw_is_relayed(work, schedule, operand);
+}
+
 /* Reads on NoC 0 and writes on NoC 1 run along the cores' own columns; the others along the banks'.
  */
 static double crowded_links(const tw_work *work, const tw_schedule *schedule,
                             const tw_work_operand *operand, double movers) {
     const tw_mesh *mesh = tw_mesh_of(work->chip);
-    bool by_store = operand->use == TW_USE_A && tw_group_size(work, schedule, operand) > 1 &&
-                    !tw_is_relayed(work, schedule, operand);
-    if (operand->memory == TW_DRAM && by_store)
+    if (is_read_on_noc_1(work, schedule, operand))
         return bank_columns(mesh) / SHARE_OF_COLUMN;
     double links = fmin(movers, (double)tw_grid_width(work, schedule)) / SHARE_OF_COLUMN;
     return operand->memory == TW_DRAM
@@ -127,7 +131,8 @@ static void add_operand(const tw_work *work, const tw_schedule *schedule, const 
 
 tw_estimate tw_mesh_estimate(const tw_work *work, const tw_schedule *schedule,
                              const tw_loops *loops, double compute) {
-    tw_estimate estimate = {.matrix = compute};
+    tw_estimate estimate = {.matrix = compute,
+                            .uses_slow_network = is_read_on_noc_1(work, schedule, work->operands)};
     traffic all = {0};
     for (const tw_work_operand *operand = work->operands;
          operand < work->operands + work->operand_count; operand++)

@@ -8,6 +8,10 @@
 
 enum { STARTS = 3, MOST_TIMINGS = 40, MOVES = 27 + 5 };
 
+/* Cores that multicast are timed step by step, all of them. Beyond this many steps that is slow,
+ * and the estimate is good. */
+enum { MOST_COUPLED_STEPS = 10000 };
+
 /* Without the padding at its end. */
 #define SCHEDULE_BYTES (offsetof(tw_schedule, output_slots) + sizeof(int))
 
@@ -107,6 +111,11 @@ tw_status tw_polish(tw_mapper *mapper, const tw_bundle *bundle, tw_choice *choic
     if (choice->is_polished || bundle->count > 1)
         return TW_OK;
     choice->is_polished = true;
+    const tw_schedule *chosen = choice->found.candidates.items[choice->best].schedules;
+    tw_loops loops = tw_loops_of(bundle->works, chosen);
+    if (chosen->split != TW_SPLIT_REUSE &&
+        loops.visits[loops.loop_count] > MOST_COUPLED_STEPS / loops.cores)
+        return TW_OK;
     polisher job = {mapper, bundle, choice, .arena = tw_arena_create(mapper->arena)};
     const tw_candidate *candidates = choice->found.candidates.items;
     tw_candidate starts[STARTS] = {candidates[choice->best]};

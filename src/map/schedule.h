@@ -87,6 +87,7 @@ typedef struct {
     double cycles;
     double matrix, vector, memory, loading; /* how long each is busy */
     bool wants_slots;                       /* more of them would be faster */
+    bool uses_slow_network;                 /* to read the DRAM of a mesh */
     int64_t bytes;                          /* of scratchpad; the search fills it in */
 } tw_estimate;
 
@@ -107,9 +108,10 @@ static inline double tw_busiest(const tw_estimate *estimate) {
     return fmax(fmax(estimate->matrix, estimate->vector), estimate->memory);
 }
 
-/* Of two schedules that take about as long, the one that moves less is better. */
+/* Of two schedules that take about as long, the one that moves less, or by the faster way, is
+ * better. */
 static inline double tw_merit(double cycles, const tw_estimate *estimate) {
-    return cycles + estimate->memory / 100;
+    return cycles * (estimate->uses_slow_network ? 1.01 : 1) + estimate->memory / 100;
 }
 
 /* The size at which the chip's units are full along an axis. */

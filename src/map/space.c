@@ -35,16 +35,30 @@ static int band_of(int64_t cores) {
     return band;
 }
 
+/* On a mesh, only a pinned grid may cut a pinned block down to a core's share. */
+static bool cuts_pinned_block(const sharing_search *search) {
+    const tw_work *work = search->work;
+    for (tw_side side = TW_SIDE_M; side <= TW_SIDE_N && work->pins && !search->grid; side++) {
+        int64_t share = 1;
+        for (int i = 0; i < work->sides[side].count; i++)
+            share *= search->trial.span[work->sides[side].axes[i]];
+        if (share < tw_min(work->pins->block[side], tw_work_volume(work, tw_side_axes(work, side))))
+            return tw_mesh_of(search->chip);
+    }
+    return false;
+}
+
 /* Unless it is pinned, a split is not worth trying where a simpler one does the same. */
 static bool is_worthwhile(const sharing_search *search) {
     const tw_work *work = search->work;
     const tw_schedule *trial = &search->trial;
     if (trial->split == TW_SPLIT_B && tw_parts_along(work, trial, work->batches) > 1)
         return false;
-    if (trial->split == TW_SPLIT_REUSE || (work->pins && work->pins->splits))
-        return true;
+    unsigned pinned = work->pins ? work->pins->splits : 0;
     if (trial->split == TW_SPLIT_2D_RELAY && !tw_is_relayed(work, trial, work->operands))
-        return false;
+        return pinned == 1U << TW_SPLIT_2D_RELAY;
+    if (trial->split == TW_SPLIT_REUSE || pinned)
+        return true;
     return (trial->split == TW_SPLIT_B || tw_group_size(work, trial, work->operands) > 1) &&
            (trial->split == TW_SPLIT_A ||
             tw_parts_along(work, trial, tw_side_axes(work, TW_SIDE_M)) > 1);
@@ -54,7 +68,8 @@ static bool is_worthwhile(const sharing_search *search) {
 static void score_sharing(sharing_search *search) {
     memcpy(search->trial.block, search->trial.span, sizeof search->trial.block);
     tw_loops loops = tw_loops_of(search->work, &search->trial);
-    if ((search->grid && loops.cores < search->most_cores) || !is_worthwhile(search))
+    if ((search->grid && loops.cores < search->most_cores) || !is_worthwhile(search) ||
+        cuts_pinned_block(search))
         return;
     bool on_mesh = tw_mesh_of(search->chip);
     tw_sharing *band = search->best[on_mesh ? (int)search->trial.split : band_of(loops.cores)];

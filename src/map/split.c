@@ -4,7 +4,7 @@
 #include "chip/mesh.h"
 #include "map/mapping.h"
 
-const char *const tw_split_names[] = {"reuse", "multicast-a", "multicast-b", "multicast-2d",
+const char *const tw_split_names[] = {"reuse", "multicast-a", "multicast-b", "multicast-2d-direct",
                                       "multicast-2d-relay"};
 
 unsigned tw_side_axes(const tw_work *work, tw_side side) {
@@ -36,9 +36,9 @@ int64_t tw_group_size(const tw_work *work, const tw_schedule *schedule,
 
 bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand) {
-    return (schedule->split == TW_SPLIT_A || schedule->split == TW_SPLIT_2D_RELAY) &&
-           operand->use == TW_USE_A && operand->memory == TW_DRAM &&
-           tw_group_size(work, schedule, operand) > 1;
+    bool relays = schedule->split == TW_SPLIT_A ||
+                  (schedule->split == TW_SPLIT_2D_RELAY && operand->memory == TW_DRAM);
+    return relays && operand->use == TW_USE_A && tw_group_size(work, schedule, operand) > 1;
 }
 
 int64_t tw_grid_width(const tw_work *work, const tw_schedule *schedule) {

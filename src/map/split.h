@@ -20,7 +20,7 @@ int64_t tw_parts_along(const tw_work *work, const tw_schedule *schedule, unsigne
 int64_t tw_group_size(const tw_work *work, const tw_schedule *schedule,
                       const tw_work_operand *operand);
 
-/* Whether one engine reads the operand from DRAM, and the other multicasts it. */
+/* Whether one engine reads the operand, and the other multicasts it. */
 bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand);
 

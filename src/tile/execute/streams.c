@@ -35,7 +35,8 @@ static bool must_wait(const tw_machine *machine, const tw_core_state *core,
 static void use_ring(tw_machine *machine, int core, const tw_statement *statement) {
     const tw_storage *storage = &machine->storage[statement->buffer];
     tw_ring_counts *ring = &machine->cores[core].rings[storage->ring];
-    bool produces = statement->stream == machine->program->buffers.items[statement->buffer].producer;
+    bool produces =
+        statement->stream == machine->program->buffers.items[statement->buffer].producer;
     if (statement->kind == TW_DO_RELEASE)
         ++*(produces ? &ring->filled : &ring->emptied);
     else if (produces)

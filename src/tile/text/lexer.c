@@ -110,7 +110,8 @@ void tw_lex_advance(tw_lexer *lexer) {
     else if (byte > ' ' && byte < 127)
         tw_lex_fail(lexer, "unexpected '%c'", byte);
     else
-        tw_lex_fail(lexer, "unexpected byte 0x%02x: only comments and quotes may hold non-ASCII text",
+        tw_lex_fail(lexer,
+                    "unexpected byte 0x%02x: only comments and quotes may hold non-ASCII text",
                     byte);
 }
 
@@ -202,7 +203,8 @@ int64_t tw_lex_integer(tw_lexer *lexer, const char *what, int64_t least, int64_t
     bool is_hex = token.length > 2 && !strncasecmp(token.start, "0x", 2);
     char *end = NULL;
     errno = 0;
-    int64_t value = token.kind == TW_TOKEN_NUMBER ? strtoll(token.start, &end, is_hex ? 16 : 10) : 0;
+    int64_t value =
+        token.kind == TW_TOKEN_NUMBER ? strtoll(token.start, &end, is_hex ? 16 : 10) : 0;
     bool overflows = errno == ERANGE;
     if (end != token.start + token.length) {
         tw_lex_expected(lexer, tw_format(lexer->arena, "%s, a whole number", what));

@@ -50,7 +50,8 @@ static tw_scalar scalar_from(tw_lexer *lexer, const char *text, tw_dtype dtype) 
         value.integer = is_wide ? (int64_t)strtoull(text, &end, 10) : strtoll(text, &end, 10);
         int64_t stored = 0;
         tw_store_scalar(tw_loaded_dtype(dtype), &stored, 0, value);
-        fits = !errno && tw_load_scalar(tw_loaded_dtype(dtype), &stored, 0).integer == value.integer;
+        fits =
+            !errno && tw_load_scalar(tw_loaded_dtype(dtype), &stored, 0).integer == value.integer;
     }
     if (*end || !fits)
         tw_lex_fail(lexer, "'%.60s' is no value of %s", text, tw_dtypes[dtype].name);

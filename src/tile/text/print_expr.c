@@ -31,8 +31,8 @@ void tw_print_name(tw_printer *printer, const char *name) {
 static const struct {
     const char *symbol;
     int binding; /* 0 for one that is written as a function */
-} operators[] = {[TW_EXPR_ADD] = {"+", 1}, [TW_EXPR_SUB] = {"-", 1},   [TW_EXPR_MUL] = {"*", 2},
-                 [TW_EXPR_DIV] = {"/", 2}, [TW_EXPR_MOD] = {"%", 2},   [TW_EXPR_MIN] = {"min", 0},
+} operators[] = {[TW_EXPR_ADD] = {"+", 1},  [TW_EXPR_SUB] = {"-", 1}, [TW_EXPR_MUL] = {"*", 2},
+                 [TW_EXPR_DIV] = {"/", 2},  [TW_EXPR_MOD] = {"%", 2}, [TW_EXPR_MIN] = {"min", 0},
                  [TW_EXPR_MAX] = {"max", 0}};
 
 static bool adds_number(tw_expr expr) {

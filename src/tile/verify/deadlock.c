@@ -32,9 +32,11 @@ static const tw_agent *describe_wait(const tw_order *o, const tw_agent *agent, t
     if (statement->kind == TW_DO_ACQUIRE) {
         const tw_buffer *ring = tw_buffer_at(o->v, statement->buffer);
         bool produces = agent->stream == ring->producer;
-        const tw_agent *other = tw_agent_of(o, agent->core, produces ? ring->consumer : ring->producer);
+        const tw_agent *other =
+            tw_agent_of(o, agent->core, produces ? ring->consumer : ring->producer);
         tw_print(text, " needs %s slot from %s%s", produces ? "an empty" : "a full",
-                 tw_stream_names[other->stream], other->backlog.count ? "" : ", which releases no more");
+                 tw_stream_names[other->stream],
+                 other->backlog.count ? "" : ", which releases no more");
         return other->backlog.count ? other : NULL;
     }
     int counter = statement->sync.counter;
@@ -53,7 +55,7 @@ tw_status tw_report_waits(tw_order *o, bool is_final) {
     while (!agent->backlog.count)
         agent++;
     int line = stuck_at(agent).node->statement->line, named = 0;
-    bool *seen = TW_NEW(o->arena, bool, o->cores * TW_STREAM_COUNT), only_rings = true;
+    bool *seen = TW_NEW(o->arena, bool, o->cores *TW_STREAM_COUNT), only_rings = true;
     tw_text chain = {.arena = o->arena};
     for (; agent && !seen[agent - o->agents] && named < MOST_NAMED; named++) {
         seen[agent - o->agents] = true;

@@ -24,8 +24,8 @@ static int find_loops(const tw_statements *body, const tw_statement *wanted, int
 static void describe_iteration(tw_text *text, const tw_verifier *v, const tw_statement *statement,
                                const int64_t *values) {
     if (tw_stage_cores(v->stage) > 1)
-        tw_print(text, " on core (%" PRId64 ", %" PRId64 ")", values[TW_VAR_CORE] % v->stage->grid_x,
-                 values[TW_VAR_CORE] / v->stage->grid_x);
+        tw_print(text, " on core (%" PRId64 ", %" PRId64 ")",
+                 values[TW_VAR_CORE] % v->stage->grid_x, values[TW_VAR_CORE] / v->stage->grid_x);
     const tw_statement *loops[TW_MAX_DEPTH];
     int parameters = v->program->parameters.count;
     int depth = find_loops(&v->stage->body, statement, 0, loops);
@@ -37,7 +37,8 @@ static void describe_iteration(tw_text *text, const tw_verifier *v, const tw_sta
                  values[TW_VAR_LOOP + i]);
 }
 
-const char *tw_describe(const tw_verifier *v, const tw_statement *statement, const int64_t *values) {
+const char *tw_describe(const tw_verifier *v, const tw_statement *statement,
+                        const int64_t *values) {
     tw_text text = {.arena = v->arena};
     tw_statement_kind kind = statement->kind;
     if (!tw_is_block(statement))

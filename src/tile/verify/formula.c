@@ -33,7 +33,8 @@ static tw_status check_map(const tw_step *steps, const tw_step *step, tw_error *
 static tw_status check_reduction(const tw_step *steps, const tw_step *step, tw_error *err) {
     const tw_reduction_info *info = &tw_reductions[step->reduction];
     tw_dtype given = steps[step->args[0]].dtype;
-    REQUIRE(!info->gives_index || step->kind == TW_STEP_REDUCE, "a scan cannot take %s", info->name);
+    REQUIRE(!info->gives_index || step->kind == TW_STEP_REDUCE, "a scan cannot take %s",
+            info->name);
     REQUIRE(computes_alike(step->dtype, info->gives_index ? TW_I64 : given),
             "the %s of %s cannot be %s", info->name, tw_dtypes[given].name,
             tw_dtypes[step->dtype].name);
@@ -56,7 +57,8 @@ tw_status tw_verify_formula(const tw_formula *formula, tw_error *err) {
         REQUIRE(stores || !tw_is_packed(step->dtype), "only a buffer can hold %s",
                 tw_dtypes[step->dtype].name);
         if (stores || step->kind == TW_STEP_LOAD)
-            REQUIRE(step->operand >= 0 && step->operand < (stores ? formula->outputs : formula->inputs),
+            REQUIRE(step->operand >= 0 &&
+                        step->operand < (stores ? formula->outputs : formula->inputs),
                     "step %d names no region", i);
         else if (step->kind == TW_STEP_MAP)
             TW_TRY(check_map(formula->steps, step, err));

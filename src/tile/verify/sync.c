@@ -78,7 +78,8 @@ static tw_status use_ring(tw_order *o, tw_agent *agent, tw_event event) {
     bool acquires = event.node->statement->kind == TW_DO_ACQUIRE;
     if (state->is_held[consumes] == acquires)
         return TW_EVENT_FAULT(o, event, "the stream %s",
-                              acquires ? "has not released the slot that it holds" : "holds no slot");
+                              acquires ? "has not released the slot that it holds"
+                                       : "holds no slot");
     state->is_held[consumes] = acquires;
     tw_history *slot = tw_history_of(o, agent->core, index, consumes);
     if (acquires) {
@@ -151,7 +152,8 @@ static void hear(tw_order *o, tw_agent *agent, tw_event event) {
     int64_t surplus = tw_add_sat(o->totals[tw_counter_index(o, agent->core, index)], -amount);
     int64_t needed = TW_LAST(counter->signals).total - surplus;
     int *heard = &counter->heard[agent->stream].signals, before = *heard;
-    while (!(counter->has_many_senders && surplus) && (*heard ? signals[*heard - 1].total : 0) < needed)
+    while (!(counter->has_many_senders && surplus) &&
+           (*heard ? signals[*heard - 1].total : 0) < needed)
         learn(o, &agent->clock, signals[(*heard)++].clock);
     if (*heard == before)
         return;

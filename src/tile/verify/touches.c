@@ -23,8 +23,8 @@ static const char *describe_touch(const tw_order *o, const tw_lane *lane, const 
     tw_print(&text, "the %s stream's %s", tw_stream_names[lane->agent->stream],
              tw_statement_names[touch->statement->kind]);
     if (o->cores > 1)
-        tw_print(&text, " on core (%" PRId64 ", %" PRId64 ")", o->values[lane->agent->core][TW_VAR_X],
-                 o->values[lane->agent->core][TW_VAR_Y]);
+        tw_print(&text, " on core (%" PRId64 ", %" PRId64 ")",
+                 o->values[lane->agent->core][TW_VAR_X], o->values[lane->agent->core][TW_VAR_Y]);
     if (touch->statement->line)
         tw_print(&text, " (line %d)", touch->statement->line);
     return text.bytes;
@@ -72,12 +72,11 @@ static tw_status check_lane(const visit *a, const tw_lane *lane) {
             continue;
         int64_t element = tw_sets_common(space, set, 1, &other->set, 1);
         if (element != TW_NO_ELEMENT)
-            return TW_EVENT_FAULT(a->o, a->event, "%s %s while %s may be %s it; %s",
-                                  a->touch.writes ? "writes" : "reads",
-                                  tw_describe_element(a->o->v, a->buffer, element),
-                                  describe_touch(a->o, lane, other),
-                                  other->writes ? "writing" : "reading",
-                                  what_is_missing(a->agent, lane));
+            return TW_EVENT_FAULT(
+                a->o, a->event, "%s %s while %s may be %s it; %s",
+                a->touch.writes ? "writes" : "reads",
+                tw_describe_element(a->o->v, a->buffer, element), describe_touch(a->o, lane, other),
+                other->writes ? "writing" : "reading", what_is_missing(a->agent, lane));
     }
     return TW_OK;
 }
@@ -140,9 +139,9 @@ static tw_status touch(const visit *a, tw_history *history) {
                                : TW_NO_ELEMENT;
     bool is_ring = tw_buffer_at(v, a->buffer)->role == TW_BUFFER_RING;
     if (element != TW_NO_ELEMENT)
-        return TW_EVENT_FAULT(a->o, a->event, "reads %s, which nothing is certain to have written%s",
-                              tw_describe_element(v, a->buffer, element),
-                              is_ring ? " in this slot" : " by then");
+        return TW_EVENT_FAULT(
+            a->o, a->event, "reads %s, which nothing is certain to have written%s",
+            tw_describe_element(v, a->buffer, element), is_ring ? " in this slot" : " by then");
     if (a->touch.writes && a->is_certain)
         note_written(a->o, history, &a->touch.set);
     if (!is_ring || v->facts[a->buffer].now.is_multicast || a->touch.statement->kind == TW_DO_COPY)
@@ -174,7 +173,8 @@ static tw_status check_receiver_is_ready(const visit *a, int core) {
         o->totals[tw_filled_index(o, a->agent->core, a->buffer)] % ring->slots)
         return TW_EVENT_FAULT(o, a->event,
                               "core (%" PRId64 ", %" PRId64 ") holds another slot of '%s' than "
-                              "the sender does", there[TW_VAR_X], there[TW_VAR_Y], ring->name);
+                              "the sender does",
+                              there[TW_VAR_X], there[TW_VAR_Y], ring->name);
     return TW_OK;
 }
 
@@ -235,8 +235,12 @@ static bool resolve(visit *a, tw_use use) {
 tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_event event) {
     const tw_statement *statement = event.node->statement;
     int kind = kind_of(statement);
-    visit a = {o, agent, event, -1, .touch.statement = statement,
-                .touch.time = agent->times[kind] + (kind == TW_TIME_COPIES)};
+    visit a = {o,
+               agent,
+               event,
+               -1,
+               .touch.statement = statement,
+               .touch.time = agent->times[kind] + (kind == TW_TIME_COPIES)};
     if (kind == TW_TIME_COPIES)
         agent->unfenced = statement;
     tw_use uses[TW_MAX_USES];
@@ -245,8 +249,8 @@ tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_event event) {
         const tw_buffer *buffer = tw_buffer_at(o->v, index);
         if (buffer->role == TW_BUFFER_RING &&
             !tw_state_of(o, agent->core, index)->is_held[agent->stream == buffer->consumer])
-            return TW_EVENT_FAULT(o, event, "the stream holds no slot of '%s'; an acquire is missing",
-                                  buffer->name);
+            return TW_EVENT_FAULT(
+                o, event, "the stream holds no slot of '%s'; an acquire is missing", buffer->name);
         bool follows_source = a.buffer == index;
         tw_set source = a.touch.set;
         if (!o->v->facts[index].now.is_followed || !resolve(&a, uses[i]))
