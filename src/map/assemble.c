@@ -78,7 +78,8 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
     if (narrows)
         TW_PUSH(program->arena, program->notes,
                 "The arrays multiply integers only, so floating-point products are timed as if "
-                "the model were quantised.");
+                "the model were quantised, but tensors keep their size; --dtype fp8 gives them one "
+                "byte.");
     if (gathers)
         TW_PUSH(program->arena, program->notes,
                 "Each index of a gather or scatter is timed as a separate row of memory.");

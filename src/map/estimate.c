@@ -132,6 +132,8 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     tw_memory_access access =
         tw_access_of(chip, operand->memory, operand->dtype, axes, operand->lane_count);
     double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
+    if (operand->memory == TW_DRAM)
+        busy /= tw_dram_reach(chip, p->loops->cores);
     transfer time = {fmax(busy, (double)chip->dma.issue_cycles), 0, 0};
     if (operand->memory != TW_SCRATCHPAD) {
         time.memory = busy * sharers(p, operand);

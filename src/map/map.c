@@ -78,7 +78,8 @@ static double adopt(tw_mapper *mapper, const strategy *plan, double give_up) {
     return cycles;
 }
 
-/* A stage is wide if, from DRAM, its cores finish sooner than one could even do the arithmetic. */
+/* A stage is wide if, from DRAM, its cores finish sooner than one could even do the arithmetic, or
+ * draw on more DRAM partitions. */
 static void mark_wide_stages(tw_mapper *mapper) {
     if (mapper->chip->cores == 1 || tw_mesh_of(mapper->chip) ||
         isinf(adopt(mapper, &(strategy){0}, INFINITY)))
@@ -86,8 +87,10 @@ static void mark_wide_stages(tw_mapper *mapper) {
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_bundle *bundle = &mapper->stages.items[i].bundle;
         const tw_candidate *best = mapper->stages.items[i].choice->found.candidates.items;
-        double cores = (double)tw_loops_of(bundle->works, best->schedules).cores;
-        if (cores * fmax(best->estimate.matrix, best->estimate.vector) <= best->estimate.cycles)
+        int64_t cores = tw_loops_of(bundle->works, best->schedules).cores;
+        double alone = (double)cores * fmax(best->estimate.matrix, best->estimate.vector);
+        if (alone <= best->estimate.cycles &&
+            tw_dram_reach(mapper->chip, cores) <= tw_dram_reach(mapper->chip, 1))
             continue;
         for (const tw_work *work = bundle->works; work < bundle->works + bundle->count; work++)
             for (int j = 0; j < work->operand_count; j++)

@@ -30,7 +30,7 @@ void tw_add_memory_resources(tw_network *network, const tw_chip *chip) {
 int tw_core_partition(const tw_chip *chip, int core) {
     if (tw_mesh_of(chip))
         return core;
-    return (int)(core * chip->dram.partitions / chip->cores);
+    return (int)(core % chip->dram.partitions);
 }
 
 int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address) {
@@ -40,6 +40,18 @@ int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address) {
         return own_partition;
     return (int)tw_min(address / tw_ceil_div(chip->dram.size, chip->dram.partitions),
                        chip->dram.partitions - 1);
+}
+
+double tw_dram_reach(const tw_chip *chip, int64_t cores) {
+    double all = (double)chip->dram.partitions;
+    if (all == 1 || chip->dram.placement == TW_PLACE_BY_ADDRESS)
+        return 1 / all;
+    /* The partition with the most cores sets the pace. */
+    double used = (double)cores / (double)tw_ceil_div(cores, chip->dram.partitions);
+    if (chip->dram.placement == TW_PLACE_LOCAL)
+        return used / all;
+    double link = chip->dram.remote.bandwidth / chip->clock / tw_bytes_per_cycle(chip, TW_DRAM);
+    return fmin(1, used * link * all / (all - 1));
 }
 
 static int by_stride(const void *left, const void *right) {

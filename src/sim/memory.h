@@ -30,6 +30,9 @@ int tw_core_partition(const tw_chip *chip, int core);
 /* Where the chip's placement puts what a core of `own_partition` finds at a DRAM address. */
 int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address);
 
+/* The share of the DRAM's rate that the first `cores` cores can draw, through their partitions. */
+double tw_dram_reach(const tw_chip *chip, int64_t cores);
+
 typedef struct {
     tw_memory_access from, to, indices; /* any may be empty */
     int partition;                      /* of the core that asks */

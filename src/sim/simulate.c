@@ -147,6 +147,9 @@ static void add_notes(const simulation *s) {
     if (s->chip->dram.partitions > 1 && s->chip->dram.placement == TW_PLACE_LOCAL)
         TW_PUSH(result->arena, result->notes,
                 "each core is assumed to find all its data in its own DRAM partition");
+    if (s->program->path && result->total.cycles < result->total.bound_cycles)
+        TW_PUSH(result->arena, result->notes,
+                "the program beats its roofline, so its layers state too many macs or least_bytes");
     if (result->timeline.count == TW_MOST_ACTIVITIES)
         TW_PUSH(
             result->arena, result->notes,
