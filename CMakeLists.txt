@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(tilewright VERSION 0.1.0 LANGUAGES C)
+project(tilewright VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A compiler and simulator for AI accelerators")
 
 option(TW_WERROR "Treat warnings as errors" OFF)
 option(TW_TESTS "Build the tests" ON)
@@ -23,6 +24,12 @@ if(TW_SANITIZE)
   add_link_options(-fsanitize=${TW_SANITIZE})
 endif()
 
+# With paths relative to the checkout, pip's copy of it compiles nothing again.
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_C_COMPILER_LAUNCHER)
+  set(CMAKE_C_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
 include(cmake/registry.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -42,3 +49,11 @@ file(GLOB_RECURSE bench_rules CONFIGURE_DEPENDS bench/build.cmake)
 foreach(rules IN LISTS folder_rules test_rules bench_rules)
   include(${rules})
 endforeach()
+
+include(cmake/libraries.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
+  include(cmake/deb.cmake)
+endif()

@@ -7,22 +7,28 @@ JOBS ?= $(shell nproc)
 # Set PYTHON to use an environment of your own.
 VENV := build/venv
 PYTHON ?= $(VENV)/bin/python
+PREFIX ?= /usr/local
 
 export TILEWRIGHT := $(abspath $(BUILD))/tilewright
+# pip's builds are configured as ours, so that ccache serves both.
+export CMAKE_ARGS := $(CMAKE_FLAGS)
 
 lists = $(sort $(shell find $(wildcard $(2)) -name $(1)))
 packages = @tools/install-packages packages.txt $(call lists,packages.txt,src $(1))
 requirements = $(if $(filter $(VENV)/%,$(PYTHON)), \
-    @tools/install-requirements $(VENV) $(call lists,requirements.txt,tests/python $(1)))
+    @tools/install-requirements $(VENV) $(call lists,requirements.txt,tests/python python $(1)))
 configure = @cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS) >/dev/null
 build = @cmake --build $(BUILD) --parallel $(JOBS) $(if $(1),--target $(1))
+pytest = $(PYTHON) -m pytest -q -ra -o cache_dir=$(BUILD)/pytest
 each = @status=0; for script in $(wildcard $(1)); do \
     printf '\n== %s\n' $$script; $(PYTHON) $$script || status=1; done; exit $$status
 
-ROUTINE := examples $(filter-out tests/models,$(wildcard tests/*))
+ROUTINE := examples $(filter-out tests/models tests/metalium tests/install,$(wildcard tests/*))
 sources = $(shell find $(wildcard include src tests examples bench) -name '*.[ch]')
 
-.PHONY: all demo test test-sanitized test-models bench validate lint format cross set-up-ci clean
+.PHONY: all demo installable install deb wheel
+.PHONY: test test-sanitized test-threads test-install test-models
+.PHONY: bench validate lint format cross set-up-ci clean
 .NOTPARALLEL:
 
 all:
@@ -35,22 +41,53 @@ demo: all
 	@echo
 	$(BUILD)/tilewright check resnet50 --chip tpu-v3-core --numerics f32 --brief
 
+installable: all
+	$(call build,installable)
+
+install: installable
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: installable
+	$(call packages,cmake)
+	cd $(BUILD) && cpack
+
+wheel:
+	$(call packages)
+	$(call requirements)
+	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(BUILD) .
+
 test:
 	$(call packages,$(ROUTINE))
 	$(call requirements)
 	$(configure)
 	$(call build)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest -q -ra -o cache_dir=$(BUILD)/pytest
+	$(pytest)
+	$(PRELOAD) $(pytest) python/tests
 
+# To load a sanitized library, Python needs the runtimes from its start; it also leaks by design.
+runtimes = $(foreach name,libasan.so libstdc++.so,$(shell $(CC) -print-file-name=$(name)))
 test-sanitized:
 	@$(MAKE) --no-print-directory test BUILD=build-asan \
+	    PRELOAD="LD_PRELOAD='$(runtimes)' ASAN_OPTIONS=detect_leaks=0" \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DTW_SANITIZE=address,undefined"
 
-test-models: all
+# setarch turns off address randomisation, whose widest settings ThreadSanitizer cannot live with.
+test-threads:
+	$(call packages,$(ROUTINE))
+	@cmake -S . -B build-tsan -G Ninja $(CMAKE_FLAGS) -DTW_SANITIZE=thread >/dev/null
+	@cmake --build build-tsan --parallel $(JOBS) --target api_threads
+	setarch --addr-no-randomize build-tsan/tests/api_threads
+
+test-install: deb wheel
+	$(call packages,tests/install)
+	$(pytest) tests/install
+
+test-models: installable
 	$(call packages,tests/models)
 	$(call requirements,tests/models)
-	$(PYTHON) -m pytest -q -ra -o cache_dir=$(BUILD)/pytest tests/models
+	$(pytest) tests/models
+	$(pytest) python/tests/test_torch.py
 
 bench:
 	$(call packages,bench $(ROUTINE))
@@ -72,7 +109,7 @@ lint:
 	$(PYTHON) tools/check_layers.py
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
-	$(PYTHON) -m mypy $(wildcard tools bench validate examples/*.py)
+	$(PYTHON) -m mypy $(wildcard python/tilewright tools bench validate examples/*.py)
 	$(PYTHON) tools/tidy.py $(BUILD) $(JOBS)
 
 format:
@@ -87,7 +124,7 @@ cross:
 	tools/cross-compile build-arm
 
 set-up-ci:
-	$(call packages,.ci tools $(ROUTINE))
+	$(call packages,.ci tools cmake tests/install $(ROUTINE))
 	$(call requirements,tools)
 
 clean:

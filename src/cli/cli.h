@@ -25,6 +25,8 @@ int cli_refuse(const tw_error *err);
 int cli_finish(int status);
 
 bool cli_requires(const tw_command *command, const tw_option *option);
+/* As tw_action_option, for the options that users are shown: the general ones come first. */
+const tw_option *cli_option_at(const tw_command *command, int index, const char **models);
 
 void cli_print_overview(void);
 void cli_print_help(const tw_command *command);

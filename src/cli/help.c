@@ -55,19 +55,30 @@ static void print_usage(const tw_command *command) {
     puts(" [OPTIONS]");
 }
 
+const tw_option *cli_option_at(const tw_command *command, int index, const char **models) {
+    static const tw_option json = {.name = "json",
+                                   .help = "print one JSON object, and nothing else"};
+    const tw_option *option;
+    for (int i = 0; (option = tw_action_option(command->name, i, models)); i++)
+        if (!*models && strcmp(option->name, "timeline") != 0 && index-- == 0)
+            return option;
+    *models = NULL;
+    if (index-- == 0)
+        return &json;
+    for (int i = 0; (option = tw_action_option(command->name, i, models)); i++)
+        if (*models && index-- == 0)
+            return option;
+    return NULL;
+}
+
 void cli_print_help(const tw_command *command) {
     print_usage(command);
     printf("\n%s\n\nOptions:\n", command->help);
     const tw_option *option;
     const char *models, *heading = NULL;
-    for (int i = 0; (option = tw_action_option(command->name, i, &models)); i++)
-        if (!models && strcmp(option->name, "timeline") != 0)
-            print_option(option);
-    print_option(&(tw_option){.name = "json", .help = "print one JSON object, and nothing else"});
-    for (int i = 0; (option = tw_action_option(command->name, i, &models)); i++) {
-        if (models && models != heading)
+    for (int i = 0; (option = cli_option_at(command, i, &models)); i++) {
+        if (models != heading)
             printf("\nFor %s:\n", heading = models);
-        if (models)
-            print_option(option);
+        print_option(option);
     }
 }
