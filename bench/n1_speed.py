@@ -32,7 +32,7 @@ def report(*words: object, repeats: int = 7) -> dict[str, Any]:
 
 def run_brian(network: n1_networks.Network, folder: Path) -> tuple[float, int]:
     """The median time of its compiled simulation loop alone, and its spikes. The equations are
-    N1's, in floating point, and the arrays are exact there, so the activity is the same."""
+    N1's, on whole numbers that floats hold exactly, so the activity is the same."""
     import brian2
     import numpy as np
 
@@ -51,7 +51,9 @@ def run_brian(network: n1_networks.Network, folder: Path) -> tuple[float, int]:
         namespace=constants,
     )
     neurons.run_regularly(
-        "v = clip(v + arrived - leak, 0, inf) * int(wait == 0); wait = clip(wait - 1, 0, inf); arrived = 0",
+        "v = clip(v + arrived - leak, 0, inf) * int(wait == 0)\n"
+        "wait = clip(wait - 1, 0, inf)\n"
+        "arrived = 0",
         when="groups",
     )
     rows = np.array(connection["synapses"])
@@ -82,10 +84,11 @@ def clustered(folder: Path) -> None:
     ours = report("run", path, "--out", folder)
     rate = ours["synaptic_events"] / ours["run_seconds"]
     whole = command_times(PROGRAM, "compile", path, *CHIP, "--emit", "n1", "--out", folder)
+    compiling, running = ours["compile_seconds"], ours["run_seconds"]
     print(
         f"{ours['neurons']} neurons and {ours['synapses']} synapses compile in"
-        f" {ours['compile_seconds'] * 1e3:.1f} ms, {SDK_COMPILE_SECONDS / ours['compile_seconds']:.0f}x"
-        f" the SDK's {SDK_COMPILE_SECONDS} s (target at least 200x); the whole command, with reading"
+        f" {compiling * 1e3:.1f} ms, {SDK_COMPILE_SECONDS / compiling:.0f}x the SDK's"
+        f" {SDK_COMPILE_SECONDS} s (target at least 200x); the whole command, with reading"
         f" the JSON and writing the listing, takes {whole.wall * 1e3:.0f} ms"
     )
     print(
@@ -95,8 +98,8 @@ def clustered(folder: Path) -> None:
     )
     seconds, spikes = run_brian(network, folder / "brian")
     print(
-        f"Brian 2 standalone: {seconds:.3f} s for {spikes} spikes, against {ours['run_seconds']:.3f} s"
-        f" for {ours['spikes']}, {seconds / ours['run_seconds']:.2f}x (target above 1x)"
+        f"Brian 2 standalone: {seconds:.3f} s for {spikes} spikes, against {running:.3f} s"
+        f" for {ours['spikes']}, {seconds / running:.2f}x (target above 1x)"
     )
 
 
@@ -106,7 +109,8 @@ def placements(folder: Path) -> None:
         ours = report("check", save(network, folder / "placed.json"), repeats=3)
         print(
             f"{name}, {ours['synapses']} synapses: {ours['cores_used']} cores and {ours['relays']}"
-            f" relays by {ours['placement']}, in {ours['compile_seconds'] * 1e3:.0f} ms; check {ours['verdict']}"
+            f" relays by {ours['placement']}, in {ours['compile_seconds'] * 1e3:.0f} ms;"
+            f" check {ours['verdict']}"
         )
 
 

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
+/* ThreadSanitizer would instrument the code that picks a clone, which runs before it is ready. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define FOR_EACH_VECTOR_UNIT __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define FOR_EACH_VECTOR_UNIT
@@ -121,7 +122,7 @@ INLINED void integrate(tw_n1_neurons *restrict n, int64_t *restrict soma, int co
         }
         bool is_silent = refractory > 0, fires = !is_silent & (tested >= threshold);
         n->payloads[i] = clamp(sum - threshold, 1, 255) & -(int32_t)fires;
-        n->v[i] = is_silent | fires ? resting : kept;
+        n->v[i] = (is_silent | fires) ? resting : kept;
         n->refractory[i] = fires ? refrac : refractory - is_silent;
     }
 }
