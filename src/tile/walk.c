@@ -1,16 +1,16 @@
 #include "tile/walk.h"
 
-static void add_stops(tw_arena *arena, tw_route *route, const tw_statements *body, tw_stream stream,
-                      int depth) {
+static void add_stops(tw_arena *arena, tw_route *route, const tw_statements *body, unsigned streams,
+                      unsigned kinds, int depth) {
     for (int i = 0; i < body->count; i++) {
         const tw_statement *statement = &body->items[i];
         int start = route->count;
-        if (tw_is_block(statement) || statement->stream == stream)
+        if (tw_is_block(statement) || (streams >> statement->stream & kinds >> statement->kind & 1))
             TW_PUSH(arena, *route, (tw_stop){.statement = statement, .depth = depth});
         if (!tw_is_block(statement))
             continue;
         bool loops = statement->kind == TW_DO_FOR;
-        add_stops(arena, route, &statement->block.body, stream, depth + loops);
+        add_stops(arena, route, &statement->block.body, streams, kinds, depth + loops);
         if (route->count == start + 1) {
             route->count = start;
             continue;
@@ -21,10 +21,15 @@ static void add_stops(tw_arena *arena, tw_route *route, const tw_statements *bod
     }
 }
 
-tw_route tw_route_of(tw_arena *arena, const tw_stage *stage, tw_stream stream) {
+tw_route tw_route_through(tw_arena *arena, const tw_statements *body, unsigned streams,
+                          unsigned kinds) {
     tw_route route = {0};
-    add_stops(arena, &route, &stage->body, stream, 0);
+    add_stops(arena, &route, body, streams, kinds, 0);
     return route;
+}
+
+tw_route tw_route_of(tw_arena *arena, const tw_stage *stage, tw_stream stream) {
+    return tw_route_through(arena, &stage->body, 1U << stream, ~0U);
 }
 
 void tw_cursor_start(tw_cursor *cursor, const tw_route *route, const tw_program *program,

@@ -17,6 +17,9 @@ typedef struct {
 typedef TW_LIST(tw_stop) tw_route;
 
 tw_route tw_route_of(tw_arena *arena, const tw_stage *stage, tw_stream stream);
+/* The operations of some streams and kinds, with a bit for each, in the order of the text. */
+tw_route tw_route_through(tw_arena *arena, const tw_statements *body, unsigned streams,
+                          unsigned kinds);
 
 /* Plain data: it may be copied, and a running loop's index may be moved within its trips. */
 typedef struct {

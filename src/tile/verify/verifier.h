@@ -49,6 +49,10 @@ tw_status tw_verify_regions(tw_verifier *v);
 /* Bounds alone, for every value of the parameters. */
 tw_status tw_verify_parameter_bounds(tw_verifier *v);
 tw_status tw_verify_order(tw_verifier *v);
+/* What a mesh chip asks of a stage that has passed all of those, and two parts of that. */
+tw_status tw_verify_mesh(tw_verifier *v);
+tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch);
+tw_status tw_verify_engine_progress(tw_verifier *v, tw_arena *scratch);
 
 static inline const tw_buffer *tw_buffer_at(const tw_verifier *v, int buffer) {
     return &v->program->buffers.items[buffer];
@@ -72,8 +76,8 @@ const char *tw_describe(const tw_verifier *v, const tw_statement *statement, con
 const char *tw_describe_element(const tw_verifier *v, int buffer, int64_t element);
 
 /* These put the file, the line and the layer before the cause. */
-tw_status tw_fault_at_line(const tw_verifier *v, tw_status status, int line, const char *format, ...)
-    TW_PRINTF(4);
+tw_status tw_fault_at_line(const tw_verifier *v, tw_status status, int line, const char *format,
+                           ...) TW_PRINTF(4);
 tw_status tw_fault(const tw_verifier *v, const tw_statement *statement, const int64_t *values,
                    const char *format, ...) TW_PRINTF(4);
 

@@ -8,7 +8,8 @@
 
 static void add_interval(tw_verifier *v, int buffer, int64_t start, int64_t count) {
     if (count)
-        TW_PUSH(v->arena, v->facts[buffer].written, tw_set_interval(&v->space, start, start + count));
+        TW_PUSH(v->arena, v->facts[buffer].written,
+                tw_set_interval(&v->space, start, start + count));
 }
 
 /* One interval, if the sets leave no gap, makes every later question trivial. */
@@ -34,7 +35,8 @@ static void note_initial_values(tw_verifier *v) {
     for (int i = 0; i < program->buffers.count; i++) {
         const tw_buffer *buffer = tw_buffer_at(v, i);
         if (buffer->role == TW_BUFFER_CONSTANT || buffer->role == TW_BUFFER_STATE)
-            add_interval(v, i, 0, buffer->elements + tw_core_step(buffer) * (TW_MAX_STAGE_CORES - 1));
+            add_interval(v, i, 0,
+                         buffer->elements + tw_core_step(buffer) * (TW_MAX_STAGE_CORES - 1));
     }
     for (int i = 0; i < program->inputs.count; i++) {
         const tw_program_port *port = &program->inputs.items[i];
@@ -83,6 +85,7 @@ static tw_status verify_stage(tw_verifier *v) {
         facts->now.is_followed = facts->now.is_followed || order_matters(v, facts);
     }
     TW_TRY(tw_verify_order(v));
+    TW_TRY(tw_verify_mesh(v));
     for (int i = 0; i < v->used.count; i++) {
         tw_buffer_facts *facts = &v->facts[v->used.items[i]];
         for (int k = 0; k < facts->now.certain.count; k++)
