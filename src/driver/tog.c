@@ -36,3 +36,22 @@ tw_status tw_time_tog(const tw_request *request, tw_report *report, tw_error *er
     return tw_tog_simulate(request->arena, &steps, &config,
                            tw_read_timing_options(request).timeline, &report->result, err);
 }
+
+tw_status tw_lower_tape(const tw_request *request, const tw_tape *tape, const tw_tog_lowering *how,
+                        tw_tog_steps *steps, tw_error *err) {
+    const tw_tape_summary *summary = tw_tape_summarise(tape);
+    *steps = (tw_tog_steps){0};
+    for (int i = 0; i < summary->launches.count; i++)
+        if (tw_tog_lower(request->arena, summary->launches.items[i].program, how, steps, err))
+            return tw_context(err, "%s", request->model);
+    if (!steps->count)
+        return tw_fail(err, TW_UNSUPPORTED, "%s: no layer runs on %s, so there is no kernel",
+                       request->model, request->chip->name);
+    if (summary->host_layers.count)
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena,
+                          "%s: the kernels leave out the layers that run on the host (%d), and "
+                          "their transfers",
+                          request->model, summary->host_layers.count));
+    return TW_OK;
+}

@@ -2,7 +2,7 @@
 #ifndef TW_DRIVER_TOG_H
 #define TW_DRIVER_TOG_H
 
-#include "compat/tog/launches.h"
+#include "compat/tog/lower.h"
 #include "driver/steps.h"
 
 #define TW_TOG_TIMING "sim sweep compare tenants"
@@ -25,7 +25,11 @@ tw_status tw_read_tog_options(const tw_request *request, tw_tog_options *options
 tw_status tw_read_tog_steps(const tw_request *request, const tw_tog_config *config,
                             tw_tog_steps *steps, tw_error *err);
 
-/* The work of `sim` for those. */
+/* The launches of a tape. Its layers on the host are left out, with a warning. */
+tw_status tw_lower_tape(const tw_request *request, const tw_tape *tape, const tw_tog_lowering *how,
+                        tw_tog_steps *steps, tw_error *err);
+
+/* The work of `sim` for a TOG or a request file. */
 tw_status tw_time_tog(const tw_request *request, tw_report *report, tw_error *err);
 
 #endif

@@ -134,5 +134,9 @@ void tw_tog_print_attributes(tw_text *text, const tw_tog_graph *graph,
     for (int i = 0; i < attributes->pins.count; i++)
         tw_print(text, "%s\"%" PRId64 "\": %d", i ? ", " : "", attributes->pins.items[i].subgraph,
                  attributes->pins.items[i].core);
+    tw_print(text, "},\n  \"sram_alloc\": {");
+    for (int i = 0; i < attributes->cache_plan.count; i++)
+        tw_print(text, "%s\"buffer%d\": [%" PRId64 ", %" PRId64 "]", i ? ", " : "", i,
+                 attributes->cache_plan.items[i].first, attributes->cache_plan.items[i].last);
     tw_print(text, "}\n}\n");
 }

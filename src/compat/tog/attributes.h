@@ -31,7 +31,7 @@ typedef struct {
 tw_status tw_tog_read_attributes(tw_arena *arena, const char *path, tw_tog_graph *graph,
                                  tw_tog_attributes *attributes, tw_error *err);
 
-/* The addresses and pins, as JSON. */
+/* The addresses, pins and cache plan, as JSON. */
 void tw_tog_print_attributes(tw_text *text, const tw_tog_graph *graph,
                              const tw_tog_attributes *attributes);
 

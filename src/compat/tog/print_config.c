@@ -6,6 +6,16 @@
 
 #include <math.h>
 
+/* A slice of an L2 that writes back, as the shared memory. */
+static void print_cache(tw_text *text, int64_t bytes, int64_t request) {
+    enum { SETS = 128, SECTORS = 4 };
+    int64_t line = SECTORS * request;
+    tw_print(text,
+             "  \"l2d_type\": \"datacache\",\n  \"l2d_config\": \"S:%d:%" PRId64 ":%" PRId64
+             ",%" PRId64 ",L:B:m:L:L,A:192:4,32:0,%" PRId64 "\",\n",
+             SETS, line, tw_ceil_div(bytes, SETS * line), request, request);
+}
+
 /* TOGSim's simple DRAM always runs at its peak, so its clock is set to give what ours sustains. */
 void tw_tog_print_config(tw_text *text, const tw_chip *chip) {
     enum { NETWORK_LATENCY = 1, ROUND_TRIP = 2 * NETWORK_LATENCY + 3, LANE_BITS = 32 };
@@ -39,5 +49,7 @@ void tw_tog_print_config(tw_text *text, const tw_chip *chip) {
     tw_print(text, "{\n");
     for (int i = 0; i < TW_LENGTH(numbers); i++)
         tw_print(text, "  \"%s\": %" PRId64 ",\n", numbers[i].key, numbers[i].value);
+    if (chip->shared.size)
+        print_cache(text, chip->shared.size / channels, request);
     tw_print(text, "  \"dram_type\": \"simple\",\n  \"icnt_type\": \"simple\"\n}\n");
 }
