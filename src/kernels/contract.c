@@ -55,7 +55,7 @@ static void choose_sources(schedule *plan) {
     if (product->job->packed_b) {
         plan->right = PACKED_AHEAD;
     } else if (product->rows.count <= FEW_ROWS && is_usable(product, product->right) &&
-               tw_holds_vectors(product, product->right) &&
+               tw_holds_vectors(product, product->right, TW_F32) &&
                tw_group_run(&product->terms, product->right).length == terms) {
         plan->right = IN_PLACE;
         plan->terms = product->columns.count > 64 ? STREAMED_TERMS : plan->terms;
@@ -208,6 +208,8 @@ static void multiply_span(const schedule *plan, scratch *own, const tw_product_b
         if (last && direct->to) {
             call.to =
                 (tw_rows){panel_start(product, direct->to, block->batch, column), own->to_rows};
+            call.offset = panel_start(product, direct->offset, block->batch, column);
+            call.scale = panel_start(product, direct->scale, block->batch, column);
             call.bias = panel_start(product, direct->bias, block->batch, column);
             call.addend = (tw_rows){panel_start(product, direct->addend, block->batch, column),
                                     own->addend_rows};

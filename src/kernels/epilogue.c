@@ -1,5 +1,5 @@
 /* Where a product's sums go: straight from registers to the output if the epilogue is no more than
- * a bias, an addend and bounds, and otherwise through a formula, a block at a time. */
+ * a scaling, a bias, an addend and bounds, and otherwise through a formula, a block at a time. */
 #include "kernels/product.h"
 
 #include <math.h>
@@ -25,7 +25,40 @@ static bool absorb(const tw_product *product, tw_fn fn, const tw_step *other,
     const tw_operand *operand = &product->job->epilogue->inputs[other->operand];
     *(!direct->bias && same_for_all_rows(product, operand) ? &direct->bias : &direct->addend) =
         operand;
-    return tw_holds_vectors(product, operand);
+    return tw_holds_vectors(product, operand, TW_F32);
+}
+
+/* The same for the offset or the scale of integer sums, which have one value for each column. */
+static bool absorb_per_column(const tw_product *product, const tw_step *other, tw_dtype dtype,
+                              const tw_operand **slot) {
+    if (other->kind != TW_STEP_LOAD || other->operand == 0 || other->dtype != dtype || *slot)
+        return false;
+    *slot = &product->job->epilogue->inputs[other->operand];
+    return same_for_all_rows(product, *slot) && tw_holds_vectors(product, *slot, dtype);
+}
+
+/* `step` must go on from step `latest`, which is the value so far. */
+static bool absorb_map(const tw_product *product, const tw_step *step, int latest,
+                       tw_direct_output *direct) {
+    const tw_step *steps = product->job->epilogue->formula->steps;
+    int side = step->args[0] != latest;
+    if (step->fn == TW_FN_CAST)
+        return side == 0 && steps[latest].dtype == TW_I32 && step->dtype == TW_F32;
+    if (tw_fns[step->fn].arity != 2 || step->args[side] != latest)
+        return false;
+    const tw_step *other = &steps[step->args[!side]];
+    if (step->dtype == TW_I32)
+        return step->fn == TW_FN_SUB && side == 0 &&
+               absorb_per_column(product, other, TW_I32, &direct->offset);
+    if (step->dtype != TW_F32)
+        return false;
+    if (product->arithmetic.sum == TW_I32 && !direct->scale)
+        return step->fn == TW_FN_MUL && absorb_per_column(product, other, TW_F32, &direct->scale);
+    return absorb(product, step->fn, other, direct);
+}
+
+static tw_dtype result_type(const tw_product *product, const tw_direct_output *direct) {
+    return direct->scale ? TW_F32 : product->arithmetic.sum;
 }
 
 static bool absorb_epilogue(const tw_product *product, tw_direct_output *direct) {
@@ -35,22 +68,20 @@ static bool absorb_epilogue(const tw_product *product, tw_direct_output *direct)
         const tw_step *step = &formula->steps[i];
         if (step->kind == TW_STEP_STORE) {
             stored = step->args[0];
-        } else if (step->dtype != product->arithmetic.sum) {
-            return false;
         } else if (step->kind == TW_STEP_LOAD && step->operand == 0) {
-            if (latest >= 0)
+            if (latest >= 0 || step->dtype != product->arithmetic.sum)
                 return false;
             latest = i;
         } else if (step->kind == TW_STEP_MAP) {
-            int side = step->args[0] != latest;
-            if (step->dtype != TW_F32 || tw_fns[step->fn].arity != 2 ||
-                step->args[side] != latest ||
-                !absorb(product, step->fn, &formula->steps[step->args[!side]], direct))
+            if (!absorb_map(product, step, latest, direct))
                 return false;
             latest = i;
+        } else if (step->dtype != TW_F32 && step->dtype != product->arithmetic.sum) {
+            return false;
         }
     }
-    return formula->outputs == 1 && stored == latest;
+    return formula->outputs == 1 && latest >= 0 && stored == latest &&
+           formula->steps[latest].dtype == result_type(product, direct);
 }
 
 tw_direct_output tw_direct_output_of(const tw_product *product) {
@@ -58,8 +89,8 @@ tw_direct_output tw_direct_output_of(const tw_product *product) {
     tw_direct_output direct = {.to = job->epilogue ? job->epilogue->outputs : &job->c,
                                .from = !job->epilogue && job->accumulate ? &job->c : NULL,
                                .bounds = {-INFINITY, INFINITY}};
-    if (!tw_holds_vectors(product, direct.to) ||
-        (job->epilogue && !absorb_epilogue(product, &direct)))
+    if ((job->epilogue && !absorb_epilogue(product, &direct)) ||
+        !tw_holds_vectors(product, direct.to, result_type(product, &direct)))
         return (tw_direct_output){0};
     return direct;
 }

@@ -104,14 +104,15 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap
         product->right = &job->a;
     }
     tw_group_sort(&product->terms, product->left);
-    if (may_swap && product->terms.count >= LONG_SUM && !tw_holds_vectors(product, output))
+    if (may_swap && product->terms.count >= LONG_SUM &&
+        !tw_holds_vectors(product, output, product->arithmetic.sum))
         tw_group_sort(&product->columns, product->right);
 }
 
-bool tw_holds_vectors(const tw_product *product, const tw_operand *operand) {
+bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_dtype dtype) {
     const tw_arithmetic *arithmetic = &product->arithmetic;
     tw_run run = tw_group_run(&product->columns, operand);
     int64_t unit = run.length == product->columns.count ? arithmetic->lanes : arithmetic->panel;
-    return operand->dtype == arithmetic->sum && arithmetic->unit_bytes == 4 && run.step == 1 &&
+    return operand->dtype == dtype && arithmetic->unit_bytes == 4 && run.step == 1 &&
            (run.length & (unit - 1)) == 0;
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 /* The output, and what the panel kernel applies on the way there. */
 typedef struct {
-    const tw_operand *to, *from, *bias, *addend; /* all optional; without `to`, nothing is direct */
+    const tw_operand *to, *from; /* all are optional; without `to`, nothing is direct */
+    const tw_operand *offset, *scale, *bias, *addend;
     bool bounded;
     float bounds[2];
 } tw_direct_output;
@@ -37,8 +38,8 @@ typedef struct {
 void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
                    tw_product *product);
 
-/* Whether each panel's columns are contiguous in the operand, and whole vectors. */
-bool tw_holds_vectors(const tw_product *product, const tw_operand *operand);
+/* Whether each panel's columns are contiguous in the operand, and whole vectors of `dtype`. */
+bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_dtype dtype);
 
 /* A part of one product of the batch. */
 typedef struct {

@@ -41,7 +41,9 @@ typedef struct {
     int64_t b_step;
     const char *upcoming; /* as many bytes as this panel has, to fetch meanwhile; or NULL */
     tw_rows from, to;     /* the sums start at zero if `from` has no data */
-    /* For f32, applied in this order on the way out. Each is optional. */
+    /* Applied in this order on the way out. Each is optional. The first two are for int32 sums,
+     * which lose the offset and become f32 by the scale; the others are for f32. */
+    const void *offset, *scale;
     const void *bias;
     tw_rows addend;
     const float *bounds; /* lowest and highest */

@@ -125,6 +125,9 @@ INLINE void convert_rows(tw_area area, tw_plane target, tw_dtype to, tw_dtype vi
         if (left && size_of(from) == 4 && size_of(to) == 4)
             store_some(out, cast_words(cast_words(load_some(in, (int)left), from, via), via, to),
                        (int)left);
+        else if (left && area.columns > LANES && target.data != source.data)
+            convert_vector(out - (LANES - left) * size_of(to), to, via,
+                           in - (LANES - left) * size_of(from), from);
         else if (left)
             convert_some(out, to, via, in, from, (size_t)left);
     }

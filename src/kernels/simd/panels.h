@@ -76,6 +76,14 @@ INLINE void add_strided_terms(tile sums, tile_shape shape, const tw_panel_produc
 }
 
 INLINE void finish_tile(tile sums, tile_shape shape, const tw_panel_product *p, int64_t first) {
+    if (shape.pairs && p->offset)
+        EACH_ROW(r) EACH_VECTOR(v) {
+            sums[r][v] = (floats)((bits)sums[r][v] - (bits)load(word_at(p->offset, v * LANES)));
+        }
+    if (shape.pairs && p->scale)
+        EACH_ROW(r) EACH_VECTOR(v) {
+            sums[r][v] = to_floats((ints)sums[r][v]) * load(word_at(p->scale, v * LANES));
+        }
     if (p->bias)
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] += load(word_at(p->bias, v * LANES));
     if (p->addend.data)
@@ -105,8 +113,7 @@ INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t f
         add_strided_terms(sums, shape, p, a);
     FORGET(first);
     FORGET(p);
-    if (!shape.pairs)
-        finish_tile(sums, shape, p, first);
+    finish_tile(sums, shape, p, first);
     const tw_rows to = p->to;
     EACH_ROW(r) {
         char *row = vector_at(to, first + r, 0);
