@@ -3,6 +3,7 @@
 #include "graph/extract.h"
 #include "graph/gradient.h"
 #include "graph/optimise.h"
+#include "graph/passes/passes.h"
 #include "tape/train/step.h"
 #include "tile/text.h"
 
@@ -40,10 +41,18 @@ tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors 
     return TW_OK;
 }
 
+static tw_status optimise(const tw_request *request, tw_graph **graph, tw_error *err) {
+    bool has_gradients = tw_option_text(request, "grad") || tw_option_flag(request, "train");
+    if (has_gradients && tw_option_text(request, "chip"))
+        TW_TRY(
+            tw_run_passes(request->arena, *graph, (tw_rule *[]){tw_pass_scatters}, 1, graph, err));
+    return tw_optimise(request->arena, *graph, graph, err);
+}
+
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                         tw_error *err) {
     TW_TRY(tw_load_plain_graph(request, inputs, graph, err));
-    if (tw_optimise(request->arena, *graph, graph, err) != TW_OK)
+    if (optimise(request, graph, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }

@@ -98,8 +98,11 @@ tw_id tw_result_of(tw_builder *b, tw_id control, int index);
 /* Canonical spellings of what every front end needs. */
 tw_id tw_mean(tw_builder *b, tw_id x, unsigned axes);
 tw_id tw_softmax(tw_builder *b, tw_id x, unsigned axes);
+tw_id tw_log_softmax(tw_builder *b, tw_id x, unsigned axes);
 /* (x - mean) / sqrt(variance + epsilon); with `centre` false, x / sqrt(mean square + epsilon). */
 tw_id tw_normalise(tw_builder *b, tw_id x, unsigned axes, double epsilon, bool centre);
 tw_id tw_gelu(tw_builder *b, tw_id x, bool by_tanh);
+/* Multiplies one axis of `x` by a matrix of any type, [new rows, old rows]. */
+tw_id tw_mix_rows(tw_builder *b, tw_id mixture, tw_id x, int axis);
 
 #endif

@@ -24,6 +24,12 @@ tw_id tw_softmax(tw_builder *b, tw_id x, unsigned axes) {
     return tw_binary(b, TW_FN_MUL, powers, tw_binary(b, TW_FN_DIV, one, sum));
 }
 
+tw_id tw_log_softmax(tw_builder *b, tw_id x, unsigned axes) {
+    tw_id shifted = tw_binary(b, TW_FN_SUB, x, tw_reduce(b, TW_REDUCE_MAX, x, axes));
+    tw_id sum = tw_reduce(b, TW_REDUCE_SUM, tw_unary(b, TW_FN_EXP, shifted), axes);
+    return tw_binary(b, TW_FN_SUB, shifted, tw_unary(b, TW_FN_LOG, sum));
+}
+
 tw_id tw_normalise(tw_builder *b, tw_id x, unsigned axes, double epsilon, bool centre) {
     if (centre)
         x = tw_binary(b, TW_FN_SUB, x, tw_mean(b, x, axes));
@@ -46,4 +52,14 @@ tw_id tw_gelu(tw_builder *b, tw_id x, bool by_tanh) {
                           : tw_unary(b, TW_FN_ERF, tw_binary_number(b, TW_FN_MUL, x, M_SQRT1_2));
     tw_id gate = tw_binary_number(b, TW_FN_MUL, tw_binary_number(b, TW_FN_ADD, curve, 1), 0.5);
     return tw_binary(b, TW_FN_MUL, x, gate);
+}
+
+tw_id tw_mix_rows(tw_builder *b, tw_id mixture, tw_id x, int axis) {
+    tw_type type = tw_type_of(b, x);
+    int64_t blocks[] = {1, type.dims[axis], 1};
+    for (int i = 0; i < type.rank; i++)
+        blocks[i < axis ? 0 : 2] *= i == axis ? 1 : type.dims[i];
+    type.dims[axis] = tw_type_of(b, mixture).dims[0];
+    tw_id mixed = tw_matmul(b, tw_cast(b, mixture, type.dtype), tw_reshape(b, x, 3, blocks));
+    return tw_reshape(b, mixed, type.rank, type.dims);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "graph/gradients/rules.h"
+#include "graph/passes/match.h"
 
 static tw_gradient_rule *const rules[TW_OP_COUNT] = {
     [TW_OP_MAP] = tw_map_gradient,       [TW_OP_REDUCE] = tw_reduce_gradient,
@@ -15,6 +16,7 @@ static tw_gradient_rule *const rules[TW_OP_COUNT] = {
 };
 
 typedef struct {
+    bool is_chosen;
     bool varies;    /* with one of the chosen values */
     tw_id gradient; /* so far */
     tw_id blocker;  /* a node without a gradient on a path from here to the loss */
@@ -40,7 +42,7 @@ static sweep start_sweep(tw_builder *b, int count, const tw_id *values) {
     s.notes = TW_NEW(s.scratch, note, s.count);
     s.layers = TW_NEW(s.scratch, int, b->graph->layers.count);
     for (int i = 0; i < count; i++)
-        s.notes[values[i]].varies = true;
+        s.notes[values[i]].is_chosen = s.notes[values[i]].varies = true;
     for (tw_id id = 0; id < s.count; id++) {
         const tw_node *node = tw_node_at(b->graph, id);
         s.notes[id].gradient = s.notes[id].blocker = TW_NONE;
@@ -114,9 +116,32 @@ static void propagate_if(sweep *s, const tw_node *node, const tw_ids *results) {
         accumulate(s, node->args[1 + places.items[i]], tw_result_of(s->b, back, i));
 }
 
+/* Whether a step between `x` and a logarithm's operand needs a gradient of its own. */
+static bool hides_chosen_value(const sweep *s, tw_id operand, tw_id x) {
+    const tw_node *node = tw_node_at(s->b->graph, operand);
+    bool hides = s->notes[operand].is_chosen;
+    for (int i = 0; i < node->arg_count; i++) {
+        const note *arg = &s->notes[node->args[i]];
+        bool is_number = tw_is_number(s->b, node->args[i], 1);
+        hides |= node->args[i] != x && (is_number ? arg->varies : arg->is_chosen);
+    }
+    return hides;
+}
+
+/* The gradient of a softmax or a stable logarithm, which passes over its inner steps to `input`. */
+static tw_id whole_gradient(const sweep *s, const tw_backward *step, tw_id *input) {
+    if (!tw_is_fn(s->b, step->result, TW_FN_LOG))
+        return tw_softmax_gradient(s->b, step, input);
+    tw_logarithm form = tw_match_logarithm(s->b, step->node.args[0]);
+    *input = form.x;
+    if (form.x == TW_NONE || hides_chosen_value(s, step->node.args[0], form.x))
+        return TW_NONE;
+    return tw_logarithm_gradient(s->b, step, form);
+}
+
 static void propagate_node(sweep *s, tw_id id) {
     tw_backward step = {*tw_node_at(s->b->graph, id), id, s->notes[id].gradient, 0, 0};
-    tw_id input = TW_NONE, share = tw_softmax_gradient(s->b, &step, &input);
+    tw_id input = TW_NONE, share = whole_gradient(s, &step, &input);
     if (share != TW_NONE)
         accumulate(s, input, share);
     else if (step.node.op == TW_OP_RESULT)

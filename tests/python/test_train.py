@@ -135,18 +135,56 @@ def test_dropout_keeps_the_mean_in_training_and_all_in_testing(tilewright, job, 
     assert report["test_loss"] == pytest.approx(1 - label, abs=1e-5)
 
 
-def test_batch_norm_trains_its_scale_and_keeps_its_statistics(tilewright, job):
-    weights = {name: np.ones(CLASSES, "f4") for name in ("scale", "bias", "mean", "variance")}
+def write_batch_norm(job, batch="batch"):
+    """As PyTorch exports a new layer: the statistics are copies of the bias and the scale."""
     nodes = [
+        helper.make_node("Identity", ["bias"], ["mean"]),
+        helper.make_node("Identity", ["scale"], ["variance"]),
         helper.make_node("MatMul", ["x", "w"], ["sum"]),
-        helper.make_node("BatchNormalization", ["sum", *weights], ["y"]),
+        helper.make_node("BatchNormalization", ["sum", "scale", "bias", "mean", "variance"], ["y"]),
     ]
+    weights = {"scale": np.ones(CLASSES, "f4"), "bias": np.zeros(CLASSES, "f4")}
     weights["w"] = job.weights["w1"][:, :CLASSES]
+    save_model(job.folder / "model.onnx", nodes, weights, batch)
+    return job.x @ weights["w"]
+
+
+def test_batch_norm_uses_and_learns_the_statistics_of_each_batch(tilewright, job):
+    sums = write_batch_norm(job)
+    job.labels = np.zeros((ROWS, CLASSES), "f4")
+    test = ["--test-input", job.folder / "x.npy", "--test-labels", job.folder / "y.npy"]
+    flags = ["--rate", 1e-12, "--batch", 10, "--no-shuffle", *test]
+    tilewright(*job.command(*flags))
+    report = tilewright.json(*job.command(*flags, "--resume", "--epochs", 2))
+    mean, variance = 0, 1
+    for batch in np.split(sums, [10, 20]) * 2:
+        mean = 0.9 * mean + 0.1 * batch.mean(axis=0)
+        variance = 0.9 * variance + 0.1 * batch.var(axis=0, ddof=1)
+    stored = weights_of(job.out)
+    np.testing.assert_allclose([stored["mean"], stored["variance"]], [mean, variance], atol=1e-5)
+    assert report["loss"] == pytest.approx(1, abs=1e-3)
+    (y,) = onnxruntime.InferenceSession(job.out).run(None, {"x": job.x})
+    assert report["test_loss"] == pytest.approx(np.mean(y**2), rel=1e-5)
+
+
+@pytest.mark.parametrize("batch, flags", [(1, []), ("batch", ["--freeze", "mean"])])
+def test_batch_norm_may_keep_its_statistics(tilewright, job, batch, flags):
+    write_batch_norm(job, batch)
+    done = tilewright.attempt(*job.command(*flags))
+    assert done.returncode == 0 and ("batch size is fixed" in done.stderr) == (batch == 1)
+    stored = weights_of(job.out)
+    assert (stored["mean"] == 0).all() and (stored["variance"] == 1).all()
+    assert (stored["bias"] != 0).all() and (stored["scale"] != 1).all()
+
+
+def test_a_vector_that_layers_share_is_warned_of(tilewright, job):
+    nodes = [
+        helper.make_node("Gemm", ["x", "w", "b"], ["sum"]),
+        helper.make_node("Add", ["sum", "b"], ["y"]),
+    ]
+    weights = {"w": job.weights["w1"][:, :CLASSES], "b": np.zeros(CLASSES, "f4")}
     save_model(job.folder / "model.onnx", nodes, weights)
-    done = tilewright.attempt(*job.command())
-    assert done.returncode == 0 and "keeps its stored mean" in done.stderr
-    moved = {n for n, w in weights_of(job.out).items() if not np.array_equal(w, weights[n])}
-    assert moved == {"w", "scale", "bias"}
+    assert "'b' is used in 2 places" in tilewright.attempt(*job.command()).stderr
 
 
 def test_every_option_has_an_effect_or_is_refused(tilewright, job):

@@ -31,6 +31,8 @@ static const char *identity_of(const run *r) {
     for (int i = 0; i < state->weights.count; i++)
         tw_print(&text, "weight %s %s\n", state->weights.items[i],
                  tw_type_text(arena, &state->tensors[i].type));
+    for (int i = 0; i < state->statistics.count; i++)
+        tw_print(&text, "statistic %s\n", state->statistics.items[i]);
     return tw_text_string(&text);
 }
 
@@ -149,12 +151,14 @@ static tw_status say_what_is_kept(const run *r, tw_error *err) {
 
 static tw_status deliver(run *r, tw_error *err) {
     const tw_training_state *state = r->checkpoint.state;
-    tw_onnx_edit *edit = tw_onnx_edit_create(r->request->arena, r->problem.model);
+    tw_onnx_edit *edit = r->problem.edit;
     int64_t parameters = 0;
     for (int i = 0; i < state->weights.count; i++) {
         tw_onnx_set_initializer(edit, state->weights.items[i], &state->tensors[i]);
         parameters += tw_elements(&state->tensors[i].type);
     }
+    for (int i = 0; i < state->statistics.count; i++)
+        tw_onnx_set_initializer(edit, state->statistics.items[i], &tw_running_statistics(state)[i]);
     tw_result *result = &r->report->result;
     result->model = r->request->model;
     TW_PUSH(result->arena, result->tables, r->epochs);
@@ -169,7 +173,7 @@ static tw_status deliver(run *r, tw_error *err) {
 static tw_status train(const tw_request *request, tw_report *report, tw_error *err) {
     run r = {.request = request, .report = report, .epochs = {.key = "epochs"}};
     TW_TRY(tw_read_train_settings(request, &r.settings, err));
-    TW_TRY(tw_pose_training(request, &r.settings, report, &r.problem, err));
+    TW_TRY(tw_pose_training(request, &r.settings, &r.problem, err));
     TW_TRY(start(&r, err));
     if (run_epochs(&r, err) != TW_OK || deliver(&r, err) != TW_OK)
         return say_what_is_kept(&r, err);

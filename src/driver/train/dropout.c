@@ -11,6 +11,17 @@ static bool is_dropout(const tw_onnx_node *node) {
            node->outputs.count > 0;
 }
 
+/* The trainer decides when a BatchNormalization uses the batch's statistics. */
+static void leave_training_mode(tw_arena *arena, tw_onnx_node *node) {
+    if (strcmp(node->op, "BatchNormalization") != 0 || node->outputs.count == 0)
+        return;
+    node->outputs.count = 1;
+    node->attributes.items = TW_CLONE(arena, node->attributes.items, node->attributes.count);
+    for (int i = 0; i < node->attributes.count; i++)
+        if (strcmp(node->attributes.items[i].name, "training_mode") == 0)
+            node->attributes.items[i].integer = 0;
+}
+
 /* A copy whose nodes and inputs may be changed, in which each Dropout is an Identity and its
  * data and ratio are further outputs. */
 static tw_onnx_model without_dropout(tw_arena *arena, const tw_onnx_model *model) {
@@ -21,6 +32,7 @@ static tw_onnx_model without_dropout(tw_arena *arena, const tw_onnx_model *model
     graph->outputs.capacity = graph->outputs.count;
     for (int i = 0; i < graph->nodes.count; i++) {
         tw_onnx_node *node = &graph->nodes.items[i];
+        leave_training_mode(arena, node);
         if (!is_dropout(node))
             continue;
         for (int k = 0; k < node->inputs.count && k < 2; k++)

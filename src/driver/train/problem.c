@@ -5,12 +5,15 @@
 #include "driver/steps.h"
 #include "driver/train/dropout.h"
 #include "driver/train/examples.h"
+#include "driver/train/statistics.h"
+#include "driver/train/untie.h"
 #include "formats/onnx/tensor.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-/* A larger batch takes several passes, so that memory does not grow with it. */
+/* A larger batch takes several passes, so that memory does not grow with it, unless batch
+ * normalisation needs it whole. */
 enum { MOST_ROWS_IN_A_PASS = 128 };
 
 /* Inputs, from `first` on, whose initializers are settings or statistics and not weights. */
@@ -42,29 +45,55 @@ static tw_table trainable_initializers(tw_arena *arena, const tw_onnx_graph *gra
     return trainable;
 }
 
-static tw_status choose_weights(const tw_request *request, const tw_onnx_model *model,
-                                const tw_graph *cut, tw_ids *weights, tw_error *err) {
-    tw_table trainable = trainable_initializers(request->arena, &model->graph);
+static tw_status read_frozen(const tw_request *request, const tw_onnx_graph *graph,
+                             tw_table *frozen, tw_error *err) {
     tw_strings patterns = tw_option_list(request, "freeze");
     for (int p = 0; p < patterns.count; p++) {
         bool matches = false;
-        for (int i = 0; i < model->graph.initializers.count; i++) {
-            const char *name = model->graph.initializers.items[i].name;
+        for (int i = 0; i < graph->initializers.count; i++) {
+            const char *name = graph->initializers.items[i].name;
             if (strcmp(patterns.items[p], name) == 0 || fnmatch(patterns.items[p], name, 0) == 0) {
-                tw_table_put_name(request->arena, &trainable, name, false);
+                tw_table_put_name(request->arena, frozen, name, true);
                 matches = true;
             }
         }
         if (!matches)
             return tw_fail(err, TW_BAD_INPUT, "--freeze '%s' matches no weight", patterns.items[p]);
     }
-    tw_ids all = tw_find_weights(cut);
-    for (int i = 0; i < all.count; i++)
-        if (tw_table_get_name(&trainable, tw_node_at(cut, all.items[i])->name) > 0)
-            TW_PUSH(request->arena, *weights, all.items[i]);
-    if (weights->count == 0)
+    return TW_OK;
+}
+
+/* Some exporters merge equal biases and scales outright, and then nothing says to part them. */
+static void warn_of_shared_vectors(const tw_request *request, const tw_onnx_model *model,
+                                   const tw_training_plan *plan) {
+    tw_table readers = tw_count_initializer_readers(request->arena, &model->graph);
+    for (int i = 0; i < plan->weights.count; i++) {
+        const tw_node *weight = tw_node_at(plan->cut, plan->weights.items[i]);
+        int64_t count = tw_table_get_name(&readers, weight->name);
+        if (weight->type.rank == 1 && count > 1)
+            TW_PUSH(request->arena, *request->warnings,
+                    tw_format(request->arena,
+                              "'%s' is used in %" PRId64 " places and trains as one weight; if the "
+                              "exporter merged equal ones, export it without optimisation",
+                              weight->name, count));
+    }
+}
+
+static tw_status choose_variables(const tw_request *request, const tw_onnx_model *model,
+                                  int64_t batch, tw_training_plan *plan, tw_error *err) {
+    tw_table trainable = trainable_initializers(request->arena, &model->graph), frozen = {0};
+    TW_TRY(read_frozen(request, &model->graph, &frozen, err));
+    tw_ids all = tw_find_weights(plan->cut);
+    for (int i = 0; i < all.count; i++) {
+        const char *name = tw_node_at(plan->cut, all.items[i])->name;
+        if (tw_table_get_name(&trainable, name) > 0 && tw_table_get_name(&frozen, name) <= 0)
+            TW_PUSH(request->arena, plan->weights, all.items[i]);
+    }
+    if (plan->weights.count == 0)
         return tw_fail(err, TW_BAD_INPUT, "'%s' depends on no weight that can be trained",
-                       cut->outputs.items[0].name);
+                       plan->cut->outputs.items[0].name);
+    warn_of_shared_vectors(request, model, plan);
+    plan->batch_norms = tw_find_batch_norms(request, model, plan->cut, &frozen, batch);
     return TW_OK;
 }
 
@@ -89,10 +118,8 @@ static tw_status pass_type(const tw_onnx_value *declared, int64_t rows, tw_type 
 }
 
 static tw_status bind_one_pass(tw_arena *arena, const tw_onnx_values *declared,
-                               const tw_dataset *dataset, int64_t batch, tw_onnx_bindings *bindings,
+                               const tw_dataset *dataset, int64_t rows, tw_onnx_bindings *bindings,
                                tw_error *err) {
-    batch = tw_min(batch, dataset->rows);
-    int64_t rows = tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
     for (int i = 0; i < declared->count; i++)
         if (declared->items[i].dims.count > 0 && declared->items[i].dims.items[0].size > 0)
             rows = declared->items[i].dims.items[0].size;
@@ -185,18 +212,18 @@ static tw_status arrange(tw_arena *arena, const tw_dataset *dataset, const tw_tr
                               prediction.dims[prediction.rank - 1], &examples->columns, err);
 }
 
-static bool has_batch_norm(const tw_onnx_model *model) {
+static int64_t rows_in_a_pass(const tw_onnx_model *model, int64_t batch) {
     for (int i = 0; i < model->graph.nodes.count; i++)
         if (strcmp(model->graph.nodes.items[i].op, "BatchNormalization") == 0)
-            return true;
-    return false;
+            return batch;
+    return tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
 }
 
 static tw_status complete_plan(const tw_request *request, const tw_training_problem *problem,
-                               const tw_graph *graph, const tw_type *given_labels,
+                               const tw_graph *graph, const tw_type *given_labels, int64_t batch,
                                tw_training_plan *plan, tw_error *err) {
     if (cut_for_loss(request, problem, graph, &plan->cut, err) != TW_OK ||
-        choose_weights(request, problem->model, plan->cut, &plan->weights, err) != TW_OK)
+        choose_variables(request, problem->model, batch, plan, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     plan->masks = tw_masks_in(request->arena, &plan->masks, plan->cut);
     plan->loss = problem->loss;
@@ -208,7 +235,7 @@ static tw_status complete_plan(const tw_request *request, const tw_training_prob
 }
 
 tw_status tw_pose_training(const tw_request *request, const tw_train_settings *settings,
-                           tw_report *report, tw_training_problem *problem, tw_error *err) {
+                           tw_training_problem *problem, tw_error *err) {
     tw_arena *arena = request->arena;
     if (request->kind != &tw_kind_onnx)
         return tw_fail(err, TW_UNSUPPORTED, "train takes an ONNX model, and not %s",
@@ -216,22 +243,24 @@ tw_status tw_pose_training(const tw_request *request, const tw_train_settings *s
     if (tw_option_text(request, "dim"))
         return tw_fail(err, TW_BAD_USAGE,
                        "train takes its sizes from --batch and the examples, not --dim");
-    TW_TRY(tw_onnx_read(arena, request->model, &problem->model, err));
+    tw_onnx_model *stored;
+    TW_TRY(tw_onnx_read(arena, request->model, &stored, err));
+    problem->edit = tw_onnx_edit_create(arena, stored);
+    TW_TRY(tw_untie_initializers(arena, stored, problem->edit, &problem->model, err));
     tw_onnx_values declared = tw_onnx_required_inputs(arena, problem->model);
     tw_dataset training, test;
     TW_TRY(read_datasets(request, &declared, &training, &test, &problem->loss, err));
     tw_onnx_bindings bindings;
-    TW_TRY(bind_one_pass(arena, &declared, &training, settings->batch, &bindings, err));
+    int64_t batch = tw_min(settings->batch, training.rows);
+    TW_TRY(bind_one_pass(arena, &declared, &training, rows_in_a_pass(problem->model, batch),
+                         &bindings, err));
 
     tw_graph *graph;
     tw_training_plan plan = {.seed = (uint64_t)settings->seed, .optimiser = settings->optimiser};
     TW_TRY(tw_import_with_masks(arena, problem->model, &bindings, &graph, &plan.masks, err));
-    TW_TRY(complete_plan(request, problem, graph, &training.labels.tensor.type, &plan, err));
+    TW_TRY(complete_plan(request, problem, graph, &training.labels.tensor.type, batch, &plan, err));
     TW_TRY(arrange(arena, &training, &plan, &problem->examples, err));
     TW_TRY(arrange(arena, &test, &plan, &problem->test, err));
-    if (has_batch_norm(problem->model))
-        TW_PUSH(report->arena, report->warnings,
-                "BatchNormalization keeps its stored mean and variance; its scale and bias train");
     if (tw_trainer_create(arena, tw_cpu_create(arena, request->pool), &plan, &problem->trainer,
                           err) != TW_OK)
         return tw_context(err, "%s", request->model);

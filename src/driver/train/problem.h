@@ -3,18 +3,19 @@
 #define TW_DRIVER_TRAIN_PROBLEM_H
 
 #include "driver/train/settings.h"
-#include "formats/onnx/proto.h"
+#include "formats/onnx/edit.h"
 #include "tape/train/trainer.h"
 
 typedef struct {
-    tw_onnx_model *model;
+    tw_onnx_model *model; /* with its initializers untied */
+    tw_onnx_edit *edit;   /* of the file, which unties them too */
     tw_loss loss;
     tw_examples examples, test; /* the second may have no rows */
     tw_trainer *trainer;
 } tw_training_problem;
 
-/* Warns, in the report, of layers that train otherwise than the user may expect. */
+/* Warns of layers that train otherwise than the user may expect. */
 tw_status tw_pose_training(const tw_request *request, const tw_train_settings *settings,
-                           tw_report *report, tw_training_problem *problem, tw_error *err);
+                           tw_training_problem *problem, tw_error *err);
 
 #endif

@@ -132,3 +132,13 @@ tw_id tw_map_gradient(tw_builder *b, const tw_backward *step) {
         return choice_gradient(b, step->node.args[0], step->arg == 1, step->gradient);
     return step->node.arg_count == 1 ? unary_gradient(b, step) : binary_gradient(b, step);
 }
+
+tw_id tw_logarithm_gradient(tw_builder *b, const tw_backward *step, tw_logarithm form) {
+    tw_id g = step->gradient;
+    if (form.axes) {
+        tw_id total = tw_reduce(b, TW_REDUCE_SUM, g, form.axes);
+        return BINARY(SUB, g, BINARY(MUL, step->node.args[0], total));
+    }
+    tw_id share = BINARY(MUL, g, UNARY(SIGMOID, form.inner > 0 ? UNARY(NEG, form.x) : form.x));
+    return form.inner == form.outer ? share : UNARY(NEG, share);
+}

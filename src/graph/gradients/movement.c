@@ -62,17 +62,13 @@ tw_id tw_concat_gradient(tw_builder *b, const tw_backward *step) {
 
 static tw_id one_hot_gradient(tw_builder *b, const tw_backward *step, const tw_type *data) {
     int axis = step->node.axis;
-    int64_t rows = data->dims[axis], blocks[] = {1, step->node.type.dims[axis], 1};
-    for (int i = 0; i < data->rank; i++)
-        blocks[i < axis ? 0 : 2] *= i == axis ? 1 : data->dims[i];
+    int64_t rows = data->dims[axis];
     tw_id indices = tw_cast(b, step->node.args[1], TW_F32);
     tw_id row = tw_iota(b, &(tw_type){TW_F32, 2, {rows, 1}}, 0);
     tw_id from_start = tw_binary(b, TW_FN_EQUAL, row, indices);
     row = tw_binary_number(b, TW_FN_SUB, row, (double)rows);
     tw_id hot = tw_binary(b, TW_FN_OR, from_start, tw_binary(b, TW_FN_EQUAL, row, indices));
-    hot = tw_cast(b, hot, data->dtype);
-    return tw_reshape(b, tw_matmul(b, hot, tw_reshape(b, step->gradient, 3, blocks)), data->rank,
-                      data->dims);
+    return tw_mix_rows(b, hot, step->gradient, axis);
 }
 
 tw_id tw_gather_gradient(tw_builder *b, const tw_backward *step) {

@@ -59,28 +59,11 @@ tw_id tw_scan_gradient(tw_builder *b, const tw_backward *step) {
                          tw_reductions[step->node.reduce.kind].name);
 }
 
-/* An operand of a step of softmax. One with a name is passed over: its own gradient may be wanted.
- */
-static tw_id inner(const tw_builder *b, tw_id id, tw_fn fn, int index) {
-    tw_id arg = tw_is_fn(b, id, fn) ? tw_unbroadcast(b, tw_arg(b, id, index)) : TW_NONE;
-    return arg != TW_NONE && !tw_node_at(b->graph, arg)->name ? arg : TW_NONE;
-}
-
-static unsigned axes_of(const tw_builder *b, tw_id id, tw_reduction kind, tw_id operand) {
-    bool matches = tw_is_op(b, id, TW_OP_REDUCE) && tw_node_at(b->graph, id)->reduce.kind == kind &&
-                   tw_arg(b, id, 0) == operand;
-    return matches ? tw_node_at(b->graph, id)->reduce.axes : 0;
-}
-
 tw_id tw_softmax_gradient(tw_builder *b, const tw_backward *step, tw_id *input) {
-    tw_id y = step->result, powers = inner(b, y, TW_FN_MUL, 0), scale = inner(b, y, TW_FN_MUL, 1);
-    tw_id shifted = inner(b, powers, TW_FN_EXP, 0), largest = inner(b, shifted, TW_FN_SUB, 1);
-    unsigned axes = axes_of(b, inner(b, scale, TW_FN_DIV, 1), TW_REDUCE_SUM, powers);
-    if (!axes || largest == TW_NONE || !tw_is_number(b, inner(b, scale, TW_FN_DIV, 0), 1))
-        return TW_NONE;
-    *input = tw_arg(b, shifted, 0);
-    if (axes_of(b, largest, TW_REDUCE_MAX, *input) != axes || tw_arg(b, y, 0) != powers ||
-        tw_arg(b, powers, 0) != shifted)
+    unsigned axes;
+    tw_id y = step->result;
+    *input = tw_softmax_input(b, y, &axes);
+    if (*input == TW_NONE)
         return TW_NONE;
     tw_id mean = tw_reduce(b, TW_REDUCE_SUM, tw_binary(b, TW_FN_MUL, step->gradient, y), axes);
     return tw_binary(b, TW_FN_MUL, y, tw_binary(b, TW_FN_SUB, step->gradient, mean));

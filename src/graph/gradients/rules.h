@@ -3,7 +3,7 @@
 #ifndef TW_GRAPH_GRADIENTS_RULES_H
 #define TW_GRAPH_GRADIENTS_RULES_H
 
-#include "graph/build.h"
+#include "graph/passes/logarithms.h"
 
 typedef struct {
     tw_node node; /* a copy, as the graph grows */
@@ -25,6 +25,9 @@ tw_gradient_rule tw_view_gradient, tw_pad_gradient, tw_concat_gradient, /* movem
 
 /* If the node is tw_softmax's last, gives its input's whole gradient at once, and that input. */
 tw_id tw_softmax_gradient(tw_builder *b, const tw_backward *step, tw_id *input);
+
+/* The gradient of `form.x`, where the node is that logarithm. */
+tw_id tw_logarithm_gradient(tw_builder *b, const tw_backward *step, tw_logarithm form);
 
 /* `value` where the condition holds, and zero elsewhere. */
 tw_id tw_masked(tw_builder *b, tw_id condition, tw_id value);

@@ -1,5 +1,6 @@
 /* Exporters write softmax, normalisation and GELU out in many ways. These become the spellings of
  * composites.c, which divide once a row and not once an element. */
+#include "graph/passes/logarithms.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 
@@ -109,5 +110,9 @@ tw_id tw_pass_idioms(tw_rewriter *r, const tw_node *node) {
         return TW_NONE;
     if (node->fn == TW_FN_DIV)
         return multiply_by_reciprocal(&r->b, node->args[0], node->args[1]);
+    if (node->fn == TW_FN_LOG) {
+        tw_logarithm form = tw_match_logarithm(&r->b, node->args[0]);
+        return form.x != TW_NONE ? tw_stable_logarithm(&r->b, form) : TW_NONE;
+    }
     return respell_gelu(&r->b, tw_add_node(&r->b, node));
 }

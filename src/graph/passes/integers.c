@@ -149,7 +149,10 @@ static bool write_out_padding(tw_builder *b, tw_node *conv, quantised *x) {
         return !is_padded;
     /* The padding belongs with the layer that writes the values. */
     int layer = b->layer;
-    b->layer = tw_node_at(b->graph, x->values)->layer;
+    tw_id written = x->values;
+    while (tw_is_view(tw_node_at(b->graph, written)->op))
+        written = tw_arg(b, written, 0);
+    b->layer = tw_node_at(b->graph, written)->layer;
     x->values = tw_pad(b, x->values, before, after, NULL, (tw_scalar){.integer = (int64_t)zero});
     b->layer = layer;
     *conv = bare;

@@ -32,4 +32,7 @@ bool tw_small_value(const tw_builder *b, tw_id id, tw_tensor *value);
 bool tw_is_uniform(const tw_builder *b, tw_id id, double *number);
 bool tw_is_number(const tw_builder *b, tw_id id, double number);
 
+/* If `y` is the result of tw_softmax, its operand and its axes; otherwise TW_NONE. */
+tw_id tw_softmax_input(const tw_builder *b, tw_id y, unsigned *axes);
+
 #endif

@@ -11,6 +11,9 @@ tw_rule tw_pass_layout;   /* views sink towards the outputs, where they meet and
 tw_rule tw_pass_idioms;   /* exporters' spellings become the canonical ones */
 tw_rule tw_pass_windows;  /* convolutions and windows absorb padding, scales and shifts */
 
+/* Not among them: on a chip, it keeps the gradient of a gather from going to the host. */
+tw_rule tw_pass_scatters;
+
 /* Runs passes in turn, and a last sweep for what they left dead. */
 tw_status tw_run_passes(tw_arena *arena, const tw_graph *graph, tw_rule *const *passes, int count,
                         tw_graph **result, tw_error *err);

@@ -28,9 +28,7 @@ static tw_score cross_entropy(tw_builder *b, tw_id logits, tw_id labels) {
     } else {
         numbers = tw_reduce(b, TW_REDUCE_ARGMAX, labels, classes);
     }
-    tw_id shifted = tw_binary(b, TW_FN_SUB, logits, tw_reduce(b, TW_REDUCE_MAX, logits, classes));
-    tw_id total = tw_reduce(b, TW_REDUCE_SUM, tw_unary(b, TW_FN_EXP, shifted), classes);
-    tw_id surprise = tw_binary(b, TW_FN_SUB, tw_unary(b, TW_FN_LOG, total), shifted);
+    tw_id surprise = tw_unary(b, TW_FN_NEG, tw_log_softmax(b, logits, classes));
     tw_id possible = tw_select(b, tw_binary(b, TW_FN_EQUAL, wanted, zero), zero, surprise);
     tw_id guess = tw_reduce(b, TW_REDUCE_ARGMAX, logits, classes);
     return (tw_score){

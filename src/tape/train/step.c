@@ -44,8 +44,8 @@ static void turn_into_inputs(tw_graph *graph, const tw_ids *weights) {
     }
 }
 
-tw_status tw_add_backward_pass(tw_builder *b, const tw_ids *weights, tw_loss loss,
-                               const tw_type *labels, tw_id *gradients) {
+tw_status tw_add_objective(tw_builder *b, const tw_ids *weights, tw_loss loss,
+                           const tw_type *labels) {
     tw_graph *graph = b->graph;
     if (weights->count == 0)
         return tw_fail(b->err, TW_BAD_INPUT, "'%s' depends on no weight that can be trained",
@@ -59,8 +59,7 @@ tw_status tw_add_backward_pass(tw_builder *b, const tw_ids *weights, tw_loss los
     tw_score score = tw_add_loss(b, loss, prediction, wanted, shares);
     tw_output(b, "loss.value", score.loss);
     tw_output(b, "loss.accuracy", score.accuracy);
-    TW_TRY(b->status);
-    return tw_add_gradients(b, score.loss, weights->count, weights->items, gradients);
+    return b->status;
 }
 
 tw_status tw_training_step(tw_arena *arena, const tw_graph *model, const tw_optimiser *optimiser,
@@ -74,9 +73,10 @@ tw_status tw_training_step(tw_arena *arena, const tw_graph *model, const tw_opti
         labels = tw_class_numbers_type(&labels);
     tw_ids weights = tw_find_weights(*step);
     tw_id *gradients = TW_NEW(arena, tw_id, weights.count);
-    TW_TRY(tw_add_backward_pass(&b, &weights,
-                                has_classes ? TW_LOSS_CROSS_ENTROPY : TW_LOSS_SQUARED_ERROR,
-                                &labels, gradients));
+    TW_TRY(tw_add_objective(&b, &weights,
+                            has_classes ? TW_LOSS_CROSS_ENTROPY : TW_LOSS_SQUARED_ERROR, &labels));
+    TW_TRY(tw_add_gradients(&b, (*step)->outputs.items[0].node, weights.count, weights.items,
+                            gradients));
     (*step)->outputs.count = 1; /* The accuracy is no part of a step. */
     tw_add_update(&b, optimiser, weights.count, weights.items, gradients);
     return b.status;

@@ -14,9 +14,9 @@ tw_status tw_cut_prediction(tw_arena *arena, const tw_graph *model, const char *
 tw_ids tw_find_weights(const tw_graph *graph);
 
 /* Extends a cut graph in place. Its new inputs are the weights, the labels and the rows' shares.
- * Its outputs become the loss and the accuracy, and `gradients` receives one node per weight. */
-tw_status tw_add_backward_pass(tw_builder *b, const tw_ids *weights, tw_loss loss,
-                               const tw_type *labels, tw_id *gradients);
+ * Its outputs become the loss and the accuracy. */
+tw_status tw_add_objective(tw_builder *b, const tw_ids *weights, tw_loss loss,
+                           const tw_type *labels);
 
 /* Forward, loss, backward and update in one graph, for timing on a chip. It trains every weight
  * with the optimiser, by cross-entropy if the first output has a last axis of classes. */

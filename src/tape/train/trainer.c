@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "base/random.h"
 #include "graph/evaluate.h"
+#include "graph/gradient.h"
 #include "graph/optimise.h"
 #include "kernels/copy.h"
 #include "tape/tape.h"
@@ -10,7 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { LOSS, ACCURACY, FIRST_GRADIENT };
+/* The outputs of a pass. The gradients follow the statistics. */
+enum { LOSS, ACCURACY, FIRST_STATISTIC };
 
 typedef struct {
     tw_tape *tape;
@@ -23,10 +25,11 @@ struct tw_trainer {
     int data_count;
     tw_masks masks;
     uint64_t seed;
-    /* The first two share their inputs: the data, the masks, the weights, the labels and the
-     * shares. */
+    /* The first two share their inputs: the data, the masks, the weights, the statistics, the
+     * labels and the shares. */
     runnable backward, forward;
-    runnable update; /* takes the gradients, the state, the rate and the step's number */
+    runnable
+        update; /* takes the gradients, the weights, the moments, the rate and the step's number */
     tw_tensor *labels, *shares;
 };
 
@@ -47,8 +50,8 @@ static tw_tensor *create_inputs(tw_arena *arena, const tw_graph *graph) {
 }
 
 static tw_status prepare_update(tw_arena *arena, tw_trainer *t, const tw_graph *model,
-                                const tw_ids *weights, const tw_optimiser *optimiser,
-                                tw_error *err) {
+                                const tw_ids *weights, int statistics,
+                                const tw_optimiser *optimiser, tw_error *err) {
     tw_builder b = tw_builder_create(tw_graph_create(arena, "update"), err);
     int count = weights->count;
     tw_id *inputs = TW_NEW(arena, tw_id, 2 * count);
@@ -60,55 +63,89 @@ static tw_status prepare_update(tw_arena *arena, tw_trainer *t, const tw_graph *
     tw_add_update(&b, optimiser, count, inputs + count, inputs);
     TW_TRY(b.status);
     t->update.inputs = create_inputs(arena, b.graph);
-    t->state.tensors = t->update.inputs + count;
     t->state.count = b.graph->outputs.count;
+    t->state.tensors = TW_NEW(arena, tw_tensor, t->state.count + statistics);
+    memcpy(t->state.tensors, t->update.inputs + count, t->state.count * sizeof(tw_tensor));
     return prepare(arena, t->cpu, b.graph, &t->update, err);
 }
 
-static tw_status read_weights(tw_arena *arena, tw_trainer *t, const tw_graph *model,
-                              const tw_ids *weights, tw_error *err) {
-    for (int i = 0; i < weights->count; i++) {
-        tw_id id = weights->items[i];
-        tw_arena *scratch = tw_arena_create(arena);
-        tw_tensor value;
-        TW_TRY(tw_materialise(scratch, t->cpu, model, id, &value, err));
-        if (value.type.dtype != TW_F32)
-            return tw_fail(err, TW_UNSUPPORTED, "weight '%s' is %s, and only f32 can be trained",
-                           tw_node_at(model, id)->name, tw_dtypes[value.type.dtype].name);
-        memcpy(t->state.tensors[i].data, value.data, (size_t)tw_type_bytes(&value.type));
-        tw_arena_destroy(scratch);
-        TW_PUSH(arena, t->state.weights, tw_node_at(model, id)->name);
+static tw_status read_variable(tw_arena *arena, tw_cpu *cpu, const tw_graph *model, tw_id id,
+                               const tw_tensor *to, tw_strings *names, tw_error *err) {
+    tw_arena *scratch = tw_arena_create(arena);
+    tw_tensor value;
+    TW_TRY(tw_materialise(scratch, cpu, model, id, &value, err));
+    if (value.type.dtype != TW_F32)
+        return tw_fail(err, TW_UNSUPPORTED, "weight '%s' is %s, and only f32 can be trained",
+                       tw_node_at(model, id)->name, tw_dtypes[value.type.dtype].name);
+    memcpy(to->data, value.data, (size_t)tw_type_bytes(&value.type));
+    tw_arena_destroy(scratch);
+    TW_PUSH(arena, *names, tw_node_at(model, id)->name);
+    return TW_OK;
+}
+
+/* `variables` receives the weights, then the statistics. */
+static tw_status read_state(tw_arena *arena, tw_trainer *t, const tw_training_plan *plan,
+                            tw_ids *variables, tw_error *err) {
+    tw_training_state *state = &t->state;
+    for (int i = 0; i < plan->weights.count; i++) {
+        tw_id id = plan->weights.items[i];
+        TW_TRY(
+            read_variable(arena, t->cpu, plan->cut, id, &state->tensors[i], &state->weights, err));
+        TW_PUSH(arena, *variables, id);
+    }
+    for (int i = 0; i < 2 * plan->batch_norms.count; i++) {
+        const tw_batch_norm *layer = &plan->batch_norms.items[i / 2];
+        tw_id id = i % 2 ? layer->variance : layer->mean;
+        tw_tensor *tensor = &state->tensors[state->count++];
+        *tensor = tw_tensor_create(arena, &tw_node_at(plan->cut, id)->type);
+        TW_TRY(read_variable(arena, t->cpu, plan->cut, id, tensor, &state->statistics, err));
+        TW_PUSH(arena, *variables, id);
     }
     return TW_OK;
+}
+
+static tw_status prepare_backward(tw_arena *arena, tw_trainer *t, const tw_training_plan *plan,
+                                  tw_error *err) {
+    tw_graph *graph;
+    TW_TRY(tw_use_batch_statistics(arena, plan->cut, &plan->batch_norms, &graph, err));
+    int count = plan->weights.count;
+    tw_id *weights = TW_NEW(arena, tw_id, count), *gradients = TW_NEW(arena, tw_id, count);
+    for (int i = 0; i < count; i++)
+        weights[i] = graph->inputs.items[t->data_count + t->masks.count + i].node;
+    tw_builder b = tw_builder_create(graph, err);
+    TW_TRY(tw_add_gradients(&b, graph->outputs.items[LOSS].node, count, weights, gradients));
+    for (int i = 0; i < count; i++)
+        tw_output(&b, tw_format(arena, "%s.grad", t->state.weights.items[i]), gradients[i]);
+    TW_TRY(b.status);
+    return prepare(arena, t->cpu, graph, &t->backward, err);
 }
 
 tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, const tw_training_plan *plan,
                             tw_trainer **trainer, tw_error *err) {
     tw_graph *cut = plan->cut;
-    const tw_ids *weights = &plan->weights;
-    int first_weight = cut->inputs.count;
+    int first_weight = cut->inputs.count, statistics = 2 * plan->batch_norms.count;
     tw_trainer *t = *trainer = TW_NEW(arena, tw_trainer, 1);
     *t = (tw_trainer){.cpu = cpu,
                       .masks = plan->masks,
                       .seed = plan->seed,
                       .data_count = first_weight - plan->masks.count};
-    TW_TRY(prepare_update(arena, t, cut, weights, &plan->optimiser, err));
-    TW_TRY(read_weights(arena, t, cut, weights, err));
+    tw_ids variables = {0};
+    TW_TRY(prepare_update(arena, t, cut, &plan->weights, statistics, &plan->optimiser, err));
+    TW_TRY(read_state(arena, t, plan, &variables, err));
 
     tw_builder b = tw_builder_create(cut, err);
-    tw_id *gradients = TW_NEW(arena, tw_id, weights->count);
-    TW_TRY(tw_add_backward_pass(&b, weights, plan->loss, &plan->labels, gradients));
+    TW_TRY(tw_add_objective(&b, &variables, plan->loss, &plan->labels));
     TW_TRY(prepare(arena, cpu, cut, &t->forward, err));
-    for (int i = 0; i < weights->count; i++)
-        tw_output(&b, tw_format(arena, "%s.grad", t->state.weights.items[i]), gradients[i]);
-    TW_TRY(b.status);
-    TW_TRY(prepare(arena, cpu, cut, &t->backward, err));
+    TW_TRY(prepare_backward(arena, t, plan, err));
 
-    tw_tensor *inputs = t->forward.inputs = t->backward.inputs = create_inputs(arena, cut);
-    for (int i = 0; i < weights->count; i++)
-        inputs[first_weight + i] = t->state.tensors[i];
-    t->labels = &inputs[first_weight + weights->count];
-    t->shares = t->labels + 1;
+    t->forward.inputs = t->backward.inputs = create_inputs(arena, cut);
+    tw_tensor *next = t->forward.inputs + first_weight;
+    for (int i = 0; i < plan->weights.count; i++)
+        *next++ = t->state.tensors[i];
+    for (int i = 0; i < statistics; i++)
+        *next++ = tw_running_statistics(&t->state)[i];
+    t->labels = next;
+    t->shares = next + 1;
     return TW_OK;
 }
 
@@ -174,18 +211,28 @@ static bool is_finite(const tw_tensor *tensor) {
     return !faults;
 }
 
-static tw_status update(tw_trainer *t, double rate, tw_error *err) {
-    tw_training_state *state = &t->state;
-    *(float *)state->tensors[state->count].data = (float)rate;
-    *(float *)state->tensors[state->count + 1].data = (float)(state->steps + 1);
-    TW_TRY(tw_tape_run(t->update.tape, t->update.inputs, t->update.outputs, err));
-    const tw_ports *results = &tw_tape_summarise(t->update.tape)->graph->outputs;
-    for (int i = 0; i < state->count; i++)
-        if (!is_finite(&t->update.outputs[i]))
+static tw_status check_finite(const runnable *r, int first, int count, tw_error *err) {
+    const tw_ports *results = &tw_tape_summarise(r->tape)->graph->outputs;
+    for (int i = first; i < first + count; i++)
+        if (!is_finite(&r->outputs[i]))
             return tw_fail(err, TW_BAD_INPUT, "the update makes '%s' NaN or infinite",
                            results->items[i].name);
-    for (int i = 0; i < state->count; i++)
+    return TW_OK;
+}
+
+static tw_status update(tw_trainer *t, double rate, tw_error *err) {
+    tw_training_state *state = &t->state;
+    int statistics = state->statistics.count, optimised = state->count - statistics;
+    const tw_tensor *scalars = t->update.inputs + state->weights.count + optimised;
+    *(float *)scalars[0].data = (float)rate;
+    *(float *)scalars[1].data = (float)(state->steps + 1);
+    TW_TRY(tw_tape_run(t->update.tape, t->update.inputs, t->update.outputs, err));
+    TW_TRY(check_finite(&t->update, 0, optimised, err));
+    TW_TRY(check_finite(&t->backward, FIRST_STATISTIC, statistics, err));
+    for (int i = 0; i < optimised; i++)
         accumulate(&state->tensors[i], &t->update.outputs[i], true);
+    for (int i = 0; i < statistics; i++)
+        accumulate(&state->tensors[optimised + i], &t->backward.outputs[FIRST_STATISTIC + i], true);
     state->steps++;
     return TW_OK;
 }
@@ -193,11 +240,12 @@ static tw_status update(tw_trainer *t, double rate, tw_error *err) {
 tw_status tw_trainer_step(tw_trainer *t, const tw_examples *examples, const int64_t *rows,
                           int64_t count, double rate, tw_metrics *metrics, tw_error *err) {
     *metrics = (tw_metrics){0};
+    const tw_tensor *gradients = t->backward.outputs + FIRST_STATISTIC + t->state.statistics.count;
     for (int64_t first = 0; first < count; first += t->shares->type.dims[0]) {
         draw_masks(t, first, true);
         TW_TRY(run_pass(t, &t->backward, examples, rows, first, count, metrics, err));
         for (int i = 0; i < t->state.weights.count; i++)
-            accumulate(&t->update.inputs[i], &t->backward.outputs[FIRST_GRADIENT + i], first == 0);
+            accumulate(&t->update.inputs[i], &gradients[i], first == 0);
     }
     if (!isfinite(metrics->loss))
         return tw_fail(err, TW_BAD_INPUT, "the loss is %s",

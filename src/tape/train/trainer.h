@@ -3,6 +3,7 @@
 #define TW_TAPE_TRAIN_TRAINER_H
 
 #include "kernels/operand.h"
+#include "tape/train/batch_norm.h"
 #include "tape/train/step.h"
 
 /* A column for each input of the graph but the masks, and then the labels. Each has `rows` rows,
@@ -16,13 +17,18 @@ typedef struct {
     double loss, accuracy; /* means over the rows */
 } tw_metrics;
 
-/* All that changes in training: the weights, then the optimiser's moments. */
+/* All that changes in training: the weights, the optimiser's moments, and last the running
+ * statistics of batch normalisation. */
 typedef struct {
-    tw_strings weights; /* their names */
+    tw_strings weights, statistics; /* their names */
     tw_tensor *tensors;
     int count;
     int64_t steps; /* taken so far */
 } tw_training_state;
+
+static inline tw_tensor *tw_running_statistics(const tw_training_state *state) {
+    return state->tensors + state->count - state->statistics.count;
+}
 
 /* An input that drops this share of the elements in training, and scales up the others. */
 typedef struct {
@@ -36,9 +42,10 @@ typedef struct {
     /* From tw_cut_prediction. Its inputs and its output have one number of rows, and a batch of any
      * other size takes several passes or part of one. */
     tw_graph *cut;
-    tw_ids weights; /* f32 */
-    tw_masks masks; /* the graph's last inputs */
-    uint64_t seed;  /* of the masks */
+    tw_ids weights;             /* f32 */
+    tw_batch_norms batch_norms; /* with any of these, a batch must fit one pass */
+    tw_masks masks;             /* the graph's last inputs */
+    uint64_t seed;              /* of the masks */
     tw_loss loss;
     tw_type labels;
     tw_optimiser optimiser;
@@ -53,8 +60,8 @@ tw_status tw_trainer_create(tw_arena *arena, tw_cpu *cpu, const tw_training_plan
 /* The caller may restore it from a checkpoint. */
 tw_training_state *tw_trainer_state(tw_trainer *trainer);
 
-/* One update from the `count` examples that `rows` names. If the loss, or any new weight or moment,
- * is not finite, it fails and changes nothing. */
+/* One update from the `count` examples that `rows` names. If the loss, or any of the new state, is
+ * not finite, it fails and changes nothing. */
 tw_status tw_trainer_step(tw_trainer *trainer, const tw_examples *examples, const int64_t *rows,
                           int64_t count, double rate, tw_metrics *metrics, tw_error *err);
 

@@ -44,9 +44,11 @@ static tw_id softsign(tw_site *s, tw_id x, UNUSED double alpha, UNUSED double be
     return divide(s, x, plus(s, apply(s, TW_FN_ABS, x), 1));
 }
 
+/* Both terms take the same side at 0, so that their slopes there add up to a half. */
 static tw_id softplus(tw_site *s, tw_id x, UNUSED double alpha, UNUSED double beta) {
-    tw_id small = apply(s, TW_FN_EXP, apply(s, TW_FN_NEG, apply(s, TW_FN_ABS, x)));
-    return add(s, with_number(s, TW_FN_MAX, x, 0), apply(s, TW_FN_LOG1P, small));
+    tw_id is_below = is_negative(s, x);
+    tw_id small = apply(s, TW_FN_EXP, choose(s, is_below, x, apply(s, TW_FN_NEG, x)));
+    return add(s, choose(s, is_below, like(s, x, 0), x), apply(s, TW_FN_LOG1P, small));
 }
 
 static tw_id clip(tw_site *s, tw_id x, double alpha, double beta) {

@@ -137,9 +137,10 @@ static tw_id lp_normalisation(tw_site *s) {
     unsigned axes = 1U << tw_attr_axis(s, -1, rank_of(s, x));
     int64_t p = tw_attr_int(s, "p", 2);
     tw_require(s, p == 1 || p == 2, "p must be 1 or 2");
-    tw_id norm = p == 1 ? sum_over(s, apply(s, TW_FN_ABS, x), axes)
-                        : apply(s, TW_FN_SQRT, sum_over(s, multiply(s, x, x), axes));
-    return choose(s, with_number(s, TW_FN_EQUAL, norm, 0), norm, divide(s, x, norm));
+    tw_id sum = sum_over(s, p == 1 ? apply(s, TW_FN_ABS, x) : multiply(s, x, x), axes);
+    /* Zeros are divided by 1, so that their gradient is not NaN. */
+    sum = choose(s, with_number(s, TW_FN_EQUAL, sum, 0), like(s, x, 1), sum);
+    return divide(s, x, p == 1 ? sum : apply(s, TW_FN_SQRT, sum));
 }
 
 /* The channels become the one spatial dimension of a window. */

@@ -43,8 +43,9 @@ static tw_id reduce_by(tw_site *s, formula kind, tw_id x, unsigned axes) {
         return tw_mean(s->b, x, axes);
     case L1:
         return sum_over(s, apply(s, TW_FN_ABS, x), axes);
-    case L2:
-        return real_function(s, TW_FN_SQRT, reduce_by(s, SQUARES, x, axes));
+    case L2: /* The maximum gives a vector of zeros a gradient of 0, and not NaN. */
+        return real_function(s, TW_FN_SQRT,
+                             with_number(s, TW_FN_MAX, reduce_by(s, SQUARES, x, axes), 0));
     case SQUARES:
         return sum_over(s, multiply(s, x, x), axes);
     case LOG_SUM:

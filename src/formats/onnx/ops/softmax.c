@@ -11,14 +11,8 @@ static tw_id softmax(tw_site *s) {
     return tw_softmax(s->b, s->in[0], class_axes(s));
 }
 
-static tw_id log_softmax_over(tw_site *s, tw_id x, unsigned axes) {
-    tw_id shifted = subtract(s, x, tw_reduce(s->b, TW_REDUCE_MAX, x, axes));
-    tw_id total = sum_over(s, apply(s, TW_FN_EXP, shifted), axes);
-    return subtract(s, shifted, apply(s, TW_FN_LOG, total));
-}
-
 static tw_id log_softmax(tw_site *s) {
-    return log_softmax_over(s, s->in[0], class_axes(s));
+    return tw_log_softmax(s->b, s->in[0], class_axes(s));
 }
 
 static tw_id hardmax(tw_site *s) {
@@ -59,7 +53,7 @@ static tw_id likelihood_loss(tw_site *s) {
 
 static tw_id cross_entropy_loss(tw_site *s) {
     unsigned classes = 1U << tw_site_axis(s, 1, rank_of(s, s->in[0]));
-    tw_id log_probabilities = log_softmax_over(s, s->in[0], classes);
+    tw_id log_probabilities = tw_log_softmax(s->b, s->in[0], classes);
     tw_site_output(s, 1, log_probabilities);
     return likelihood_loss_of(s, log_probabilities);
 }
