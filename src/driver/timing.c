@@ -27,6 +27,21 @@ static tw_status time_graph(const tw_request *request, const tw_graph *graph, tw
     return TW_OK;
 }
 
+/* Whether a product's floating-point weights are made from 8-bit or packed ones. */
+static bool expands_weights(tw_arena *arena, const tw_graph *graph) {
+    bool *is_quantised = TW_NEW(arena, bool, graph->nodes.count);
+    for (tw_id id = 0; id < graph->nodes.count; id++) {
+        const tw_node *node = tw_node_at(graph, id);
+        bool reads = node->type.dtype == TW_I8 || node->type.dtype == TW_U8;
+        for (int i = 0; i < node->arg_count; i++)
+            reads |= is_quantised[node->args[i]];
+        is_quantised[id] = reads && node->is_constant;
+        if (reads && tw_node_macs(graph, id) > 0 && tw_dtypes[node->type.dtype].is_float)
+            return true;
+    }
+    return false;
+}
+
 tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
                         tw_error *err) {
     TW_TRY(tw_require_chip(request, err));
@@ -39,6 +54,10 @@ tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_rep
         TW_PUSH(request->arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "
                 "keeps its stored statistics");
+    if (graph && expands_weights(request->arena, graph))
+        TW_PUSH(request->arena, result->notes,
+                "quantised weights of floating-point products are stored and timed as floats; "
+                "--dtype bfp8 or bfp4 times narrower ones");
     for (int i = 0; i < request->chip_notes.count; i++)
         TW_PUSH(request->arena, result->notes, request->chip_notes.items[i]);
     return TW_OK;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 typedef struct {
-    const tw_tape *host;
+    tw_tape *host;
     tw_id *last_of_layer;    /* the node that stands for each layer, or TW_NONE */
     tw_difference *by_layer; /* node is TW_NONE until it is seen */
     const tw_graph *graph;
@@ -79,6 +79,22 @@ static tw_ids choose_nodes(tw_arena *arena, const tw_tape *tape, comparer *c) {
     return chosen;
 }
 
+/* The host's run comes first, so that the observer can read it. */
+static tw_status run_both(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, tw_tape *host,
+                          const tw_load_options *options, const tw_tensor *inputs,
+                          tw_differences *outputs, tw_error *err) {
+    const tw_graph *graph = tw_tape_summarise(tape)->graph;
+    tw_tensor *wanted = TW_NEW(arena, tw_tensor, graph->outputs.count);
+    tw_tensor *got = TW_NEW(arena, tw_tensor, graph->outputs.count);
+    TW_TRY(tw_tape_load(host, cpu, &(tw_load_options){0}, err));
+    TW_TRY(tw_tape_run(host, inputs, wanted, err));
+    TW_TRY(tw_tape_load(tape, cpu, options, err));
+    TW_TRY(tw_tape_run(tape, inputs, got, err));
+    for (int i = 0; i < graph->outputs.count; i++)
+        TW_PUSH(arena, *outputs, measure(graph, graph->outputs.items[i].node, &got[i], &wanted[i]));
+    return TW_OK;
+}
+
 tw_status tw_tape_compare(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, bool exact_numerics,
                           const tw_tensor *inputs, tw_comparison *comparison, tw_error *err) {
     const tw_graph *graph = tw_tape_summarise(tape)->graph;
@@ -87,26 +103,31 @@ tw_status tw_tape_compare(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, bool exac
                     .last_of_layer = TW_NEW(arena, tw_id, graph->layers.count),
                     .by_layer = TW_NEW(arena, tw_difference, graph->layers.count)};
     tw_ids watched = choose_nodes(arena, tape, c);
-    tw_tensor *wanted = TW_NEW(arena, tw_tensor, graph->outputs.count);
-    tw_tensor *got = TW_NEW(arena, tw_tensor, graph->outputs.count);
-
-    tw_tape *host;
     tw_tape_options options = {.watched = watched.items, .watched_count = watched.count};
-    TW_TRY(tw_tape_compile(arena, graph, &options, &host, err));
-    TW_TRY(tw_tape_load(host, cpu, &(tw_load_options){0}, err));
-    TW_TRY(tw_tape_run(host, inputs, wanted, err));
-    c->host = host;
-
-    tw_load_options observed = {.exact_numerics = exact_numerics, .observe = observe, .context = c};
-    TW_TRY(tw_tape_load(tape, cpu, &observed, err));
-    TW_TRY(tw_tape_run(tape, inputs, got, err));
+    TW_TRY(tw_tape_compile(arena, graph, &options, &c->host, err));
 
     *comparison = (tw_comparison){0};
+    tw_load_options observed = {.exact_numerics = exact_numerics, .observe = observe, .context = c};
+    TW_TRY(run_both(arena, cpu, tape, c->host, &observed, inputs, &comparison->outputs, err));
     for (int layer = 0; layer < graph->layers.count; layer++)
         if (c->by_layer[layer].node != TW_NONE)
             TW_PUSH(arena, comparison->layers, c->by_layer[layer]);
-    for (int i = 0; i < graph->outputs.count; i++)
-        TW_PUSH(arena, comparison->outputs,
-                measure(graph, graph->outputs.items[i].node, &got[i], &wanted[i]));
+    return TW_OK;
+}
+
+tw_status tw_tape_compare_with(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, bool exact_numerics,
+                               const tw_graph *reference, const tw_ints *layers,
+                               const tw_tensor *inputs, tw_comparison *comparison, tw_error *err) {
+    tw_tape *host;
+    TW_TRY(tw_tape_compile(arena, reference, &(tw_tape_options){0}, &host, err));
+    *comparison = (tw_comparison){0};
+    tw_differences *outputs = &comparison->outputs;
+    tw_load_options options = {.exact_numerics = exact_numerics};
+    TW_TRY(run_both(arena, cpu, tape, host, &options, inputs, outputs, err));
+    outputs->count -= layers->count;
+    for (int i = 0; i < layers->count; i++) {
+        TW_PUSH(arena, comparison->layers, outputs->items[outputs->count + i]);
+        TW_LAST(comparison->layers).layer = layers->items[i];
+    }
     return TW_OK;
 }

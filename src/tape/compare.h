@@ -25,4 +25,10 @@ typedef struct {
 tw_status tw_tape_compare(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, bool exact_numerics,
                           const tw_tensor *inputs, tw_comparison *comparison, tw_error *err);
 
+/* The same beside another graph with equal inputs and outputs, the last of which stand for
+ * `layers`. */
+tw_status tw_tape_compare_with(tw_arena *arena, tw_cpu *cpu, tw_tape *tape, bool exact_numerics,
+                               const tw_graph *reference, const tw_ints *layers,
+                               const tw_tensor *inputs, tw_comparison *comparison, tw_error *err);
+
 #endif

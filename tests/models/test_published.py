@@ -7,6 +7,7 @@ import onnx
 import pytest
 from onnx_graphs import oracle
 from published import RECIPES, model_path
+from rounding import assert_only_ties_differ
 
 CHIP = ("--chip", "tpu-v3-core")
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("light_*.onnx"))
@@ -54,6 +55,13 @@ def test_minilm_after_onnx_runtimes_fusions(tilewright, tmp_path):
     assert fused.get_fused_operator_statistics()["SkipLayerNormalization"] > 0
     fused.save_model_to_file(str(tmp_path / "fused.onnx"))
     assert_equal_on_chip(tilewright, tmp_path / "fused.onnx", inputs_for("minilm"))
+
+
+@pytest.mark.parametrize("name", ["resnet50", "minilm"])
+def test_in_int8_only_ties_differ_from_onnx_runtime(tilewright, tmp_path, name):
+    inputs, path = inputs_for(name), tmp_path / "int8.onnx"
+    tilewright("quantize", fetched(name), *tilewright.input_flags(inputs), "--out", path)
+    assert_only_ties_differ(tilewright, path, inputs, tmp_path)
 
 
 def test_there_are_nine_light_networks():

@@ -6,6 +6,7 @@ import onnxruntime as ort
 import pytest
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
+from rounding import assert_only_ties_differ
 
 SAMPLES = np.random.default_rng(1).normal(size=(21, 3, 8, 8)).astype(np.float32)
 
@@ -149,3 +150,45 @@ def test_quantised_products_run_in_integers(tilewright, quantize, tmp_path, styl
     (got,), _ = tilewright.run(path, {"x": SAMPLES})
     assert np.median(np.abs(got - reference(path))) < 1e-5
     assert error(got, reference(path)) < 0.02
+
+
+@pytest.mark.parametrize("chip", [(), ("--chip", "tpu-v1")])
+def test_only_ties_differ_from_onnx_runtime(tilewright, quantize, tmp_path, chip):
+    quantize()
+    assert_only_ties_differ(tilewright, tmp_path / "int8.onnx", {"x": SAMPLES}, tmp_path, *chip)
+
+
+def test_an_int8_chip_is_exact_and_check_shows_what_int8_costs(tilewright, quantize, tmp_path):
+    quantize()
+    source, path = tmp_path / "net.onnx", tmp_path / "int8.onnx"
+    check = ["check", path, "--chip", "tpu-v1", *tilewright.input_flags({"x": SAMPLES})]
+    report = tilewright.json(*check)
+    assert report["error"] == 0 and report["host_layers"] == []
+
+    report = tilewright.json(*check, "--reference", source)
+    errors = {row["name"]: row["error"] for row in report["layers"]}
+    wanted = error(reference(path), reference(source))
+    assert errors["head"] == report["error"] == pytest.approx(wanted, rel=0.02)
+    assert 0 < errors["conv1"] < wanted and {"conv2", "fc"} < errors.keys()
+    assert "first at layer 'conv1'" in tilewright.refuses(
+        *check, "--reference", source, "--tolerance", 1e-4
+    )
+    assert "has 2 outputs" in tilewright.refuses(*check, "--reference", with_two_outputs(source))
+
+
+def with_two_outputs(path):
+    model = onnx.load(path)
+    model.graph.output.append(onnx.ValueInfoProto(name="a"))
+    onnx.save(model, path)
+    return path
+
+
+def test_sim_says_when_quantised_weights_are_timed_as_floats(tilewright, quantize, tmp_path):
+    quantize()
+    path = tmp_path / "int8.onnx"
+    sim = ["sim", path, "--dim", "n=2", "--chip", "tpu-v3-core"]
+    assert "timed as floats" not in tilewright(*sim)
+    model = onnx.load(path)
+    next(node for node in model.graph.node if node.name == "fc").input[0] = "d"
+    onnx.save(model, path)
+    assert "timed as floats" in tilewright(*sim)

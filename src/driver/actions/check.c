@@ -1,3 +1,4 @@
+#include "driver/reference.h"
 #include "driver/steps.h"
 #include "tape/compare.h"
 
@@ -11,7 +12,7 @@ static const double format_tolerances[TW_DTYPE_COUNT] = {
     [TW_BFP8] = 1e-1, [TW_FP8] = 3e-1, [TW_BFP4] = 7e-1};
 
 static double default_tolerance(const tw_request *request, const tw_graph *graph, bool exact) {
-    double tolerance = format_tolerances[TW_F32];
+    double tolerance = format_tolerances[tw_option_text(request, "reference") ? TW_FP8 : TW_F32];
     for (tw_id id = 0; id < graph->nodes.count; id++)
         tolerance = fmax(tolerance, format_tolerances[tw_node_at(graph, id)->type.dtype]);
     if (exact)
@@ -89,8 +90,11 @@ static tw_status check_graph(const tw_request *request, tw_report *report, tw_er
     TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
     tw_named_tensors given;
     TW_TRY(tw_read_inputs(request, &given, err));
-    tw_graph *graph;
-    TW_TRY(tw_load_graph(request, &given, &graph, err));
+    const char *reference = tw_option_text(request, "reference");
+    tw_paired_graphs pair = {0};
+    TW_TRY(reference ? tw_load_paired_graphs(request, reference, &given, &pair, err)
+                     : tw_load_graph(request, &given, &pair.model, err));
+    const tw_graph *graph = pair.model;
     judge by = {graph, default_tolerance(request, graph, exact), report,
                 tw_option_flag(request, "brief")};
     TW_TRY(tw_option_real(request, "tolerance", 0, 1e9, &by.tolerance, err));
@@ -102,7 +106,11 @@ static tw_status check_graph(const tw_request *request, tw_report *report, tw_er
         tw_bind_inputs(request->arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
     tw_cpu *cpu = tw_cpu_create(request->arena, request->pool);
     tw_comparison comparison = {0};
-    if (tw_tape_compare(request->arena, cpu, tape, exact, inputs, &comparison, err) != TW_OK)
+    tw_status status =
+        reference ? tw_tape_compare_with(request->arena, cpu, tape, exact, pair.reference,
+                                         &pair.layers, inputs, &comparison, err)
+                  : tw_tape_compare(request->arena, cpu, tape, exact, inputs, &comparison, err);
+    if (status != TW_OK)
         return tw_context(err, "%s", request->model);
     judge_comparison(&by, &comparison);
     tw_list_host_layers(tape, report);

@@ -76,11 +76,14 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
     return TW_OK;
 }
 
-static const tw_option options[] = {{.name = "dim"},
-                                    {.name = "input"},
-                                    {.name = "output", .actions = "inspect"},
-                                    {.name = "grad", .actions = "inspect"},
-                                    {0}};
+static const tw_option options[] = {
+    {.name = "dim"},
+    {.name = "input"},
+    {.name = "output", .actions = "inspect"},
+    {.name = "grad", .actions = "inspect"},
+    {"reference", "FILE.onnx",
+     "compare with this model on the host, such as the one before quantize", .actions = "check"},
+    {0}};
 
 const tw_kind tw_kind_onnx = {.name = "an ONNX model",
                               .spelling = "FILE.onnx",
