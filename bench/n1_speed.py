@@ -31,7 +31,7 @@ def report(*words: object, repeats: int = 7) -> dict[str, Any]:
 
 
 def run_brian(network: n1_networks.Network, folder: Path) -> tuple[float, int]:
-    """The median time of its compiled simulation loop alone, and its spikes. The equations are
+    """The median CPU time of its compiled simulation loop alone, and its spikes. The equations are
     N1's, on whole numbers that floats hold exactly, so the activity is the same."""
     import brian2
     import numpy as np
@@ -84,7 +84,7 @@ def clustered(folder: Path) -> None:
     ours = report("run", path, "--out", folder)
     rate = ours["synaptic_events"] / ours["run_seconds"]
     whole = command_times(PROGRAM, "compile", path, *CHIP, "--emit", "n1", "--out", folder)
-    compiling, running = ours["compile_seconds"], ours["run_seconds"]
+    compiling = ours["compile_seconds"]
     print(
         f"{ours['neurons']} neurons and {ours['synapses']} synapses compile in"
         f" {compiling * 1e3:.1f} ms, {SDK_COMPILE_SECONDS / compiling:.0f}x the SDK's"
@@ -97,9 +97,10 @@ def clustered(folder: Path) -> None:
         " million (target at least 200x)"
     )
     seconds, spikes = run_brian(network, folder / "brian")
+    cpu = command_times(PROGRAM, "run", path, *CHIP, "--out", folder, repeats=3).cpu
     print(
-        f"Brian 2 standalone: {seconds:.3f} s for {spikes} spikes, against {running:.3f} s"
-        f" for {ours['spikes']}, {seconds / running:.2f}x (target above 1x)"
+        f"Brian 2's loop alone: {seconds:.3f} s of CPU for {spikes} spikes, against {cpu:.3f} s"
+        f" for our whole command and {ours['spikes']}, {seconds / cpu:.2f}x (target above 1x)"
     )
 
 

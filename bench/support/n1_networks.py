@@ -29,7 +29,7 @@ def clustered_synapses(clusters: int, inside: int, outside: float) -> np.ndarray
     """Rows of source, target and weight. A neuron has `inside` targets in its cluster of 1024 and,
     on average, `outside` in the others. One in five is inhibitory."""
     rng, size = np.random.default_rng(0), 1024 * clusters
-    near = np.repeat(np.arange(size), inside)
+    near: np.ndarray = np.repeat(np.arange(size), inside)
     far = rng.permutation(np.repeat(np.arange(size), 4))[: int(outside * size)]
     sources = np.concatenate([near, far])
     hops = np.concatenate([np.zeros_like(near), rng.integers(1, clusters, len(far))])
