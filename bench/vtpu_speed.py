@@ -62,11 +62,12 @@ def save_int8_product(path: Path, size: int) -> Path:
 
 def show_rate(what: str, count: int, key: str, baseline: int, *words: object) -> None:
     seconds = statistics.median(report(*words)[key] for _ in range(15))
-    whole = command_times(PROGRAM, *words, *CHIP).wall
+    whole = command_times(PROGRAM, *words, *CHIP, repeats=15).cpu
     print(
         f"{what} {count:,} instructions: {count / seconds:,.0f} a second,"
         f" {count / seconds / baseline:.0f}x upstream's recorded {baseline:,} (target 30x);"
-        f" the whole command takes {whole * 1e3:.1f} ms"
+        f" the whole command, with its start and its files, takes {whole * 1e3:.1f} ms of CPU,"
+        f" {count / whole / baseline:.0f}x"
     )
 
 

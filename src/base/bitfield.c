@@ -39,6 +39,8 @@ void tw_bits_print(tw_text *text, const tw_bit_layout *layout, tw_word word) {
 }
 
 void tw_word_print_hex(tw_text *text, tw_word word, int digits) {
-    for (int i = digits - 1; i >= 0; i--)
-        tw_append(text, &"0123456789abcdef"[word >> (4 * i) & 15], 1);
+    char hex[2 * sizeof word];
+    for (int i = digits - 1; i >= 0; i--, word >>= 4)
+        hex[i] = "0123456789abcdef"[word & 15];
+    tw_append(text, hex, (size_t)digits);
 }

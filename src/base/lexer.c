@@ -3,6 +3,7 @@
 #include "base/integer.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,9 +55,11 @@ bool tw_span_is_identifier(tw_span span) {
 bool tw_asm_next_line(tw_asm_lexer *lexer, tw_asm_line *line) {
     while (*lexer->rest) {
         const char *start = lexer->rest;
-        int length = (int)strcspn(start, "\r\n"), code = 0;
-        while (code < length && !strchr(lexer->comment_marks, start[code]))
-            code++;
+        int length = (int)strcspn(start, "\r\n"), code = length;
+        for (const char *mark = lexer->comment_marks; *mark; mark++) {
+            const char *comment = memchr(start, *mark, (size_t)code);
+            code = comment ? (int)(comment - start) : code;
+        }
         const char *end = start + length;
         lexer->rest = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
         *line = (tw_asm_line){lexer->path, ++lexer->lines_read, start,
@@ -69,17 +72,32 @@ bool tw_asm_next_line(tw_asm_lexer *lexer, tw_asm_line *line) {
 }
 
 static bool separates(char c) {
-    return c == ',' || is_blank(c);
+    return c <= ',' && (c == ',' || is_blank(c));
+}
+
+/* How many of eight bytes come before the first that is a comma or below, and so may separate. */
+static int plain_bytes(const char *text) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    bytes = le64toh(bytes);
+    uint64_t low = (bytes - ones * (',' + 1)) & ~bytes & ones * 0x80;
+    return low ? __builtin_ctzll(low) / 8 : 8;
 }
 
 bool tw_asm_next_token(tw_span *rest, tw_span *token) {
-    while (rest->length > 0 && separates(rest->start[0]))
-        *rest = skip(*rest, 1);
-    *token = (tw_span){rest->start, 0};
-    while (token->length < rest->length && !separates(rest->start[token->length]))
-        token->length++;
-    *rest = skip(*rest, token->length);
-    return token->length > 0;
+    const char *text = rest->start;
+    int first = 0, length = rest->length;
+    while (first < length && separates(text[first]))
+        first++;
+    int end = first;
+    for (int plain = 8; plain == 8 && end + 8 <= length; end += plain)
+        plain = plain_bytes(text + end);
+    while (end < length && !separates(text[end]))
+        end++;
+    *token = (tw_span){text + first, end - first};
+    *rest = skip(*rest, end);
+    return end > first;
 }
 
 tw_status tw_asm_fail(const tw_asm_line *line, tw_span at, tw_error *err, const char *format, ...) {
@@ -94,16 +112,29 @@ tw_status tw_asm_fail(const tw_asm_line *line, tw_span at, tw_error *err, const 
                    (int)(at.start - line->start) + 1, cause);
 }
 
+/* 16 for any other character. */
+static unsigned digit_of(char c) {
+    unsigned decimal = (unsigned)(c - '0'), letter = (unsigned)((c | 0x20) - 'a');
+    return decimal < 10 ? decimal : letter < 6 ? letter + 10 : 16;
+}
+
 bool tw_span_digits(tw_span span, int base, tw_numeral *number) {
-    static const char digits[] = "0123456789abcdef";
-    *number = (tw_numeral){.base = base};
+    enum { NEVER_OVERFLOW = 15 }; /* digits */
+    int64_t value = 0;
+    tw_word bits = 0;
     for (int i = 0; i < span.length; i++) {
-        const char *digit = memchr(digits, tolower((unsigned char)span.start[i]), (size_t)base);
-        if (!digit)
+        unsigned digit = digit_of(span.start[i]);
+        if (digit >= (unsigned)base)
             return false;
-        number->value = tw_add_sat(tw_mul_sat(number->value, base), digit - digits);
-        number->bits = number->bits * (unsigned)base + (unsigned)(digit - digits);
+        if (i < NEVER_OVERFLOW) {
+            value = value * base + digit;
+            bits = (uint64_t)value;
+        } else {
+            value = tw_add_sat(tw_mul_sat(value, base), digit);
+            bits = bits * (unsigned)base + digit;
+        }
     }
+    *number = (tw_numeral){value, bits, base};
     return span.length > 0;
 }
 
@@ -111,7 +142,7 @@ bool tw_span_number(tw_span span, tw_numeral *number) {
     bool negative = span.length > 0 && span.start[0] == '-';
     if (negative || (span.length > 0 && span.start[0] == '+'))
         span = skip(span, 1);
-    int mark = span.length > 2 && span.start[0] == '0' ? tolower((unsigned char)span.start[1]) : 0;
+    int mark = span.length > 2 && span.start[0] == '0' ? span.start[1] | 0x20 : 0;
     int base = mark == 'x' ? 16 : mark == 'o' ? 8 : mark == 'b' ? 2 : 10;
     if (!tw_span_digits(skip(span, base == 10 ? 0 : 2), base, number))
         return false;

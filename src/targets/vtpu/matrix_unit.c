@@ -1,8 +1,8 @@
-/* MATMUL. Columns go sixteen at a time, which the compiler turns into SIMD. */
+/* MATMUL. Columns go sixteen at a time, for SIMD. */
 #include "targets/vtpu/units.h"
 
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 enum { STRIP = TW_VTPU_TILE };
@@ -53,52 +53,42 @@ static void multiply_floats(const product *p, float *sums) {
 }
 
 #ifdef __x86_64__
-static void widen(__m128i bytes, __m128i *words) {
-    words[0] = _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8);
-    words[1] = _mm_srai_epi16(_mm_unpackhi_epi8(bytes, bytes), 8);
-}
-
 /* The hardware's own shape, two steps of k to each multiply-add. */
-static bool multiply_tile(const product *p) {
-    if (p->m > STRIP || p->n != STRIP || p->k != STRIP || p->b_column != 1)
-        return false;
-    __m128i a[STRIP][2], b[STRIP / 2][4];
+__attribute__((target("avx2"))) static void multiply_tile(const product *p) {
+    enum { PAIRS = STRIP / 2 };
+    __m256i a[STRIP], b[PAIRS][2];
     const __m128i *rows = (const void *)p->b;
-    for (size_t pair = 0; pair < STRIP / 2; pair++) {
+    for (size_t pair = 0; pair < PAIRS; pair++) {
         __m128i even = _mm_loadu_si128(rows + 2 * pair), odd = _mm_loadu_si128(rows + 2 * pair + 1);
-        widen(_mm_unpacklo_epi8(even, odd), b[pair]);
-        widen(_mm_unpackhi_epi8(even, odd), b[pair] + 2);
+        b[pair][0] = _mm256_cvtepi8_epi16(_mm_unpacklo_epi8(even, odd));
+        b[pair][1] = _mm256_cvtepi8_epi16(_mm_unpackhi_epi8(even, odd));
     }
     for (size_t i = 0; i < p->m; i++)
-        widen(_mm_loadu_si128((const void *)(p->a + i * STRIP)), a[i]);
-    for (size_t i = 0; i < p->m; i++) {
-        __m128i sums[4], *c = (void *)(p->c + i * sizeof sums);
-#pragma GCC unroll 4
-        for (int j = 0; j < 4; j++)
-            sums[j] = p->accumulates ? _mm_loadu_si128(c + j) : _mm_setzero_si128();
+        a[i] = _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)(p->a + i * STRIP)));
+    __m256i *c = (void *)p->c;
+    for (size_t i = 0, m = p->m; i < m; i++, c += 2) {
+        __m256i left = p->accumulates ? _mm256_loadu_si256(c) : _mm256_setzero_si256();
+        __m256i right = p->accumulates ? _mm256_loadu_si256(c + 1) : _mm256_setzero_si256();
 #pragma GCC unroll 8
-        for (size_t pair = 0; pair < STRIP / 2; pair++) {
-            __m128i factors = _mm_set1_epi32((int)tw_vtpu_word_at((const uint8_t *)a[i], pair));
-#pragma GCC unroll 4
-            for (int j = 0; j < 4; j++)
-                sums[j] = _mm_add_epi32(sums[j], _mm_madd_epi16(factors, b[pair][j]));
+        for (size_t pair = 0; pair < PAIRS; pair++) {
+            __m256i factors = _mm256_set1_epi32((int)tw_vtpu_word_at((uint8_t *)&a[i], pair));
+            left = _mm256_add_epi32(left, _mm256_madd_epi16(factors, b[pair][0]));
+            right = _mm256_add_epi32(right, _mm256_madd_epi16(factors, b[pair][1]));
         }
-#pragma GCC unroll 4
-        for (int j = 0; j < 4; j++)
-            _mm_storeu_si128(c + j, sums[j]);
+        _mm256_storeu_si256(c, left);
+        _mm256_storeu_si256(c + 1, right);
     }
-    return true;
-}
-#else
-static bool multiply_tile(const product *p) {
-    (void)p;
-    return false;
 }
 #endif
 
 static void multiply_integers(const product *p, uint32_t *sums) {
-    if (multiply_tile(p))
+#ifdef __x86_64__
+    if (p->m <= STRIP && p->n == STRIP && p->k == STRIP && p->b_column == 1 &&
+        __builtin_cpu_supports("avx2")) {
+        multiply_tile(p);
         return;
+    }
+#endif
     const int8_t *a = (const int8_t *)p->a, *b = (const int8_t *)p->b;
     for (size_t i = 0; i < p->m; i++)
         for (size_t j = 0; j < p->n; j++) {

@@ -1,6 +1,8 @@
 /* The two passes: symbols, and then words. */
 #include "targets/vtpu/text/assembler.h"
 
+#include "base/integer.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,19 +30,16 @@ static void define(tw_vtpu_assembler *as, tw_span name, tw_numeral value) {
     TW_PUSH(as->arena, as->values, value);
 }
 
-static bool is_name_part(char c) {
-    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 /* Splits "NAME MARK REST". */
 static bool split_name(tw_span code, char mark, tw_span *name, tw_span *rest) {
-    *name = (tw_span){code.start, 0};
-    while (name->length < code.length && is_name_part(code.start[name->length]))
-        name->length++;
-    tw_span after = tw_span_trim((tw_span){code.start + name->length, code.length - name->length});
-    if (!after.length || after.start[0] != mark || !tw_span_is_identifier(*name))
+    tw_span before, after;
+    if (!tw_span_split(code, mark, &before, &after))
         return false;
-    *rest = tw_span_trim((tw_span){after.start + 1, after.length - 1});
+    *name = tw_span_trim(before);
+    /* An instruction's first blank settles most lines at once. */
+    if (memchr(name->start, ' ', (size_t)name->length) || !tw_span_is_identifier(*name))
+        return false;
+    *rest = tw_span_trim(after);
     return true;
 }
 
@@ -107,8 +106,7 @@ static tw_status predefine(tw_vtpu_assembler *as, const char *definition) {
 /* Lines that hold an instruction, with `code` cut down to it. */
 typedef TW_LIST(tw_asm_line) statements;
 
-static tw_status collect(tw_vtpu_assembler *as, tw_arena *scratch, tw_asm_lexer lexer,
-                         statements *found) {
+static tw_status collect(tw_vtpu_assembler *as, tw_asm_lexer lexer, statements *found) {
     int counted = 0;
     while (tw_asm_next_line(&lexer, &as->line)) {
         tw_span name, text, *code = &as->line.code;
@@ -131,7 +129,7 @@ static tw_status collect(tw_vtpu_assembler *as, tw_arena *scratch, tw_asm_lexer 
                          "after a label this defines no '%.*s', yet makes later labels one higher",
                          TW_SPAN(name));
         else
-            TW_PUSH(scratch, *found, as->line);
+            found->items[found->count++] = as->line;
     }
     return TW_OK;
 }
@@ -158,8 +156,11 @@ tw_status tw_vtpu_assemble(tw_arena *arena, const char *path, const char *text,
         TW_TRY(predefine(&as, options->definitions.items[i]));
     TW_TRY(check_characters(path, text, err));
     tw_arena *scratch = tw_arena_create(arena);
-    statements found = {0};
-    TW_TRY(collect(&as, scratch, (tw_asm_lexer){path, text, "#", 0}, &found));
+    /* Room for the most that the text could hold, as untouched pages are free and growing is not.
+     */
+    int room = (int)tw_min((int64_t)strlen(text) / 2 + 1, TW_VTPU_MOST_WORDS);
+    statements found = {TW_NEW(scratch, tw_asm_line, room), 0, room};
+    TW_TRY(collect(&as, (tw_asm_lexer){path, text, "#", 0}, &found));
 
     tw_word *words = TW_NEW(arena, tw_word, found.count);
     tw_vtpu_line *lines = TW_NEW(arena, tw_vtpu_line, found.count);

@@ -19,8 +19,10 @@ typedef struct {
 /* As tw_span_is, but most words fail on their first letter without a call. */
 static inline bool tw_vtpu_spells(tw_span text, const char *word) {
     for (int i = 0; i < text.length; i++) {
-        int differing = text.start[i] ^ word[i], small = word[i] | 0x20;
-        if (differing && (differing != 0x20 || small < 'a' || small > 'z'))
+        if (text.start[i] == word[i])
+            continue;
+        int small = word[i] | 0x20;
+        if ((text.start[i] | 0x20) != small || small < 'a' || small > 'z')
             return false;
     }
     return !word[text.length];

@@ -3,9 +3,12 @@
 #include "targets/vtpu/text/assembler.h"
 
 static int find_opcode(tw_span mnemonic) {
-    for (int opcode = 0; opcode <= TW_VTPU_SYNC; opcode++)
-        if (tw_vtpu_spells(mnemonic, tw_vtpu_formats[opcode].mnemonic))
+    char initial = (char)(mnemonic.start[0] & ~0x20);
+    for (int opcode = 0; opcode <= TW_VTPU_SYNC; opcode++) {
+        const char *name = tw_vtpu_formats[opcode].mnemonic;
+        if (*name == initial && tw_vtpu_spells(mnemonic, name))
             return opcode;
+    }
     return tw_vtpu_spells(mnemonic, tw_vtpu_formats[TW_VTPU_HALT].mnemonic) ? TW_VTPU_HALT : -1;
 }
 
@@ -39,13 +42,29 @@ static void ignore(tw_vtpu_assembler *as, tw_span token) {
     tw_vtpu_warn(as, token, "'%.*s' is ignored", TW_SPAN(token));
 }
 
+/* Whether a token is "KEY=VALUE" for this key, which is in small letters and digits. */
+static bool has_key(tw_span token, const char *name, tw_span *key, tw_span *value) {
+    int length = 0;
+    while (name[length] && length < token.length && (token.start[length] | 0x20) == name[length])
+        length++;
+    if (name[length] || length == 0 || length == token.length || token.start[length] != '=')
+        return false;
+    *key = (tw_span){token.start, length};
+    *value = (tw_span){token.start + length + 1, token.length - length - 1};
+    return true;
+}
+
+/* Keys mostly come in the table's order, so each search starts after the latest find. */
 static void sort_tokens(tw_vtpu_assembler *as, const tw_vtpu_format *format, tw_span tokens,
                         tw_vtpu_reading *readings) {
+    int at = -1;
     for (tw_span token, key, value; tw_asm_next_token(&tokens, &token);) {
-        int at = tw_span_split(token, '=', &key, &value) && key.length ? 0 : format->operand_count;
-        while (at < format->operand_count && !tw_vtpu_spells(key, format->operands[at].field.name))
-            at++;
-        if (at < format->operand_count)
+        bool is_found = false;
+        for (int tried = 0; !is_found && tried < format->operand_count; tried++) {
+            at = at + 1 == format->operand_count ? 0 : at + 1;
+            is_found = has_key(token, format->operands[at].field.name, &key, &value);
+        }
+        if (is_found)
             keep(as, &readings[at].text, key, value);
         else
             ignore(as, token);
@@ -83,7 +102,8 @@ static tw_status check_spaces(tw_vtpu_assembler *as, const tw_vtpu_instruction *
             continue;
         if (!at->text.start) {
             if (tw_vtpu_operation_of(in)->second != TW_VTPU_NO_B)
-                tw_vtpu_warn(as, as->line.code, "%s has two inputs; without src1 it reads address 0",
+                tw_vtpu_warn(as, as->line.code,
+                             "%s has two inputs; without src1 it reads address 0",
                              tw_vtpu_operation_of(in)->name);
             continue;
         }
