@@ -5,9 +5,11 @@
 #include "chip/mesh.h"
 
 /* The last dimension, unless it is the short side of an image or a filter and would be mostly
- * padding. */
+ * padding. A very long vector is folded for the same reason. */
 static int64_t columns_of(const tw_type *type) {
-    enum { IMAGE_RANK = 4, WIDE = 4 * TW_TILE };
+    enum { IMAGE_RANK = 4, WIDE = 4 * TW_TILE, LONG = 1 << 20 };
+    if (type->rank == 1 && type->dims[0] >= LONG)
+        return TW_TILE * TW_TILE;
     int64_t elements = tw_elements(type), columns = type->rank ? type->dims[type->rank - 1] : 1;
     for (int dim = type->rank - 2; type->rank >= IMAGE_RANK && dim > 0 && columns % TW_TILE;
          dim--) {

@@ -76,12 +76,22 @@ static int64_t slot_size(const tw_work *work, const tw_schedule *schedule,
     return operand->chained ? size : tw_padded_size(schedule, lane, size);
 }
 
+/* One row or column of its tensor, and not a stretch that runs over many rows. */
+static bool is_line(const tw_work *work, const tw_schedule *schedule,
+                    const tw_work_operand *operand) {
+    if (operand->lane_count != 1 || !(operand->loops & schedule->tiled))
+        return false;
+    int lane = operand->lanes[0];
+    return work->axes[lane].extent <= operand->layout.columns ||
+           operand->access.strides[lane] >= operand->layout.columns;
+}
+
 /* On a mesh a slot is whole tiles. A lone row or column, such as a bias, fills 1 in 32 of them. */
 static int64_t in_whole_tiles(const tw_work *work, const tw_schedule *schedule, int64_t elements,
-                              bool is_line) {
+                              bool of_line) {
     if (!tw_mesh_of(work->chip))
         return elements;
-    if (is_line && schedule->tiled)
+    if (of_line && schedule->tiled)
         elements = tw_mul_sat(elements, TW_TILE);
     return tw_round_up(tw_min(elements, INT64_MAX / 2), TW_TILE * TW_TILE);
 }
@@ -132,8 +142,7 @@ tw_ring tw_operand_ring(const tw_work *work, const tw_schedule *schedule, const 
     for (int i = 0; i < operand->lane_count; i++)
         ring.elements =
             tw_mul_sat(ring.elements, slot_size(work, schedule, operand, whole, operand->lanes[i]));
-    ring.elements = in_whole_tiles(work, schedule, ring.elements,
-                                   operand->lane_count == 1 && operand->loops & schedule->tiled);
+    ring.elements = in_whole_tiles(work, schedule, ring.elements, is_line(work, schedule, operand));
 
     bool waits_for_product =
         work->kind == TW_NEST_CONTRACTION && loops->tile_loops < loops->loop_count;

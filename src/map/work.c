@@ -182,7 +182,8 @@ static unsigned find_tiled_axes(const tw_work *work) {
     if (!tw_mesh_of(work->chip) || work->rank > work->loop_rank)
         return 0;
     unsigned axes = 0, rows = work->kind == TW_NEST_FORMULA ? tw_work_axes(work, TW_AXIS_ROW) : 0;
-    for (tw_side side = rows ? TW_SIDE_N : TW_SIDE_M; side < TW_SIDE_COUNT; side++)
+    bool skips_m = rows && work->sides[TW_SIDE_N].count; /* a tile has only two sides */
+    for (tw_side side = skips_m ? TW_SIDE_N : TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         axes |= work->sides[side].count ? 1U << work->sides[side].axes[0] : 0;
     return (axes & ~work->batches) | (rows ? 1U << (31 - __builtin_clz(rows)) : 0);
 }

@@ -203,7 +203,8 @@ tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t r
                        int64_t row_length, unsigned per_row_inputs) {
     if (rows < 1 || row_length < 1)
         return (tw_cost){0};
-    if (tw_mesh_of(chip)) /* it works on whole tiles */
+    /* A mesh works on whole tiles, unless that many such rows could not be in its scratchpad. */
+    if (tw_mesh_of(chip) && row_length <= chip->scratchpad.size / tw_dtype_bytes(TW_F32, TW_TILE))
         rows = tw_round_up(rows, row_length > 1 ? TW_TILE : TW_TILE * TW_TILE);
     demand d = formula_demand(chip, formula, per_row_inputs);
     double cycles = d.reductions > 0 ? reducing_cycles(chip, &d, rows, row_length)

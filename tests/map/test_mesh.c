@@ -193,6 +193,15 @@ TEST(a_relay_keeps_dram_and_multicasts_on_their_networks) {
     assert_int_equal(used.row_multicasts, 1 << 1);
 }
 
+TEST(a_core_gets_whole_tiles_of_rows) {
+    tw_builder b = tw_builder_create(tw_graph_create(test_arena, "rows"), &test_error);
+    tw_begin_layer(&b, "softmax", "Softmax");
+    tw_output(&b, "y", tw_softmax(&b, tw_input(&b, "x", &(tw_type){TW_F32, 2, {100, 200}}), 2));
+    tw_chip chip = wormhole();
+    const tw_stage *stage = check(b.graph, &chip, &(tw_map_options){0}, 0)->stages.items;
+    assert_int_equal(stage->grid_x * stage->grid_y, 4);
+}
+
 TEST(a_row_too_long_for_whole_tiles_still_runs) {
     tw_builder b = tw_builder_create(tw_graph_create(test_arena, "wide"), &test_error);
     tw_begin_layer(&b, "softmax", "Softmax");
@@ -207,6 +216,7 @@ int main(void) {
         CASE(whole_models_run_on_a_mesh),
         CASE(a_multicast_reads_each_tile_once),
         CASE(a_relay_keeps_dram_and_multicasts_on_their_networks),
+        CASE(a_core_gets_whole_tiles_of_rows),
         CASE(a_row_too_long_for_whole_tiles_still_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
