@@ -54,9 +54,9 @@ int tw_argument_index(const tw_engine_program *engine, tw_expr expr) {
     return -1;
 }
 
-int tw_argument_words(const tw_engine_program *engine, const tw_stage *stage) {
+int tw_argument_words(const tw_engine_program *engine, const tw_mesh *mesh) {
     return 2 + engine->arguments.count + engine->tensors.count +
-           2 * (int)tw_max(stage->grid_x, stage->grid_y);
+           2 * (int)tw_max(mesh->grid_x, mesh->grid_y);
 }
 
 typedef struct {

@@ -2,6 +2,7 @@
 #ifndef TW_TILE_ENGINE_H
 #define TW_TILE_ENGINE_H
 
+#include "chip/mesh.h"
 #include "tile/walk.h"
 
 /* TT-Metalium's limits, for each core and stage. */
@@ -41,8 +42,8 @@ tw_engine_program tw_engine_program_of(tw_arena *arena, const tw_program *progra
 /* The argument that an expression is, or -1. */
 int tw_argument_index(const tw_engine_program *engine, tw_expr expr);
 
-/* The core's place, a word for each argument and tensor, and the grid's NoC coordinates. */
-int tw_argument_words(const tw_engine_program *engine, const tw_stage *stage);
+/* The core's place, a word for each argument and tensor, and the chip's NoC coordinates. */
+int tw_argument_words(const tw_engine_program *engine, const tw_mesh *mesh);
 
 /* Calls `visit` on the expressions that a statement itself has, always in one order. */
 void tw_visit_expressions(const tw_statement *statement, void (*visit)(void *context, tw_expr),

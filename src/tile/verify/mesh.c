@@ -41,7 +41,7 @@ static tw_status check_engines(tw_verifier *v, const tw_statements *body) {
 static int count_words(const tw_verifier *v, tw_arena *arena, tw_core_engine engine, int core) {
     tw_arena *scratch = tw_arena_create(arena);
     tw_engine_program own = tw_engine_program_of(scratch, v->program, v->stage, engine, core);
-    int words = tw_argument_words(&own, v->stage);
+    int words = tw_argument_words(&own, tw_mesh_of(v->chip));
     tw_arena_destroy(scratch);
     return words;
 }

@@ -1,0 +1,11 @@
+# Compiles in the files under project/, which every emitted project gets.
+set(project_folder ${CMAKE_CURRENT_LIST_DIR}/project)
+file(GLOB_RECURSE project_files CONFIGURE_DEPENDS RELATIVE ${project_folder} ${project_folder}/*)
+set(project_rows "")
+foreach(name IN LISTS project_files)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${project_folder}/${name})
+  file(READ ${project_folder}/${name} bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes ${bytes})
+  string(APPEND project_rows "{\"${name}\", (const char[]){${bytes}0}},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/metalium_project.inc CONTENT "${project_rows}" @ONLY)

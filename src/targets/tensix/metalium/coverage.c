@@ -1,0 +1,71 @@
+#include "targets/tensix/metalium/coverage.h"
+
+#include "targets/tensix/metalium/plan.h"
+#include "tile/packed.h"
+
+tw_status tw_check_buffer_covered(const tw_buffer *buffer, tw_error *err) {
+    if (!tw_metalium_format(buffer->dtype))
+        return tw_not_covered(err, "%s values, which '%s' holds", tw_dtypes[buffer->dtype].name,
+                              buffer->name);
+    if (buffer->elements > INT32_MAX)
+        return tw_not_covered(err, "'%s', which has 2^31 elements or more", buffer->name);
+    if (buffer->role == TW_BUFFER_RING)
+        return TW_OK;
+    if (!buffer->layout.columns || buffer->layout.in_one_bank ||
+        (buffer->memory != TW_DRAM && !buffer->layout.shard_rows))
+        return tw_not_covered(
+            err, "'%s', which is not a ring, tiled over the DRAM banks, or sharded", buffer->name);
+    return TW_OK;
+}
+
+static tw_status check_copy(const tw_program *program, const tw_copy_op *op, tw_error *err) {
+    const tw_buffer *to = &program->buffers.items[op->to.buffer],
+                    *from = &program->buffers.items[op->from.buffer];
+    if (op->indices)
+        return tw_not_covered(err, "a %s", op->indexed.scatters ? "scatter" : "gather");
+    if (op->before)
+        return tw_not_covered(err,
+                              "a padded copy, as of a convolution's window or of spilled sums");
+    if (to->role != TW_BUFFER_RING && from->role != TW_BUFFER_RING)
+        return tw_not_covered(err, "a copy from '%s' to '%s' that passes no ring", from->name,
+                              to->name);
+    if (to->dtype != from->dtype)
+        return tw_not_covered(err, "a copy that casts %s to %s", tw_dtypes[from->dtype].name,
+                              tw_dtypes[to->dtype].name);
+    return TW_OK;
+}
+
+/* The unpacker reads only what was pushed, and the packer writes only what was reserved. */
+static tw_status check_compute_use(const tw_buffer *ring, const tw_statement *statement,
+                                   bool writes, tw_error *err) {
+    if (ring->role != TW_BUFFER_RING)
+        return tw_not_covered(err, "computing on '%s', which is no ring", ring->name);
+    if (statement->stream != (writes ? ring->producer : ring->consumer))
+        return tw_not_covered(
+            err, "updating ring '%s' in place, as a reduction of rows too long for L1 does",
+            ring->name);
+    if (statement->kind == TW_DO_MATMUL && writes && tw_is_packed(ring->dtype))
+        return tw_not_covered(err, "sums kept in %s", tw_dtypes[ring->dtype].name);
+    return TW_OK;
+}
+
+tw_status tw_check_stage_covered(const tw_program *program, const tw_statements *body,
+                                 tw_error *err) {
+    for (int i = 0; i < body->count; i++) {
+        const tw_statement *each = &body->items[i];
+        if (tw_is_block(each))
+            TW_TRY(tw_check_stage_covered(program, &each->block.body, err));
+        if (each->kind == TW_DO_COPY)
+            TW_TRY(check_copy(program, each->copy, err));
+        if (each->kind == TW_DO_ACQUIRE)
+            TW_TRY(tw_check_buffer_covered(&program->buffers.items[each->buffer], err));
+        tw_use uses[TW_MAX_USES];
+        for (int k = 0, count = tw_uses(each, uses); k < count; k++) {
+            const tw_buffer *buffer = &program->buffers.items[uses[k].region->buffer];
+            TW_TRY(tw_check_buffer_covered(buffer, err));
+            if (each->kind != TW_DO_COPY)
+                TW_TRY(check_compute_use(buffer, each, uses[k].writes, err));
+        }
+    }
+    return TW_OK;
+}

@@ -1,0 +1,297 @@
+/* A formula as calls on Dst, a tile at a time. Each reduction is a pass over the row, and leaves a
+ * tile of statistics for the later passes. Dst is used as a stack, as the vector unit's binary
+ * calls need their result's tile to be the lower one. */
+#include "targets/tensix/metalium/source.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { HALF_F32_DST = 4, MOST_CALLS = 400, NOT_HELD = -1 };
+
+/* The names of project/kernels/compute.hpp's functions. "" changes nothing: a bool is 0 or 1. */
+static const struct {
+    const char *call;
+    const char *swapped;               /* takes the operands the other way round */
+    const char *by_number, *of_number; /* take a constant as the second operand, or the first */
+} lowerings[TW_FN_COUNT] = {
+    [TW_FN_CAST] = {""},
+    [TW_FN_NEG] = {"negate"},
+    [TW_FN_ABS] = {"absolute"},
+    [TW_FN_SIGN] = {"sign"},
+    [TW_FN_NOT] = {"is_zero"},
+    [TW_FN_FLOOR] = {"round_down"},
+    [TW_FN_CEIL] = {"round_up"},
+    [TW_FN_SQRT] = {"square_root"},
+    [TW_FN_EXP] = {"exponential"},
+    [TW_FN_EXPM1] = {"exponential_less_one"},
+    [TW_FN_LOG] = {"logarithm"},
+    [TW_FN_LOG1P] = {"logarithm_of_one_plus"},
+    [TW_FN_TANH] = {"hyperbolic_tangent"},
+    [TW_FN_SIGMOID] = {"logistic"},
+    [TW_FN_ERF] = {"error_function"},
+    [TW_FN_ADD] = {"add", "add", "add_number", "add_number"},
+    [TW_FN_SUB] = {"subtract", "subtract_from", "subtract_number", "subtract_from_number"},
+    [TW_FN_MUL] = {"times", "times", "times_number", "times_number"},
+    [TW_FN_DIV] = {"divide", "divide_into", "divide_by_number", "divide_number"},
+    [TW_FN_POW] = {"power"},
+    [TW_FN_MAX] = {"larger", "larger", "at_least", "at_least"},
+    [TW_FN_MIN] = {"smaller", "smaller", "at_most", "at_most"},
+    [TW_FN_AND] = {"smaller", "smaller"},
+    [TW_FN_OR] = {"larger", "larger"},
+    [TW_FN_EQUAL] = {"is_equal", "is_equal"},
+    [TW_FN_LESS] = {"is_less"},
+    [TW_FN_LESS_EQUAL] = {"is_less_or_equal"},
+    [TW_FN_SELECT] = {"choose"},
+};
+
+static const char *const reductions[TW_REDUCE_COUNT] = {
+    [TW_REDUCE_SUM] = "Row::sum", [TW_REDUCE_MAX] = "Row::max", [TW_REDUCE_MIN] = "Row::min"};
+
+typedef struct {
+    tw_kernel_source *source;
+    const tw_step *steps;
+    tw_block blocks[TW_MAX_USES];
+    int statistic[TW_MAX_STEPS]; /* the extra buffer that holds a reduction's result */
+    int height[TW_MAX_STEPS];    /* tiles that a step takes if nothing is held */
+    int held[TW_MAX_STEPS];      /* the tile that keeps a step's value through this pass */
+    tw_strings calls;            /* of this pass */
+    int tiles;
+} lowering;
+
+#define CALL(l, ...) \
+    TW_PUSH((l)->source->body.arena, (l)->calls, tw_format((l)->source->body.arena, __VA_ARGS__))
+
+static const char *number_text(const lowering *l, int step) {
+    float value = (float)tw_scalar_value(l->steps[step].dtype, l->steps[step].value);
+    if (!isfinite(value))
+        return value < 0 ? "-infinity" : "infinity";
+    const char *digits = tw_format(l->source->body.arena, "%.9g", (double)value);
+    return tw_format(l->source->body.arena, "%s%sf", digits, strpbrk(digits, ".e") ? "" : ".0");
+}
+
+static bool is_number(const lowering *l, int step) {
+    return l->steps[step].kind == TW_STEP_CONSTANT;
+}
+
+static const char *constants(const lowering *l) {
+    return tw_kernel_extra(l->source, TW_EXTRA_CONSTANTS);
+}
+
+static bool repeats(tw_span span) {
+    return !span.stride && !tw_is_one(span.extent);
+}
+
+static void load(lowering *l, int operand, int tile) {
+    static const char *const spreads[2][2] = {{NULL, "COL"}, {"ROW", "SCALAR"}};
+    const tw_block *block = &l->blocks[operand];
+    const char *spread = spreads[repeats(block->rows)][repeats(block->columns)];
+    if (!spread) {
+        CALL(l, "load(%d, in%d.tile(row, column));", tile, operand);
+        return;
+    }
+    tw_circular_buffer_of(l->source->plan, block->buffer)->feeds_sources = true;
+    const char *zeros = constants(l);
+    CALL(l, "spread<BroadcastType::%s>(%d, in%d.tile(row, column), %s);", spread, tile, operand,
+         zeros);
+}
+
+static void evaluate(lowering *l, int index, int tile);
+
+static void apply(lowering *l, const tw_step *step, int tile) {
+    int arity = tw_step_arity(step), a = step->args[0], b = step->args[1];
+    const char *call = lowerings[step->fn].call, *swapped = lowerings[step->fn].swapped;
+    if (lowerings[step->fn].by_number && (is_number(l, a) || is_number(l, b))) {
+        bool is_second = is_number(l, b);
+        evaluate(l, is_second ? a : b, tile);
+        CALL(l, "%s(%d, %s);",
+             is_second ? lowerings[step->fn].by_number : lowerings[step->fn].of_number, tile,
+             number_text(l, is_second ? b : a));
+    } else if (step->fn == TW_FN_MUL && a == b) {
+        evaluate(l, a, tile);
+        CALL(l, "square(%d);", tile);
+    } else if (swapped && l->height[b] > l->height[a]) {
+        evaluate(l, b, tile);
+        evaluate(l, a, tile + 1);
+        CALL(l, "%s(%d, %d);", swapped, tile, tile + 1);
+    } else {
+        for (int i = 0; i < arity; i++)
+            evaluate(l, step->args[i], tile + i);
+        if (arity == 2)
+            CALL(l, "%s(%d, %d);", call, tile, tile + 1);
+        else if (*call)
+            CALL(l, "%s(%d);", call, tile);
+    }
+    if (step->fn == TW_FN_SELECT) /* it needs a tile for a mask */
+        l->tiles = (int)tw_max(l->tiles, tile + 4);
+}
+
+static void evaluate(lowering *l, int index, int tile) {
+    const tw_step *step = &l->steps[index];
+    l->tiles = (int)tw_max(l->tiles, tile + 1);
+    if (l->calls.count > MOST_CALLS)
+        return;
+    if (l->held[index] != NOT_HELD) {
+        CALL(l, "duplicate(%d, %d);", tile, l->held[index]);
+    } else if (step->kind == TW_STEP_CONSTANT) {
+        CALL(l, "set_to(%d, %s);", tile, number_text(l, index));
+    } else if (step->kind == TW_STEP_LOAD) {
+        load(l, step->operand, tile);
+    } else if (step->kind == TW_STEP_REDUCE) {
+        const char *statistic = tw_kernel_extra(l->source, l->statistic[index]),
+                   *zeros = constants(l);
+        CALL(l, "spread<BroadcastType::COL>(%d, {%s.index, 0}, %s);", tile, statistic, zeros);
+    } else {
+        apply(l, step, tile);
+    }
+}
+
+/* Keeps up to `most` values that are used twice in the lowest tiles, and computes the rest again.
+ * Returns the tile of the result. */
+static int try_pass(lowering *l, int root, int tile, int most) {
+    int uses[TW_MAX_STEPS] = {0};
+    uses[root] = 1;
+    for (int i = root; i >= 0; i--) {
+        const tw_step *step = &l->steps[i];
+        bool squares = step->fn == TW_FN_MUL && step->args[0] == step->args[1];
+        for (int k = 0; uses[i] && step->kind == TW_STEP_MAP && k < tw_step_arity(step) - squares;
+             k++)
+            uses[step->args[k]]++;
+        l->held[i] = NOT_HELD;
+    }
+    l->calls = (tw_strings){0};
+    l->tiles = 0;
+    for (int i = 0; i < root && most; i++)
+        if (uses[i] > 1 && l->steps[i].kind == TW_STEP_MAP) {
+            evaluate(l, i, tile);
+            l->held[i] = tile++;
+            most--;
+        }
+    evaluate(l, root, tile);
+    l->tiles = (int)tw_max(l->tiles, tile + 2); /* one more for a mask */
+    return tile;
+}
+
+/* Half of Dst is better, as the packer then empties the other half meanwhile. */
+static tw_status print_pass(lowering *l, int root, int first_tile, int *result) {
+    tw_stage_plan *plan = l->source->plan;
+    int half = plan->has_f32_dst ? HALF_F32_DST : 2 * HALF_F32_DST;
+    for (int room = half; room <= 2 * half; room += half)
+        for (int most = room; most >= 0; most--) {
+            *result = try_pass(l, root, first_tile, most);
+            if (l->tiles > room || l->calls.count > MOST_CALLS)
+                continue;
+            plan->takes_all_dst |= room > half;
+            for (int i = 0; i < l->calls.count; i++)
+                tw_kernel_line(l->source, "%s", l->calls.items[i]);
+            return TW_OK;
+        }
+    return tw_fail(
+        plan->err, TW_DOES_NOT_FIT,
+        "its formula needs more than Dst's %d tiles, or more than %d calls; try --fusion none",
+        2 * half, MOST_CALLS);
+}
+
+static tw_status print_reduction(lowering *l, int index, const tw_operation_facts *facts) {
+    tw_kernel_source *source = l->source;
+    const char *kind = reductions[l->steps[index].reduction];
+    tw_kernel_line(source, "begin_row<%s>();", kind);
+    tw_kernel_line(source, "for (int32_t column = 0; column < columns; column += 32) {");
+    int tile;
+    TW_TRY(print_pass(l, l->steps[index].args[0], 1, &tile));
+    if (facts->is_ragged[1])
+        tw_kernel_line(source, "ignore_past<%s>(%d, columns - column, %s);", kind, tile,
+                       constants(l));
+    tw_kernel_line(source, "gather<%s>(%d);", kind, tile);
+    tw_kernel_line(source, "}");
+    const char *statistic = tw_kernel_extra(source, l->statistic[index]),
+               *terms = tw_kernel_extra(source, TW_EXTRA_TERMS);
+    tw_kernel_line(source, "end_row<%s>(%s, %s, %s);", kind, statistic, terms, constants(l));
+    return TW_OK;
+}
+
+static tw_status print_store(lowering *l, const tw_step *store, const tw_block *block,
+                             const tw_operation_facts *facts) {
+    tw_kernel_source *source = l->source;
+    const char *end = repeats(block->columns) ? "1" : "columns";
+    tw_kernel_line(source, "for (int32_t column = 0; column < %s; column += 32) {", end);
+    tw_kernel_line(source, "tile_regs_acquire();");
+    int tile;
+    TW_TRY(print_pass(l, store->args[0], 0, &tile));
+    if (!tw_circular_buffer_of(source->plan, block->buffer)->is_folded) {
+        if (facts->is_ragged[0])
+            tw_kernel_line(source, "zero_past(%d, rows - row, Constant::rows, %s);", tile,
+                           constants(l));
+        if (facts->is_ragged[1] || repeats(block->columns))
+            tw_kernel_line(source, "zero_past(%d, %s - column, Constant::columns, %s);", tile, end,
+                           constants(l));
+    }
+    tw_kernel_line(source, "store(%d, out%d.tile(row, column));", tile, store->operand);
+    tw_kernel_line(source, "}");
+    return TW_OK;
+}
+
+static tw_status check_step(const lowering *l, const tw_step *step) {
+    tw_error *err = l->source->plan->err;
+    if (step->kind == TW_STEP_SCAN)
+        return tw_not_covered(err, "a running %s", tw_reductions[step->reduction].name);
+    if (step->kind == TW_STEP_REDUCE && !reductions[step->reduction])
+        return tw_not_covered(err, "the reduction '%s'", tw_reductions[step->reduction].name);
+    if (step->kind == TW_STEP_MAP && !lowerings[step->fn].call)
+        return tw_not_covered(err, "the function '%s'", tw_fns[step->fn].name);
+    if (step->kind == TW_STEP_CONSTANT && isnan(tw_scalar_value(step->dtype, step->value)))
+        return tw_not_covered(err, "a constant that is NaN");
+    bool makes_bool =
+        step->kind == TW_STEP_LOAD || (step->kind == TW_STEP_MAP && step->fn == TW_FN_CAST);
+    if (!tw_dtypes[step->dtype].is_float && (step->dtype != TW_BOOL || makes_bool))
+        return tw_not_covered(err, "a formula that makes %s values", tw_dtypes[step->dtype].name);
+    return TW_OK;
+}
+
+static tw_status measure_steps(lowering *l, int count) {
+    for (int i = 0, statistic = TW_EXTRA_STATISTICS; i < count; i++) {
+        const tw_step *step = &l->steps[i];
+        TW_TRY(check_step(l, step));
+        if (step->kind == TW_STEP_REDUCE)
+            l->statistic[i] = statistic++;
+        l->height[i] = !is_number(l, i);
+        for (int k = 0; step->kind == TW_STEP_MAP && k < tw_step_arity(step); k++) {
+            int height = l->height[step->args[k]];
+            l->height[i] =
+                (int)tw_max(l->height[i], height + (k && height == l->height[step->args[0]]));
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *statement) {
+    const tw_formula *formula = &statement->vector->formula;
+    const tw_operation_facts *facts = tw_facts_of(source->plan, statement);
+    lowering l = {.source = source, .steps = formula->steps};
+    TW_TRY(measure_steps(&l, formula->count));
+    int count = tw_blocks_of(statement, l.blocks);
+    const char *rows = tw_kernel_expr(source, l.blocks[0].rows.extent);
+    tw_kernel_line(source, "if (const int32_t rows = %s, columns = %s; columns > 0) {", rows,
+                   tw_kernel_expr(source, l.blocks[0].columns.extent));
+    for (int i = 0; i < count; i++) {
+        const tw_block *block = &l.blocks[i];
+        const char *ring = tw_kernel_ring(source, block->buffer);
+        tw_kernel_line(source, "const Operand %s%d{%s, %s};", block->writes ? "out" : "in",
+                       block->writes ? i - formula->inputs : i, ring,
+                       tw_kernel_block(source, block));
+    }
+    tw_kernel_line(source, "for (int32_t row = 0; row < rows; row += 32) {");
+    for (int i = 0; i < formula->count; i++) {
+        const tw_step *step = &l.steps[i];
+        if (step->kind == TW_STEP_REDUCE)
+            TW_TRY(print_reduction(&l, i, facts));
+        if (step->kind == TW_STEP_STORE)
+            TW_TRY(print_store(&l, step, &l.blocks[formula->inputs + step->operand], facts));
+    }
+    for (int i = 0; i < formula->count; i++)
+        if (l.statistic[i])
+            tw_kernel_line(source, "cb_pop_front(%s.index, 1);",
+                           tw_kernel_extra(source, l.statistic[i]));
+    tw_kernel_line(source, "}");
+    tw_kernel_line(source, "}");
+    return TW_OK;
+}

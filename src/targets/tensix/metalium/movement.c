@@ -1,0 +1,170 @@
+/* The copies, fences, signals and waits of a movement kernel. */
+#include "targets/tensix/metalium/source.h"
+
+static const char *tensor_text(tw_kernel_source *source, int buffer) {
+    tw_arena *arena = source->body.arena;
+    const tw_buffer *tensor = tw_planned_buffer(source->plan, buffer);
+    const tw_buffer_layout *layout = &tensor->layout;
+    int word = 0;
+    while (source->class->program.tensors.items[word] != buffer)
+        word++;
+    tw_text value = {.arena = arena};
+    tw_print(&value, "tensor_address(%d), %" PRId64 ", {%" PRId64 ", 0, false}", word,
+             tw_tile_bytes(tensor->dtype), layout->columns);
+    if (layout->shard_rows)
+        tw_print(&value, ", %" PRId64 ", %" PRId64 ", %d", layout->shard_rows / TW_TILE,
+                 layout->shard_columns / TW_TILE, layout->grid_x);
+    return tw_kernel_declare(
+        source, layout->shard_rows ? "const Sharded" : "const Interleaved",
+        tw_format(arena, "tensor%d_%s", word, tw_name_stem(arena, tensor->name)), value.bytes);
+}
+
+static const char *slot_text(tw_kernel_source *source, const tw_statement *statement, int buffer) {
+    bool produces = tw_planned_buffer(source->plan, buffer)->producer == statement->stream;
+    return tw_format(source->body.arena, "%s(%s)", produces ? "back" : "front",
+                     tw_kernel_ring(source, buffer));
+}
+
+static const char *cores_text(tw_kernel_source *source, const tw_core_range *cores) {
+    if (!cores)
+        return "Cores::self()";
+    const tw_expr corners[] = {cores->x0, cores->y0, cores->x1, cores->y1};
+    tw_text text = {.arena = source->body.arena};
+    for (int i = 0; i < TW_LENGTH(corners); i++)
+        tw_print(&text, "%s%s", i ? ", " : "Cores{", tw_kernel_expr(source, corners[i]));
+    tw_print(&text, "}");
+    return text.bytes;
+}
+
+static void print_tensor_copy(tw_kernel_source *source, const tw_statement *statement,
+                              const tw_block *slot, const tw_block *home) {
+    tw_arena *arena = source->body.arena;
+    bool by_element = tw_facts_of(source->plan, statement)->moves_elements;
+    int page = source->class->engine == TW_ENGINE_DM0 ? TW_EXTRA_DM0_PAGE : TW_EXTRA_DM1_PAGE;
+    const char *through = by_element ? tw_format(arena, ", %s", tw_kernel_extra(source, page)) : "";
+    const char *tensor = tensor_text(source, home->buffer), *place = tw_kernel_block(source, home);
+    tw_kernel_line(source, "%s_%s(%s, %s,", home->writes ? "write" : "read",
+                   by_element ? "elements" : "tiles", tensor, place);
+    const char *ring = slot_text(source, statement, slot->buffer),
+               *rows = tw_kernel_expr(source, slot->rows.extent);
+    place = tw_kernel_block(source, slot);
+    tw_kernel_line(source, "    %s, %s, /* rows, columns */ %s, %s%s);", ring, place, rows,
+                   tw_kernel_expr(source, slot->columns.extent), through);
+    source->writes |= home->writes;
+}
+
+static void print_send(tw_kernel_source *source, const tw_statement *statement,
+                       const tw_block *from, const tw_block *to) {
+    static const struct {
+        const char *test, *call, *address, *count;
+    } deliveries[] = {[TW_TO_ONE] = {"cores.count() == 1", "noc_async_write", "address", ""},
+                      [TW_TO_OTHERS] = {"cores.count() > 1", "noc_async_write_multicast",
+                                        "multicast_address", ", cores.others()"},
+                      [TW_TO_SELF_TOO] = {"cores.count() > 1 && cores.has_self()",
+                                          "noc_async_write_multicast_loopback_src",
+                                          "multicast_address", ", cores.count()"}};
+    unsigned wanted = tw_facts_of(source->plan, statement)->deliveries;
+    const char *block = tw_kernel_block(source, to),
+               *rows = tw_kernel_expr(source, to->rows.extent);
+    const char *columns = tw_kernel_expr(source, to->columns.extent),
+               *ring = tw_kernel_ring(source, to->buffer);
+    tw_kernel_line(source, "if (const Stretch part = stretch(%s, %s, %s, %s); part.bytes > 0) {",
+                   ring, block, rows, columns);
+    tw_kernel_line(source, "const auto cores = %s;",
+                   cores_text(source, statement->copy->receivers));
+    tw_kernel_line(source, "const uint32_t from = %s.address + part.start;",
+                   slot_text(source, statement, from->buffer));
+    tw_kernel_line(source, "const uint32_t to = %s.address + part.start;",
+                   slot_text(source, statement, to->buffer));
+    bool chooses = wanted & (wanted - 1);
+    for (int i = TW_DELIVERY_COUNT - 1; i >= 0; i--) {
+        if (!(wanted >> i & 1))
+            continue;
+        if (chooses)
+            tw_kernel_line(source, "%sif (%s)", wanted >> i > 1 ? "else " : "", deliveries[i].test);
+        tw_kernel_line(source, "%s%s(from, cores.%s(to), part.bytes%s);", chooses ? "    " : "",
+                       deliveries[i].call, deliveries[i].address, deliveries[i].count);
+    }
+    tw_kernel_line(source, "}");
+    source->writes = true;
+}
+
+static void print_copy(tw_kernel_source *source, const tw_statement *statement) {
+    tw_block blocks[TW_MAX_USES];
+    tw_blocks_of(statement, blocks);
+    const tw_block *from = &blocks[0], *to = &blocks[1];
+    if (!tw_circular_buffer_of(source->plan, from->buffer))
+        print_tensor_copy(source, statement, to, from);
+    else if (!tw_circular_buffer_of(source->plan, to->buffer))
+        print_tensor_copy(source, statement, from, to);
+    else if (tw_facts_of(source->plan, statement)->deliveries)
+        print_send(source, statement, from, to);
+}
+
+static void print_sync(tw_kernel_source *source, const tw_statement *statement) {
+    tw_arena *arena = source->body.arena;
+    int counter = statement->sync.counter;
+    const char *name = tw_format(arena, "semaphore%d_%s", counter,
+                                 tw_name_stem(arena, source->plan->stage.counters.items[counter]));
+    tw_kernel_declare(source, "const uint32_t", name,
+                      tw_format(arena, "get_semaphore(%d)", counter));
+    const char *amount = tw_kernel_expr(source, statement->sync.amount);
+    if (statement->kind == TW_DO_WAIT) {
+        tw_kernel_line(source, "wait_for(%s, %s);", name, amount);
+        return;
+    }
+    const char *cores = cores_text(source, statement->sync.receivers);
+    if (source->plan->is_announced[counter]) {
+        const char *total = tw_kernel_declare(
+            source, "uint32_t", tw_format(arena, "total%d", (int)source->declared.count), "0");
+        tw_kernel_line(source, "announce(%s, %s += %s, %s);", name, total, amount, cores);
+        source->writes = true;
+    } else {
+        tw_kernel_line(source, "increment(%s, %s, %s);", name, amount, cores);
+        source->increments = true;
+    }
+}
+
+typedef struct {
+    tw_stage_plan *plan;
+    int ring;
+    bool is_found;
+} search;
+
+static void find_element_read(void *context, const tw_statement *statement) {
+    search *s = context;
+    s->is_found |= statement->kind == TW_DO_COPY && statement->copy->to.buffer == s->ring &&
+                   tw_facts_of(s->plan, statement)->moves_elements;
+}
+
+/* Elements leave a tile's padding as it was, and only formulas mask theirs. */
+static void clear_for_elements(tw_kernel_source *source, const tw_statement *acquire) {
+    search s = {source->plan, acquire->buffer, false};
+    const tw_buffer *ring = tw_planned_buffer(source->plan, s.ring);
+    tw_visit(&source->class->program.body, find_element_read, &s);
+    if (s.is_found && ring->producer == acquire->stream && ring->consumer != TW_STREAM_VECTOR)
+        tw_kernel_line(source, "clear(%s);", slot_text(source, acquire, s.ring));
+}
+
+void tw_print_movement(tw_kernel_source *source, const tw_statement *statement) {
+    if (statement->kind == TW_DO_COPY)
+        print_copy(source, statement);
+    else if (statement->kind == TW_DO_SIGNAL || statement->kind == TW_DO_WAIT)
+        print_sync(source, statement);
+    else if (statement->kind == TW_DO_ACQUIRE)
+        clear_for_elements(source, statement);
+    else if (statement->kind == TW_DO_FENCE)
+        tw_kernel_line(source, "fence();");
+}
+
+void tw_start_movement(tw_kernel_source *source) {
+    if (source->class->engine == TW_ENGINE_DM1 && source->plan->extras[TW_EXTRA_CONSTANTS])
+        tw_kernel_line(source, "push_constants(%s);", tw_kernel_extra(source, TW_EXTRA_CONSTANTS));
+}
+
+void tw_end_movement(tw_kernel_source *source) {
+    if (source->writes)
+        tw_kernel_line(source, "noc_async_write_barrier();");
+    if (source->increments)
+        tw_kernel_line(source, "noc_async_atomic_barrier();");
+}
