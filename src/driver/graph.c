@@ -16,8 +16,9 @@ tw_status tw_refuse_action(const tw_request *request, tw_error *err) {
 
 static tw_status reshape_graph(const tw_request *request, tw_graph **graph, tw_error *err) {
     tw_strings outputs = tw_option_list(request, "output");
-    if (outputs.count > 0)
-        TW_TRY(tw_extract(request->arena, *graph, NULL, &outputs, graph, err));
+    tw_strings inputs = tw_option_list(request, "from");
+    if (inputs.count > 0 || outputs.count > 0)
+        TW_TRY(tw_extract(request->arena, *graph, &inputs, &outputs, graph, err));
     tw_strings gradients = tw_option_list(request, "grad");
     if (gradients.count > 0)
         TW_TRY(tw_differentiate(request->arena, *graph, &gradients, graph, err));
@@ -35,7 +36,10 @@ tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors 
                               tw_graph **graph, tw_error *err) {
     if (!request->kind->graph)
         return tw_refuse_action(request, err);
-    TW_TRY(request->kind->graph(request, inputs, graph, err));
+    /* The given values are then not the model's inputs, and cannot bind its dimensions. */
+    const tw_named_tensors none = {0};
+    TW_TRY(request->kind->graph(request, tw_option_text(request, "from") ? &none : inputs, graph,
+                                err));
     if (reshape_graph(request, graph, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;

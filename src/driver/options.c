@@ -19,6 +19,8 @@ static const tw_option common[] = {
      .actions = "run check", .repeats = true},
     {"output", "NAME", "compute this value and not the model's outputs",
      .actions = COMPILING " inspect", .repeats = true},
+    {"from", "NAME", "take this value as an input, in place of the model's inputs",
+     .actions = COMPILING, .repeats = true},
     {"grad", "NAME", "append the gradient of the first output's sum for this input or weight",
      .actions = COMPILING " inspect", .repeats = true},
     {"train", NULL, "time a training step: forward, backward and update",

@@ -36,7 +36,7 @@ typedef TW_LIST(tw_bound_dim) tw_bound_dims;
 /* --dim. Where a name is bound twice, the last holds. */
 tw_status tw_read_dims(const tw_request *request, tw_bound_dims *dims, tw_error *err);
 
-/* The kind's graph after --output, --grad and --train, optimised. */
+/* The kind's graph after --from, --output, --grad and --train, optimised. */
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                         tw_error *err);
 

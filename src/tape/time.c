@@ -143,13 +143,14 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
     if (summary->launches.count == 1 && summary->host_layers.count == 0)
         return tape->target.time(arena, &summary->launches.items[0], options, result, err);
 
-    *result =
-        (tw_result){.arena = arena,
-                    .model = summary->graph->name,
-                    .chip = chip->name,
-                    .clock = chip->clock,
-                    .peak_macs = tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores,
-                    .peak_bytes = chip->dram.bandwidth / chip->clock};
+    double chip_peak = tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores;
+    *result = (tw_result){.arena = arena,
+                          .model = summary->graph->name,
+                          .chip = chip->name,
+                          .clock = chip->clock,
+                          .peak_macs =
+                              summary->launches.count > 0 ? 0 : chip_peak, /* launches raise it */
+                          .peak_bytes = chip->dram.bandwidth / chip->clock};
     timer t = {.tape = tape,
                .options = options,
                .result = result,
