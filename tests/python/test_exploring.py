@@ -77,7 +77,8 @@ def test_a_sample_is_distinct_points_that_follow_the_seed(tilewright):
 
 def test_an_interrupted_sweep_resumes(tilewright, tmp_path):
     # Each point reads its chip from a pipe, so the test decides how far the sweep gets.
-    chip, table = tmp_path / "chip.yaml", tmp_path / "points.csv"
+    # It has no suffix, as a .yaml is read once more to tell its format.
+    chip, table = tmp_path / "chip", tmp_path / "points.csv"
     journal, text = tmp_path / "points.csv.journal", "version: 1\nbase: tpu-v3-core\n"
     os.mkfifo(chip)
     sweep = ["sweep", GEMM, "--vary", f"chip=tpu-v2,tpu-v3,{chip},tpu-v4", "--threads", "1"]
@@ -88,7 +89,10 @@ def test_an_interrupted_sweep_resumes(tilewright, tmp_path):
             child.send_signal(signal.SIGINT)
             time.sleep(0.05)
             pipe.write(text)
-        assert b"3 of 4 points" in child.communicate()[1] and child.returncode == 1
+        try:
+            assert b"3 of 4 points" in child.communicate(timeout=60)[1] and child.returncode == 1
+        finally:
+            child.kill()
     assert not table.exists()
     with journal.open("a") as file:
         file.write('{"point":3,"cycles":12')  # as a crash would leave it
