@@ -293,6 +293,7 @@ tw_status tw_tog_config_of(tw_arena *arena, const tw_chip *chip, tw_tog_config *
     *config = (tw_tog_config){.chip = chip,
                               .is_togsim = strcmp(tw_chip_family_name(chip), "togsim") == 0,
                               .generation_lead = 1,
+                              .reply_lead = 1,
                               .partitions = 1,
                               .partition_of = TW_NEW(arena, int, chip->cores),
                               .is_sparse = TW_NEW(arena, bool, chip->cores),
@@ -311,6 +312,7 @@ tw_status tw_tog_config_of(tw_arena *arena, const tw_chip *chip, tw_tog_config *
     config->generation_lead =
         fmax(1, (double)f.core_freq_mhz / (double)f.icnt_freq_mhz) *
         fmax(1, (double)f.icnt_injection_ports_per_core / (double)f.dram_channels);
+    config->reply_lead = fmax(1, (double)f.icnt_freq_mhz / (double)f.core_freq_mhz);
     config->reply_ports = tw_min(f.icnt_injection_ports_per_core, f.dram_channels);
     config->sparse_engines = f.num_stonne_per_core;
     config->sparse_ports = f.num_stonne_port;

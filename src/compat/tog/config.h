@@ -17,8 +17,9 @@ typedef struct {
     const tw_chip *chip; /* its shared memory is the L2 */
     bool is_togsim;      /* and not a chip of our own */
     bool has_simple_dram;
-    /* How many times `dma.bandwidth` a DMA engine makes requests at, if the network is slower. */
-    double generation_lead;
+    /* `dma.bandwidth` is what a core can send. It makes requests, and takes replies, this many
+     * times as fast. */
+    double generation_lead, reply_lead;
     int64_t reply_ports; /* a reply takes the port of its channel, modulo this */
     int partitions;
     int *partition_of; /* by core */

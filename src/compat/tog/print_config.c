@@ -23,6 +23,10 @@ void tw_tog_print_config(tw_text *text, const tw_chip *chip) {
     int64_t channels = 1, request = chip->dram.burst;
     while ((double)(channels * request) < sustained)
         *(channels < TW_TOG_MAX_CHANNELS ? &channels : &request) *= 2;
+    /* The L2 has a slice for each channel, so a fast shared memory needs more of them. */
+    while (chip->shared.size && channels < TW_TOG_MAX_CHANNELS &&
+           (double)(channels * request) < tw_bytes_per_cycle(chip, TW_SHARED))
+        channels *= 2;
     double dram_share = sustained / (double)(channels * request), mhz = chip->clock / 1e6;
     double ports = fmin(chip->dma.bandwidth / chip->clock / (double)request, (double)channels);
     int64_t edge = chip->matrix.cols;

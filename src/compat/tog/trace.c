@@ -1,9 +1,10 @@
 #include "compat/tog/trace.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "compat/tog/box.h"
 
-enum { NONE = 0, MOST_AXES = 16, MOST_PIECES = 16 };
+#include <math.h>
+
+enum { NONE = 0, MOST_PIECES = 16 };
 enum { MARK_MATRIX = TW_UNIT_MATRIX, MARK_VECTOR = TW_UNIT_VECTOR, MARK_COPY, MARKS_OF_STREAM };
 enum { MARKS = TW_STREAM_COUNT * MARKS_OF_STREAM };
 
@@ -28,14 +29,14 @@ typedef struct {
     tw_cursor cursor;
     frontier after;
     frontier copied_after; /* what its latest copy already follows */
-    int last_copy, last_compute;
+    int last_copy, last_compute, last_results;
     tw_unit last_unit;
-    int64_t latency; /* of the last compute, unless it has been added to its cycles */
+    int64_t latency; /* of the last compute, until a node stands for it */
     tw_ints loads;   /* since the last fence */
 } stream;
 
 typedef struct {
-    int last, width; /* the last node of its latest operation, and how many nodes each has */
+    int width; /* the nodes of one operation */
     int64_t added_latency;
     tw_ticks owed; /* the part of a cycle that its nodes have not yet been given */
 } unit;
@@ -76,51 +77,48 @@ static int add_node(tracer *t, tw_tog_node node, const int *inputs, int count) {
     return t->graph->nodes.count - 1;
 }
 
-/* Where results are needed, the last compute lasts until they are out, and the next overlaps it. */
-static void drain(tracer *t, stream *s) {
-    unit *u = &t->units[s->last_unit];
-    for (int i = 0; s->latency && i < u->width; i++)
-        t->graph->nodes.items[s->last_compute - i].compute.cycles += s->latency;
-    u->added_latency += u->last == s->last_compute ? s->latency : 0;
-    s->latency = 0;
-}
-
-static frontier with_last_compute(const stream *s) {
+static frontier with_node(const stream *s, int compute) {
     frontier after = s->after;
-    if (s->last_compute != NONE)
-        *mark(&after, s, (int)s->last_unit) = s->last_compute;
+    int *latest = mark(&after, s, (int)s->last_unit);
+    *latest = (int)tw_max(*latest, compute);
     return after;
 }
 
-/* Arrays take computes in rotation, so a product that they share is one node for each. */
-static void add_compute(tracer *t, stream *s, tw_unit kind, tw_ticks busy, tw_ticks latency) {
-    if (kind != s->last_unit) {
-        drain(t, s);
-        s->after = with_last_compute(s);
-    }
+/* Arrays take computes in rotation, so what they share is one node for each. A node overlaps the
+ * latency that was added before it, and passes on what is too much for it. */
+static int occupy(tracer *t, tw_unit kind, int64_t cycles, const int *inputs, int count) {
     unit *u = &t->units[kind];
     tw_tog_node node = {.kind = TW_TOG_COMPUTE,
-                        .compute = {tw_max(1, (u->owed + busy) / TW_TICKS_PER_CYCLE),
-                                    u->added_latency,
+                        .compute = {cycles, tw_min(cycles, u->added_latency),
                                     kind == TW_UNIT_MATRIX ? TW_TOG_MATMUL : TW_TOG_VECTOR}};
-    u->owed += busy - node.compute.cycles * TW_TICKS_PER_CYCLE;
-    if (u->last != NONE) {
-        const tw_tog_node *previous = &t->graph->nodes.items[u->last];
-        node.compute.overlap += tw_max(0, previous->compute.overlap - previous->compute.cycles);
-    }
+    u->added_latency -= node.compute.overlap;
     for (int i = 0; i < u->width; i++)
-        s->last_compute = u->last = add_node(t, node, s->after.marks, MARKS);
-    u->added_latency = 0;
+        add_node(t, node, inputs, count);
+    return t->graph->nodes.count - 1;
+}
+
+/* Where results are needed, the latency follows as a compute of its own. Operands are free sooner.
+ */
+static frontier with_results(tracer *t, stream *s) {
+    if (s->latency) {
+        tw_ints inputs = t->graph->nodes.items[s->last_compute].inputs;
+        s->last_results = occupy(t, s->last_unit, s->latency, inputs.items, inputs.count);
+        t->units[s->last_unit].added_latency += s->latency;
+        s->latency = 0;
+    }
+    return with_node(s, s->last_results);
+}
+
+static void add_compute(tracer *t, stream *s, tw_unit kind, tw_ticks busy, tw_ticks latency) {
+    if (kind != s->last_unit)
+        s->after = with_results(t, s);
+    unit *u = &t->units[kind];
+    int64_t cycles = tw_max(1, (u->owed + busy) / TW_TICKS_PER_CYCLE);
+    u->owed += busy - cycles * TW_TICKS_PER_CYCLE;
+    s->last_compute = s->last_results = occupy(t, kind, cycles, s->after.marks, MARKS);
     s->last_unit = kind;
     s->latency = tw_cycles_of(latency);
 }
-
-typedef struct {
-    tw_tog_kind kind;
-    int buffer, rank;
-    int64_t offset, element_size;
-    tw_access_axis axes[MOST_AXES];
-} box;
 
 static tw_tog_terms unit_term(tracer *t, bool moves_with_core, int64_t stride) {
     tw_tog_term terms[] = {{TW_TOG_CORE_LOOP, 0, 0, 1}, {TW_TOG_UNIT_LOOP, 0, stride, 1}};
@@ -129,7 +127,7 @@ static tw_tog_terms unit_term(tracer *t, bool moves_with_core, int64_t stride) {
 }
 
 /* A stream's copies form a chain. That lets the one DMA engine alternate between streams. */
-static void add_transfer(tracer *t, stream *s, const box *b) {
+static void add_transfer(tracer *t, stream *s, const tw_tog_box *b) {
     bool loads = b->kind == TW_TOG_LOAD;
     tw_tog_node node = {.kind = b->kind,
                         .access = {.tensor = b->buffer,
@@ -155,7 +153,7 @@ static void add_transfer(tracer *t, stream *s, const box *b) {
 }
 
 /* Stores are cut to the size of the loads, so that taking turns shares the memory evenly. */
-static int64_t pieces_of(const tracer *t, const box *b) {
+static int64_t pieces_of(const tracer *t, const tw_tog_box *b) {
     double bytes = (double)b->element_size;
     for (int i = 0; i < b->rank; i++)
         bytes *= (double)b->axes[i].extent;
@@ -165,7 +163,7 @@ static int64_t pieces_of(const tracer *t, const box *b) {
                   llround(fmin(MOST_PIECES, bytes * (double)t->loads / (double)t->loaded_bytes)));
 }
 
-static void add_box(tracer *t, stream *s, box b) {
+static void add_box(tracer *t, stream *s, tw_tog_box b) {
     tw_access_axis outermost = b.rank ? b.axes[0] : (tw_access_axis){1, 0};
     bool peels = b.rank > TW_TOG_RANK;
     int64_t each = peels ? 1 : tw_ceil_div(outermost.extent, pieces_of(t, &b));
@@ -183,57 +181,11 @@ static void add_box(tracer *t, stream *s, box b) {
     }
 }
 
-static int widest_first(const void *left, const void *right) {
-    const tw_access_axis *a = left, *b = right;
-    return (a->stride < b->stride) - (a->stride > b->stride);
-}
-
-static void join_axes(box *b) {
-    qsort(b->axes, (size_t)b->rank, sizeof *b->axes, widest_first);
-    int kept = 0;
-    for (int i = 0; i < b->rank; i++) {
-        tw_access_axis axis = b->axes[i];
-        if (kept && b->axes[kept - 1].stride == axis.extent * axis.stride)
-            axis.extent *= b->axes[--kept].extent;
-        b->axes[kept++] = axis;
-    }
-    b->rank = kept;
-}
-
-static void count_in_bytes(box *b, tw_dtype packed) {
-    b->element_size = 1;
-    b->offset = tw_dtype_bytes(packed, b->offset);
-    for (tw_access_axis *axis = b->axes; axis < b->axes + b->rank; axis++) {
-        int64_t *length = axis->stride == 1 ? &axis->extent : &axis->stride;
-        *length = tw_dtype_bytes(packed, *length);
-    }
-}
-
-/* A tile program does not know its indices, so gathered rows are spread over their whole range. */
 static void add_region(tracer *t, stream *s, const tw_copy_op *copy, const tw_region *region,
                        tw_tog_kind kind) {
-    const tw_buffer *buffer = &t->script->program->buffers.items[region->buffer];
-    if (buffer->memory == TW_SCRATCHPAD)
-        return;
-    const int64_t *values = s->cursor.values;
-    bool is_indexed = copy->indices && region == (copy->indexed.scatters ? &copy->to : &copy->from);
-    box b = {kind, region->buffer, .offset = tw_expr_value(region->offset, values),
-             .element_size = tw_dtypes[buffer->dtype].size};
-    for (int i = 0; i < region->rank; i++) {
-        tw_access_axis axis = {tw_expr_value(region->spans[i].extent, values),
-                               region->spans[i].stride};
-        if (axis.extent < 1)
-            return;
-        if (is_indexed && i == copy->indexed.axis)
-            axis.stride += copy->indexed.stride * tw_max(1, copy->indexed.limit / axis.extent);
-        b.offset += tw_min(0, (axis.extent - 1) * axis.stride);
-        if (axis.extent > 1 && axis.stride)
-            b.axes[b.rank++] = (tw_access_axis){axis.extent, llabs(axis.stride)};
-    }
-    join_axes(&b);
-    if (!b.element_size)
-        count_in_bytes(&b, buffer->dtype);
-    add_box(t, s, b);
+    tw_tog_box b = {.kind = kind};
+    if (tw_tog_box_of(t->script->program, copy, region, s->cursor.values, &b))
+        add_box(t, s, b);
 }
 
 static const tw_charge *charge_of(const tracer *t, const stream *s, const tw_statement *statement) {
@@ -253,8 +205,7 @@ static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
                     charge->latency);
         return;
     }
-    drain(t, s);
-    s->after = with_last_compute(s);
+    s->after = with_results(t, s);
     if (copy->indices)
         add_region(t, s, copy, copy->indices, TW_TOG_LOAD);
     add_region(t, s, copy, &copy->from, TW_TOG_LOAD);
@@ -315,9 +266,8 @@ static bool synchronise(tracer *t, stream *s, const tw_statement *statement) {
         g->taken += passes;
         return passes;
     }
-    if (is_counter || (number - t->script->counters) % 2)
-        drain(t, s);
-    raise_gate(t, g, amount, with_last_compute(s));
+    bool hands_on_results = is_counter || (number - t->script->counters) % 2;
+    raise_gate(t, g, amount, hands_on_results ? with_results(t, s) : with_node(s, s->last_compute));
     return true;
 }
 
@@ -387,11 +337,7 @@ tw_status tw_tog_trace(tw_arena *arena, const tw_script *script, int core, int64
         return tw_fail(err, TW_UNSUPPORTED, "as a TOG, one core's share has more than %d nodes",
                        TW_TOG_MOST_TRACED);
     for (int number = 0; number < TW_STREAM_COUNT; number++)
-        drain(&t, &t.streams[number]);
-    for (tw_tog_node *node = graph->nodes.items; node < graph->nodes.items + graph->nodes.count;
-         node++)
-        if (node->kind == TW_TOG_COMPUTE)
-            node->compute.overlap = tw_min(node->compute.overlap, node->compute.cycles);
+        with_results(&t, &t.streams[number]);
     tw_arena_destroy(t.scratch);
     return TW_OK;
 }

@@ -13,6 +13,10 @@ static double port_bytes_per_cycle(const tw_tog_machine *m, const tw_tog_core *c
                            : m->chip->dma.bandwidth / m->chip->clock;
 }
 
+static double reply_bytes_per_tick(const tw_tog_machine *m) {
+    return m->chip->dma.bandwidth * m->config->reply_lead / m->chip->clock / TW_TICKS_PER_CYCLE;
+}
+
 static tw_tog_backlog empty_backlog(const tw_tog_machine *m) {
     return (tw_tog_backlog){TW_NEW(m->arena, double, m->hashed_channels * m->chip->dram.partitions),
                             TW_NEW(m->arena, double, m->config->reply_ports), 0};
@@ -23,8 +27,6 @@ void tw_tog_start_memory(tw_tog_machine *m) {
     m->plans = tw_arena_create(m->arena);
     m->hot_backlog = empty_backlog(m);
     for (tw_tog_core *core = m->cores; core < m->cores + m->chip->cores; core++) {
-        core->port_resource =
-            tw_network_add_resource(&m->engine.network, port_bytes_per_cycle(m, core));
         core->lanes = TW_NEW(m->arena, tw_tog_lane, m->chip->dram.partitions);
         core->backlog = empty_backlog(m);
     }
@@ -47,15 +49,29 @@ static tw_transfer_plan plan(tw_tog_machine *m, const tw_tog_core *core, const t
     return found;
 }
 
+/* Replies queue at the core's ports without holding up the channels that they come from. */
+static void count_replies(tw_tog_machine *m, tw_tog_core *core) {
+    tw_network_advance(&m->engine.network, m->engine.now);
+    double change = -reply_bytes_per_tick(m) * (double)(m->engine.now - core->replies_counted_at);
+    for (tw_tog_lane *lane = core->lanes; lane < core->lanes + m->chip->dram.partitions; lane++) {
+        double remaining = lane->flow.remaining > 0 ? lane->flow.remaining : 0;
+        change += (lane->unseen - remaining) * lane->bytes_for_each;
+        lane->unseen = remaining;
+    }
+    core->queued_replies = change > -core->queued_replies ? core->queued_replies + change : 0;
+    core->replies_counted_at = m->engine.now;
+}
+
 static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_lane *lane) {
     tw_tog_transfer *t = tw_front(&lane->transfers);
     tw_transfer_plan found = plan(m, core, t);
     lane->loads.count = 0;
     for (int i = 0; i < found.flow.load_count; i++)
         TW_PUSH(m->arena, lane->loads, found.flow.loads[i]);
-    double bytes = (double)tw_max(1, t->requests * m->chip->dram.burst);
-    TW_PUSH(m->arena, lane->loads, (tw_load){core->port_resource, bytes / found.flow.remaining});
     lane->flow = found.flow;
+    lane->flow.most_rate = found.flow.remaining / (double)tw_max(1, t->sent_at - m->engine.now);
+    lane->unseen = found.flow.remaining;
+    lane->bytes_for_each = (double)(t->requests * m->chip->dram.burst) / found.flow.remaining;
     lane->flow.loads = lane->loads.items;
     lane->flow.load_count = lane->loads.count;
     lane->flow.agent = TW_TOG_FIRST_CORE + core->number;
@@ -81,7 +97,11 @@ static void add_landing(tw_queue *landing, tw_tog_transfer *t) {
 void tw_tog_end_flow(tw_tog_machine *m, tw_tog_core *core, tw_flow *flow) {
     tw_tog_lane *lane = (tw_tog_lane *)flow;
     tw_tog_transfer *t = tw_dequeue(&lane->transfers);
-    t->lands = tw_cycles_of(tw_max(m->engine.now, t->not_before)) + tw_max(1, t->latency);
+    flow->remaining = 0;
+    count_replies(m, core);
+    tw_ticks replied =
+        m->engine.now + tw_whole_ticks(core->queued_replies / reply_bytes_per_tick(m));
+    t->lands = tw_cycles_of(tw_max(replied, t->not_before)) + tw_max(1, t->latency);
     add_landing(&core->landing, t);
     tw_tog_wake(m, TW_TOG_FIRST_CORE + core->number, t->lands);
     if (lane->transfers.head)
@@ -99,7 +119,7 @@ static double join_backlog(const tw_tog_machine *m, tw_tog_backlog *backlog, boo
     double request = (double)chip->dram.burst * chip->clock * TW_TICKS_PER_CYCLE;
     double on_channel = request * (double)chip->dram.channels / chip->dram.bandwidth *
                         (double)t->cost / (double)(t->requests * chip->dram.burst);
-    double on_port = with_ports ? request * (double)ports / chip->dma.bandwidth : 0;
+    double on_port = with_ports ? (double)(chip->dram.burst * ports) / reply_bytes_per_tick(m) : 0;
     for (int i = 0; i < m->hashed_channels; i++) {
         int channel = t->partition * m->hashed_channels + i;
         double count = (double)footprint->by_channel[i];
@@ -169,6 +189,9 @@ int64_t tw_tog_send(tw_tog_machine *m, tw_tog_core *core, tw_tog_transfer *t) {
     int64_t cycles = generation_cycles(m, core, t);
     t->not_before = tw_max((m->cycle + cycles) * TW_TICKS_PER_CYCLE,
                            footprint ? tw_whole_ticks(uneven_end(m, core, t, footprint)) : 0);
+    double sending = (double)(t->requests * m->chip->dram.burst) / port_bytes_per_cycle(m, core);
+    t->sent_at = core->sent_at =
+        tw_min(tw_max(core->sent_at, m->engine.now) + tw_ticks_of(sending), TW_LONGEST);
     core->dma_cycles += cycles;
     if (m->records)
         tw_tog_record(m, core, -1,
@@ -179,6 +202,7 @@ int64_t tw_tog_send(tw_tog_machine *m, tw_tog_core *core, tw_tog_transfer *t) {
     tw_enqueue(&lane->transfers, &t->link);
     if (is_idle) {
         tw_tog_change_users(m, TW_TOG_BUSY_DRAM, 1);
+        count_replies(m, core);
         start_flow(m, core, lane);
     }
     return cycles;

@@ -124,6 +124,7 @@ typedef struct {
     int64_t requests, cost;
     tw_tog_traffic traffic;
     int partition;       /* of DRAM */
+    tw_ticks sent_at;    /* when its last request leaves the core */
     tw_ticks not_before; /* when its busiest channel or port is through with it */
     int64_t latency, lands;
 } tw_tog_transfer;
@@ -131,6 +132,8 @@ typedef struct {
 /* A core's requests to one memory partition, which are served in order. */
 typedef struct {
     tw_flow flow;
+    double unseen;         /* the part of the flow that the core's replies have not yet counted */
+    double bytes_for_each; /* of replies, for each byte of the flow */
     TW_LIST(tw_load) loads;
     tw_queue transfers;
 } tw_tog_lane;
@@ -164,7 +167,10 @@ typedef struct {
     tw_queue loads, stores, landing;
     tw_tog_transfer *generating;
     int64_t generated_at, dma_cycles;
-    int dma_track, port_resource;
+    int dma_track;
+    tw_ticks sent_at;
+    double queued_replies; /* bytes that wait at its ports */
+    tw_ticks replies_counted_at;
     tw_tog_lane *lanes;
     tw_tog_backlog backlog;
     tw_table leaves_at; /* on a sparse core, by request and direction */

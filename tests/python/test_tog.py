@@ -1,0 +1,302 @@
+"""Simulating Tile Operation Graphs."""
+
+import csv
+import json
+import random
+from collections import OrderedDict
+
+import numpy as np
+import pytest
+import tog_oracle
+from tog_graphs import (
+    ACCUMULATION,
+    CONFIG,
+    INNER,
+    MATMUL,
+    OUTER,
+    PLAIN,
+    VECTOR,
+    Node,
+    addresses,
+    compute,
+    gemm,
+    load,
+    loop,
+    model,
+    once,
+    save,
+    store,
+    tile,
+    wait,
+)
+from tog_random import random_case
+
+ROW, BLOCK = tile([8], [1]), tile([64, 128], [128, 1])
+INSTRUCTIONS = ("movin", "movout", "comp_gemm", "comp_vector", "bar")
+CACHE = {"l2d_type": "datacache", "l2d_config": "S:4:128:8,32,L:T:m:W:L,A:192:4,32:0,32"}
+
+
+@pytest.fixture
+def sim(tilewright, tmp_path):
+    def run(top, attributes=None, *flags, **config):
+        return tilewright.json("sim", *save(tmp_path, model(top), attributes, **config), *flags)
+
+    return run
+
+
+@pytest.mark.parametrize("prefix, flags", [("scaled_", []), ("", ["--byte-offsets"])])
+def test_recorded_results_of_togsim(tilewright, shared, prefix, flags):
+    cases = shared / "reference/tog"
+    for row in csv.DictReader((cases / "expected.csv").read_text().splitlines()):
+        stem = cases / row["name"]
+        files = [f"{stem}.onnx", "--attributes", f"{stem}.attr.json"]
+        got = tilewright.json("sim", *files, "--chip", f"{stem}.config.json", *flags)
+        assert got["instructions"] == {key: int(row[key]) for key in INSTRUCTIONS}
+        for key in "dram_read_bytes", "dram_write_bytes":
+            assert got[key] == int(row[prefix + key])
+        assert got["numa_requests"] == {k: int(row[f"numa_{k}"]) for k in ("local", "remote")}
+        assert got["cycles"] == pytest.approx(int(row[f"{prefix}total_cycles"]), rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_against_moving_every_request(tilewright, tmp_path, seed):
+    top, attributes, config = random_case(seed, 32)
+    want = tog_oracle.simulate(top, attributes, config, 32)
+    args = save(tmp_path, model(top, edge=32), attributes, **config)
+    got = tilewright.json("sim", *args)
+    assert got["instructions"] == {key: want[key] for key in INSTRUCTIONS}
+    assert got["dram_read_bytes"] == 32 * want["reads"]
+    assert got["dram_write_bytes"] == 32 * want["writes"]
+    assert got["cycles"] == pytest.approx(want["cycles"], rel=0.03)
+    assert got["cycles"] == sum(got["cycles_by_cause"].values())
+    assert tilewright.json("sim", *args, "--exact") == got
+
+
+@pytest.mark.parametrize(
+    "top, cycles",
+    [
+        (once(compute(VECTOR, 1000)), 1003),
+        (once(load("A", ROW, {})), 127),
+        (once(compute(VECTOR, 100), compute(VECTOR, 100, 30)), 173),
+        (once(compute(VECTOR, 100), compute(VECTOR, 100, 900)), 104),
+        (loop("i", 0, OUTER, compute(VECTOR, 1000)), 1),
+        (compute(VECTOR, 1000), 1),
+    ],
+)
+def test_cycles_of_small_kernels(sim, top, cycles):
+    assert sim(top)["cycles"] == cycles
+
+
+def test_requests_that_crowd_one_channel(sim):
+    top = once(load("A", tile([300], [1 << 16]), {}), load("B", BLOCK, {}))
+    want = tog_oracle.simulate(top, addresses("ABC"), CONFIG, 128)["cycles"]
+    assert want > 450
+    assert sim(top)["cycles"] == pytest.approx(want, rel=0.01)
+
+
+def test_bytes_are_the_distinct_requests_of_any_tile(sim):
+    rng, loads, requests = random.Random(1), [], 0
+    for number in range(200):
+        rank, size, offset = rng.randint(1, 4), rng.choice([1, 2, 4, 8]), rng.randint(0, 99)
+        sizes = [rng.randint(1, 9) for _ in range(rank)]
+        strides = [rng.choice([0, 1, 1, 2, 5, 9, 40, 300, -1, -33]) for _ in range(rank)]
+        places = offset + np.tensordot(strides, np.indices(sizes), 1)
+        requests += len(np.unique(places * size // 32))
+        box = tile(sizes, strides)
+        loads.append(load("A", box, {"c1": offset}, {"i": number}, element_size=size))
+    assert sim(loop("i", 2, OUTER, *loads, start=1))["dram_read_bytes"] == 32 * requests
+
+
+def test_a_long_loop_is_not_expanded(sim):
+    trips = 1 << 17
+    body = loop("k", trips, ACCUMULATION, loop("x", 1 << 8, INNER), compute(VECTOR, 10))
+    assert sim(once(body))["instructions"]["comp_vector"] == trips
+
+
+def test_a_repeated_key_drops_a_load_with_a_warning(tilewright, tmp_path):
+    args = save(tmp_path, model(once(loop("j", 4, PLAIN, load("A", ROW, {"j": 64})))))
+    done = tilewright.attempt("sim", *args, "--json")
+    assert json.loads(done.stdout)["instructions"]["movin"] == 1
+    assert "'load_node3' is dropped" in done.stderr
+
+
+def test_the_oldest_dialect_with_symbolic_ends(sim):
+    box, moves = tile([16, 16], [64, 1]), {"m": 64, "n": 1}
+    old = {"tile_stride": None, "loop_stride_list": None, "stride_list": [64, 1]}
+
+    def nest(end, **fields):
+        inner = loop("n", 64, OUTER, load("A", box, moves, **fields), stride=16)
+        return loop("m", end, OUTER, inner, stride=16)
+
+    assert sim(nest(-1, **old), addresses("A") | {"symbol_info": {"-1": 48}}) == sim(nest(48))
+
+
+def test_the_newest_dialect(tilewright, tmp_path, sim):
+    want = sim(once(load("A", BLOCK, {})))
+    graph = save(tmp_path, model(once(load("A", BLOCK, {}, element_size=32))))[0]
+    (tmp_path / "a.yml").write_text("address_info:\n  A: 68719476736\nzero_skip: {}\n")
+    (tmp_path / "c.yml").write_text("".join(f"{key}: {value}\n" for key, value in CONFIG.items()))
+    args = ["sim", graph, "--attributes", tmp_path / "a.yml", "--chip", tmp_path / "c.yml"]
+    got = tilewright.json(*args, "--element-bits")
+    assert (got["cycles"], got["dram_read_bytes"]) == (want["cycles"], 32768)
+    assert "--element-bits" in tilewright.attempt(*args).stderr
+
+
+def test_indirect_transfers_read_their_files_in_the_order_of_expansion(tmp_path, sim):
+    (tmp_path / "indirect_access").mkdir()
+    files = [np.random.default_rng(n).integers(0, 40 * (n + 1), 8, np.uint64) for n in range(4)]
+    for number, indices in enumerate(files):
+        indices.tofile(tmp_path / f"indirect_access/indirect_index{number}.raw")
+    body = [make("A", ROW, {}, indirect_mode=1) for make in (load, store)]
+    got = sim(loop("i", 2, OUTER, *body))
+    requests = [len(np.unique((indices + np.arange(8, dtype=np.uint64)) // 8)) for indices in files]
+    assert got["dram_read_bytes"] == 32 * sum(requests[::2])
+    assert got["dram_write_bytes"] == 32 * sum(requests[1::2])
+
+
+@pytest.mark.parametrize("tag", [{"0": 1}, {"i": 1}])
+def test_zero_tiles_skip_their_loads_and_products(tmp_path, sim, tag):
+    (tmp_path / "dma_access").mkdir()
+    np.array([5, 0, 6], np.int64).tofile(tmp_path / "dma_access/sparse_tile.raw")
+    step = [
+        load("A", BLOCK, {"k": 8192}, tag, is_async=1),
+        wait("A", {"k": -1} | tag, after=(1,)),
+        compute(MATMUL, 1000, after=(1,)),
+        compute(VECTOR, 5, after=(2,)),
+    ]
+    pinned_backwards = addresses("A") | {"subgraph_map": {"0": 1, "1": 0}}
+    top = loop("i", 2, OUTER, loop("k", 4, ACCUMULATION, *step))
+    got = sim(top, pinned_backwards, num_cores=2)
+    assert got["instructions"] == dict(zip(INSTRUCTIONS, (8, 0, 5, 8, 8), strict=True))
+    assert got["skipped_instructions"] == {"movin": 3, "comp": 3}
+    assert got["dram_read_bytes"] == 5 * 32768
+    arrays = [row for row in got["units"] if row["unit"].startswith("array")]
+    assert sum(row["active_cycles"] for row in arrays if row["core"] == 1) == 3000
+
+
+@pytest.mark.parametrize("eviction", "LF")
+def test_the_cache_against_a_list_of_lines(sim, eviction):
+    rng, lines, missed, loads = random.Random(2), OrderedDict(), 0, []
+    for number in range(300):
+        first, count = rng.randrange(900), rng.randint(1, 40)
+        box = tile([32 * count], [1])
+        loads.append(load("A", box, {"c32": first}, {"i": number}, after=(1,) * bool(number)))
+        for line in range(first, first + count):
+            missed += line not in lines
+            lines[line] = None
+            if eviction == "L":
+                lines.move_to_end(line)
+            if len(lines) > 16 * 4 * 8:
+                lines.popitem(last=False)
+    top = loop("i", 2, OUTER, *loads, start=1)
+    plan = addresses("A") | {"sram_alloc": {"A": [1 << 36, 2 << 36]}}
+    cache = CACHE | {"l2d_config": CACHE["l2d_config"].replace(",L:", f",{eviction}:")}
+    got, uncached = sim(top, plan, **cache), sim(top, plan)
+    assert got["dram_read_bytes"] == got["l2"]["missed_bytes"] == 128 * missed
+    assert got["l2"]["hit_bytes"] == uncached["dram_read_bytes"] - 128 * missed
+    assert got["cycles"] < uncached["cycles"] == sim(top, addresses("A"), **cache)["cycles"]
+
+
+@pytest.mark.parametrize(
+    "policy, read, written", [("T", 0, 32768), ("B", 0, 0), ("E", 32768, 32768)]
+)
+def test_write_policies(sim, policy, read, written):
+    top = once(store("A", BLOCK, {}), load("A", BLOCK, {}, after=(1,)))
+    plan = addresses("A") | {"sram_alloc": {"A": [1 << 36, 1 << 36]}}
+    cache = CACHE | {"l2d_config": CACHE["l2d_config"].replace(":T:", f":{policy}:")}
+    got = sim(top, plan, **cache)
+    assert (got["dram_read_bytes"], got["dram_write_bytes"]) == (read, written)
+
+
+def test_ramulator_and_booksim_run_on_our_models_and_say_so(sim):
+    top, others = gemm(256, 256, 256, 128, 128, True), {"icnt_type": "booksim2"}
+    got = sim(top, dram_type="ramulator2", ramulator_config_path="x/DDR4.yaml", **others)
+    assert all(word in " ".join(got["notes"]) for word in ("Ramulator", "ddr4", "BookSim"))
+    assert got["cycles"] > sim(top)["cycles"]
+
+
+def test_a_request_file(tilewright, tmp_path):
+    two = {"num_cores": 2, "num_partition": 2, "partition": {"core_0": 0, "core_1": 1}}
+    save(tmp_path, model(once(compute(VECTOR, 1000))), **two)
+    launch = "LAUNCH_KERNEL,0,0,{},kernel.onnx,attribute/0,{}\n".format
+    text = (
+        "# a comment\n" + launch(0, 0) + launch(1, 500) + "DEVICE_SYNC,0,0,0,,,0\n" + launch(0, 0)
+    )
+    (tmp_path / "a.trace").write_text(text)
+    args = ["sim", tmp_path / "a.trace", "--chip", tmp_path / "config.json"]
+    spans = [(row["start"], row["finish"]) for row in tilewright.json(*args)["launches"]]
+    assert spans == [(0, 1003), (500, 1503), (1503, 2506)]
+    (tmp_path / "a.trace").write_text(text + launch(2, 0))
+    assert "a.trace:6:" in tilewright.refuses(*args)
+
+
+def test_inspect_prints_the_loop_nest(tilewright, tmp_path):
+    top = loop("m", 8, OUTER, load("A", BLOCK, {"m": 3}), compute(MATMUL, 9, 2, after=(1,)))
+    assert tilewright.json("inspect", save(tmp_path, model(top))[0])["text"] == (
+        "for m in 0 .. 8 step 1 (outer_loop) {  # loop_index_node1\n"
+        "  load A[m * 3; 64:128, 128:1] of 4 B, key (0)  # load_node2\n"
+        "  matmul 9 cycles, 2 overlapping  # compute_node3 after load_node2\n"
+        "}\n"
+    )
+
+
+ASYNC, AWAIT = load("A", ROW, {}, is_async=1), wait("A", {"0": 1})
+FAULTS = {
+    "node 'warp_node2': there is no node type": once(Node("warp_node", {})),
+    "node 'loop_index_node1': torchsim_stride is 0": loop("i", 4, OUTER, stride=0),
+    "node 'loop_index_node1': its end is the symbol -2": loop("i", -2, OUTER),
+    "node 'loop_index_node1': the first loop must": loop("i", 2, INNER),
+    "node 'loop_index_node1': its loops make more": loop("i", 1 << 50, OUTER, compute(0, 1)),
+    "node 'loop_index_node2': one subgraph unrolls": once(loop("j", 1 << 50, INNER)),
+    "node 'compute_node2': it stands beside": once(compute(0, 1), loop("j", 2, OUTER)),
+    "node 'compute_node2': torchsim_cycle is missing": once(compute(0, None)),
+    "node 'memory_wait_node2': nothing satisfies": once(AWAIT),
+    "node 'memory_wait_node3': nothing satisfies": once(load("A", ROW, {}), AWAIT),
+    "node 'memory_wait_node2': nothing satisfies this wait: the load": once(
+        AWAIT, ASYNC._replace(after=(1,))
+    ),
+    "node 'load_node2': its address overflows": loop("i", 9, OUTER, load("A", ROW, {"i": 1 << 60})),
+    "node 'load_node2': it reaches the negative": once(load("A", ROW, {"c1": -(1 << 40)})),
+    "node 'load_node2': 'j' is not the variable": once(load("A", ROW, {"j": 1})),
+    "node 'load_node2': its tile has more than": once(load("A", tile([1 << 30], [99]), {})),
+    "indirect_index0.raw": once(load("A", ROW, {}, indirect_mode=1)),
+    "node 'stonne_node2': a stonne_node needs": once(Node("stonne_node", {})),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_bad_graph_names_its_node(tilewright, tmp_path, message):
+    refusal = tilewright.refuses("sim", *save(tmp_path, model(FAULTS[message])))
+    assert message in refusal and "kernel.onnx: node '" in refusal
+
+
+def test_broken_nesting_and_edges(tilewright, tmp_path):
+    unclosed, dangling = model(once(ASYNC)), model(once(ASYNC))
+    del unclosed.graph.node[-1]
+    dangling.graph.node[1].input.append("nowhere")
+    assert "'loop_index_node1': no loop_end" in tilewright.refuses("sim", *save(tmp_path, unclosed))
+    assert "'load_node2': its input" in tilewright.refuses("sim", *save(tmp_path, dangling))
+
+
+def test_an_unknown_tensor_is_a_warning_that_names_its_node(tilewright, tmp_path):
+    done = tilewright.attempt("sim", *save(tmp_path, model(once(load("Z", ROW, {})))))
+    assert done.returncode == 0 and "node 'load_node2': the tensor 'Z'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "attributes, config, message",
+    [
+        ({"address_info": {"A": (1 << 64) - 1}}, {}, "'load_node2': its address overflows"),
+        ({"adress_info": {}}, {}, "address_info"),
+        ({"address_numa_stride": {"A": [0]}}, {}, "'load_node2': address_numa_stride"),
+        ({"subgraph_map": {"0": 1}}, {}, "pins subgraph 0 to core 1"),
+        (None, {"dram_channels": 24}, "dram_channels must"),
+        (None, {"dram_type": "ramulator"}, "ramulator2"),
+        (None, {"dram_req_size_byte": 48}, "power of two"),
+        (None, {"core_type": ["stonne"]}, "no dense core"),
+        (None, CACHE | {"l2d_config": "S:0"}, "l2d_config must be like"),
+    ],
+)
+def test_bad_attributes_and_configurations(tilewright, tmp_path, attributes, config, message):
+    args = save(tmp_path, model(once(load("A", ROW, {"i": 1}))), attributes, **config)
+    assert message in tilewright.refuses("sim", *args)

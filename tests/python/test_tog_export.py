@@ -1,0 +1,48 @@
+"""Tile programs as TOGs."""
+
+import onnx
+import pytest
+
+
+@pytest.mark.parametrize(
+    "name, chip, flags",
+    [
+        ("gemm:700x1100x900", "tpu-v3-core", []),
+        ("gemm:2048x512x2816", "tpu-v3-core", []),
+        ("gemm:1001x999x1003", "tpu-v3", []),
+        ("gemm:512x512x512", "tpu-v3", ["--dtype", "bfp4"]),
+        ("gemm:200x300x100", "edge-npu", []),
+        ("resnet18", "tpu-v3", []),
+    ],
+)
+def test_written_graphs_take_the_time_of_their_program(tilewright, tmp_path, name, chip, flags):
+    want = tilewright.json("sim", name, "--chip", chip, *flags)
+    tilewright("compile", name, "--chip", chip, *flags, "--emit", "tog", "--out", tmp_path)
+    for machine in chip, tmp_path / "config.json":
+        done = tilewright.attempt("sim", tmp_path / "requests.trace", "--chip", machine)
+        assert done.stderr == ""
+        got = tilewright.json("sim", tmp_path / "requests.trace", "--chip", machine)
+        assert got["cycles"] == pytest.approx(want["cycles"], rel=0.1)
+        # A TOG counts whole requests, which the short rows of a packed type do not fill.
+        assert flags or got["dram_read_bytes"] == pytest.approx(want["dram_read_bytes"], rel=0.1)
+
+
+def test_like_cores_are_subgraphs_of_one_well_formed_kernel(tilewright, tmp_path):
+    flags = ["--chip", "tpu-v3", "--emit", "tog", "--out", tmp_path]
+    assert tilewright.json("compile", "gemm:1024x1024x1024", *flags)["kernels"] == 1
+    written = onnx.load(tmp_path / "kernel_0.onnx")
+    assert {entry.key for entry in written.metadata_props} == {"systolic_size", "stonneGraph"}
+    outputs, keys = set(), set()
+    for node in written.graph.node:
+        fields = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        assert [*node.output] == [fields["torchsim_name"].decode() + "_output"]
+        assert outputs >= {*node.input} and len({*node.input}) == len(node.input)
+        key = fields.get("torchsim_base_addr"), *fields.get("torchsim_tag_stride_list", [])
+        assert (key in keys) == (node.op_type == "memory_wait_node")
+        keys |= {key} if node.op_type == "load_node" else set()
+        outputs |= {*node.output}
+    files = [tmp_path / "kernel_0.onnx", "--attributes", tmp_path / "kernel_0.attr.json"]
+    got = tilewright.json("sim", *files, "--chip", "tpu-v3")
+    want = tilewright.json("sim", "gemm:1024x1024x1024", "--chip", "tpu-v3")
+    assert got["layers"][0]["cores"] == 2
+    assert all(got[key] == want[key] for key in ("dram_read_bytes", "dram_write_bytes"))
