@@ -27,7 +27,7 @@ ROUTINE := examples $(filter-out tests/models tests/metalium tests/install,$(wil
 sources = $(shell find $(wildcard include src tests examples bench) -name '*.[ch]')
 
 .PHONY: all demo installable install deb wheel
-.PHONY: test test-sanitized test-threads test-install test-models
+.PHONY: test test-sanitized test-threads test-install test-models test-metalium
 .PHONY: bench validate lint format cross set-up-ci clean
 .NOTPARALLEL:
 
@@ -82,6 +82,18 @@ test-threads:
 test-install: deb wheel
 	$(call packages,tests/install)
 	$(pytest) tests/install
+
+# Compiles emitted projects with Tenstorrent's own tools, from conda-forge. It needs micromamba.
+METALIUM_PREFIX ?= build/metalium
+
+$(METALIUM_PREFIX)/include/tt-metalium:
+	micromamba create -y -p $(abspath $(METALIUM_PREFIX)) --override-channels -c conda-forge \
+	    tt-metalium=0.59.0 libboost-headers
+
+test-metalium: all $(METALIUM_PREFIX)/include/tt-metalium
+	$(call packages,tests/python)
+	$(call requirements)
+	METALIUM_PREFIX=$(METALIUM_PREFIX) $(pytest) tests/metalium
 
 test-models: installable
 	$(call packages,tests/models)

@@ -81,17 +81,35 @@ static bool repeats(tw_span span) {
     return !span.stride && !tw_is_one(span.extent);
 }
 
+static const char *place(const lowering *l) {
+    return l->blocks[0].segments ? "row, column, segment" : "row, column";
+}
+
+static void begin_columns(const lowering *l, const char *end) {
+    const tw_span *segments = l->blocks[0].segments;
+    if (segments)
+        tw_kernel_line(l->source, "for (int32_t segment = 0; segment < %s; segment++) {",
+                       tw_kernel_expr(l->source, segments->extent));
+    tw_kernel_line(l->source, "for (int32_t column = 0; column < %s; column += 32) {", end);
+}
+
+static void end_columns(const lowering *l) {
+    tw_kernel_line(l->source, "}");
+    if (l->blocks[0].segments)
+        tw_kernel_line(l->source, "}");
+}
+
 static void load(lowering *l, int operand, int tile) {
     static const char *const spreads[2][2] = {{NULL, "COL"}, {"ROW", "SCALAR"}};
     const tw_block *block = &l->blocks[operand];
     const char *spread = spreads[repeats(block->rows)][repeats(block->columns)];
     if (!spread) {
-        CALL(l, "load(%d, in%d.tile(row, column));", tile, operand);
+        CALL(l, "load(%d, in%d.tile(%s));", tile, operand, place(l));
         return;
     }
     tw_circular_buffer_of(l->source->plan, block->buffer)->feeds_sources = true;
     const char *zeros = constants(l);
-    CALL(l, "spread<BroadcastType::%s>(%d, in%d.tile(row, column), %s);", spread, tile, operand,
+    CALL(l, "spread<BroadcastType::%s>(%d, in%d.tile(%s), %s);", spread, tile, operand, place(l),
          zeros);
 }
 
@@ -195,14 +213,14 @@ static tw_status print_reduction(lowering *l, int index, const tw_operation_fact
     tw_kernel_source *source = l->source;
     const char *kind = reductions[l->steps[index].reduction];
     tw_kernel_line(source, "begin_row<%s>();", kind);
-    tw_kernel_line(source, "for (int32_t column = 0; column < columns; column += 32) {");
+    begin_columns(l, "columns");
     int tile;
     TW_TRY(print_pass(l, l->steps[index].args[0], 1, &tile));
     if (facts->is_ragged[1])
         tw_kernel_line(source, "ignore_past<%s>(%d, columns - column, %s);", kind, tile,
                        constants(l));
     tw_kernel_line(source, "gather<%s>(%d);", kind, tile);
-    tw_kernel_line(source, "}");
+    end_columns(l);
     const char *statistic = tw_kernel_extra(source, l->statistic[index]),
                *terms = tw_kernel_extra(source, TW_EXTRA_TERMS);
     tw_kernel_line(source, "end_row<%s>(%s, %s, %s);", kind, statistic, terms, constants(l));
@@ -213,7 +231,7 @@ static tw_status print_store(lowering *l, const tw_step *store, const tw_block *
                              const tw_operation_facts *facts) {
     tw_kernel_source *source = l->source;
     const char *end = repeats(block->columns) ? "1" : "columns";
-    tw_kernel_line(source, "for (int32_t column = 0; column < %s; column += 32) {", end);
+    begin_columns(l, end);
     tw_kernel_line(source, "tile_regs_acquire();");
     int tile;
     TW_TRY(print_pass(l, store->args[0], 0, &tile));
@@ -225,8 +243,8 @@ static tw_status print_store(lowering *l, const tw_step *store, const tw_block *
             tw_kernel_line(source, "zero_past(%d, %s - column, Constant::columns, %s);", tile, end,
                            constants(l));
     }
-    tw_kernel_line(source, "store(%d, out%d.tile(row, column));", tile, store->operand);
-    tw_kernel_line(source, "}");
+    tw_kernel_line(source, "store(%d, out%d.tile(%s));", tile, store->operand, place(l));
+    end_columns(l);
     return TW_OK;
 }
 
@@ -275,9 +293,12 @@ tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *s
     for (int i = 0; i < count; i++) {
         const tw_block *block = &l.blocks[i];
         const char *ring = tw_kernel_ring(source, block->buffer);
-        tw_kernel_line(source, "const Operand %s%d{%s, %s};", block->writes ? "out" : "in",
+        const char *step =
+            block->segments ? tw_format(source->body.arena, ", %" PRId64, block->segments->stride)
+                            : "";
+        tw_kernel_line(source, "const Operand %s%d{%s, %s%s};", block->writes ? "out" : "in",
                        block->writes ? i - formula->inputs : i, ring,
-                       tw_kernel_block(source, block));
+                       tw_kernel_block(source, block), step);
     }
     tw_kernel_line(source, "for (int32_t row = 0; row < rows; row += 32) {");
     for (int i = 0; i < formula->count; i++) {

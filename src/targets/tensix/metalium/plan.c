@@ -66,8 +66,8 @@ tw_operation_facts *tw_facts_of(tw_stage_plan *plan, const tw_statement *stateme
 }
 
 static tw_block block_of(const tw_region *region, int rows, int columns, bool writes) {
-    return (tw_block){region->buffer, region->offset, region->spans[rows], region->spans[columns],
-                      writes};
+    return (tw_block){region->buffer,         region->offset, region->spans[rows],
+                      region->spans[columns], NULL,           writes};
 }
 
 int tw_blocks_of(const tw_statement *statement, tw_block blocks[TW_MAX_USES]) {
@@ -82,7 +82,10 @@ int tw_blocks_of(const tw_statement *statement, tw_block blocks[TW_MAX_USES]) {
     }
     tw_use uses[TW_MAX_USES];
     int count = tw_uses(statement, uses);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         blocks[i] = block_of(uses[i].region, 0, 1, uses[i].writes);
+        if (uses[i].region->rank > 2)
+            blocks[i].segments = &uses[i].region->spans[2];
+    }
     return count;
 }

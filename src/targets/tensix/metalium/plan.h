@@ -49,7 +49,7 @@ typedef struct {
     const tw_chip *chip;
     int number;
     /* The stage with each operation's outer axes as loops. What is left of a region is its rows and
-     * columns, and for a matmul's factors the summed axis. */
+     * columns, and a matmul's summed axis or a formula's segments. */
     tw_stage stage;
     TW_LIST(tw_circular_buffer) buffers;
     tw_table buffer_index, facts_index;
@@ -107,6 +107,7 @@ typedef struct {
     int buffer;
     tw_expr offset;
     tw_span rows, columns;
+    const tw_span *segments; /* of a reduced row that lies in pieces, or NULL */
     bool writes;
 } tw_block;
 

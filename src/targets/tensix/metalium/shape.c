@@ -142,7 +142,9 @@ static tw_status shape_matmul(tw_stage_plan *plan, tw_statement *statement, int 
 }
 
 static kept_axes axes_of_tiling(const tw_region *region, tw_tiling tiling) {
-    int minor = with_stride(region, 1, ABSENT), major = with_stride(region, tiling.columns, minor);
+    int minor = with_stride(region, 1, ABSENT);
+    int major =
+        tiling.plane == tiling.columns ? ABSENT : with_stride(region, tiling.columns, minor);
     return tiling.is_transposed ? (kept_axes){2, {minor, major}} : (kept_axes){2, {major, minor}};
 }
 
@@ -167,6 +169,14 @@ static kept_axes formula_axes(tw_stage_plan *plan, const tw_vector_op *op, const
             return (kept_axes){2, {with_stride(region, 1, columns), columns}};
     }
     return (kept_axes){2, {last_long(result, columns), columns}};
+}
+
+/* A row of two axes, such as the heads of an attention's result, is reduced a segment at a time. */
+static kept_axes segmented_axes(const tw_vector_op *op) {
+    tw_region outer = op->outputs[0];
+    int columns = last_long(&outer, ABSENT), segments = last_long(&outer, columns);
+    outer.rank -= op->row_rank;
+    return (kept_axes){3, {last_long(&outer, ABSENT), columns, segments}};
 }
 
 static bool reduces(const tw_formula *formula) {
@@ -198,13 +208,16 @@ static tw_region folded(tw_arena *arena, tw_region row) {
 
 static tw_status shape_formula(tw_stage_plan *plan, tw_statement *statement, int depth) {
     const tw_vector_op *op = statement->vector;
-    if (count_long(&op->outputs[0], op->outputs[0].rank - op->row_rank) > 1)
-        return tw_not_covered(plan->err, "a reduction over several axes, as in pooling");
+    int row_axes = count_long(&op->outputs[0], op->outputs[0].rank - op->row_rank);
+    if (row_axes > 2)
+        return tw_not_covered(plan->err, "a reduction over %d axes that are not adjacent",
+                              row_axes);
     tw_use uses[TW_MAX_USES];
     int count = tw_uses(statement, uses);
     bool folds = is_list(plan, op, uses, count);
-    kept_axes kept = folds ? (kept_axes){2, {ABSENT, last_long(&op->outputs[0], ABSENT)}}
-                           : formula_axes(plan, op, uses, count);
+    kept_axes kept = folds           ? (kept_axes){2, {ABSENT, last_long(&op->outputs[0], ABSENT)}}
+                     : row_axes == 2 ? segmented_axes(op)
+                                     : formula_axes(plan, op, uses, count);
     if (reduces(&op->formula) && !op->row_rank && kept.axes[1] != ABSENT)
         kept = (kept_axes){2, {kept.axes[1], ABSENT}};
     tw_region *regions = TW_NEW(plan->arena, tw_region, count);
@@ -217,7 +230,7 @@ static tw_status shape_formula(tw_stage_plan *plan, tw_statement *statement, int
                      : set_tiling(plan, region->buffer,
                                   tiling_for(plan, region, kept.axes[0], kept.axes[1])));
     }
-    tw_vector_op shaped = {op->formula, 1, regions, regions + op->formula.inputs};
+    tw_vector_op shaped = {op->formula, kept.count - 1, regions, regions + op->formula.inputs};
     statement->vector = TW_CLONE(plan->arena, &shaped, 1);
     wrap_in_loops(plan->arena, statement, &op->outputs[0], &kept);
     return TW_OK;

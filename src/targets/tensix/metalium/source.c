@@ -228,10 +228,16 @@ tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_
              class->name, plan->number,
              tw_cpp_string(arena, plan->program->layers.items[plan->stage.layer].name),
              class->members.count, class->members.count == 1 ? "" : "s");
-    tw_print(text, "#include \"../%s.hpp\"\n\nusing namespace tilewright;\n\n%s {\n%s%s%s}\n%s",
-             computes ? "compute" : "movement",
-             computes ? "namespace NAMESPACE {\nvoid MAIN" : "void kernel_main()",
+    /* Inside the namespace, our names hide Metalium's many global ones. */
+    const char *name = tw_format(arena, "stage%d_%s", plan->number, class->name);
+    tw_print(text, "#include \"../%s.hpp\"\n\nnamespace tilewright {\n\n",
+             computes ? "compute" : "movement");
+    tw_print(text, "inline void %s() {\n%s%s%s}\n\n} // namespace tilewright\n\n", name,
              tw_text_string(&source.head), source.head.length ? "\n" : "",
-             tw_text_string(&source.body), computes ? "} // namespace NAMESPACE\n" : "");
+             tw_text_string(&source.body));
+    tw_print(text,
+             computes ? "namespace NAMESPACE {\nvoid MAIN { tilewright::%s(); }\n}\n"
+                      : "void kernel_main() { tilewright::%s(); }\n",
+             name);
     return TW_OK;
 }

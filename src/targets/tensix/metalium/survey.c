@@ -93,6 +93,19 @@ static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts, const 
     return TW_OK;
 }
 
+static bool use_segments(survey *s, tw_block block) {
+    bool is_tiled = use_ring(s, &block);
+    struct tw_expr_node offset = {TW_EXPR_NUMBER,
+                                  .value = tw_expr_value(block.offset, s->at.values)};
+    block.offset = &offset;
+    for (int64_t i = 1; block.segments && i < tw_expr_value(block.segments->extent, s->at.values);
+         i++) {
+        offset.value += block.segments->stride;
+        is_tiled &= use_ring(s, &block);
+    }
+    return is_tiled;
+}
+
 static tw_delivery delivery_of(const survey *s, const tw_copy_op *op) {
     tw_core_box box = tw_receivers_at(op->receivers, s->at.values);
     int64_t x = s->at.values[TW_VAR_X], y = s->at.values[TW_VAR_Y];
@@ -124,7 +137,7 @@ static tw_status survey_operation(survey *s, const tw_statement *statement) {
     for (int i = 0; i < count; i++) {
         bool is_list = copies && tw_circular_buffer_of(s->plan, blocks[i].buffer)->is_folded &&
                        !tw_expr_value(blocks[i].offset, s->at.values);
-        if (!use_ring(s, &blocks[i]) && !is_list)
+        if (!use_segments(s, blocks[i]) && !is_list)
             return tw_not_covered(s->plan->err, "a %s on part of a tile of ring '%s'",
                                   tw_statement_names[statement->kind],
                                   tw_planned_buffer(s->plan, blocks[i].buffer)->name);

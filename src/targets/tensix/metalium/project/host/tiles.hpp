@@ -18,7 +18,9 @@ constexpr uint32_t page_bytes(Format format) {
     return sizes[static_cast<int>(format)];
 }
 
-constexpr uint32_t parts(uint32_t count, uint32_t size) { return (count + size - 1) / size; }
+constexpr uint32_t parts(uint32_t count, uint32_t size) {
+    return (count + size - 1) / size;
+}
 
 // An interleaved tensor counts as one shard.
 struct Pages {
@@ -32,14 +34,17 @@ struct Pages {
         shards = parts(high, down) * shards_across;
     }
 
-    size_t count() const { return size_t{shards} * down * across; }
+    size_t count() const {
+        return size_t{shards} * down * across;
+    }
 
     // Counts through the pages, and in each through its four 16x16 faces.
     size_t place(uint32_t element) const {
         const size_t row = element / columns, column = element % columns;
         const size_t shard = row / 32 / down * shards_across + column / 32 / across;
         const size_t page = (shard * down + row / 32 % down) * across + column / 32 % across;
-        return page * tile_elements + (row / 16 % 2 * 2 + column / 16 % 2) * 256 + row % 16 * 16 + column % 16;
+        return page * tile_elements + (row / 16 % 2 * 2 + column / 16 % 2) * 256 + row % 16 * 16 +
+               column % 16;
     }
 };
 
@@ -47,9 +52,11 @@ struct Pages {
 inline void encode_blocks(const float *values, uint32_t width, uint8_t *page) {
     const uint32_t sign = 1U << (width - 1);
     for (uint32_t i = 0; i < tile_elements; i++)
-        page[i / group] = std::max<uint8_t>(page[i / group], std::bit_cast<uint32_t>(values[i]) >> 23);
+        page[i / group] =
+            std::max<uint8_t>(page[i / group], std::bit_cast<uint32_t>(values[i]) >> 23);
     for (uint32_t i = 0; i < tile_elements; i++) {
-        const double steps = std::ldexp(std::fabs(double{values[i]}), 125 + int(width) - page[i / group]);
+        const double steps =
+            std::ldexp(std::fabs(double{values[i]}), 125 + int(width) - page[i / group]);
         uint32_t code = steps < sign - 1 ? std::lrint(steps) : sign - 1;
         if (code && values[i] < 0) // the chip reads -0 as minus infinity
             code |= sign;
@@ -66,7 +73,8 @@ inline float decode(Format format, const uint8_t *page, uint32_t i) {
     }
     const uint32_t width = format == Format::bfp8 ? 8 : 4, sign = 1U << (width - 1);
     const uint32_t code = page[tile_elements / group + i * width / 8] >> (i * width % 8);
-    const float magnitude = std::ldexp(float(code & (sign - 1)), page[i / group] - 125 - int(width));
+    const float magnitude =
+        std::ldexp(float(code & (sign - 1)), page[i / group] - 125 - int(width));
     return code & sign ? -magnitude : magnitude;
 }
 
@@ -77,7 +85,8 @@ inline void encode(Format format, const float *values, uint8_t *page) {
     } else if (format == Format::bf16) {
         for (uint32_t i = 0; i < tile_elements; i++) {
             const uint32_t word = std::bit_cast<uint32_t>(values[i]);
-            const uint16_t half = std::isnan(values[i]) ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+            const uint16_t half =
+                std::isnan(values[i]) ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
             std::memcpy(page + 2 * i, &half, sizeof half);
         }
     } else {
@@ -94,7 +103,8 @@ inline std::vector<uint32_t> to_pages(const Tensor &tensor, const std::vector<fl
         tiles[pages.place(i)] = values[i];
     std::vector<uint32_t> words(pages.count() * size / 4);
     for (size_t i = 0; i < pages.count(); i++)
-        encode(tensor.format, &tiles[i * tile_elements], reinterpret_cast<uint8_t *>(words.data()) + i * size);
+        encode(tensor.format, &tiles[i * tile_elements],
+               reinterpret_cast<uint8_t *>(words.data()) + i * size);
     return words;
 }
 
@@ -104,7 +114,8 @@ inline std::vector<float> from_pages(const Tensor &tensor, const std::vector<uin
     std::vector<float> values(tensor.elements);
     for (uint32_t i = 0; i < tensor.elements; i++) {
         const size_t place = pages.place(i);
-        values[i] = decode(tensor.format, bytes + place / tile_elements * page_bytes(tensor.format), place % tile_elements);
+        values[i] = decode(tensor.format, bytes + place / tile_elements * page_bytes(tensor.format),
+                           place % tile_elements);
     }
     return values;
 }

@@ -41,9 +41,11 @@ struct Tile {
 struct Operand {
     const Ring &ring;
     Block block;
+    int32_t segment_stride = 0; // for a row that lies in pieces
 
-    Tile tile(int32_t row, int32_t column) const {
-        return {ring.index, static_cast<uint32_t>(ring.tiling.page(block.at(row, column)))};
+    Tile tile(int32_t row, int32_t column, int32_t segment = 0) const {
+        return {ring.index, static_cast<uint32_t>(ring.tiling.page(block.at(row, column) +
+                                                                   segment * segment_stride))};
     }
 };
 
@@ -65,7 +67,8 @@ template <BroadcastType way> SHARED void spread(uint32_t d, Tile tile, const Rin
         add_bcast_cols_init_short(constants.index, tile.buffer);
     else
         add_bcast_scalar_init_short(constants.index, tile.buffer);
-    add_tiles_bcast<way>(constants.index, tile.buffer, static_cast<uint32_t>(Constant::zeros), tile.page, d);
+    add_tiles_bcast<way>(constants.index, tile.buffer, static_cast<uint32_t>(Constant::zeros),
+                         tile.page, d);
 }
 
 // Also gives up Dst.
@@ -82,35 +85,41 @@ SHARED void store(uint32_t d, Tile tile) {
 enum class B { plain, transposed };
 
 template <B form>
-inline void sum_sub_block(Operand a, Operand b, int32_t row, int32_t column, int32_t high, int32_t wide, int32_t k) {
+inline void sum_sub_block(Operand a, Operand b, int32_t row, int32_t column, int32_t high,
+                          int32_t wide, int32_t k) {
     if constexpr (form == B::plain) {
         const uint32_t step = a.tile(32, 0).page - a.tile(0, 0).page;
         mm_block_init_short(a.ring.index, b.ring.index, false, wide, high, step);
         for (int32_t i = 0; i < k; i += 32)
-            matmul_block(a.ring.index, b.ring.index, a.tile(row, i).page, b.tile(i, column).page, 0, false, wide, high, step);
+            matmul_block(a.ring.index, b.ring.index, a.tile(row, i).page, b.tile(i, column).page, 0,
+                         false, wide, high, step);
     } else {
         mm_init_short(a.ring.index, b.ring.index, true);
         for (int32_t d = 0; d < high * wide; d++)
             for (int32_t i = 0; i < k; i += 32)
-                matmul_tiles(a.ring.index, b.ring.index, a.tile(row + d / wide * 32, i).page, b.tile(column + d % wide * 32, i).page, d, true);
+                matmul_tiles(a.ring.index, b.ring.index, a.tile(row + d / wide * 32, i).page,
+                             b.tile(column + d % wide * 32, i).page, d, true);
     }
 }
 
 template <int32_t sub_m, int32_t sub_n, B form>
-inline void multiply(Operand a, Operand b, Operand c, int32_t m, int32_t n, int32_t k, bool accumulate) {
+inline void multiply(Operand a, Operand b, Operand c, int32_t m, int32_t n, int32_t k,
+                     bool accumulate) {
     reconfig_data_format(b.ring.index, a.ring.index);
     pack_reconfig_data_format(c.ring.index);
     pack_reconfig_l1_acc(accumulate);
     for (int32_t row = 0; row < m; row += sub_m * 32)
         for (int32_t column = 0; column < n; column += sub_n * 32) {
-            const int32_t high = min_of(sub_m, tiles_in(m - row)), wide = min_of(sub_n, tiles_in(n - column));
+            const int32_t high = min_of(sub_m, tiles_in(m - row)),
+                          wide = min_of(sub_n, tiles_in(n - column));
             tile_regs_acquire();
             sum_sub_block<form>(a, b, row, column, high, wide, k);
             tile_regs_commit();
             tile_regs_wait();
             for (int32_t i = 0; i < high; i++)
                 for (int32_t j = 0; j < wide; j++)
-                    pack_tile<true>(i * wide + j, c.ring.index, c.tile(row + i * 32, column + j * 32).page);
+                    pack_tile<true>(i * wide + j, c.ring.index,
+                                    c.tile(row + i * 32, column + j * 32).page);
             tile_regs_release();
         }
     pack_reconfig_l1_acc(false);
@@ -118,11 +127,25 @@ inline void multiply(Operand a, Operand b, Operand c, int32_t m, int32_t n, int3
 
 // Elementwise functions.
 
-constexpr uint32_t bits(float number) { return __builtin_bit_cast(uint32_t, number); }
+constexpr uint32_t bits(float number) {
+    return __builtin_bit_cast(uint32_t, number);
+}
 
-#define UNARY(name, init, call) SHARED void name(uint32_t d) { init(); call(d); }
-#define BINARY(name, init, call) SHARED void name(uint32_t d, uint32_t e) { init(); call(d, e); }
-#define WITH_NUMBER(name, init, call) SHARED void name(uint32_t d, float number) { init(); call(d, bits(number)); }
+#define UNARY(name, init, call)    \
+    SHARED void name(uint32_t d) { \
+        init();                    \
+        call(d);                   \
+    }
+#define BINARY(name, init, call)               \
+    SHARED void name(uint32_t d, uint32_t e) { \
+        init();                                \
+        call(d, e);                            \
+    }
+#define WITH_NUMBER(name, init, call)            \
+    SHARED void name(uint32_t d, float number) { \
+        init();                                  \
+        call(d, bits(number));                   \
+    }
 
 // clang-format off
 UNARY(negate, negative_tile_init, negative_tile)
@@ -241,16 +264,19 @@ inline void push_first_tile(const Ring &ring) {
 }
 
 // Leaves each row's result in the first column of the statistic's front tile.
-template <Row kind> SHARED void end_row(const Ring &statistic, const Ring &terms, const Ring &constants) {
+template <Row kind>
+SHARED void end_row(const Ring &statistic, const Ring &terms, const Ring &constants) {
     constexpr PoolType pool = kind == Row::sum ? PoolType::SUM : PoolType::MAX;
     if constexpr (kind == Row::min)
         negate(0);
     push_first_tile(terms);
     cb_wait_front(constants.index, constants.pages);
     reconfig_data_format(terms.index, constants.index);
-    reduce_init_delta<false, pool, ReduceDim::REDUCE_ROW>(terms.index, constants.index, statistic.index);
+    reduce_init_delta<false, pool, ReduceDim::REDUCE_ROW>(terms.index, constants.index,
+                                                          statistic.index);
     tile_regs_acquire();
-    reduce_tile<pool, ReduceDim::REDUCE_ROW>(terms.index, constants.index, 0, static_cast<uint32_t>(Constant::ones), 0);
+    reduce_tile<pool, ReduceDim::REDUCE_ROW>(terms.index, constants.index, 0,
+                                             static_cast<uint32_t>(Constant::ones), 0);
     if constexpr (kind == Row::min)
         negate(0);
     push_first_tile(statistic);

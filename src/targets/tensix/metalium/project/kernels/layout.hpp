@@ -5,11 +5,21 @@
 
 namespace tilewright {
 
-constexpr int32_t min_of(int32_t a, int32_t b) { return a < b ? a : b; }
-constexpr int32_t max_of(int32_t a, int32_t b) { return a > b ? a : b; }
-constexpr int32_t floor_div(int32_t a, int32_t b) { return a / b - (a % b < 0); }
-constexpr int32_t floor_mod(int32_t a, int32_t b) { return a - floor_div(a, b) * b; }
-constexpr int32_t tiles_in(int32_t count) { return (count + 31) / 32; }
+constexpr int32_t min_of(int32_t a, int32_t b) {
+    return a < b ? a : b;
+}
+constexpr int32_t max_of(int32_t a, int32_t b) {
+    return a > b ? a : b;
+}
+constexpr int32_t floor_div(int32_t a, int32_t b) {
+    return a / b - (a % b < 0);
+}
+constexpr int32_t floor_mod(int32_t a, int32_t b) {
+    return a - floor_div(a, b) * b;
+}
+constexpr int32_t tiles_in(int32_t count) {
+    return (count + 31) / 32;
+}
 
 // A tile is four 16x16 faces, each row-major.
 constexpr int32_t place_in_tile(int32_t row, int32_t column) {
@@ -21,16 +31,20 @@ struct Tiling {
     int32_t columns, plane;
     bool transposed; // within each tile
 
-    constexpr int32_t within_plane(int32_t element) const { return plane ? element % plane : element; }
+    constexpr int32_t within_plane(int32_t element) const {
+        return plane ? element % plane : element;
+    }
 
     constexpr int32_t page(int32_t element) const {
         const int32_t at = within_plane(element);
-        const int32_t rows_before = plane ? element / plane * tiles_in((plane + columns - 1) / columns) : 0;
+        const int32_t rows_before =
+            plane ? element / plane * tiles_in((plane + columns - 1) / columns) : 0;
         return (rows_before + at / columns / 32) * tiles_in(columns) + at % columns / 32;
     }
 
     constexpr int32_t place(int32_t element) const {
-        const int32_t at = within_plane(element), row = at / columns % 32, column = at % columns % 32;
+        const int32_t at = within_plane(element), row = at / columns % 32,
+                      column = at % columns % 32;
         return transposed ? place_in_tile(column, row) : place_in_tile(row, column);
     }
 };
@@ -55,6 +69,8 @@ struct Ring {
 enum class Constant : uint32_t { zeros, ones, rows, columns };
 
 // Arguments are the core's logical x and y, the address of each tensor, then the kernel's own.
-inline int32_t argument(int word) { return static_cast<int32_t>(get_arg_val<uint32_t>(word)); }
+inline int32_t argument(int word) {
+    return static_cast<int32_t>(get_arg_val<uint32_t>(word));
+}
 
 } // namespace tilewright

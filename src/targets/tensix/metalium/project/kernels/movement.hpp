@@ -12,27 +12,42 @@ template <typename T> volatile tt_l1_ptr T *in_l1(uint32_t address) {
 }
 
 // The common arguments turn logical coordinates into the NoC's.
-inline uint32_t noc_x_of(int32_t x) { return get_common_arg_val<uint32_t>(2 * x); }
-inline uint32_t noc_y_of(int32_t y) { return get_common_arg_val<uint32_t>(2 * y + 1); }
+inline uint32_t noc_x_of(int32_t x) {
+    return get_common_arg_val<uint32_t>(2 * x);
+}
+inline uint32_t noc_y_of(int32_t y) {
+    return get_common_arg_val<uint32_t>(2 * y + 1);
+}
 
-inline uint32_t tensor_address(int number) { return get_arg_val<uint32_t>(2 + number); }
+inline uint32_t tensor_address(int number) {
+    return get_arg_val<uint32_t>(2 + number);
+}
 
 // Logical cores, with both corners included.
 struct Cores {
     int32_t x0, y0, x1, y1;
 
-    static Cores self() { return {argument(0), argument(1), argument(0), argument(1)}; }
+    static Cores self() {
+        return {argument(0), argument(1), argument(0), argument(1)};
+    }
     bool has_self() const {
         return x0 <= argument(0) && argument(0) <= x1 && y0 <= argument(1) && argument(1) <= y1;
     }
-    uint32_t count() const { return (x1 - x0 + 1) * (y1 - y0 + 1); }
-    uint32_t others() const { return count() - has_self(); }
-    uint64_t address(uint32_t l1) const { return get_noc_addr(noc_x_of(x0), noc_y_of(y0), l1); }
+    uint32_t count() const {
+        return (x1 - x0 + 1) * (y1 - y0 + 1);
+    }
+    uint32_t others() const {
+        return count() - has_self();
+    }
+    uint64_t address(uint32_t l1) const {
+        return get_noc_addr(noc_x_of(x0), noc_y_of(y0), l1);
+    }
 
     // The corners follow the flow, which on NoC 1 is downward.
     uint64_t multicast_address(uint32_t l1) const {
         const Cores way = noc_index == 0 ? *this : Cores{x1, y1, x0, y0};
-        return get_noc_multicast_addr(noc_x_of(way.x0), noc_y_of(way.y0), noc_x_of(way.x1), noc_y_of(way.y1), l1);
+        return get_noc_multicast_addr(noc_x_of(way.x0), noc_y_of(way.y0), noc_x_of(way.x1),
+                                      noc_y_of(way.y1), l1);
     }
 };
 
@@ -64,14 +79,24 @@ struct Slot {
     const Ring &ring;
     uint32_t address;
 
-    uint32_t tile(int32_t element) const { return address + ring.tiling.page(element) * ring.page_bytes; }
-    uint32_t element_bytes() const { return ring.page_bytes / 1024; }
-    uint32_t element(int32_t at) const { return tile(at) + ring.tiling.place(at) * element_bytes(); }
+    uint32_t tile(int32_t element) const {
+        return address + ring.tiling.page(element) * ring.page_bytes;
+    }
+    uint32_t element_bytes() const {
+        return ring.page_bytes / 1024;
+    }
+    uint32_t element(int32_t at) const {
+        return tile(at) + ring.tiling.place(at) * element_bytes();
+    }
 };
 
 // The slot that the producer has reserved, and the one that the consumer has waited for.
-inline Slot back(const Ring &ring) { return {ring, get_write_ptr(ring.index)}; }
-inline Slot front(const Ring &ring) { return {ring, get_read_ptr(ring.index)}; }
+inline Slot back(const Ring &ring) {
+    return {ring, get_write_ptr(ring.index)};
+}
+inline Slot front(const Ring &ring) {
+    return {ring, get_read_ptr(ring.index)};
+}
 
 // The bytes of a slot from a block's first tile to its last.
 struct Stretch {
@@ -81,7 +106,8 @@ struct Stretch {
 inline Stretch stretch(const Ring &ring, Block block, int32_t rows, int32_t columns) {
     if (rows < 1 || columns < 1)
         return {0, 0};
-    const uint32_t first = ring.tiling.page(block.offset), last = ring.tiling.page(block.at(rows - 1, columns - 1));
+    const uint32_t first = ring.tiling.page(block.offset),
+                   last = ring.tiling.page(block.at(rows - 1, columns - 1));
     return {first * ring.page_bytes, (last + 1 - first) * ring.page_bytes};
 }
 
@@ -91,7 +117,8 @@ inline void fence() {
 }
 
 template <typename Tensor>
-inline void read_tiles(const Tensor &tensor, Block from, Slot slot, Block to, int32_t rows, int32_t columns) {
+inline void read_tiles(const Tensor &tensor, Block from, Slot slot, Block to, int32_t rows,
+                       int32_t columns) {
     for (int32_t row = 0; row < rows; row += 32) {
         int32_t page = tensor.tiling.page(from.at(row, 0));
         uint32_t l1 = slot.tile(to.at(row, 0));
@@ -101,7 +128,8 @@ inline void read_tiles(const Tensor &tensor, Block from, Slot slot, Block to, in
 }
 
 template <typename Tensor>
-inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows, int32_t columns) {
+inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows,
+                        int32_t columns) {
     for (int32_t row = 0; row < rows; row += 32) {
         int32_t page = tensor.tiling.page(to.at(row, 0));
         uint32_t l1 = slot.tile(from.at(row, 0));
@@ -120,7 +148,8 @@ inline void move_element(uint32_t to, uint32_t from, uint32_t bytes) {
 // The NoC needs both ends of a transfer aligned alike, so single elements pass through a spare
 // page, at the places that they have in the tensor's tile.
 template <typename Tensor>
-void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_t rows, int32_t columns, const Ring &spare) {
+void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_t rows,
+                   int32_t columns, const Ring &spare) {
     const uint32_t copy = get_write_ptr(spare.index), size = slot.element_bytes();
     int32_t held = -1;
     for (int32_t first = 0; first < columns; first += 32)
@@ -132,12 +161,14 @@ void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_
                     noc_async_read(tensor.page_address(held), copy, tensor.page_bytes);
                     noc_async_read_barrier();
                 }
-                move_element(slot.element(to.at(row, column)), copy + tensor.tiling.place(element) * size, size);
+                move_element(slot.element(to.at(row, column)),
+                             copy + tensor.tiling.place(element) * size, size);
             }
 }
 
 template <typename Tensor>
-void write_elements(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows, int32_t columns, const Ring &spare) {
+void write_elements(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows,
+                    int32_t columns, const Ring &spare) {
     const uint32_t copy = get_write_ptr(spare.index), size = slot.element_bytes();
     for (int32_t row = 0; row < rows; row++)
         for (int32_t column = 0; column < columns;) {
@@ -188,7 +219,8 @@ constexpr uint16_t bf16_of(uint32_t whole) {
 
 inline void push_constants(const Ring &ring) {
     cb_reserve_back(ring.index, ring.pages);
-    const auto set = [tiles = in_l1<uint16_t>(get_write_ptr(ring.index))](Constant tile, int32_t place, uint16_t value) {
+    const auto set = [tiles = in_l1<uint16_t>(get_write_ptr(ring.index))](
+                         Constant tile, int32_t place, uint16_t value) {
         tiles[static_cast<uint32_t>(tile) * 1024 + place] = value;
     };
     for (int32_t line = 0; line < 32; line++) {

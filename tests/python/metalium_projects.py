@@ -1,0 +1,241 @@
+"""Models to emit for TT-Metalium, and a way to run a project on the mock of tests/metalium/mock."""
+
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+MOCK = Path(__file__).resolve().parents[1] / "metalium/mock"
+
+
+@dataclass
+class Case:
+    """`nodes` are "OUTPUT = Operator(INPUT, ...)", or that with a dict of attributes."""
+
+    nodes: list
+    inputs: dict
+    weights: dict = field(default_factory=dict)
+    flags: tuple = ()
+    chip: str = "wormhole-n150"
+    pins: dict | None = None
+    tolerance: float = 0.01
+
+    def model(self):
+        random, nodes = np.random.default_rng(1), []
+        for node in self.nodes:
+            text, attributes = node if isinstance(node, tuple) else (node, {})
+            output, operator, *operands = re.findall(r"\w+", text)
+            nodes.append(helper.make_node(operator, operands, [output], **attributes))
+        weights = [
+            numpy_helper.from_array(
+                shape
+                if isinstance(shape, np.ndarray)
+                else (random.normal(size=shape) / np.sqrt(shape[0] if shape[1:] else 1)).astype(
+                    "f"
+                ),
+                name,
+            )
+            for name, shape in self.weights.items()
+        ]
+        ports = [
+            helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in self.inputs.items()
+        ]
+        result = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+        graph = helper.make_graph(nodes, "case", ports, [result], weights)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+
+    def arguments(self, folder, model=None):
+        folder.mkdir(exist_ok=True)
+        onnx.save(model or self.model(), folder / "model.onnx")
+        flags = [*self.flags, "--emit", "metalium", "--out", folder / "project"]
+        if self.pins:
+            (folder / "pins.yaml").write_text(
+                json.dumps({"version": 1, "layers": {"*": self.pins}})
+            )
+            flags += ["--mapping", folder / "pins.yaml"]
+        return ["compile", folder / "model.onnx", "--chip", self.chip, *flags]
+
+
+def matmul(split, shape=(200, 150, 170), **options):
+    m, k, n = shape
+    pins = {"grid": [3, 2], "split": split, "block": {"m": 64, "k": 64, "n": 32}}
+    return Case(
+        ["y = MatMul(a, b)"],
+        {"a": [m, k], "b": [k, n]},
+        pins=pins | options.pop("pins", {}),
+        **options,
+    )
+
+
+def heads(name, order):
+    return [
+        f"{name}_all = MatMul(x, w{name})",
+        f"{name}_cut = Reshape({name}_all, split)",
+        (f"{name} = Transpose({name}_cut)", {"perm": order}),
+    ]
+
+
+def encoder(tokens, **options):
+    nodes = [
+        *heads("q", [0, 2, 1, 3]),
+        *heads("k", [0, 2, 3, 1]),
+        *heads("v", [0, 2, 1, 3]),
+        "scores = MatMul(q, k)",
+        "scaled = Mul(scores, eighth)",
+        "shares = Softmax(scaled)",
+        "mixed = MatMul(shares, v)",
+        ("turned = Transpose(mixed)", {"perm": [0, 2, 1, 3]}),
+        "joined = Reshape(turned, whole)",
+        "sum = Add(joined, x)",
+        "normal = LayerNormalization(sum, scale, shift)",
+        "wide = MatMul(normal, up)",
+        "bent = Gelu(wide)",
+        "y = MatMul(bent, down)",
+    ]
+    weights = {f"w{name}": [128, 128] for name in "qkv"} | {
+        "split": np.array([1, tokens, 2, 64]),
+        "whole": np.array([1, tokens, 128]),
+        "eighth": np.array(0.125, "f"),
+        "scale": [128],
+        "shift": [128],
+        "up": [128, 160],
+        "down": [160, 128],
+    }
+    return Case(nodes, {"x": [1, tokens, 128]}, weights, **options)
+
+
+BLACKHOLE = "blackhole-p150"
+BF16_SUMS = ("--set", "matrix.accumulate=bf16")
+PERCEPTRON = (
+    [
+        ("h = Gemm(x, w, b)", {"transB": 1}),
+        "g = Sigmoid(h)",
+        "m = MatMul(g, v)",
+        "r = Add(m, x)",
+        "n = LayerNormalization(r, s, t)",
+        "y = Softmax(n)",
+    ],
+    {"x": [100, 72]},
+    {"w": [90, 72], "b": [90], "v": [90, 72], "s": [72], "t": [72]},
+)
+FUNCTIONS = [
+    "a = Abs(x)",
+    "b = Sqrt(a)",
+    "c = Tanh(z)",
+    "d = Less(x, z)",
+    "e = Where(d, b, c)",
+    "f = Exp(c)",
+    "g = Div(e, f)",
+    "h = Log(f)",
+    "i = Min(g, h)",
+    "j = Relu(x)",
+    "k = Sub(j, i)",
+    "l = Floor(z)",
+    "m = Neg(l)",
+    "n = Pow(f, c)",
+    "o = Max(m, n)",
+    "p = Mul(k, column)",
+    "q = Sign(x)",
+    "r = Ceil(x)",
+    "s = GreaterOrEqual(q, r)",
+    "t = Where(s, o, q)",
+    "y = Add(p, t)",
+]
+
+CASES = {
+    "reuse": matmul("reuse"),
+    "multicast-a": matmul("multicast-a", (64, 150, 400), chip=BLACKHOLE),
+    "multicast-b": matmul("multicast-b", (400, 150, 64), flags=("--dtype", "bfp8"), tolerance=0.04),
+    "direct": matmul("multicast-2d-direct", flags=("--dtype", "bf16", *BF16_SUMS), tolerance=0.03),
+    "relay": matmul("multicast-2d-relay", (128, 100, 600), chip=BLACKHOLE, pins={"grid": [10, 2]}),
+    "resident": matmul("multicast-2d", pins={"resident": ["a", "c"]}),
+    "bfp4": matmul("multicast-2d", flags=("--dtype", "bfp4"), tolerance=0.4),
+    "perceptron": Case(*PERCEPTRON),
+    "unfused": Case(*PERCEPTRON, flags=("--fusion", "none"), chip=BLACKHOLE),
+    "functions": Case(FUNCTIONS, {"x": [3, 20, 50], "z": [20, 50]}, {"column": [3, 20, 1]}),
+    "list": Case(["h = Mul(x, x)", "y = Add(h, w)"], {"x": [3000]}, {"w": [1]}),
+    "columns": Case(
+        [("s = Softmax(x)", {"axis": 0}), "y = ReduceMin(s, last)"],
+        {"x": [40, 70]},
+        {"last": np.array([1])},
+    ),
+    "encoder": encoder(64, flags=("--dtype", "bf16"), tolerance=0.04),
+    "ragged encoder": encoder(40, chip=BLACKHOLE),
+}
+
+
+def compile_cpp(*arguments):
+    done = subprocess.run(
+        ["g++", "-std=c++20", *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+class Mock:
+    """The mock and the host program, which is the same in every project, are built once."""
+
+    def __init__(self, folder, project):
+        self.folder = folder
+        for source in [*project.glob("host/main.cpp"), *project.glob("kernels/*.hpp")]:
+            for header in re.findall(
+                r'#include [<"]((?:tt-metalium|compute_kernel|dataflow).*)[>"]', source.read_text()
+            ):
+                api = "host_api.hpp" if header.startswith("tt-metalium") else "kernel_api.hpp"
+                (folder / header).parent.mkdir(parents=True, exist_ok=True)
+                (folder / header).write_text(f'#include "{MOCK / api}"\n')
+        sources = [project / "host/main.cpp", *sorted(MOCK.glob("*.cpp"))]
+        (folder / "mock.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
+        compile_cpp(
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-I",
+            folder,
+            "-c",
+            folder / "mock.cpp",
+            "-o",
+            folder / "mock.o",
+        )
+
+    def run(self, project, chip):
+        launches = json.loads((project / "launches.json").read_text())["launches"]
+        lines = [
+            f'#include "{name}"'
+            for name in ("kernels/movement.hpp", "kernels/compute.hpp", "host/model.cpp")
+        ]
+        entries = []
+        for i, launch in enumerate(launches):
+            lines.append(
+                f'#define kernel_main kernel{i}\n#include "{launch["source"]}"\n#undef kernel_main'
+            )
+            inner = "compute::" if launch["engine"] == "compute" else ""
+            entries.append(f'{{"{launch["source"]}", {inner}kernel{i}}}')
+        lines.append(
+            f"const mock::KernelEntry mock::kernel_entries[] = {{{', '.join(entries)}, {{}}}};"
+        )
+        (project / "all.cpp").write_text("\n".join(lines) + "\n")
+        compile_cpp(
+            "-Wall",
+            "-Werror",
+            "-I",
+            self.folder,
+            project / "all.cpp",
+            self.folder / "mock.o",
+            "-o",
+            project / "mocked",
+        )
+        environment = os.environ | ({"MOCK_BLACKHOLE": "1"} if "blackhole" in chip else {})
+        return subprocess.run(
+            [project / "mocked", project],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=environment,
+            timeout=120,
+        )

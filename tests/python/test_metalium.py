@@ -1,0 +1,134 @@
+"""Emitted TT-Metalium projects, run whole on a functional mock and compared with ONNX Runtime."""
+
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+from metalium_projects import CASES, Case, Mock, matmul
+
+
+@pytest.fixture(scope="module")
+def built():
+    return {}
+
+
+@pytest.fixture
+def run_on_mock(built, tmp_path_factory):
+    def run(project, chip="wormhole"):
+        if not built:
+            built["mock"] = Mock(tmp_path_factory.mktemp("mock"), project)
+        return built["mock"].run(project, chip)
+
+    return run
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_project_computes_its_model(tilewright, run_on_mock, tmp_path, name):
+    case, project = CASES[name], tmp_path / "project"
+    tilewright(*case.arguments(tmp_path))
+    done = run_on_mock(project, case.chip)
+    assert done.returncode == 0 and "y: agrees" in done.stdout, done.stdout + done.stderr
+    inputs = {
+        port: np.fromfile(project / f"data/input_{i}.f32", "f").reshape(shape)
+        for i, (port, shape) in enumerate(case.inputs.items())
+    }
+    (want,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, inputs)
+    got = np.fromfile(project / "data/output_0.f32", "f").reshape(want.shape)
+    assert np.abs(got - want).max() <= case.tolerance * np.abs(want).max()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "complaint"),
+    [
+        (
+            "movement.hpp",
+            "    noc_async_read_barrier();\n    noc_async_write",
+            "    noc_async_write",
+            "outstanding",
+        ),
+        ("movement.hpp", "noc_index == 0", "noc_index != 0", "corners follow the flow"),
+        ("movement.hpp", "max_of(count, 0)", "count + 1", "no kernel hangs"),
+        ("compute.hpp", "pack_reconfig_l1_acc(accumulate)", "(void)accumulate", "DIFFERS"),
+    ],
+)
+def test_the_mock_and_the_host_notice_a_slip(
+    tilewright, run_on_mock, tmp_path, file, old, new, complaint
+):
+    tilewright(*matmul("multicast-2d-direct").arguments(tmp_path))
+    path = tmp_path / "project/kernels" / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    done = run_on_mock(tmp_path / "project")
+    assert done.returncode != 0 and complaint in done.stdout + done.stderr
+
+
+def test_an_even_matmul_has_few_sources_and_uses_the_fast_networks(tilewright, tmp_path):
+    case = matmul("multicast-2d", (512, 256, 512), pins={"grid": [8, 8]})
+    tilewright(*case.arguments(tmp_path))
+    launches = json.loads((tmp_path / "project/launches.json").read_text())["launches"]
+    sites = [
+        (launch["engine"], x, y)
+        for launch in launches
+        for x0, y0, x1, y1 in launch["rectangles"]
+        for x in range(x0, x1 + 1)
+        for y in range(y0, y1 + 1)
+    ]
+    assert len(sites) == len(set(sites)) == 3 * 64
+    assert len(launches) <= 8
+    sources = [
+        ((tmp_path / "project" / each["source"]).read_text(), each["noc"]) for each in launches
+    ]
+    assert {noc for text, noc in sources if "read_tiles" in text} == {0}
+    assert {noc for text, noc in sources if "write_tiles" in text} == {1}
+
+
+def test_the_emitted_schedule_is_the_one_that_is_timed(tilewright, tmp_path):
+    case = CASES["perceptron"]
+    tilewright(*case.arguments(tmp_path))
+    model, program = (
+        tilewright.json("sim", tmp_path / name, "--chip", case.chip)
+        for name in ("model.onnx", "project/program.tile")
+    )
+    assert model["compute_cycles"] == program["compute_cycles"] > 0
+    assert [each["cycles"] for each in model["layers"]] == [
+        each["cycles"] for each in program["layers"]
+    ]
+
+
+def test_names_stay_text(tilewright, run_on_mock, tmp_path):
+    name = '../a "b" */ \\\n#error é %s??/'
+    case = Case(["y = Relu(x)"], {"x": [32, 32]})
+    model = case.model()
+    model.graph.node[0].name = model.graph.node[0].output[0] = model.graph.output[0].name = name
+    tilewright(*case.arguments(tmp_path, model))
+    assert len(list(tmp_path.glob("project/kernels/0_*/*.cpp"))) == 3
+    assert run_on_mock(tmp_path / "project").stdout.startswith(f"{name}: agrees")
+
+
+IMAGE = {"x": [1, 4, 16, 16]}
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        (
+            Case([("y = Conv(x, w)", {"pads": [1] * 4})], IMAGE, {"w": [8, 4, 3, 3]}),
+            "layer 'y' (Conv)",
+        ),
+        (Case([("y = MaxPool(x)", {"kernel_shape": [3, 3]})], IMAGE), "layer 'y' (MaxPool)"),
+        (Case(["y = Sin(x)"], IMAGE), "the function 'sin'"),
+        (Case(["y = CumSum(x, axis)"], IMAGE, {"axis": np.array(3)}), "a running sum"),
+        (Case(["y = Gather(x, at)"], {"x": [9, 40]}, {"at": np.array([3, 1, 8])}), "a gather"),
+        (Case(["y = Relu(x)"], IMAGE, flags=("--dtype", "f16")), "f16 values"),
+    ],
+)
+def test_the_rest_is_refused_by_name(tilewright, tmp_path, case, words):
+    message = tilewright.refuses(*case.arguments(tmp_path))
+    assert "does not cover" in message and words in message
+    assert not (tmp_path / "project").exists()
+
+
+def test_another_chip_is_refused(tilewright, tmp_path):
+    case = Case(["y = Relu(x)"], IMAGE, chip="tpu-v2")
+    assert "needs a Tensix chip" in tilewright.refuses(*case.arguments(tmp_path), status=2)
