@@ -11,6 +11,7 @@ PREFIX ?= /usr/local
 
 export TILEWRIGHT := $(abspath $(BUILD))/tilewright
 # pip's builds are configured as ours, so that ccache serves both.
+export CC
 export CMAKE_ARGS := $(CMAKE_FLAGS)
 
 lists = $(sort $(shell find $(wildcard $(2)) -name $(1)))
