@@ -12,7 +12,7 @@
 /* Each adds a phase to the one before. */
 typedef enum { TW_LOFI, TW_HIFI2, TW_HIFI3, TW_HIFI4 } tw_fidelity;
 typedef enum { TW_DISPATCH_NONE, TW_DISPATCH_ROW, TW_DISPATCH_COLUMN } tw_dispatch;
-/* Whose instructions the cores run. It matters only to emitted code. */
+/* Whose instructions the cores run, and so whether multicasts may cross. */
 typedef enum { TW_WORMHOLE, TW_BLACKHOLE } tw_architecture;
 
 /* Physical coordinates, as NoC 0 has them. */

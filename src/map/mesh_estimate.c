@@ -79,6 +79,8 @@ static block_time time_block(const tw_work *work, const tw_schedule *schedule,
     double crowded = alone * movers / fmin(crowded_links(work, schedule, operand, movers), shards);
     time.moving =
         fmax(fmax(tw_issue_cycles(chip, &home, pages), alone), fmax(time.memory, crowded));
+    if (tw_blocks_in_turn(work, schedule, operand))
+        time = (block_time){.moving = pages.bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD)};
     if (group > 1)
         time.sending = alone + trip + (double)mesh->multicast_cycles;
     return time;

@@ -41,6 +41,27 @@ bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
     return relays && operand->use == TW_USE_A && tw_group_size(work, schedule, operand) > 1;
 }
 
+int64_t tw_blocks_in_turn(const tw_work *work, const tw_schedule *schedule,
+                          const tw_work_operand *operand) {
+    const tw_buffer_layout *layout = &operand->layout;
+    if (operand->use != TW_USE_A || !layout->shard_rows || !tw_is_2d(schedule->split) ||
+        work->rank > work->loop_rank || operand->lane_count != 2 || operand->access.offset ||
+        schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K)
+        return 0;
+    /* Two senders' multicasts through one router can hang Blackhole. */
+    if (tw_mesh_of(work->chip)->architecture == TW_BLACKHOLE)
+        return 0;
+    int m = operand->lanes[0], k = operand->lanes[1];
+    bool is_matrix = work->sides[TW_SIDE_M].count == 1 && work->sides[TW_SIDE_K].count == 1 &&
+                     work->axes[k].role == TW_AXIS_SUMMED && operand->access.strides[k] == 1 &&
+                     operand->access.strides[m] == layout->columns;
+    bool lines_up = schedule->span[m] == layout->shard_rows && layout->grid_x > 1 &&
+                    layout->grid_x <= tw_group_size(work, schedule, operand) &&
+                    layout->grid_x * layout->shard_columns == work->axes[k].extent &&
+                    layout->shard_columns % schedule->block[k] == 0;
+    return is_matrix && lines_up ? layout->shard_columns / schedule->block[k] : 0;
+}
+
 int64_t tw_grid_width(const tw_work *work, const tw_schedule *schedule) {
     if (tw_is_2d(schedule->split))
         return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));

@@ -24,6 +24,11 @@ int64_t tw_group_size(const tw_work *work, const tw_schedule *schedule,
 bool tw_is_relayed(const tw_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand);
 
+/* If a is sharded so that each row of cores holds its own rows of it, the core that has a block
+ * sends it. Returns how many blocks each sends in its turn, or 0 if one core sends them all. */
+int64_t tw_blocks_in_turn(const tw_work *work, const tw_schedule *schedule,
+                          const tw_work_operand *operand);
+
 /* The width of the stage's grid. Its last row may be only partly used. */
 int64_t tw_grid_width(const tw_work *work, const tw_schedule *schedule);
 

@@ -167,6 +167,8 @@ static void add_totals(simulation *s) {
         cores += s->computed_until[core] > 0;
     }
     result->compute_cycles = llround(sum / fmax(1, cores));
+    if (result->tracks.count)
+        tw_order_tracks(s->scratch, result, s->tracks, s->chip->cores);
     tw_add_energy(result, s->chip);
     if (s->links)
         tw_add_link_table(result, s->chip, s->link_bytes);

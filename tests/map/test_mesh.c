@@ -13,13 +13,14 @@
 #include "tile/verify.h"
 
 static tw_chip random_mesh(tw_random *random, bool is_roomy) {
-    const char *settings[4];
+    const char *settings[5];
     settings[0] = PICK(random, "mesh.columns=2", "mesh.columns=1 2", "mesh.columns=1 4 6",
                        "mesh.columns=1-4 7");
     settings[1] = PICK(random, "mesh.rows=1 2 11", "mesh.rows=1-3 11", "mesh.rows=2-5 7 11");
     settings[2] = PICK(random, "matrix.accumulate=f32", "matrix.accumulate=bf16");
     settings[3] = is_roomy ? "scratchpad.size=1 MiB"
                            : PICK(random, "scratchpad.size=192 KiB", "scratchpad.size=1 MiB");
+    settings[4] = PICK(random, "architecture=wormhole", "architecture=blackhole");
     tw_chip chip;
     assert_ok(tw_chip_read(test_arena, "wormhole-n150", settings, TW_LENGTH(settings), &chip,
                            &test_error));
@@ -42,7 +43,8 @@ static tw_id random_convolution(tw_builder *b, tw_random *random) {
 }
 
 static tw_id random_matmul(tw_builder *b, tw_random *random) {
-    int64_t batch = tw_random_between(random, 0, 2) ? 1 : 3, k = tw_random_between(random, 1, 130);
+    int64_t batch = tw_random_between(random, 0, 2) ? 1 : 3,
+            k = tw_random_between(random, 0, 2) ? tw_random_between(random, 1, 130) : 192;
     tw_id x = tw_input(
         b, "x", &(tw_type){TW_F32, 3, {batch, tw_random_between(random, 1, 330 / batch), k}});
     return tw_matmul(
@@ -163,6 +165,20 @@ TEST(a_multicast_reads_each_tile_once) {
         2 * (6 + 7));
 }
 
+/* Only the multicasts of a and b cross the network, each to a whole row or the rest of a column. */
+TEST(the_core_that_holds_a_block_sends_it) {
+    tw_chip chip = wormhole();
+    tw_map_options options = {
+        .mapping = pinned(
+            "split: multicast-2d, grid: [4, 2], resident: [a, c], block: {m: 32, k: 32, n: 32}")};
+    tw_program *program = check(gemm(128, 256, 128), &chip, &options, 0);
+    tw_result result;
+    assert_ok(
+        tw_simulate(test_arena, program, &chip, &(tw_timing_options){0}, &result, &test_error));
+    assert_int_equal(result.total.link_bytes, sizeof(float) * 128 * 256 * (4 + 2 * 1));
+    check(gemm(100, 512, 250), &chip, &options, 0);
+}
+
 typedef struct {
     const tw_program *program;
     int reads, writes, row_multicasts, column_multicasts;
@@ -215,6 +231,7 @@ int main(void) {
         CASE(every_split_computes_the_product),
         CASE(whole_models_run_on_a_mesh),
         CASE(a_multicast_reads_each_tile_once),
+        CASE(the_core_that_holds_a_block_sends_it),
         CASE(a_relay_keeps_dram_and_multicasts_on_their_networks),
         CASE(a_core_gets_whole_tiles_of_rows),
         CASE(a_row_too_long_for_whole_tiles_still_runs),

@@ -32,3 +32,15 @@ void tw_add_to_timeline(tw_result *result, int *tracks, const tw_stage_run *run,
         }
     }
 }
+
+void tw_order_tracks(tw_arena *scratch, tw_result *result, const int *tracks, int64_t cores) {
+    const char **names = TW_CLONE(scratch, result->tracks.items, result->tracks.count);
+    int *places = TW_NEW(scratch, int, result->tracks.count), count = 0;
+    for (int64_t i = 0; i < cores * TW_STREAM_COUNT; i++)
+        if (tracks[i]) {
+            places[tracks[i] - 1] = count;
+            result->tracks.items[count++] = names[tracks[i] - 1];
+        }
+    for (int i = 0; i < result->timeline.count; i++)
+        result->timeline.items[i].track = places[result->timeline.items[i].track];
+}

@@ -8,4 +8,7 @@
  * cycle `start`. */
 void tw_add_to_timeline(tw_result *result, int *tracks, const tw_stage_run *run, int64_t start);
 
+/* Numbers the tracks by core and stream, once the timeline is complete. */
+void tw_order_tracks(tw_arena *scratch, tw_result *result, const int *tracks, int64_t cores);
+
 #endif
