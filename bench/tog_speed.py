@@ -1,4 +1,4 @@
-"""Simulated cycles a second on the TOG of a GEMM, and the memory that it takes as the loops grow."""
+"""Simulated cycles a second on the TOG of a GEMM, and its memory as the loops grow."""
 
 import json
 import subprocess

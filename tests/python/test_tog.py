@@ -220,14 +220,18 @@ def test_a_request_file(tilewright, tmp_path):
     save(tmp_path, model(once(compute(VECTOR, 1000))), **two)
     launch = "LAUNCH_KERNEL,0,0,{},kernel.onnx,attribute/0,{}\n".format
     text = (
-        "# a comment\n" + launch(0, 0) + launch(1, 500) + "DEVICE_SYNC,0,0,0,,,0\n" + launch(0, 0)
+        "A title\n# a comment\n"
+        + launch(0, 0)
+        + launch(1, 500)
+        + "DEVICE_SYNC,0,0,0,,,0\n"
+        + launch(0, 0)
     )
     (tmp_path / "a.trace").write_text(text)
     args = ["sim", tmp_path / "a.trace", "--chip", tmp_path / "config.json"]
     spans = [(row["start"], row["finish"]) for row in tilewright.json(*args)["launches"]]
     assert spans == [(0, 1003), (500, 1503), (1503, 2506)]
     (tmp_path / "a.trace").write_text(text + launch(2, 0))
-    assert "a.trace:6:" in tilewright.refuses(*args)
+    assert "a.trace:7:" in tilewright.refuses(*args)
 
 
 def test_inspect_prints_the_loop_nest(tilewright, tmp_path):
@@ -268,6 +272,24 @@ FAULTS = {
 def test_a_bad_graph_names_its_node(tilewright, tmp_path, message):
     refusal = tilewright.refuses("sim", *save(tmp_path, model(FAULTS[message])))
     assert message in refusal and "kernel.onnx: node '" in refusal
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        compute(VECTOR, 1 << 48),
+        load("A", tile([1 << 58], [1]), {}),
+        store("A", tile([1 << 58], [1]), {}),
+    ],
+)
+def test_an_endless_run_is_refused(tilewright, tmp_path, node):
+    assert "2^49 cycles" in tilewright.refuses("sim", *save(tmp_path, model(once(*[node] * 9))))
+
+
+def test_an_empty_file_of_zero_tiles(tmp_path, sim):
+    (tmp_path / "dma_access").mkdir()
+    (tmp_path / "dma_access/sparse_tile.raw").touch()
+    assert sim(once(load("A", ROW, {})))["cycles"] == 127
 
 
 def test_broken_nesting_and_edges(tilewright, tmp_path):

@@ -1,5 +1,6 @@
 """Tile programs as TOGs."""
 
+import numpy as np
 import onnx
 import pytest
 
@@ -46,3 +47,15 @@ def test_like_cores_are_subgraphs_of_one_well_formed_kernel(tilewright, tmp_path
     want = tilewright.json("sim", "gemm:1024x1024x1024", "--chip", "tpu-v3")
     assert got["layers"][0]["cores"] == 2
     assert all(got[key] == want[key] for key in ("dram_read_bytes", "dram_write_bytes"))
+
+
+def test_a_gather_waits_for_its_indices(tilewright, tmp_path):
+    make, path = onnx.helper, tmp_path / "lookup.onnx"
+    ports = [make.make_tensor_value_info(*port) for port in (("i", 7, [64]), ("y", 1, None))]
+    table = onnx.numpy_helper.from_array(np.ones((5000, 64), np.float32), "w")
+    nodes = [make.make_node("Gather", ["w", "i"], ["y"])]
+    onnx.save(make.make_model(make.make_graph(nodes, "g", ports[:1], ports[1:], [table])), path)
+    chip = ["--chip", "tpu-v3-core"]
+    tilewright("compile", path, *chip, "--emit", "tog", "--out", tmp_path)
+    got = tilewright.json("sim", tmp_path / "requests.trace", *chip)["cycles"]
+    assert got == pytest.approx(tilewright.json("sim", path, *chip)["cycles"], rel=0.03)

@@ -298,10 +298,11 @@ tw_status tw_tog_config_of(tw_arena *arena, const tw_chip *chip, tw_tog_config *
                               .partition_of = TW_NEW(arena, int, chip->cores),
                               .is_sparse = TW_NEW(arena, bool, chip->cores),
                               .cache = plain_cache};
-    if (chip->matrix.count < 1 || chip->dram.bandwidth <= 0 || chip->dma.bandwidth <= 0 ||
-        !is_power_of_two(chip->dram.burst))
-        return tw_fail(err, TW_UNSUPPORTED,
-                       "%s: TOGs need a chip with arrays, and a DRAM whose burst is a power of two",
+    if (!config->is_togsim && strcmp(tw_chip_family_name(chip), "systolic") != 0)
+        return tw_fail(err, TW_UNSUPPORTED, "%s is a %s chip; TOGs and tenants need a systolic one",
+                       chip->name, tw_chip_family_name(chip));
+    if (!is_power_of_two(chip->dram.burst))
+        return tw_fail(err, TW_UNSUPPORTED, "%s: TOGs need a dram.burst that is a power of two",
                        chip->name);
     if (!config->is_togsim)
         return TW_OK;

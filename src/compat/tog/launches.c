@@ -82,13 +82,14 @@ tw_status tw_tog_read_requests(tw_arena *arena, const char *path, const tw_tog_c
     for (int i = 0; i < r.csv.rows.count; i++) {
         const tw_csv_row *row = &r.csv.rows.items[i];
         const char *command = tw_csv_field(row, COMMAND);
+        bool is_title = !steps->count && row->count <= GRAPH;
         if (is_command(row, "DEVICE_SYNC")) {
             step.after_sync = true;
         } else if (is_command(row, "LAUNCH_KERNEL")) {
             TW_TRY(read_launch(&r, row, &step.launch, err));
             TW_PUSH(arena, *steps, step);
             step.after_sync = false;
-        } else if (command[0] != '#') {
+        } else if (command[0] != '#' && !is_title) {
             return tw_fail(err, TW_BAD_INPUT,
                            "%s:%d: a line starts with LAUNCH_KERNEL, DEVICE_SYNC or #, not '%s'",
                            path, row->line, command);

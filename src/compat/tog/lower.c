@@ -68,7 +68,7 @@ static bool try_to_join(tw_tog_graph *group, const tw_tog_graph *next) {
 static void add_tensor(const lowerer *l, tw_tog_kernel *kernel, const tw_buffer *buffer) {
     int64_t address = buffer->address;
     if (buffer->memory == TW_SHARED) {
-        address += l->how->chip->dram.size;
+        address += l->how->chip->dram.size + l->how->shared_offset;
         TW_PUSH(l->arena, kernel->attributes.cache_plan,
                 (tw_tog_range){address, address + tw_buffer_bytes(buffer) - 1});
     }

@@ -11,6 +11,7 @@ typedef struct {
     const int *cores;            /* the machine's, for each of the chip's; NULL if the same */
     const char *prefix;          /* of the kernels' names */
     tw_strings *warnings;
+    int64_t shared_offset; /* keeps its shared memory apart from other programs' */
 } tw_tog_lowering;
 
 /* Appends to `steps`. The program is verified. */

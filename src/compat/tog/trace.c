@@ -206,8 +206,12 @@ static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
         return;
     }
     s->after = with_results(t, s);
+    int earlier_loads = s->loads.count;
     if (copy->indices)
         add_region(t, s, copy, copy->indices, TW_TOG_LOAD);
+    /* Rows wait for their indices, a latency that further copies before the fence overlap. */
+    if (!earlier_loads && s->loads.count)
+        add_fence(t, s);
     add_region(t, s, copy, &copy->from, TW_TOG_LOAD);
     add_region(t, s, copy, &copy->to, TW_TOG_STORE);
 }

@@ -69,7 +69,8 @@ static tw_status start_model(const house *h, const tw_tenant *tenant, int batch,
     return TW_OK;
 }
 
-/* The mapper sees a chip that has only the partition's dense cores. */
+/* The mapper sees a chip that has only the partition's dense cores, and their part of the shared
+ * memory. */
 static tw_status compile_model(const house *h, tw_request *model, const char *name, int partition,
                                tw_tog_steps *steps, tw_error *err) {
     const tw_chip *whole = h->config.chip;
@@ -79,21 +80,22 @@ static tw_status compile_model(const house *h, tw_request *model, const char *na
             TW_PUSH(model->arena, cores, core);
     if (!cores.count)
         return tw_fail(err, TW_BAD_INPUT, "partition %d has no dense core", partition);
-    if (!h->config.is_togsim && strcmp(tw_chip_family_name(whole), "systolic") != 0)
-        return tw_fail(err, TW_UNSUPPORTED,
-                       "only systolic chips can be shared, and %s is a %s chip", whole->name,
-                       tw_chip_family_name(whole));
     if (!model->kind->graph)
         return tw_fail(err, TW_UNSUPPORTED, "%s cannot be a tenant", model->kind->name);
     tw_chip *part = TW_CLONE(model->arena, whole, 1);
     part->cores = cores.count;
+    part->shared.size = whole->shared.size / whole->cores * cores.count;
     model->chip = part;
     tw_graph *graph;
     tw_tape *tape;
     TW_TRY(tw_load_graph(model, &(tw_named_tensors){0}, &graph, err));
     TW_TRY(tw_compile_tape(model, graph, &tape, err));
-    tw_tog_lowering how = {part, &h->config, cores.items, tw_format(model->arena, "%s: ", name),
-                           model->warnings};
+    tw_tog_lowering how = {part,
+                           &h->config,
+                           cores.items,
+                           tw_format(model->arena, "%s: ", name),
+                           model->warnings,
+                           partition * whole->shared.size};
     return tw_lower_tape(model, tape, &how, steps, err);
 }
 
