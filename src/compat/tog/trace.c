@@ -193,6 +193,24 @@ static const tw_charge *charge_of(const tracer *t, const stream *s, const tw_sta
     return tw_charge_of(t->script, statement, cue, s->cursor.values, t->partition);
 }
 
+static void add_fence(tracer *t, stream *s) {
+    int last = NONE;
+    for (int i = 0; i < s->loads.count; i++) {
+        const tw_tog_access *load = &t->graph->nodes.items[s->loads.items[i]].access;
+        tw_tog_node wait = {.kind = TW_TOG_WAIT,
+                            .access = {.tensor = load->tensor, .tag = load->tag}};
+        int inputs[] = {i + 1 < s->loads.count ? s->loads.items[i] : s->last_copy, last};
+        last = add_node(t, wait, inputs, TW_LENGTH(inputs));
+    }
+    s->loads.count = 0;
+    if (s->last_copy == NONE)
+        return;
+    int copied = (int)tw_max(*mark(&s->after, s, MARK_COPY), tw_max(last, s->last_copy));
+    for (int i = 0; i < MARKS; i++)
+        s->after.marks[i] = s->after.marks[i] > s->copied_after.marks[i] ? s->after.marks[i] : NONE;
+    *mark(&s->after, s, MARK_COPY) = copied;
+}
+
 /* A TOG has no copy between scratchpads, so the vector unit stands in. */
 static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
@@ -214,24 +232,6 @@ static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
         add_fence(t, s);
     add_region(t, s, copy, &copy->from, TW_TOG_LOAD);
     add_region(t, s, copy, &copy->to, TW_TOG_STORE);
-}
-
-static void add_fence(tracer *t, stream *s) {
-    int last = NONE;
-    for (int i = 0; i < s->loads.count; i++) {
-        const tw_tog_access *load = &t->graph->nodes.items[s->loads.items[i]].access;
-        tw_tog_node wait = {.kind = TW_TOG_WAIT,
-                            .access = {.tensor = load->tensor, .tag = load->tag}};
-        int inputs[] = {i + 1 < s->loads.count ? s->loads.items[i] : s->last_copy, last};
-        last = add_node(t, wait, inputs, TW_LENGTH(inputs));
-    }
-    s->loads.count = 0;
-    if (s->last_copy == NONE)
-        return;
-    int copied = (int)tw_max(*mark(&s->after, s, MARK_COPY), tw_max(last, s->last_copy));
-    for (int i = 0; i < MARKS; i++)
-        s->after.marks[i] = s->after.marks[i] > s->copied_after.marks[i] ? s->after.marks[i] : NONE;
-    *mark(&s->after, s, MARK_COPY) = copied;
 }
 
 static void raise_gate(tracer *t, gate *g, int64_t amount, frontier after) {
