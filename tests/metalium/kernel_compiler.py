@@ -1,4 +1,4 @@
-"""Compiles a kernel with the RISC-V compiler in TT-Metalium's conda-forge package, as its runtime would.
+"""Compiles a kernel with the RISC-V compiler in TT-Metalium's conda-forge package.
 
 The package's compiler driver crashes on start, so this calls the compiler proper and the assembler.
 """
@@ -14,18 +14,23 @@ ARCHITECTURES = {
     "wormhole": (
         "wormhole_b0",
         "-mcpu=tt-wh -march=rv32im_xttwh",
-        "ARCH_WORMHOLE NUM_DRAM_BANKS=12 IS_NOT_POW2_NUM_DRAM_BANKS NUM_L1_BANKS=64 LOG_BASE_2_OF_NUM_L1_BANKS=6",
+        "ARCH_WORMHOLE NUM_DRAM_BANKS=12 IS_NOT_POW2_NUM_DRAM_BANKS "
+        "NUM_L1_BANKS=64 LOG_BASE_2_OF_NUM_L1_BANKS=6",
     ),
     "blackhole": (
         "blackhole",
         "-mcpu=tt-bh -march=rv32im_xttbh -fno-rvtt-sfpu-replay",
-        "ARCH_BLACKHOLE NUM_DRAM_BANKS=8 LOG_BASE_2_OF_NUM_DRAM_BANKS=3 NUM_L1_BANKS=130 IS_NOT_POW2_NUM_L1_BANKS",
+        "ARCH_BLACKHOLE NUM_DRAM_BANKS=8 LOG_BASE_2_OF_NUM_DRAM_BANKS=3 "
+        "NUM_L1_BANKS=130 IS_NOT_POW2_NUM_L1_BANKS",
     ),
 }
 FLAGS = (
     "-quiet -nostdinc -std=c++17 -O3 -mabi=ilp32 -ffast-math -fno-exceptions -fno-use-cxa-atexit"
 )
-DEFINES = "TENSIX_FIRMWARE KERNEL_BUILD LOCAL_MEM_EN=0 DISPATCH_MESSAGE_ADDR=0 PCIE_NOC_X=0 PCIE_NOC_Y=3 KERNEL_COMPILE_TIME_ARGS=0"
+DEFINES = (
+    "TENSIX_FIRMWARE KERNEL_BUILD LOCAL_MEM_EN=0 DISPATCH_MESSAGE_ADDR=0 "
+    "PCIE_NOC_X=0 PCIE_NOC_Y=3 KERNEL_COMPILE_TIME_ARGS=0"
+)
 TILE_SHAPE = {
     "tile_num_faces": 4,
     "partial_face": 0,
@@ -60,16 +65,17 @@ def write_generated_files(folder, source, stage):
         narrowed if name == "f32" and not direct else FORMATS[name][0]
         for name, direct in stage.buffers
     ]
+    phases, sync = FIDELITIES[stage.fidelity], "Full" if stage.all_dst else "Half"
     files = {
         "kernel_includes.hpp": f'#include "{source}"\n',
         "chlkc_unpack_data_format.h": array("std::int32_t", "unpack_src_format", codes)
         + array("std::int32_t", "unpack_dst_format", unpacked),
         "chlkc_pack_data_format.h": array("unsigned char", "pack_src_format", codes)
         + array("unsigned char", "pack_dst_format", codes),
-        "chlkc_math_fidelity.h": f"constexpr std::int32_t MATH_FIDELITY = {FIDELITIES[stage.fidelity]};\n",
+        "chlkc_math_fidelity.h": f"constexpr std::int32_t MATH_FIDELITY = {phases};\n",
         "chlkc_math_approx_mode.h": "constexpr bool APPROX = false;\n",
-        "chlkc_dst_accum_mode.h": f"constexpr bool DST_ACCUM_MODE = {str(stage.f32_dst).lower()};\n",
-        "chlkc_dst_sync_mode.h": f"#define DST_SYNC_MODE DstSync::Sync{'Full' if stage.all_dst else 'Half'}\n",
+        "chlkc_dst_accum_mode.h": f"constexpr bool DST_ACCUM_MODE = {int(stage.f32_dst)};\n",
+        "chlkc_dst_sync_mode.h": f"#define DST_SYNC_MODE DstSync::Sync{sync}\n",
     }
     for part in PARTS:
         files[f"chlkc_{part}.cpp"] = f'#define TRISC_{part.upper()}\n#include "{source}"\n'

@@ -165,6 +165,10 @@ CASES = {
         {"x": [40, 70]},
         {"last": np.array([1])},
     ),
+    "long rows": Case(
+        ["y = Softmax(x)"], {"x": [2, 24000]}, flags=("--dtype", "bf16"), tolerance=0.02
+    ),
+    "total": Case(["y = ReduceSum(x)"], {"x": [50, 70]}, tolerance=0.02),
     "encoder": encoder(64, flags=("--dtype", "bf16"), tolerance=0.04),
     "ragged encoder": encoder(40, chip=BLACKHOLE),
 }

@@ -29,7 +29,8 @@ static tw_status check_copy(const tw_program *program, const tw_copy_op *op, tw_
     if (to->role != TW_BUFFER_RING && from->role != TW_BUFFER_RING)
         return tw_not_covered(err, "a copy from '%s' to '%s' that passes no ring", from->name,
                               to->name);
-    if (to->dtype != from->dtype)
+    if (to->dtype != from->dtype &&
+        (from->dtype != TW_F32 || to->dtype != TW_BF16 || to->role == TW_BUFFER_RING))
         return tw_not_covered(err, "a copy that casts %s to %s", tw_dtypes[from->dtype].name,
                               tw_dtypes[to->dtype].name);
     return TW_OK;
@@ -40,10 +41,10 @@ static tw_status check_compute_use(const tw_buffer *ring, const tw_statement *st
                                    bool writes, tw_error *err) {
     if (ring->role != TW_BUFFER_RING)
         return tw_not_covered(err, "computing on '%s', which is no ring", ring->name);
-    if (statement->stream != (writes ? ring->producer : ring->consumer))
-        return tw_not_covered(
-            err, "updating ring '%s' in place, as a reduction of rows too long for L1 does",
-            ring->name);
+    bool reads_back = statement->kind == TW_DO_VECTOR && ring->producer == TW_STREAM_VECTOR &&
+                      ring->consumer == TW_STREAM_STORE;
+    if (statement->stream != (writes ? ring->producer : ring->consumer) && !reads_back)
+        return tw_not_covered(err, "updating ring '%s' in place", ring->name);
     if (statement->kind == TW_DO_MATMUL && writes && tw_is_packed(ring->dtype))
         return tw_not_covered(err, "sums kept in %s", tw_dtypes[ring->dtype].name);
     return TW_OK;

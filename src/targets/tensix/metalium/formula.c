@@ -243,7 +243,9 @@ static tw_status print_store(lowering *l, const tw_step *store, const tw_block *
             tw_kernel_line(source, "zero_past(%d, %s - column, Constant::columns, %s);", tile, end,
                            constants(l));
     }
-    tw_kernel_line(source, "store(%d, out%d.tile(%s));", tile, store->operand, place(l));
+    const char *carry = tw_kernel_carry(source, block->buffer);
+    tw_kernel_line(source, "store(%d, out%d.tile(%s)%s%s);", tile, store->operand, place(l),
+                   carry ? ", &" : "", carry ? carry : "");
     end_columns(l);
     return TW_OK;
 }
@@ -281,6 +283,14 @@ static tw_status measure_steps(lowering *l, int count) {
     return TW_OK;
 }
 
+static void renew_carry(tw_kernel_source *source, int buffer) {
+    const char *carry = tw_kernel_carry(source, buffer);
+    if (carry)
+        tw_kernel_line(source, "renew(%s, %s);", carry,
+                       tw_kernel_declare(source, "bool",
+                                         tw_format(source->body.arena, "has_%s", carry), "false"));
+}
+
 tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *statement) {
     const tw_formula *formula = &statement->vector->formula;
     const tw_operation_facts *facts = tw_facts_of(source->plan, statement);
@@ -292,13 +302,18 @@ tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *s
                    tw_kernel_expr(source, l.blocks[0].columns.extent));
     for (int i = 0; i < count; i++) {
         const tw_block *block = &l.blocks[i];
-        const char *ring = tw_kernel_ring(source, block->buffer);
+        const char *ring = tw_kernel_ring(source, block->buffer),
+                   *carry = tw_kernel_carry(source, block->buffer);
+        if (carry)
+            tw_kernel_line(source, "%s(%s.index, %s.pages);",
+                           block->writes ? "cb_reserve_back" : "cb_wait_front", carry, carry);
         const char *step =
             block->segments ? tw_format(source->body.arena, ", %" PRId64, block->segments->stride)
                             : "";
         tw_kernel_line(source, "const Operand %s%d{%s, %s%s};", block->writes ? "out" : "in",
-                       block->writes ? i - formula->inputs : i, ring,
-                       tw_kernel_block(source, block), step);
+                       block->writes ? i - formula->inputs : i,
+                       carry && !block->writes ? carry : ring, tw_kernel_block(source, block),
+                       step);
     }
     tw_kernel_line(source, "for (int32_t row = 0; row < rows; row += 32) {");
     for (int i = 0; i < formula->count; i++) {
@@ -313,6 +328,8 @@ tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *s
             tw_kernel_line(source, "cb_pop_front(%s.index, 1);",
                            tw_kernel_extra(source, l.statistic[i]));
     tw_kernel_line(source, "}");
+    for (int i = formula->inputs; i < count; i++)
+        renew_carry(source, l.blocks[i].buffer);
     tw_kernel_line(source, "}");
     return TW_OK;
 }

@@ -36,7 +36,7 @@ tw_circular_buffer *tw_circular_buffer_of(tw_stage_plan *plan, int buffer) {
     return &TW_LAST(plan->buffers);
 }
 
-const char *tw_extra_buffer(tw_stage_plan *plan, int extra) {
+const tw_circular_buffer *tw_extra_buffer(tw_stage_plan *plan, int extra) {
     enum { CONSTANT_TILES = 4 };
     static const char *const stems[] = {"constants", "terms", "page", "page", "statistic"};
     if (!plan->extras[extra]) {
@@ -52,7 +52,22 @@ const char *tw_extra_buffer(tw_stage_plan *plan, int extra) {
                        .feeds_sources = true});
         plan->extras[extra] = plan->buffers.count;
     }
-    return plan->buffers.items[plan->extras[extra] - 1].name;
+    return &plan->buffers.items[plan->extras[extra] - 1];
+}
+
+const tw_circular_buffer *tw_carry_of(tw_stage_plan *plan, int buffer) {
+    tw_circular_buffer *ring = tw_circular_buffer_of(plan, buffer);
+    if (ring->carry)
+        return &plan->buffers.items[ring->carry];
+    ring->carry = plan->buffers.count;
+    add_buffer(plan, "carry",
+               (tw_circular_buffer){.buffer = -1,
+                                    .dtype = ring->dtype,
+                                    .tiling = ring->tiling,
+                                    .pages = ring->pages,
+                                    .slots = 2,
+                                    .feeds_sources = true});
+    return &TW_LAST(plan->buffers);
 }
 
 /* Classes hold copies of the statements, which still point at the same operations. */

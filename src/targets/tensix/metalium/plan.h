@@ -23,6 +23,10 @@ typedef struct {
     int slots;
     bool is_folded;     /* a list, cut into rows of 32 */
     bool feeds_sources; /* the matrix unit reads it, so it cannot be unpacked straight to Dst */
+    /* A formula reads back what it wrote, which the unpacker cannot before the push. So all that is
+     * written also goes to a second circular buffer, the carry. */
+    bool is_read_back;
+    int carry; /* its index, once it has been added */
 } tw_circular_buffer;
 
 typedef enum { TW_TO_ONE, TW_TO_OTHERS, TW_TO_SELF_TOO, TW_DELIVERY_COUNT } tw_delivery;
@@ -74,8 +78,9 @@ tw_status tw_place_circular_buffers(tw_stage_plan *plan);
 /* The ring's circular buffer, which is added if it is new; NULL for any other buffer. The pointer
  * lasts until the next is added. */
 tw_circular_buffer *tw_circular_buffer_of(tw_stage_plan *plan, int buffer);
-/* The name of an extra one, which is added if it is new. */
-const char *tw_extra_buffer(tw_stage_plan *plan, int extra);
+/* These two add theirs likewise. */
+const tw_circular_buffer *tw_extra_buffer(tw_stage_plan *plan, int extra);
+const tw_circular_buffer *tw_carry_of(tw_stage_plan *plan, int buffer);
 /* For a copy, a matmul or a formula. */
 tw_operation_facts *tw_facts_of(tw_stage_plan *plan, const tw_statement *statement);
 

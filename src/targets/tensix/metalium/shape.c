@@ -224,6 +224,9 @@ static tw_status shape_formula(tw_stage_plan *plan, tw_statement *statement, int
     for (int i = 0; i < count; i++) {
         const tw_region *region = uses[i].region;
         regions[i] = reshaped(plan->arena, region, &kept, depth);
+        tw_circular_buffer_of(plan, region->buffer)->is_read_back |=
+            !uses[i].writes &&
+            tw_planned_buffer(plan, region->buffer)->producer == statement->stream;
         if (folds)
             regions[i] = folded(plan->arena, regions[i]);
         TW_TRY(folds ? fold(plan, region->buffer)

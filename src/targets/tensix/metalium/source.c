@@ -112,8 +112,13 @@ const char *tw_kernel_ring(tw_kernel_source *source, int buffer) {
 }
 
 const char *tw_kernel_extra(tw_kernel_source *source, int extra) {
-    tw_extra_buffer(source->plan, extra);
-    return declare_ring(source, &source->plan->buffers.items[source->plan->extras[extra] - 1]);
+    return declare_ring(source, tw_extra_buffer(source->plan, extra));
+}
+
+const char *tw_kernel_carry(tw_kernel_source *source, int buffer) {
+    if (!tw_circular_buffer_of(source->plan, buffer)->is_read_back)
+        return NULL;
+    return declare_ring(source, tw_carry_of(source->plan, buffer));
 }
 
 const char *tw_kernel_block(tw_kernel_source *source, const tw_block *block) {

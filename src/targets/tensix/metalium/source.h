@@ -32,6 +32,8 @@ const char *tw_kernel_declare(tw_kernel_source *source, const char *type, const 
 const char *tw_kernel_expr(tw_kernel_source *source, tw_expr expr);
 const char *tw_kernel_ring(tw_kernel_source *source, int buffer);
 const char *tw_kernel_extra(tw_kernel_source *source, int extra);
+/* NULL unless the ring is read back. */
+const char *tw_kernel_carry(tw_kernel_source *source, int buffer);
 /* "{OFFSET, ROW_STRIDE, COLUMN_STRIDE}" */
 const char *tw_kernel_block(tw_kernel_source *source, const tw_block *block);
 

@@ -81,7 +81,7 @@ static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts, const 
     const tw_circular_buffer *ring = tw_circular_buffer_of(s->plan, slot->buffer);
     const tw_buffer *tensor = tw_planned_buffer(s->plan, home->buffer);
     if (use_ring(s, slot) && !ring->is_folded && !ring->tiling.is_transposed &&
-        is_whole_tiles(s, home))
+        ring->dtype == tensor->dtype && is_whole_tiles(s, home))
         return TW_OK;
     if (tw_is_packed(tensor->dtype))
         return tw_not_covered(s->plan->err, "a copy that splits the %s tiles of '%s'",
@@ -137,8 +137,10 @@ static tw_status survey_operation(survey *s, const tw_statement *statement) {
     for (int i = 0; i < count; i++) {
         bool is_list = copies && tw_circular_buffer_of(s->plan, blocks[i].buffer)->is_folded &&
                        !tw_expr_value(blocks[i].offset, s->at.values);
-        if (!use_segments(s, blocks[i]) && !is_list)
-            return tw_not_covered(s->plan->err, "a %s on part of a tile of ring '%s'",
+        bool is_partly_carried = tw_circular_buffer_of(s->plan, blocks[i].buffer)->is_read_back &&
+                                 tw_expr_value(blocks[i].offset, s->at.values);
+        if ((!use_segments(s, blocks[i]) && !is_list) || is_partly_carried)
+            return tw_not_covered(s->plan->err, "a %s on part of a tile or slot of ring '%s'",
                                   tw_statement_names[statement->kind],
                                   tw_planned_buffer(s->plan, blocks[i].buffer)->name);
     }

@@ -71,13 +71,25 @@ template <BroadcastType way> SHARED void spread(uint32_t d, Tile tile, const Rin
                          tile.page, d);
 }
 
-// Also gives up Dst.
-SHARED void store(uint32_t d, Tile tile) {
+// Also gives up Dst. A carry is a copy that later formulas can read back.
+SHARED void store(uint32_t d, Tile tile, const Ring *carry = nullptr) {
     tile_regs_commit();
     tile_regs_wait();
     pack_reconfig_data_format(tile.buffer);
     pack_tile<true>(d, tile.buffer, tile.page);
+    if (carry)
+        pack_tile<true>(d, carry->index, tile.page);
     tile_regs_release();
+}
+
+// Replaces the carry's front slot, if it has one, by the one just written.
+inline void renew(const Ring &carry, bool &has_front) {
+    if (has_front) {
+        cb_wait_front(carry.index, carry.pages);
+        cb_pop_front(carry.index, carry.pages);
+    }
+    cb_push_back(carry.index, carry.pages);
+    has_front = true;
 }
 
 // Products. Dst holds a sub-block of sums, which the packer writes to c or adds to it.

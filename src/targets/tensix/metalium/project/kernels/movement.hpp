@@ -138,11 +138,15 @@ inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, i
     }
 }
 
-inline void move_element(uint32_t to, uint32_t from, uint32_t bytes) {
-    if (bytes == 4)
-        *in_l1<uint32_t>(to) = *in_l1<uint32_t>(from);
+// Elements are f32 or bf16. Narrowing rounds to even.
+inline void move_element(uint32_t to, uint32_t to_bytes, uint32_t from, uint32_t from_bytes) {
+    const uint32_t word =
+        from_bytes == 4 ? *in_l1<uint32_t>(from) : uint32_t{*in_l1<uint16_t>(from)} << 16;
+    const bool is_nan = (word & 0x7fffffff) > 0x7f800000;
+    if (to_bytes == 4)
+        *in_l1<uint32_t>(to) = word;
     else
-        *in_l1<uint16_t>(to) = *in_l1<uint16_t>(from);
+        *in_l1<uint16_t>(to) = is_nan ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
 }
 
 // The NoC needs both ends of a transfer aligned alike, so single elements pass through a spare
@@ -161,7 +165,7 @@ void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_
                     noc_async_read(tensor.page_address(held), copy, tensor.page_bytes);
                     noc_async_read_barrier();
                 }
-                move_element(slot.element(to.at(row, column)),
+                move_element(slot.element(to.at(row, column)), size,
                              copy + tensor.tiling.place(element) * size, size);
             }
 }
@@ -169,7 +173,7 @@ void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_
 template <typename Tensor>
 void write_elements(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows,
                     int32_t columns, const Ring &spare) {
-    const uint32_t copy = get_write_ptr(spare.index), size = slot.element_bytes();
+    const uint32_t copy = get_write_ptr(spare.index), size = tensor.page_bytes / 1024;
     for (int32_t row = 0; row < rows; row++)
         for (int32_t column = 0; column < columns;) {
             const int32_t page = tensor.tiling.page(to.at(row, column));
@@ -178,7 +182,8 @@ void write_elements(const Tensor &tensor, Block to, Slot slot, Block from, int32
             for (; column < columns && tensor.tiling.page(to.at(row, column)) == page &&
                    tensor.tiling.place(to.at(row, column)) * size == end;
                  column++, end += size)
-                move_element(copy + end, slot.element(from.at(row, column)), size);
+                move_element(copy + end, size, slot.element(from.at(row, column)),
+                             slot.element_bytes());
             noc_async_write(copy + start, tensor.page_address(page) + start, end - start);
             noc_async_writes_flushed();
         }
