@@ -200,6 +200,18 @@ def test_the_hardwares_rules(tilewright, source, lines, cause):
     assert re.search(cause or "^$", done.stderr), done.stderr
 
 
+def test_reading_what_nothing_wrote_is_a_warning(tilewright, source):
+    program = source(LOAD, "BARRIER DMA", PRODUCT + " accumulate=on", "HALT")
+    done = tilewright.attempt("check", program, *CHIP)
+    assert done.returncode == 0 and "pc 2: MATMUL reads VMEM0:0x200, which" in done.stderr
+
+
+def test_a_source_is_never_its_own_output(tilewright, source):
+    path = source("HALT")
+    assert "would replace" in tilewright.refuses("asm", path, *CHIP, "--hex", path, status=2)
+    assert path.read_text() == "HALT"
+
+
 def random_step(rng):
     """A line, what it is, and the bytes of VMEM that it writes and reads."""
     core, (c, a, b) = rng.integers(2), rng.permutation(12)[:3] * 16 + rng.integers(2) * 8

@@ -53,7 +53,10 @@ static const char *const lacks[] = {"stage_cycles",
                                     NULL};
 
 static tw_status finish(tw_arena *arena, tw_chip *chip, const char **key, tw_error *err) {
-    (void)arena, (void)key, (void)err;
+    (void)arena;
+    *key = chip->matrix.input != TW_BF16 ? "matrix.input" : "matrix.accumulate";
+    if (chip->matrix.input != TW_BF16 || chip->matrix.accumulate != TW_F32)
+        return tw_fail(err, TW_BAD_INPUT, "a vTPU multiplies floats in bf16 and sums them in f32");
     chip->matrix.packing = 1;
     chip->matrix.sparsity = (tw_ratio){1, 1};
     return TW_OK;

@@ -22,6 +22,9 @@ static tw_status assemble(const tw_request *request, tw_report *report, tw_error
         const char *path = tw_option_text(request, forms[i].option);
         if (!path)
             continue;
+        if (tw_same_file(path, request->model))
+            return tw_fail(err, TW_BAD_USAGE, "--%s would replace %s itself", forms[i].option,
+                           request->model);
         tw_text text = {.arena = request->arena};
         forms[i].print(&text, &program);
         TW_TRY(tw_write_path(request, path, tw_text_string(&text), text.length, err));

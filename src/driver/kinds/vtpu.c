@@ -35,6 +35,8 @@ static tw_status check(const tw_request *request, tw_report *report, tw_error *e
     tw_vtpu_program program;
     tw_vtpu_verdict verdict;
     TW_TRY(read_verified(request, &program, &verdict, err));
+    if (verdict.unwritten)
+        TW_PUSH(request->arena, *request->warnings, verdict.unwritten);
     tw_report_add(report, tw_figure_integer("words", "words", "", verdict.words));
     tw_report_add(report, tw_figure_integer("barriers", "barriers", "", verdict.barriers));
     tw_report_add(report, tw_figure_integer("breaches", "broken rules", "", verdict.breach_count));

@@ -12,9 +12,9 @@ static tw_status verify(tw_arena *arena, tw_launch *launch, tw_error *err) {
                        launch->chip->name);
     tw_vtpu_verdict verdict;
     TW_TRY(tw_vtpu_verify(arena, launch->chip, &code->program, true, &verdict, err));
-    if (verdict.breach_count > 0)
+    if (verdict.breach_count > 0 || verdict.unwritten)
         return tw_fail(err, TW_INTERNAL, "the compiled code breaks a rule of the hardware: %s",
-                       verdict.breaches.items[0]);
+                       verdict.unwritten ? verdict.unwritten : verdict.breaches.items[0]);
     const char *remark = tw_vtpu_hbm_remark(arena, &verdict);
     if (remark)
         TW_PUSH(arena, code->notes, remark);

@@ -3,6 +3,8 @@
 #include "base/integer.h"
 #include "targets/vtpu/hazards.h"
 
+#include <string.h>
+
 enum { MOST_BREACHES = 20 };
 
 typedef struct {
@@ -11,6 +13,7 @@ typedef struct {
     const tw_vtpu_program *program;
     tw_vtpu_verdict *verdict;
     tw_vtpu_hazards hazards;
+    bool *is_written[TW_VTPU_SPACES]; /* by word; NULL for a space that the host fills */
     int pc;
     tw_vtpu_instruction in;
     tw_vtpu_footprint footprint;
@@ -69,7 +72,7 @@ static const char *vector_breach(const verifier *v) {
         if (v->footprint.ranges[i].start % 4)
             return "every operand must be aligned to 4";
     if (in->opcode == TW_VTPU_VECTOR_OP)
-        return overwrites_input(&v->footprint, true) ? "dst partly overlaps an input"
+        return overwrites_input(&v->footprint, true)             ? "dst partly overlaps an input"
                : in->op == TW_VTPU_FQUANT_BF16 && in->length % 2 ? "FQUANT_BF16 needs an even len"
                                                                  : NULL;
     if (overwrites_input(&v->footprint, false))
@@ -127,6 +130,36 @@ static void check_hazards(verifier *v) {
     tw_vtpu_hazards_note(&v->hazards, v->pc, &v->in, &v->footprint);
 }
 
+static void follow_range(verifier *v, const tw_vtpu_range *range, uint32_t space, bool writes) {
+    if (!v->is_written[space])
+        return;
+    bool *first = v->is_written[space] + range->start / 4;
+    size_t words = (size_t)(tw_ceil_div(range->start + range->bytes, 4) - range->start / 4);
+    if (writes)
+        memset(first, true, words);
+    const bool *gap = memchr(first, false, words);
+    if (gap && !v->verdict->unwritten)
+        v->verdict->unwritten = tw_format(
+            v->arena,
+            "%s: %s reads %s:0x%tx, which this program has not written, and the hardware does not "
+            "clear its memories",
+            tw_vtpu_place(v->arena, v->program, v->pc), mnemonic_at(v, v->pc),
+            tw_vtpu_space_names[space], 4 * (gap - v->is_written[space]));
+}
+
+static void follow_on_cores(verifier *v, const tw_vtpu_range *range, bool writes) {
+    follow_range(v, range, range->space, writes);
+    if (__builtin_popcount(v->footprint.cores) > 1)
+        follow_range(v, range, TW_VTPU_VMEM1, writes);
+}
+
+static void follow_values(verifier *v) {
+    for (int i = v->in.accumulate ? 0 : 1; i < v->footprint.count; i++)
+        follow_on_cores(v, &v->footprint.ranges[i], false);
+    if (v->footprint.count > 0)
+        follow_on_cores(v, v->footprint.ranges, true);
+}
+
 static void count(const verifier *v) {
     v->verdict->words++;
     v->verdict->barriers += v->in.opcode == TW_VTPU_BARRIER;
@@ -151,6 +184,7 @@ static tw_status check_launch(verifier *v, tw_error *err) {
         if (breach)
             report(v, breach);
         check_hazards(v);
+        follow_values(v);
         count(v);
         v->pc++;
     } while (v->in.opcode != TW_VTPU_HALT);
@@ -163,6 +197,9 @@ tw_status tw_vtpu_verify(tw_arena *arena, const tw_chip *chip, const tw_vtpu_pro
     verifier v = {.arena = arena, .chip = chip, .program = program, .verdict = verdict};
     tw_arena *scratch = tw_arena_create(arena);
     tw_vtpu_hazards_start(scratch, chip, &v.hazards);
+    for (uint32_t space = TW_VTPU_CMEM; space <= TW_VTPU_VMEM1; space++)
+        v.is_written[space] =
+            TW_NEW(scratch, bool, tw_ceil_div(tw_vtpu_space_size(chip, space), 4));
     do
         TW_TRY(check_launch(&v, err));
     while (every_launch && v.pc < program->count);

@@ -10,8 +10,9 @@
 typedef struct {
     tw_strings breaches; /* the first few, each with its place */
     int breach_count;
-    int words, barriers; /* up to the HALT */
-    int64_t hbm_end;     /* of the highest access */
+    const char *unwritten; /* the first read of on-chip bytes that nothing has written, or NULL */
+    int words, barriers;   /* up to the HALT */
+    int64_t hbm_end;       /* of the highest access */
 } tw_vtpu_verdict;
 
 /* Checks up to the first HALT, or with `every_launch` to the last word. A broken rule goes in the
