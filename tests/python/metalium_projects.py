@@ -155,6 +155,7 @@ CASES = {
     "direct": matmul("multicast-2d-direct", flags=("--dtype", "bf16", *BF16_SUMS), tolerance=0.03),
     "relay": matmul("multicast-2d-relay", (128, 100, 600), chip=BLACKHOLE, pins={"grid": [10, 2]}),
     "resident": matmul("multicast-2d", pins={"resident": ["a", "c"]}),
+    "senders in turn": matmul("multicast-2d", (128, 192, 96), pins={"resident": ["a"]}),
     "bfp4": matmul("multicast-2d", flags=("--dtype", "bfp4"), tolerance=0.4),
     "perceptron": Case(*PERCEPTRON),
     "unfused": Case(*PERCEPTRON, flags=("--fusion", "none"), chip=BLACKHOLE),
