@@ -6,6 +6,7 @@
 #include "chip/chip.h"
 
 #define TW_MAX_MESH_SIDE 64
+#define TW_MAX_MESH_CORES 1024 /* verifying a multicast takes memory for each pair of them */
 #define TW_MAX_BANKS 64
 #define TW_NOCS 2
 

@@ -135,6 +135,11 @@ static tw_status finish(tw_arena *arena, tw_chip *chip, const char **key, tw_err
     tw_mesh *mesh = chip->details;
     chip->matrix.sparsity = (tw_ratio){1, 1};
     TW_TRY(lay_out(mesh, key, err));
+    *key = "mesh.rows";
+    if (mesh->grid_x * mesh->grid_y > TW_MAX_MESH_CORES)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "the mesh has %d by %d usable cores, and at most %d are supported",
+                       mesh->grid_x, mesh->grid_y, TW_MAX_MESH_CORES);
     *key = "cores";
     if (chip->cores != (int64_t)mesh->grid_x * mesh->grid_y)
         return tw_fail(err, TW_BAD_INPUT,
