@@ -40,7 +40,7 @@ bool tw_next_duty(tw_agenda *agenda, int step, tw_duty *duty) {
     *duty = agenda->heap[0];
     const tw_stimulus *given =
         duty->kind == TW_DUTY_STIMULATE ? &agenda->network->drives.items[duty->index].given : NULL;
-    if (given && duty->step + given->every < given->until)
+    if (given && given->every < given->until - duty->step)
         agenda->heap[0].step += given->every;
     else
         agenda->heap[0] = agenda->heap[--agenda->count];

@@ -109,6 +109,23 @@ def test_chips_share_the_work_and_pay_for_their_links(sim):
     assert piped["cycles"] == one["cycles"] + 2 * (64 * WIDTH * 2 + 100)
 
 
+def test_area_is_that_of_all_chips(sim):
+    assert sim("--chips", 6)["area_mm2"] == pytest.approx(6 * sim()["area_mm2"])
+
+
+def test_chips_beyond_the_kv_heads_each_hold_a_whole_one(sim):
+    shared = sim()["weight_bytes"] - BLOCKS * KV_HEADS * (head_bytes := 2 * WIDTH * HEAD * 2)
+    assert sim("--chips", 8)["weight_bytes"] == shared // 8 + BLOCKS * head_bytes
+
+
+@pytest.mark.parametrize("family, kv_heads", [("llama", 16), ("mistral", 8), ("gemma2", 4)])
+def test_unsaid_kv_heads_are_the_familys(tilewright, tmp_path, family, kv_heads):
+    path = config(tmp_path, model_type=family, num_attention_heads=16, head_dim=64)
+    path.write_text(path.read_text().replace("num_key_value_heads", "unused"))
+    report = tilewright.json("sim", path, *CHIP, "--prompt", 1, "--generate", 1)
+    assert report["cache_bytes"] == BLOCKS * 2 * kv_heads * 64 * 2
+
+
 def serve(sim, folder, text, *flags):
     (folder / "requests.csv").write_text(text)
     report = sim("--requests", folder / "requests.csv", *flags)
@@ -121,6 +138,13 @@ def test_requests_far_apart_each_take_as_long_as_one(sim, tmp_path):
     assert latency["first_token"]["max"] == pytest.approx(alone["first_token_seconds"], rel=0.02)
     assert latency["last_token"]["p50"] == pytest.approx(alone["seconds"], rel=0.02)
     assert report["seconds"] == pytest.approx(2 + alone["seconds"], rel=1e-3)
+
+
+@pytest.mark.parametrize("prompt, output", [(1, 1), (2, 2), (5, 3), (17, 20)])
+def test_the_shortest_requests_are_timed_as_alone(sim, tmp_path, prompt, output):
+    alone = sim("--prompt", prompt, "--generate", output)
+    report, _ = serve(sim, tmp_path, f"0,{prompt},{output}\n")
+    assert report["seconds"] == pytest.approx(alone["seconds"], rel=0.02)
 
 
 def test_batching_raises_throughput_within_the_memory(sim, tmp_path):
@@ -144,6 +168,12 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
     "changes, flags, cause",
     [
         (dict(model_type="falcon"), (), "llama, mistral"),
+        (dict(model_type=None), (), "model_type: is missing; these are supported: llama"),
+        (dict(model_type=["llama"]), (), "model_type: expected"),
+        (dict(architectures=["LlamaForSequenceClassification"]), (), "generates no tokens"),
+        (dict(rope_scaling="linear"), (), "rope_scaling: must be an object"),
+        (dict(rope_scaling={"type": "linear"}), (), "rope_scaling.factor: is missing"),
+        (dict(rope_scaling={"factor": 2}), (), "rope_scaling.rope_type: is missing"),
         (dict(hidden_size=None), (), "hidden_size"),
         (dict(num_key_value_heads=3), (), "does not divide"),
         (dict(quantization_config={"bits": 4}), (), "quantization_config"),
@@ -229,6 +259,19 @@ def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
     got, _ = tilewright.run(tmp_path / "config.json", {}, *flags)
     assert got[0].tolist() == [tokens[length:]]
     np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
+
+
+def test_the_first_gemmas_gelu_is_the_tanh_form(tilewright, tmp_path):
+    tiny_model(tmp_path)
+    path = tmp_path / "config.json"
+
+    def logits(family, activation):
+        changes = dict(model_type=family, hidden_act=activation, head_dim=8)
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+        return tilewright.run(path, {}, "--tokens", "1,2,3", "--generate", 1)[0][1]
+
+    assert np.array_equal(logits("gemma", "gelu"), logits("gemma", "gelu_pytorch_tanh"))
+    assert not np.array_equal(logits("llama", "gelu"), logits("llama", "gelu_pytorch_tanh"))
 
 
 def test_check_runs_the_prompt(tilewright, tmp_path):

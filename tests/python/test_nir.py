@@ -73,3 +73,14 @@ def test_faulty_files(tilewright, samples, tmp_path):
         "inspect", cut
     )
     assert "--dt" in tilewright.refuses("sim", samples / "lif_norse.nir", *N1, status=2)
+
+
+@pytest.mark.parametrize("offset, size", [(8, 2**40), (24, 500), (24, 5000), (24, 2**64 - 16)])
+def test_a_damaged_table_of_strings_is_refused(tilewright, samples, tmp_path, offset, size):
+    """The size of the table, or of its first string, is wrong."""
+    data = bytearray((samples / "lif_norse.nir").read_bytes())
+    table = data.index(b"GCOL")
+    data[table + offset : table + offset + 8] = size.to_bytes(8, "little")
+    (tmp_path / "bad.nir").write_bytes(data)
+    message = tilewright.refuses("inspect", tmp_path / "bad.nir")
+    assert f"bad.nir: the table of strings at byte {table} is damaged" in message

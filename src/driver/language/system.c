@@ -67,10 +67,18 @@ static int64_t of_a_stage(const tw_lm_system *system, int64_t amount) {
                : tw_mul_sat(tw_ceil_div(amount, blocks), tw_ceil_div(blocks, system->stages));
 }
 
+/* With more chips than heads of keys and values, several hold each head's projections. */
+static int64_t repeated_parameters(const tw_lm_system *system) {
+    const tw_lm_config *config = system->config;
+    int64_t copies = tw_max(system->tensor_parts - config->kv_heads, 0);
+    return config->blocks * copies * 2 * config->head_size * (config->width + config->qkv_bias);
+}
+
 int64_t tw_lm_weight_bytes(const tw_lm_system *system) {
     const tw_lm_config *config = system->config;
     int64_t looked_up = tw_lm_lookup_parameters(config), head = config->vocabulary * config->width;
-    int64_t blocks = of_a_stage(system, tw_lm_parameters(config) - looked_up - head);
+    int64_t blocks = of_a_stage(system, tw_add_sat(tw_lm_parameters(config) - looked_up - head,
+                                                   repeated_parameters(system)));
     int64_t first = tw_dtype_bytes(system->activations, looked_up),
             last = tw_dtype_bytes(system->weights, head);
     int64_t ends = system->stages == 1 ? first + last : tw_max(first, last);

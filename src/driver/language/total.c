@@ -64,12 +64,11 @@ static void add_notes(const tw_lm_system *system, tw_result *result) {
         add_note(result, "Narrow weights and caches save bytes only: the arrays multiply in their "
                          "own type, and scale factors are not counted.");
     if (system->tensor_parts * system->stages > 1)
-        add_note(
-            result,
-            tw_format(result->arena,
-                      "%" PRId64 " chips share each block, in a pipeline of %" PRId64
-                      ". Their transfers do not overlap their work, and counts are over all chips.",
-                      system->tensor_parts, system->stages));
+        add_note(result, tw_format(result->arena,
+                                   "%" PRId64 " chips share each block, in a pipeline of %" PRId64
+                                   ". Their transfers do not overlap their work, and counts and "
+                                   "area are over all chips.",
+                                   system->tensor_parts, system->stages));
     if (result->timeline.count)
         add_note(result,
                  "The timeline is of the first prompt on one chip, with each kind of block once.");
@@ -106,6 +105,16 @@ static void adopt_timeline(const tw_result *first, tw_result *result) {
     }
 }
 
+/* So many chips as one, for their energy and area. */
+static tw_chip side_by_side(tw_chip chip, double count) {
+    chip.energy.fixed_power *= count;
+    chip.area.mac *= count;
+    chip.area.vector_alu *= count;
+    chip.area.sram_byte *= count;
+    chip.area.other *= count;
+    return chip;
+}
+
 void tw_lm_total(const tw_lm_system *system, int64_t generated, int64_t cache_bytes,
                  tw_report *report) {
     tw_result *result = &report->result;
@@ -125,8 +134,7 @@ void tw_lm_total(const tw_lm_system *system, int64_t generated, int64_t cache_by
     result->compute_cycles = result->total.cycles;
     adopt_timeline(first, result);
 
-    tw_chip all = *system->request->chip;
-    all.energy.fixed_power *= chips;
+    tw_chip all = side_by_side(*system->request->chip, chips);
     tw_add_energy(result, &all);
     double seconds = (double)result->total.cycles / result->clock;
     tw_report_add(report, tw_figure_real("tokens_per_second", "tokens a second", "",

@@ -49,9 +49,12 @@ static void judge(const tw_nir_graph *graph, const gap *gaps, double tolerance, 
         double error = node->kind == TW_NIR_OUTPUT ? share_of(gaps[id].total_error, &gaps[id]) : 0;
         worst = fmax(worst, error);
         if (!(error <= tolerance) && !report->failure)
-            report->failure = tw_format(
-                report->arena, "the check fails at output '%s': its error of %.3g is above %.3g",
-                node->name, error, tolerance);
+            report->failure =
+                tw_format(report->arena,
+                          "the check fails at output '%s': its error of %.3g is above %.3g, with "
+                          "an activity of %g on the host and %g on the chip; if that is few "
+                          "spikes, give more steps or samples",
+                          node->name, error, tolerance, gaps[id].host, gaps[id].chip);
     }
     tw_report_add(report, tw_figure_real("error", "output error", "", worst));
     tw_report_add(report, tw_figure_real("tolerance", "tolerance", "", tolerance));

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/integer.h"
 #include "base/text.h"
+#include "formats/nir/heaps.h"
 
 #include <hdf5.h>
 #include <math.h>
@@ -21,15 +22,18 @@ static hid_t kept(tw_arena *arena, hid_t id) {
 }
 
 tw_status tw_h5_open_file(tw_arena *arena, const char *path, tw_h5_group *root, tw_error *err) {
-    tw_bytes unused;
-    TW_TRY(tw_map_file(arena, path, &unused, err)); /* for its account of a missing file */
+    tw_bytes file;
+    TW_TRY(tw_map_file(arena, path, &file, err));
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t access = kept(arena, H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_file_locking(access, false, true);
     *root = kept(arena, H5Fopen(path, H5F_ACC_RDONLY, access));
     if (*root < 0)
         return tw_fail(err, TW_BAD_INPUT, "%s: this is not an HDF5 file, or it is cut off", path);
-    return TW_OK;
+    size_t length_bytes = 0;
+    H5Pget_sizes(kept(arena, H5Fget_create_plist(*root)), NULL, &length_bytes);
+    return tw_h5_check_heaps(file, length_bytes, err) == TW_OK ? TW_OK
+                                                               : tw_context(err, "%s", path);
 }
 
 /* A link may not lead to another file. */

@@ -4,26 +4,27 @@
 #include "base/list.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 enum { MOST_BLOCKS = 1024, MOST_EXPERTS = 4096, MOST_HEADS = 4096, WIDEST = 1 << 20 };
 
 static const tw_lm_family families[] = {
     {"llama", .theta = 1e4, .epsilon = 1e-6},
-    {"mistral", .sliding_period = 1, .theta = 1e4, .epsilon = 1e-6},
-    {"mixtral", .has_experts = true, .is_mixtral = true, .sliding_period = 1, .theta = 1e6,
-     .epsilon = 1e-5},
-    {"qwen2", .is_qwen = true, .qkv_bias = true, .theta = 1e4, .epsilon = 1e-6},
-    {"qwen2_moe", .is_qwen = true, .qkv_bias = true, .has_experts = true, .theta = 1e4,
-     .epsilon = 1e-6},
-    {"qwen3", .is_qwen = true, .qk_norms = true, .theta = 1e4, .epsilon = 1e-6},
-    {"qwen3_moe", .is_qwen = true, .qk_norms = true, .has_experts = true, .theta = 1e4,
-     .epsilon = 1e-6},
-    {"gemma", .is_gemma = true, .theta = 1e4, .epsilon = 1e-6},
-    {"gemma2", .is_gemma = true, .post_norms = true, .sliding_period = 2, .theta = 1e4,
-     .epsilon = 1e-6},
-    {"gemma3_text", .is_gemma = true, .post_norms = true, .qk_norms = true, .sliding_period = 6,
-     .theta = 1e6, .epsilon = 1e-6},
+    {"mistral", .kv_heads = 8, .sliding_period = 1, .theta = 1e4, .epsilon = 1e-6},
+    {"mixtral", .kv_heads = 8, .has_experts = true, .is_mixtral = true, .sliding_period = 1,
+     .theta = 1e6, .epsilon = 1e-5},
+    {"qwen2", .kv_heads = 32, .is_qwen = true, .qkv_bias = true, .theta = 1e4, .epsilon = 1e-6},
+    {"qwen2_moe", .kv_heads = 16, .is_qwen = true, .qkv_bias = true, .has_experts = true,
+     .theta = 1e4, .epsilon = 1e-6},
+    {"qwen3", .kv_heads = 32, .is_qwen = true, .qk_norms = true, .theta = 1e4, .epsilon = 1e-6},
+    {"qwen3_moe", .kv_heads = 4, .is_qwen = true, .qk_norms = true, .has_experts = true,
+     .theta = 1e4, .epsilon = 1e-6},
+    {"gemma", .kv_heads = 16, .is_gemma = true, .theta = 1e4, .epsilon = 1e-6},
+    {"gemma2", .kv_heads = 4, .is_gemma = true, .post_norms = true, .sliding_period = 2,
+     .theta = 1e4, .epsilon = 1e-6},
+    {"gemma3_text", .kv_heads = 4, .is_gemma = true, .post_norms = true, .qk_norms = true,
+     .sliding_period = 6, .theta = 1e6, .epsilon = 1e-6},
     {"gpt2", .is_gpt2 = true, .epsilon = 1e-5},
 };
 
@@ -61,7 +62,7 @@ static tw_status read_real(tw_json key, double fallback, double *value, tw_error
 
 static tw_status read_family(tw_arena *arena, const tw_json *root, tw_lm_config *config,
                              tw_error *err) {
-    tw_json key = tw_json_get(root, "model_type");
+    tw_json key = tw_lm_key(root, "model_type");
     const char *name = "";
     TW_TRY(tw_json_string(&key, &name, err));
     tw_text known = {.arena = arena};
@@ -71,7 +72,23 @@ static tw_status read_family(tw_arena *arena, const tw_json *root, tw_lm_config 
             return TW_OK;
         tw_print(&known, "%s%s", known.length ? ", " : "", family->name);
     }
-    return tw_json_fail(&key, err, "'%s' is not supported; these are: %s", name, known.bytes);
+    if (!key.value)
+        return tw_json_fail(&key, err, "is missing; these are supported: %s", known.bytes);
+    return tw_json_fail(&key, err, "'%.80s' is not supported; these are: %s", name, known.bytes);
+}
+
+/* Classifiers share their model_type with the decoder, but end in another head. */
+static tw_status refuse_other_heads(const tw_json *root, tw_error *err) {
+    tw_json list = tw_lm_key(root, "architectures");
+    for (int i = 0; i < tw_json_count(&list); i++) {
+        tw_json entry = tw_json_at(&list, i);
+        const char *name = "";
+        TW_TRY(tw_json_string(&entry, &name, err));
+        if (strstr(name, "Classification") || strstr(name, "QuestionAnswering"))
+            return tw_json_fail(&entry, err, "'%.80s' is not modelled: it generates no tokens",
+                                name);
+    }
+    return TW_OK;
 }
 
 static tw_status refuse_features(const tw_json *root, tw_error *err) {
@@ -93,7 +110,7 @@ static tw_status refuse_features(const tw_json *root, tw_error *err) {
             return err->status = TW_UNSUPPORTED;
         }
     }
-    return TW_OK;
+    return refuse_other_heads(root, err);
 }
 
 static tw_status read_sizes(const tw_json *root, tw_lm_config *c, tw_error *err) {
@@ -108,7 +125,9 @@ static tw_status read_sizes(const tw_json *root, tw_lm_config *c, tw_error *err)
     TW_TRY(read_size(either(root, "max_position_embeddings", "n_positions"), INT32_MAX,
                      family->is_gpt2 ? 1024 : INT32_MAX, &c->positions, err));
     tw_json kv_heads = tw_lm_key(root, "num_key_value_heads"), head = tw_lm_key(root, "head_dim");
-    TW_TRY(read_size(kv_heads, c->heads, c->heads, &c->kv_heads, err));
+    bool is_unsaid = family->kv_heads && !tw_json_get(root, "num_key_value_heads").value;
+    TW_TRY(read_size(kv_heads, c->heads, is_unsaid ? tw_min(family->kv_heads, c->heads) : c->heads,
+                     &c->kv_heads, err));
     if (c->heads % c->kv_heads)
         return tw_json_fail(&kv_heads, err, "%" PRId64 " does not divide the %" PRId64 " heads",
                             c->kv_heads, c->heads);
@@ -142,6 +161,9 @@ static tw_status read_arithmetic(const tw_json *root, tw_lm_config *c, tw_error 
     choice = family->is_gpt2 || family->is_gemma ? 2 : 0;
     TW_TRY(tw_json_choice(&activation, activations, TW_LENGTH(activations), &choice, err));
     c->activation = meanings[choice];
+    /* The first Gemma's files say "gelu", and mean its tanh form. */
+    if (c->activation == TW_LM_GELU && family->is_gemma && !family->post_norms)
+        c->activation = TW_LM_GELU_TANH;
 
     bool scales;
     double depth;

@@ -24,6 +24,7 @@ typedef struct {
     bool qk_norms, qkv_bias;
     bool has_experts, is_mixtral, is_qwen;
     int sliding_period; /* every such block is a full one, and the others slide; 1 if all slide */
+    int kv_heads;       /* if the file has no key for them; 0 for as many as the heads */
     double theta, epsilon;
 } tw_lm_family;
 

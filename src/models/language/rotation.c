@@ -28,8 +28,15 @@ static tw_status read_stretch(const tw_json *rope, stretch *s, tw_error *err) {
         {"low_freq_factor", &s->low},    {"high_freq_factor", &s->high},
         {"beta_fast", &s->fast},         {"beta_slow", &s->slow},
         {"attention_factor", &s->scale}, {"original_max_position_embeddings", &s->original}};
-    tw_json type = tw_lm_key(rope, tw_lm_key(rope, "rope_type").value ? "rope_type" : "type");
+    if (rope->value && !json_is_object(rope->value))
+        return tw_json_fail(rope, err, "must be an object, with a rope_type and its settings");
+    tw_json type = tw_lm_key(
+        rope, tw_lm_key(rope, "type").value && !tw_lm_key(rope, "rope_type").value ? "type"
+                                                                                   : "rope_type");
+    tw_json factor = tw_lm_key(rope, "factor");
     TW_TRY(tw_json_choice(&type, types, TW_LENGTH(types), &s->type, err));
+    if (factor.value ? !type.value : s->type != PLAIN)
+        return tw_json_fail(factor.value ? &type : &factor, err, "is missing");
     for (int i = 0; i < TW_LENGTH(reals); i++) {
         tw_json key = tw_lm_key(rope, reals[i].key);
         TW_TRY(tw_json_real(&key, 1e-6, 1e30, reals[i].value, err));
