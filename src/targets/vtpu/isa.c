@@ -126,11 +126,11 @@ const tw_vtpu_format tw_vtpu_formats[256] = {
 const char *const tw_vtpu_space_names[TW_VTPU_SPACES] = {"HBM",   "CMEM",   "VMEM0",
                                                          "VMEM1", "INFEED", "OUTFEED"};
 
-const tw_vtpu_unit_name tw_vtpu_unit_names[] = {
-    {"DMA", 0x01},       {"MXU", 0x02},    {"VPU", 0x04},
-    {"REDUCE", 0x08},    {"IO", 0x10},     {"ALL_TENSOR_CORES", 0x20},
-    {"ALL_LOCAL", 0x40}, {"INFEED", 0x10}, {"OUTFEED", 0x10},
-    {0}};
+const tw_vtpu_unit_name tw_vtpu_unit_names[] = {{"DMA", 0x01},       {"MXU", 0x02},
+                                                {"VPU", 0x04},       {"REDUCE", 0x08},
+                                                {"IO", 0x10},        {"ALL_TENSOR_CORES", 0x20},
+                                                {"ALL_LOCAL", 0x40}, {"INFEED", 0x10},
+                                                {"OUTFEED", 0x10},   {0}};
 
 static inline void decode_as(const tw_vtpu_operand *operands, int count, tw_word word,
                              tw_vtpu_instruction *in) {
@@ -167,10 +167,6 @@ tw_word tw_vtpu_encode(tw_vtpu_instruction *in) {
     if (format->operands == matmul)
         return encode_as(LIST(matmul), in);
     return encode_as(format->operands, format->operand_count, in);
-}
-
-int64_t tw_vtpu_operand_limit(const tw_vtpu_operand *operand, bool is_base) {
-    return ((int64_t)1 << (operand->field.width + (is_base ? 0 : operand->field.top_width))) - 1;
 }
 
 const char *tw_vtpu_place(tw_arena *arena, const tw_vtpu_program *program, int pc) {

@@ -172,7 +172,9 @@ void tw_vtpu_decode(tw_word word, tw_vtpu_instruction *in);
 tw_word tw_vtpu_encode(tw_vtpu_instruction *in);
 
 /* The highest value that a revision can give the operand. */
-int64_t tw_vtpu_operand_limit(const tw_vtpu_operand *operand, bool is_base);
+static inline int64_t tw_vtpu_operand_limit(const tw_vtpu_operand *operand, bool is_base) {
+    return ((int64_t)1 << (operand->field.width + (is_base ? 0 : operand->field.top_width))) - 1;
+}
 
 #define TW_VTPU_MOST_WORDS (1 << 24)
 

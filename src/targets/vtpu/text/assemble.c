@@ -103,8 +103,39 @@ static tw_status predefine(tw_vtpu_assembler *as, const char *definition) {
     return TW_OK;
 }
 
-/* Lines that hold an instruction, with `code` cut down to it. */
-typedef TW_LIST(tw_asm_line) statements;
+/* Where a line starts and its instruction lies, from the line's trimmed text. */
+typedef struct {
+    int indent, first, length;
+} layout;
+
+/* The lines that hold an instruction. */
+typedef struct {
+    tw_vtpu_line *lines;
+    layout *layouts;
+    int count;
+} statements;
+
+static int most_lines(const char *text) {
+    int64_t count = 1;
+    for (const char *end = "\n\r"; *end; end++)
+        for (const char *at = text; (at = strchr(at, *end)); at++)
+            count++;
+    return (int)tw_min(count, TW_VTPU_MOST_WORDS);
+}
+
+static void keep_statement(statements *found, const tw_asm_line *line) {
+    const char *text = line->whole.start;
+    found->lines[found->count] = (tw_vtpu_line){line->number, line->whole.length, text};
+    found->layouts[found->count++] =
+        (layout){(int)(text - line->start), (int)(line->code.start - text), line->code.length};
+}
+
+static tw_asm_line statement_at(const statements *found, int index, const char *path) {
+    const tw_vtpu_line *line = &found->lines[index];
+    const layout *at = &found->layouts[index];
+    return (tw_asm_line){path, line->number, line->text - at->indent,
+                         .code = {line->text + at->first, at->length}};
+}
 
 static tw_status collect(tw_vtpu_assembler *as, tw_asm_lexer lexer, statements *found) {
     int counted = 0;
@@ -129,7 +160,7 @@ static tw_status collect(tw_vtpu_assembler *as, tw_asm_lexer lexer, statements *
                          "after a label this defines no '%.*s', yet makes later labels one higher",
                          TW_SPAN(name));
         else
-            found->items[found->count++] = as->line;
+            keep_statement(found, &as->line);
     }
     return TW_OK;
 }
@@ -156,23 +187,19 @@ tw_status tw_vtpu_assemble(tw_arena *arena, const char *path, const char *text,
         TW_TRY(predefine(&as, options->definitions.items[i]));
     TW_TRY(check_characters(path, text, err));
     tw_arena *scratch = tw_arena_create(arena);
-    /* Room for the most that the text could hold, as untouched pages are free and growing is not.
-     */
-    int room = (int)tw_min((int64_t)strlen(text) / 2 + 1, TW_VTPU_MOST_WORDS);
-    statements found = {TW_NEW(scratch, tw_asm_line, room), 0, room};
+    int room = most_lines(text);
+    statements found = {TW_NEW(arena, tw_vtpu_line, room), TW_NEW(scratch, layout, room), 0};
     TW_TRY(collect(&as, (tw_asm_lexer){path, text, "#", 0}, &found));
 
     tw_word *words = TW_NEW(arena, tw_word, found.count);
-    tw_vtpu_line *lines = TW_NEW(arena, tw_vtpu_line, found.count);
     for (int i = 0; i < found.count; i++) {
-        as.line = found.items[i];
+        as.line = statement_at(&found, i, path);
         TW_TRY(assemble_line(&as, &words[i]));
-        lines[i] = (tw_vtpu_line){as.line.number, as.line.whole.length, as.line.whole.start};
     }
     if (as.warning_count > MOST_WARNINGS)
         TW_PUSH(arena, *options->warnings,
                 tw_format(arena, "%s: %d more warnings", path, as.warning_count - MOST_WARNINGS));
-    *program = (tw_vtpu_program){words, found.count, path, lines};
+    *program = (tw_vtpu_program){words, found.count, path, found.lines};
     tw_arena_destroy(scratch);
     return TW_OK;
 }

@@ -46,15 +46,13 @@ static tw_span strictly_grouped(tw_vtpu_assembler *as, tw_span text) {
     return is_astray ? (tw_span){text.start, 0} : without_underscores(as, text);
 }
 
-static bool read_number(tw_span text, tw_numeral *number) {
+static inline bool read_number(tw_span text, tw_numeral *number) {
     return tw_span_number(text, number) && !has_leading_zero(text, number);
 }
 
 /* `at` is where to point, as `text` may be a copy in capitals. */
 static tw_status read_integer_at(tw_vtpu_assembler *as, tw_span text, tw_span at,
                                  tw_numeral *number) {
-    if (read_number(text, number))
-        return TW_OK;
     int64_t symbol = tw_table_get(&as->symbols, text.start, (size_t)text.length);
     if (symbol >= 0) {
         *number = as->values.items[symbol];
@@ -74,7 +72,7 @@ static tw_status read_integer_at(tw_vtpu_assembler *as, tw_span text, tw_span at
 }
 
 tw_status tw_vtpu_read_integer(tw_vtpu_assembler *as, tw_span text, tw_numeral *number) {
-    return read_integer_at(as, text, text, number);
+    return read_number(text, number) ? TW_OK : read_integer_at(as, text, text, number);
 }
 
 static tw_status read_bounded(tw_vtpu_assembler *as, tw_vtpu_reading *reading, tw_span text) {
@@ -141,7 +139,8 @@ static tw_status read_operation(tw_vtpu_assembler *as, tw_vtpu_reading *reading)
            !tw_vtpu_spells(reading->text, format->operations[code].name))
         code++;
     tw_numeral number;
-    if (code == format->operation_count && read_number(strictly_grouped(as, reading->text), &number))
+    if (code == format->operation_count &&
+        read_number(strictly_grouped(as, reading->text), &number))
         code = number.value;
     if (code < 0 || code >= format->operation_count) {
         tw_text names = {.arena = as->arena};
@@ -215,9 +214,12 @@ static tw_status read_mask(tw_vtpu_assembler *as, tw_vtpu_reading *reading) {
 
 tw_status tw_vtpu_read_operand(tw_vtpu_assembler *as, tw_vtpu_reading *reading) {
     static tw_status (*const readers[TW_VTPU_SYNTAXES])(tw_vtpu_assembler *, tw_vtpu_reading *) = {
-        [TW_VTPU_ADDRESS] = read_address,     [TW_VTPU_COUNT] = read_count,
-        [TW_VTPU_IMMEDIATE] = read_immediate, [TW_VTPU_BOOLEAN] = read_boolean,
-        [TW_VTPU_OPERATION] = read_operation, [TW_VTPU_TARGET] = read_target,
+        [TW_VTPU_ADDRESS] = read_address,
+        [TW_VTPU_COUNT] = read_count,
+        [TW_VTPU_IMMEDIATE] = read_immediate,
+        [TW_VTPU_BOOLEAN] = read_boolean,
+        [TW_VTPU_OPERATION] = read_operation,
+        [TW_VTPU_TARGET] = read_target,
         [TW_VTPU_MASK] = read_mask};
     return readers[reading->operand->syntax](as, reading);
 }
