@@ -130,11 +130,13 @@ static void keep_statement(statements *found, const tw_asm_line *line) {
         (layout){(int)(text - line->start), (int)(line->code.start - text), line->code.length};
 }
 
-static tw_asm_line statement_at(const statements *found, int index, const char *path) {
+static void return_to(tw_vtpu_assembler *as, const statements *found, int index) {
     const tw_vtpu_line *line = &found->lines[index];
     const layout *at = &found->layouts[index];
-    return (tw_asm_line){path, line->number, line->text - at->indent,
-                         .code = {line->text + at->first, at->length}};
+    as->line.number = line->number;
+    as->line.start = line->text - at->indent;
+    as->line.code.start = line->text + at->first;
+    as->line.code.length = at->length;
 }
 
 static tw_status collect(tw_vtpu_assembler *as, tw_asm_lexer lexer, statements *found) {
@@ -193,7 +195,7 @@ tw_status tw_vtpu_assemble(tw_arena *arena, const char *path, const char *text,
 
     tw_word *words = TW_NEW(arena, tw_word, found.count);
     for (int i = 0; i < found.count; i++) {
-        as.line = statement_at(&found, i, path);
+        return_to(&as, &found, i);
         TW_TRY(assemble_line(&as, &words[i]));
     }
     if (as.warning_count > MOST_WARNINGS)
