@@ -108,6 +108,11 @@ tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **t
     return status;
 }
 
+bool tw_is_regular_file(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
 bool tw_same_file(const char *path, const char *other) {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&

@@ -18,6 +18,9 @@ tw_status tw_map_file(tw_arena *arena, const char *path, tw_bytes *bytes, tw_err
  * mark. Refuses a file that holds a NUL, as UTF-16 and binary files do. */
 tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **text, tw_error *err);
 
+/* A pipe can be read only once, so ask this before looking at a file to learn its kind. */
+bool tw_is_regular_file(const char *path);
+
 /* Whether both paths lead to one regular file. */
 bool tw_same_file(const char *path, const char *other);
 

@@ -1,11 +1,11 @@
 #include "base/yaml.h"
 
+#include "base/csv.h"
 #include "base/file.h"
 #include "base/integer.h"
 #include "base/table.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -236,10 +236,7 @@ tw_status tw_yaml_expect_keys(const tw_yaml *map, const char *const *keys, int c
 tw_status tw_yaml_integer(const tw_yaml *node, int64_t least, int64_t most, int64_t *value,
                           tw_error *err) {
     TW_TRY(tw_yaml_expect(node, TW_YAML_SCALAR, err));
-    char *end;
-    errno = 0;
-    *value = strtoll(node->text, &end, 10);
-    if (end == node->text || *end || errno || *value < least || *value > most)
+    if (!tw_parse_whole(node->text, value) || *value < least || *value > most)
         return tw_yaml_fail(node, err,
                             "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                             subject(node), least, most, node->text);

@@ -65,6 +65,9 @@ static tw_status simulate(void *context, tw_error *err) {
     if (!tw_find_figure(&report->result.figures, "area_mm2"))
         tw_report_add(report,
                       tw_figure_real("area_mm2", "area", "mm2", tw_chip_area(request.chip).total));
+    /* A trial has no standard error of its own, and its notes reach the user. */
+    for (int i = 0; i < request.warnings->count; i++)
+        TW_PUSH(request.arena, report->result.notes, request.warnings->items[i]);
     one->trials->report = report;
     return TW_OK;
 }

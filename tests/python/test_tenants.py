@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tog_graphs import VECTOR, compute, load, model, once, save, tile
+from tog_graphs import OUTER, VECTOR, compute, load, loop, model, once, save, tile
 
 SERVICE = 1003e-9  # seconds, of the kernel in `busy`
 
@@ -63,6 +63,12 @@ def test_partitions_share_the_dram(serve, tmp_path):
     assert column(both, "turnaround") == pytest.approx([2 * alone["seconds"]] * 2, rel=0.01)
 
 
+def test_cores_outside_the_partitions_stay_idle(serve, tmp_path):
+    save(tmp_path, model(loop("i", 4, OUTER, compute(VECTOR, 1000))), num_cores=3)
+    units = serve("model\nkernel.onnx\n", "--partitions", "1")["units"]
+    assert [row["active_cycles"] for row in units if row["unit"] == "vector"] == [4000, 0, 0]
+
+
 def test_a_batch_of_a_model_takes_the_time_of_sim(tilewright, serve):
     got = serve("model,count,batch_dim\nresnet18,3,batch\n", "--max-batch", 2, chip="tpu-v3-core")
     two, one = (
@@ -90,6 +96,7 @@ def test_a_file_as_a_spreadsheet_saves_it(serve, busy):
         ("model,arrival_ms\nkernel.onnx,-1\n", ":2: arrival_ms"),
         ("model,arrival_ms\nkernel.onnx,1,5\n", ":2: the row has more fields"),
         ("model\nkernel.onnx\nnowhere.onnx\n", ":3: "),
+        ("model,batch_dim,dims\nresnet18,batch,batch=8\n", ":2: 'batch' is the batch_dim"),
         ("model\n", "no requests"),
     ],
 )

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 import random
+import threading
 from collections import OrderedDict
 
 import numpy as np
@@ -140,6 +142,30 @@ def test_the_newest_dialect(tilewright, tmp_path, sim):
     got = tilewright.json(*args, "--element-bits")
     assert (got["cycles"], got["dram_read_bytes"]) == (want["cycles"], 32768)
     assert "--element-bits" in tilewright.attempt(*args).stderr
+    save(tmp_path, model(once(load("A", BLOCK, {}, element_size=4))))
+    assert "'load_node2': its element size" in tilewright.attempt(*args, "--element-bits").stderr
+
+
+def test_whole_numbers_may_have_a_decimal_point(sim):
+    top = once(load("A", ROW, {}))
+    assert sim(top, {"address_info": {"A": 64.0}}, dram_latency=200.0)["cycles"] == 227
+
+
+@pytest.mark.parametrize(
+    "name, text, args",
+    [
+        ("c.yaml", "base: tpu-v1\n", ["gemm:8x8x8", "--chip"]),
+        ("t.csv", "Layer,M,N,K,\nfirst,8,8,8,\n", ["--chip", "tpu-v1"]),
+    ],
+)
+def test_looking_for_our_files_leaves_a_pipe_unread(tilewright, tmp_path, name, text, args):
+    path = tmp_path / name
+    path.write_text(text)
+    want = tilewright.json("sim", *args, path)
+    path.unlink()
+    os.mkfifo(path)
+    threading.Thread(target=path.write_text, args=[text], daemon=True).start()
+    assert tilewright.json("sim", *args, path, timeout=20) == want
 
 
 def test_indirect_transfers_read_their_files_in_the_order_of_expansion(tmp_path, sim):
@@ -232,6 +258,10 @@ def test_a_request_file(tilewright, tmp_path):
     assert spans == [(0, 1003), (500, 1503), (1503, 2506)]
     (tmp_path / "a.trace").write_text(text + launch(2, 0))
     assert "a.trace:7:" in tilewright.refuses(*args)
+    (tmp_path / "a.trace").write_text(launch(0, 0).replace("KERNEL", "KERNAL"))
+    assert "a.trace:1: a line starts with" in tilewright.refuses(*args)
+    (tmp_path / "a.trace").write_text("DEVICE_SYNC\n")
+    assert "a.trace: no line starts with LAUNCH_KERNEL" in tilewright.refuses(*args)
 
 
 def test_inspect_prints_the_loop_nest(tilewright, tmp_path):
@@ -300,15 +330,27 @@ def test_broken_nesting_and_edges(tilewright, tmp_path):
     assert "'load_node2': its input" in tilewright.refuses("sim", *save(tmp_path, dangling))
 
 
-def test_an_unknown_tensor_is_a_warning_that_names_its_node(tilewright, tmp_path):
-    done = tilewright.attempt("sim", *save(tmp_path, model(once(load("Z", ROW, {})))))
-    assert done.returncode == 0 and "node 'load_node2': the tensor 'Z'" in done.stderr
+@pytest.mark.parametrize(
+    "command", [["sim"], ["compare", "--chip", "tpu-v3"], ["sweep", "--vary", "cores=1,2"]]
+)
+def test_an_unknown_tensor_is_a_warning_that_names_its_node(tilewright, tmp_path, command):
+    done = tilewright.attempt(*command, *save(tmp_path, model(once(load("Z", ROW, {})))))
+    assert done.returncode == 0
+    assert (done.stdout + done.stderr).count("node 'load_node2': the tensor 'Z'") == 1
+
+
+@pytest.mark.parametrize("subgraph, warns", [("1", False), ("2", True)])
+def test_a_pin_past_the_last_subgraph(tilewright, tmp_path, subgraph, warns):
+    args = save(tmp_path, model(loop("i", 2, OUTER)), {"subgraph_map": {subgraph: 0}})
+    assert ("has no effect" in tilewright.attempt("sim", *args).stderr) == warns
 
 
 @pytest.mark.parametrize(
     "attributes, config, message",
     [
         ({"address_info": {"A": (1 << 64) - 1}}, {}, "'load_node2': its address overflows"),
+        ({"sram_alloc": {"A": [4096, 64]}}, {}, "'A' ends before it starts"),
+        (None, {"dram_latency": 2.5}, "dram_latency must be a whole number"),
         ({"adress_info": {}}, {}, "address_info"),
         ({"address_numa_stride": {"A": [0]}}, {}, "'load_node2': address_numa_stride"),
         ({"subgraph_map": {"0": 1}}, {}, "pins subgraph 0 to core 1"),

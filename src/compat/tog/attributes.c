@@ -61,6 +61,10 @@ static tw_status read_cached_range(reader *r, const tw_yaml *entry, tw_error *er
     tw_tog_range range;
     TW_TRY(read_byte_address(&entry->children.items[0], &range.first, err));
     TW_TRY(read_byte_address(&entry->children.items[1], &range.last, err));
+    if (range.last < range.first)
+        return tw_yaml_fail(entry, err,
+                            "'%s' ends before it starts; it must be [first byte, last byte]",
+                            entry->key);
     TW_PUSH(r->arena, r->attributes->cache_plan, range);
     return TW_OK;
 }

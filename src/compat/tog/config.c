@@ -1,6 +1,7 @@
 #include "compat/tog/config.h"
 
 #include "base/csv.h"
+#include "base/file.h"
 #include "base/integer.h"
 #include "base/yaml.h"
 #include "compat/tog/graph.h"
@@ -145,7 +146,7 @@ bool tw_tog_is_config(tw_arena *scratch, const char *path) {
     tw_error ignored;
     if (!tw_ends_with(path, ".json") && !tw_ends_with(path, ".yml") && !tw_ends_with(path, ".yaml"))
         return false;
-    if (tw_yaml_read(scratch, path, &root, &ignored) != TW_OK)
+    if (!tw_is_regular_file(path) || tw_yaml_read(scratch, path, &root, &ignored) != TW_OK)
         return false;
     return tw_yaml_get(root, "num_cores") || tw_yaml_get(root, "core_freq_mhz") ||
            tw_yaml_get(root, "dram_type");

@@ -5,6 +5,7 @@
 #include "chip/chip.h"
 
 #define TW_TOG_MAX_CHANNELS 64 /* in a memory partition */
+#define TW_TOG_NO_PARTITION (-1)
 
 typedef struct {
     int64_t line, sector; /* bytes */
@@ -22,7 +23,7 @@ typedef struct {
     double generation_lead, reply_lead;
     int64_t reply_ports; /* a reply takes the port of its channel, modulo this */
     int partitions;
-    int *partition_of; /* by core */
+    int *partition_of; /* by core, or TW_TOG_NO_PARTITION */
     bool *is_sparse;   /* by core */
     int64_t sparse_engines, sparse_ports;
     const char *sparse_config; /* STONNE's own file, or NULL */

@@ -22,12 +22,13 @@ static tw_status check_loop(const tw_tog_kernel *kernel, const tw_tog_node *node
 static int64_t address_of(tw_tog_kernel *kernel, const tw_tog_node *node) {
     tw_tog_tensor *tensor = &kernel->attributes.tensors[node->access.tensor];
     if (tensor->address == TW_TOG_NO_ADDRESS) {
-        TW_PUSH(kernel->arena, *kernel->warnings,
-                tw_format(kernel->arena,
-                          "%s: node '%s': the tensor '%s' is not in the attributes' address_info, "
-                          "so it is placed at address 0",
-                          kernel->graph.path, node->name,
-                          kernel->graph.tensors.items[node->access.tensor]));
+        TW_PUSH(
+            kernel->arena, *kernel->warnings,
+            tw_format(
+                kernel->arena,
+                "%s: node '%s': the tensor '%s' is not in the attributes' address_info, "
+                "so it is placed at address 0, which can change its requests, channels and L2 hits",
+                kernel->graph.path, node->name, kernel->graph.tensors.items[node->access.tensor]));
         tensor->address = 0;
     }
     return tensor->address;
@@ -207,6 +208,18 @@ static tw_status expand_first(tw_tog_kernel *kernel, tw_error *err) {
     return tw_tog_context(graph, graph->nodes.items, err);
 }
 
+/* TOGSim's numbers keep counting across launches, so a file made for it may pin nothing here. */
+static void warn_of_idle_pin(tw_tog_kernel *kernel) {
+    const tw_tog_attributes *attributes = &kernel->attributes;
+    if (attributes->pins.count && TW_LAST(attributes->pins).subgraph >= kernel->subgraphs)
+        TW_PUSH(kernel->arena, *kernel->warnings,
+                tw_format(kernel->arena,
+                          "%s: the pin of subgraph %" PRId64 " has no effect: %s has %" PRId64
+                          " subgraphs, numbered from 0 in each launch",
+                          attributes->path, TW_LAST(attributes->pins).subgraph, kernel->graph.path,
+                          kernel->subgraphs));
+}
+
 tw_status tw_tog_prepare(tw_tog_kernel *kernel, const tw_tog_config *config,
                          const tw_tog_options *options, tw_error *err) {
     const tw_tog_graph *graph = &kernel->graph;
@@ -225,6 +238,7 @@ tw_status tw_tog_prepare(tw_tog_kernel *kernel, const tw_tog_config *config,
     if (!graph->outer_loops && graph->nodes.count)
         TW_PUSH(kernel->arena, *kernel->warnings,
                 tw_format(kernel->arena, "%s has no loop, so it is an empty kernel", graph->path));
+    warn_of_idle_pin(kernel);
     return kernel->subgraphs ? expand_first(kernel, err) : TW_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "compat/tog/launches.h"
 
 #include "base/csv.h"
+#include "base/file.h"
 #include "base/integer.h"
 #include "base/table.h"
 
@@ -16,13 +17,16 @@ static bool is_command(const tw_csv_row *row, const char *command) {
 }
 
 bool tw_tog_is_request_file(tw_arena *scratch, const char *path) {
-    static const char *const endings[] = {".trace", ".txt", ".csv", ".tsv", ".list"};
+    static const char *const endings[] = {".txt", ".csv", ".tsv", ".list"};
+    if (tw_ends_with(path, ".trace"))
+        return true;
     bool is_text = false;
     for (int i = 0; i < TW_LENGTH(endings); i++)
         is_text |= tw_ends_with(path, endings[i]);
     tw_csv csv;
     tw_error ignored;
-    if (!is_text || tw_csv_read(scratch, path, MOST_BYTES, &csv, &ignored) != TW_OK)
+    if (!is_text || !tw_is_regular_file(path) ||
+        tw_csv_read(scratch, path, MOST_BYTES, &csv, &ignored) != TW_OK)
         return false;
     for (int i = 0; i < csv.rows.count; i++)
         if (is_command(&csv.rows.items[i], "LAUNCH_KERNEL"))
@@ -95,7 +99,8 @@ tw_status tw_tog_read_requests(tw_arena *arena, const char *path, const tw_tog_c
                            path, row->line, command);
         }
     }
-    return TW_OK;
+    return steps->count ? TW_OK
+                        : tw_fail(err, TW_BAD_INPUT, "%s: no line starts with LAUNCH_KERNEL", path);
 }
 
 void tw_tog_print_requests(tw_text *text, const tw_tog_steps *steps) {

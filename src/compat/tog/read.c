@@ -15,7 +15,7 @@ typedef struct {
     tw_arena *arena;
     tw_tog_graph *graph;
     bool sizes_in_bits;
-    const char *too_wide; /* the first node whose elements are */
+    const char *too_wide, *packed; /* the first node whose elements are */
     tw_table producers, tensors;
     tw_ints open_loops;
     int *last_user; /* by node */
@@ -29,7 +29,7 @@ static bool starts_with(tw_bytes bytes, const char *text) {
 bool tw_tog_is_graph(tw_arena *scratch, const char *path) {
     tw_bytes rest;
     tw_error ignored;
-    if (tw_map_file(scratch, path, &rest, &ignored) != TW_OK)
+    if (!tw_is_regular_file(path) || tw_map_file(scratch, path, &rest, &ignored) != TW_OK)
         return false;
     for (tw_wire_field field, key; tw_wire_next(&rest, &field);) {
         if (field.number == TW_MODEL_PRODUCER && starts_with(field.payload, "PyTorchSim"))
@@ -200,6 +200,8 @@ static tw_status read_transfer(reader *r, tw_tog_node *node, tw_error *err) {
     int64_t is_async = 0, is_indirect = 0;
     TW_TRY(read_tensor(r, access, err));
     TW_TRY(tw_tog_integer(r->fields, "element_size", 1, 1 << 20, &access->element_size, err));
+    if (r->sizes_in_bits && access->element_size % 8 && !r->packed)
+        r->packed = node->name;
     if (r->sizes_in_bits)
         access->element_size = tw_ceil_div(access->element_size, 8);
     else if (access->element_size > WIDEST_ELEMENT && !r->too_wide)
@@ -372,5 +374,9 @@ tw_status tw_tog_read(tw_arena *arena, const char *path, bool sizes_in_bits, tw_
                           "%s: node '%s' has elements of more than %d bytes; if the file counts "
                           "bits, pass --element-bits",
                           path, r.too_wide, WIDEST_ELEMENT));
+    if (r.packed)
+        TW_PUSH(arena, *warnings,
+                tw_format(arena, "%s: node '%s': its element size is rounded up to whole bytes",
+                          path, r.packed));
     return find_outer_loops(graph, err);
 }

@@ -38,7 +38,7 @@ static tw_status read_partitions(const tw_request *request, tw_tog_config *confi
             break;
     }
     while (core < cores)
-        config->partition_of[core++] = -1;
+        config->partition_of[core++] = TW_TOG_NO_PARTITION;
     return TW_OK;
 }
 
@@ -55,6 +55,11 @@ static tw_status start_model(const house *h, const tw_tenant *tenant, int batch,
     if (tenant->attributes)
         add_setting(&job, "attributes", tenant->attributes);
     for (const char *at = tenant->dims; *at; at += strspn(at, " ")) {
+        if (tenant->batch_dim &&
+            strcmp(tw_string(arena, at, strcspn(at, "= ")), tenant->batch_dim) == 0)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "'%s' is the batch_dim, which counts requests, so dims cannot set it",
+                           tenant->batch_dim);
         add_setting(&job, "dim", tw_string(arena, at, strcspn(at, " ")));
         at += strcspn(at, " ");
     }

@@ -115,7 +115,8 @@ static tw_tog_job *head_of(tw_tog_machine *m, int partition) {
 }
 
 static bool try_to_bind(tw_tog_machine *m, tw_tog_core *core, tw_tog_subgraph **slot) {
-    tw_tog_job *job = head_of(m, m->config->partition_of[core->number]);
+    int partition = m->config->partition_of[core->number];
+    tw_tog_job *job = partition == TW_TOG_NO_PARTITION ? NULL : head_of(m, partition);
     if (!job || job->launch.kernel->graph.is_stonne != core->is_sparse)
         return false;
     int64_t number = take_subgraph(job, core->number);
