@@ -200,7 +200,7 @@ def test_a_bad_request_names_its_line(tilewright, tmp_path):
 
 
 def tiny_model(folder):
-    """Writes one block of width 16, with two heads that share their keys, and returns its weights."""
+    """Writes one block of width 16, whose two heads share their keys, and returns its weights."""
     sizes = dict(hidden_size=16, intermediate_size=24, num_attention_heads=2, vocab_size=50)
     config(folder, num_hidden_layers=1, num_key_value_heads=1, tie_word_embeddings=True, **sizes)
     shapes = {

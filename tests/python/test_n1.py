@@ -86,6 +86,13 @@ def test_a_stream_is_listed_assembled_and_run(tilewright, tmp_path):
     assert not (tmp_path / "none").exists()
 
 
+def test_a_stimulus_with_the_longest_period_is_sent_once(tilewright, tmp_path):
+    entry = dict(step=5, until=8, every=2**31 - 1, population="in", neurons=[0], current=9)
+    path = save(tmp_path, PAIR | {"stimulus": [entry]})
+    tilewright("compile", path, *N1, "--emit", "n1", "--out", tmp_path)
+    assert (tmp_path / "commands.n1").read_text().count("STIMULUS") == 1
+
+
 def test_sim_counts_events_and_estimates(tilewright, tmp_path):
     cores = ("--set", "core.neurons=3", "--set", "cycles.route=7")
     path = save(tmp_path, changed(["connections", 0, "delay"], 0))

@@ -84,3 +84,12 @@ def test_a_damaged_table_of_strings_is_refused(tilewright, samples, tmp_path, of
     (tmp_path / "bad.nir").write_bytes(data)
     message = tilewright.refuses("inspect", tmp_path / "bad.nir")
     assert f"bad.nir: the table of strings at byte {table} is damaged" in message
+
+
+@pytest.mark.parametrize("type_and_size", ["11201f0004000000", "1000000001000000"])
+def test_elements_of_a_gigabyte_are_refused(tilewright, samples, tmp_path, type_and_size):
+    """HDF5's descriptions of a float32 and of a letter, with the size's last byte set."""
+    sound = bytes.fromhex(type_and_size)
+    data = (samples / "lif_norse.nir").read_bytes().replace(sound, sound[:-1] + b"\x40")
+    (tmp_path / "bad.nir").write_bytes(data)
+    assert "the type of" in tilewright.refuses("inspect", tmp_path / "bad.nir")

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STRINGS = 1 << 20, MOST_STRING_BYTES = 1 << 26 };
+enum { MOST_STRINGS = 1 << 20, MOST_STRING_BYTES = 1 << 26, WIDEST_NUMBER = 16 };
 
 static void release(void *id) {
     H5Idec_ref(*(hid_t *)id);
@@ -73,6 +73,13 @@ typedef struct {
     int64_t count;
 } dataset;
 
+/* HDF5 allocates whatever a number or a letter claims to take. */
+static bool has_sound_size(tw_arena *arena, hid_t type) {
+    if (H5Tis_variable_str(type) > 0)
+        return H5Tget_size(kept(arena, H5Tget_super(type))) == 1;
+    return H5Tget_class(type) == H5T_STRING || H5Tget_size(type) <= WIDEST_NUMBER;
+}
+
 static tw_status open_dataset(tw_arena *arena, tw_h5_group group, const char *name, dataset *set,
                               tw_error *err) {
     *set = (dataset){.id = tw_h5_has(group, name) ? kept(arena, H5Dopen2(group, name, H5P_DEFAULT))
@@ -81,6 +88,8 @@ static tw_status open_dataset(tw_arena *arena, tw_h5_group group, const char *na
         return tw_fail(err, TW_BAD_INPUT, "'%s' is missing", name);
     set->type = kept(arena, H5Dget_type(set->id));
     set->space = kept(arena, H5Dget_space(set->id));
+    if (!has_sound_size(arena, set->type))
+        return tw_fail(err, TW_BAD_INPUT, "the type of '%s' is damaged", name);
     hsize_t dims[H5S_MAX_RANK];
     set->shape = (tw_type){TW_F32, H5Sget_simple_extent_dims(set->space, dims, NULL), {0}};
     if (set->shape.rank < 0 || set->shape.rank > TW_MAX_RANK)
