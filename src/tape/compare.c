@@ -2,6 +2,7 @@
 
 #include "tape/block.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct {
@@ -18,6 +19,9 @@ static double element(const tw_tensor *tensor, int64_t index) {
 
 static double distance(double got, double wanted) {
     if (got == wanted || (isnan(got) && isnan(wanted)))
+        return 0;
+    /* Attention masks hold the largest f32, which narrower formats round to infinity. */
+    if (isinf(got) && wanted == copysign(FLT_MAX, got))
         return 0;
     return isfinite(got) && isfinite(wanted) ? fabs(got - wanted) : INFINITY;
 }

@@ -107,6 +107,32 @@ def test_a_transformer_block_stays_on_the_chip(tilewright, chip):
     assert 0 < max(link["utilisation_percent"] for link in timed["links"]) <= 100
 
 
+def test_check_allows_for_what_a_low_fidelity_cuts(tilewright):
+    """LoFi keeps 5 bits of b, so each product by 1.0615 loses 5.8%."""
+    graph = Graph()
+    b = np.eye(32, dtype=np.float32) * np.float32(1.0615)
+    model = saved(tilewright, graph.model(graph.op("MatMul", graph.input(32, 32), b)))
+    report = tilewright.json("check", model, *CHIP, "--set", "matrix.fidelity=LoFi")
+    assert 0.057 < report["error"] < 0.075
+
+
+@pytest.mark.parametrize(
+    "dtype, masked, passes",
+    [
+        ("bf16", np.finfo(np.float32).min, True),
+        ("f16", np.finfo(np.float32).min, True),
+        ("f16", -1e5, False),
+    ],
+)
+def test_check_tells_a_mask_from_an_overflow(tilewright, dtype, masked, passes):
+    graph = Graph()
+    keep = graph.given(np.tri(40, dtype=bool))
+    model = graph.model(graph.op("Where", keep, graph.input(40, 40), np.float32(masked)))
+    flags = (*CHIP, "--dtype", dtype, *tilewright.input_flags(graph.inputs))
+    done = tilewright.attempt("check", saved(tilewright, model), *flags)
+    assert (done.returncode == 0) if passes else ("error of inf" in done.stderr), done.stderr
+
+
 def test_resident_operands_cause_no_dram_traffic(tilewright, tmp_path):
     flags = (*CHIP, *pins(tmp_path, grid=[4, 3], split="multicast-2d", resident=["a", "c"]))
     report = tilewright.json("sim", "gemm:300x200x250", *flags)

@@ -1,3 +1,4 @@
+#include "chip/mesh.h"
 #include "driver/reference.h"
 #include "driver/steps.h"
 #include "tape/compare.h"
@@ -10,6 +11,9 @@
 static const double format_tolerances[TW_DTYPE_COUNT] = {
     [TW_F32] = 2e-4,  [TW_F64] = 2e-4, [TW_F16] = 1e-2, [TW_BF16] = 5e-2,
     [TW_BFP8] = 1e-1, [TW_FP8] = 3e-1, [TW_BFP4] = 7e-1};
+
+/* A mesh cuts its factors to 5 or 7 bits, and the errors of cutting all have one sign. */
+static const double fidelity_tolerances[TW_HIFI4 + 1] = {[TW_LOFI] = 5e-1, [TW_HIFI2] = 1e-1};
 
 static double default_tolerance(const tw_request *request, const tw_graph *graph, bool exact) {
     double tolerance = format_tolerances[tw_option_text(request, "reference") ? TW_FP8 : TW_F32];
@@ -25,6 +29,9 @@ static double default_tolerance(const tw_request *request, const tw_graph *graph
                                 request->chip->matrix.accumulate};
     for (int i = 0; i < TW_LENGTH(formats); i++)
         tolerance = fmax(tolerance, format_tolerances[formats[i]]);
+    const tw_mesh *mesh = tw_mesh_of(request->chip);
+    if (mesh)
+        tolerance = fmax(tolerance, fidelity_tolerances[mesh->fidelity]);
     for (const tw_backend *const *backend = tw_backends; *backend; backend++)
         if ((*backend)->tolerance && (*backend)->claims(request->chip))
             tolerance = fmax(tolerance, (*backend)->tolerance(request->chip));
