@@ -46,6 +46,14 @@ def test_an_int8_product_is_exact(tilewright, tmp_path, seed):
     compare(tilewright, g, g.op("Relu", biased), tmp_path, 0, *ODD_CHIPS[seed % 5])
 
 
+@pytest.mark.parametrize(("kind", "dtype"), [("MatMulInteger", np.int8), ("MatMul", np.float32)])
+def test_a_report_says_when_the_host_lays_out_inputs(tilewright, tmp_path, kind, dtype):
+    g = Graph()
+    product = g.op(kind, g.given(np.ones((5, 7), dtype)), np.ones((7, 3), dtype))
+    notes = tilewright.json("sim", saved(g, product, tmp_path), *CHIP)["notes"]
+    assert any("the host lays out" in note for note in notes) == (dtype == np.int8)
+
+
 @pytest.mark.parametrize("groups", [1, 3, 6])
 def test_an_int8_convolution_is_exact(tilewright, tmp_path, groups):
     g = Graph(groups)

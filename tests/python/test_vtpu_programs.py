@@ -84,6 +84,7 @@ def test_the_three_files_and_their_way_back(tilewright, words, tmp_path):
     ("odd", "plain", "warning"),
     [
         ("X = _1_6\nBARRIER X", "BARRIER IO", ""),
+        ("X\t =2\nNOP#a:b\nl \t:BARRIER X", "NOP\nBARRIER MXU", ""),
         ("DMA = 4\nBARRIER DMA", "BARRIER 1", ""),
         ("Y = 0_x_80\nBARRIER mask=y|vpu unit=", "BARRIER 132", ""),
         ("HALT:\nNOP = 000\nSYNC\nl: BARRIER l", "SYNC\nBARRIER DMA", ""),
@@ -119,6 +120,10 @@ def test_odd_spellings_give_plain_words_and_a_warning(words, odd, plain, warning
         (f"{PRODUCT} target=1_6", "target takes"),
         (f"{PRODUCT} target=016", "target takes"),
         (f"{RELU} op=0_b1", "no operation '0_b1'"),
+        ("ff" + "0" * 30, "must be named .hex"),
+        ("CLEAR dst=VMEM0 bytes=4", "1:11: dst takes SPACE:ADDRESS"),
+        ("CLEAR dst=VMEM00:0 bytes=4", "1:11: unknown space 'VMEM00'"),
+        ("CLEAR dst=HBM:0 bytes", "CLEAR needs bytes"),
         ("MATMULT", "the nearest is MATMUL"),
         (f".word 0x{'0' * 33}", "up to 32 hex digits"),
     ],
@@ -204,6 +209,17 @@ def test_reading_what_nothing_wrote_is_a_warning(tilewright, source):
     program = source(LOAD, "BARRIER DMA", PRODUCT + " accumulate=on", "HALT")
     done = tilewright.attempt("check", program, *CHIP)
     assert done.returncode == 0 and "pc 2: MATMUL reads VMEM0:0x200, which" in done.stderr
+
+
+def test_words_after_the_first_halt_are_a_warning(tilewright, source):
+    done = tilewright.attempt("check", source("HALT", PRODUCT, "HALT"), *CHIP)
+    assert done.returncode == 0 and "p.s:2: pc 1: the words from here on" in done.stderr
+
+
+def test_a_binary_file_runs_on_a_chip_file_of_any_name(tilewright, source, words, tmp_path):
+    chip = source("family: vtpu", "clock: 1 GHz", name="mine.yaml")
+    words(PRODUCT, "HALT", flags=("--binary", tmp_path / "p.bin"))
+    assert tilewright.json("sim", tmp_path / "p.bin", "--chip", chip)["macs"] == 16**3
 
 
 def test_a_source_is_never_its_own_output(tilewright, source):

@@ -8,11 +8,20 @@
 
 #include <string.h>
 
+/* A file's kind is chosen before its chip is loaded, and a chip that is at fault is reported then.
+ */
+static bool names_a_vtpu(const tw_request *request) {
+    const char *source = tw_option_text(request, "chip");
+    tw_chip chip;
+    return source &&
+           tw_chip_read(request->arena, source, NULL, 0, &chip, &(tw_error){0}) == TW_OK &&
+           tw_is_vtpu(&chip);
+}
+
 static tw_claim claims(const tw_request *request) {
     /* Other chips have .bin files too. */
-    const char *chip = tw_option_text(request, "chip");
     if (tw_ends_with(request->model, ".bin"))
-        return chip && strcasestr(chip, "vtpu") ? TW_MINE_BY_CONTENT : TW_NOT_MINE;
+        return names_a_vtpu(request) ? TW_MINE_BY_CONTENT : TW_NOT_MINE;
     static const char *const suffixes[] = {".s", ".asm", ".hex"};
     for (int i = 0; i < TW_LENGTH(suffixes); i++)
         if (tw_ends_with(request->model, suffixes[i]))
@@ -24,6 +33,12 @@ static tw_status read_verified(const tw_request *request, tw_vtpu_program *progr
                                tw_vtpu_verdict *verdict, tw_error *err) {
     TW_TRY(tw_read_vtpu_program(request, program, err));
     TW_TRY(tw_vtpu_verify(request->arena, request->chip, program, false, verdict, err));
+    if (verdict->words < program->count)
+        TW_PUSH(request->arena, *request->warnings,
+                tw_format(request->arena,
+                          "%s: the words from here on follow the first HALT, so they never run and "
+                          "are not checked",
+                          tw_vtpu_place(request->arena, program, verdict->words)));
     const char *remark = tw_vtpu_hbm_remark(request->arena, verdict);
     if (remark)
         TW_PUSH(request->arena, *request->warnings,

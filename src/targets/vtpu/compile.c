@@ -75,6 +75,16 @@ static tw_status fit(tw_arena *arena, attempt *a, tw_error *err) {
     }
 }
 
+static void note_laid_out_inputs(tw_arena *arena, tw_vtpu_code *code) {
+    for (int i = 0; i < code->packs.count; i++)
+        if (code->packs.items[i].has_inputs) {
+            TW_PUSH(arena, code->notes,
+                    "the chip cannot move single bytes, so the host lays out int8 inputs in the "
+                    "order in which they are read; that work is not timed");
+            return;
+        }
+}
+
 tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_options *options,
                           tw_error *err) {
     if (options->overrides_dtype && options->dtype != TW_F32 && options->dtype != TW_BF16)
@@ -97,6 +107,7 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     if (options->overrides_dtype && options->dtype == TW_BF16)
         TW_PUSH(best.arena, best.code->notes,
                 "the vector unit cannot read bf16, so only the weights of products are stored so");
+    note_laid_out_inputs(best.arena, best.code);
     if (options->chosen_mapping)
         *options->chosen_mapping = best.chosen_mapping;
     launch->program = best.tiles;

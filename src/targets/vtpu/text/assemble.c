@@ -30,14 +30,21 @@ static void define(tw_vtpu_assembler *as, tw_span name, tw_numeral value) {
     TW_PUSH(as->arena, as->values, value);
 }
 
+/* Only a line whose first word holds or precedes a colon or an equals sign can define a name. */
+static bool may_define(tw_span code) {
+    const char *end = code.start + strcspn(code.start, " \t:=\r\n");
+    while (*end == ' ' || *end == '\t')
+        end++;
+    return *end == ':' || *end == '=';
+}
+
 /* Splits "NAME MARK REST". */
 static bool split_name(tw_span code, char mark, tw_span *name, tw_span *rest) {
     tw_span before, after;
     if (!tw_span_split(code, mark, &before, &after))
         return false;
     *name = tw_span_trim(before);
-    /* An instruction's first blank settles most lines at once. */
-    if (memchr(name->start, ' ', (size_t)name->length) || !tw_span_is_identifier(*name))
+    if (!tw_span_is_identifier(*name))
         return false;
     *rest = tw_span_trim(after);
     return true;
@@ -143,13 +150,14 @@ static tw_status collect(tw_vtpu_assembler *as, tw_asm_lexer lexer, statements *
     int counted = 0;
     while (tw_asm_next_line(&lexer, &as->line)) {
         tw_span name, text, *code = &as->line.code;
-        if (is_constant(*code, &name, &text)) {
+        bool has_name = may_define(*code);
+        if (has_name && is_constant(*code, &name, &text)) {
             tw_numeral value;
             TW_TRY(tw_vtpu_read_integer(as, text, &value));
             define(as, name, value);
             continue;
         }
-        bool is_labelled = split_name(*code, ':', &name, code);
+        bool is_labelled = has_name && split_name(*code, ':', &name, code);
         if (is_labelled)
             define(as, name, (tw_numeral){counted, (tw_word)counted, 10});
         if (!code->length)

@@ -28,6 +28,19 @@ static inline bool tw_vtpu_spells(tw_span text, const char *word) {
     return !word[text.length];
 }
 
+/* Whether a token opens with `name`, in either case, and then `mark`; `rest` is what follows.
+ * What ends a token is no letter, digit or mark, so the loop needs no bound. */
+static inline bool tw_vtpu_opens_with(tw_span token, const char *name, char mark, tw_span *rest) {
+    int length = 0;
+    for (; name[length]; length++)
+        if ((token.start[length] ^ name[length]) & ~0x20)
+            return false;
+    if (length == 0 || token.start[length] != mark)
+        return false;
+    *rest = (tw_span){token.start + length + 1, token.length - length - 1};
+    return true;
+}
+
 void tw_vtpu_warn(tw_vtpu_assembler *as, tw_span at, const char *format, ...) TW_PRINTF(3);
 
 /* A symbol, or a number with any underscores. */

@@ -23,6 +23,10 @@ static tw_status refuse_mnemonic(tw_vtpu_assembler *as, tw_span mnemonic, tw_spa
         return tw_asm_fail(&as->line, mnemonic, as->err,
                            "'%.*s' is no mnemonic, and a constant's name is in capitals",
                            TW_SPAN(mnemonic));
+    tw_numeral word_value;
+    if (mnemonic.length == 32 && tw_span_digits(mnemonic, 16, &word_value))
+        return tw_asm_fail(&as->line, mnemonic, as->err,
+                           "this is a word in hex, and a file of those must be named .hex");
     tw_strings names = {0};
     for (int opcode = 0; opcode < TW_LENGTH(tw_vtpu_formats); opcode++)
         if (tw_vtpu_formats[opcode].mnemonic)
@@ -42,30 +46,19 @@ static void ignore(tw_vtpu_assembler *as, tw_span token) {
     tw_vtpu_warn(as, token, "'%.*s' is ignored", TW_SPAN(token));
 }
 
-/* Whether a token is "KEY=VALUE" for this key, which is in small letters and digits. */
-static bool has_key(tw_span token, const char *name, tw_span *key, tw_span *value) {
-    int length = 0;
-    while (name[length] && length < token.length && (token.start[length] | 0x20) == name[length])
-        length++;
-    if (name[length] || length == 0 || length == token.length || token.start[length] != '=')
-        return false;
-    *key = (tw_span){token.start, length};
-    *value = (tw_span){token.start + length + 1, token.length - length - 1};
-    return true;
-}
-
 /* Keys mostly come in the table's order, so each search starts after the latest find. */
 static void sort_tokens(tw_vtpu_assembler *as, const tw_vtpu_format *format, tw_span tokens,
                         tw_vtpu_reading *readings) {
     int at = -1;
-    for (tw_span token, key, value; tw_asm_next_token(&tokens, &token);) {
+    for (tw_span token, value; tw_asm_next_token(&tokens, &token);) {
         bool is_found = false;
         for (int tried = 0; !is_found && tried < format->operand_count; tried++) {
             at = at + 1 == format->operand_count ? 0 : at + 1;
-            is_found = has_key(token, format->operands[at].field.name, &key, &value);
+            is_found = tw_vtpu_opens_with(token, format->operands[at].field.name, '=', &value);
         }
         if (is_found)
-            keep(as, &readings[at].text, key, value);
+            keep(as, &readings[at].text, (tw_span){token.start, token.length - value.length - 1},
+                 value);
         else
             ignore(as, token);
     }

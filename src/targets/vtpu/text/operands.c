@@ -95,12 +95,12 @@ static tw_status read_count(tw_vtpu_assembler *as, tw_vtpu_reading *reading) {
 
 static tw_status read_address(tw_vtpu_assembler *as, tw_vtpu_reading *reading) {
     tw_span space, address;
+    for (reading->space = 0; reading->space < TW_VTPU_SPACES; reading->space++)
+        if (tw_vtpu_opens_with(reading->text, tw_vtpu_space_names[reading->space], ':', &address))
+            return read_bounded(as, reading, address);
     if (!tw_span_split(reading->text, ':', &space, &address))
         return FAIL(as, reading->text, "%s takes SPACE:ADDRESS, not '%.*s'",
                     reading->operand->field.name, TW_SPAN(reading->text));
-    for (reading->space = 0; reading->space < TW_VTPU_SPACES; reading->space++)
-        if (tw_vtpu_spells(space, tw_vtpu_space_names[reading->space]))
-            return read_bounded(as, reading, address);
     return FAIL(as, space,
                 "unknown space '%.*s'; there are HBM, CMEM, VMEM0, VMEM1, INFEED and OUTFEED",
                 TW_SPAN(space));
