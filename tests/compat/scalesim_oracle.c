@@ -17,7 +17,8 @@ static int64_t A(const layer *l, int64_t p, int64_t k) {
     int64_t tap = l->taps.items[k], row = s->filter_width * s->channels;
     int64_t y = p / l->out_width * s->stride + tap / row;
     int64_t x = p % l->out_width * s->stride + tap % row / s->channels;
-    return y < s->height && x < s->width ? (y * s->width + x) * s->channels + tap % s->channels : -1;
+    return y < s->height && x < s->width ? (y * s->width + x) * s->channels + tap % s->channels
+                                         : -1;
 }
 
 static int64_t B(const layer *l, int64_t k, int64_t n) {
@@ -33,7 +34,8 @@ static int64_t lanes_of(const layer *l, int operand) {
 }
 
 static int64_t asked(const layer *l, int operand, int64_t i, int64_t j, int64_t t, int64_t lane) {
-    int64_t R = l->R, r = i * R + lane, c = j * l->C + lane, loaded = t < R ? i * R + R - 1 - t : -1;
+    int64_t R = l->R, r = i * R + lane, c = j * l->C + lane,
+            loaded = t < R ? i * R + R - 1 - t : -1;
     if (l->flow == TW_DATAFLOW_OS) {
         int64_t q = t - lane - l->T + 1;
         return operand == 0   ? A(l, r, t - lane)
@@ -86,7 +88,8 @@ static void stamp_window(reader *r) {
 }
 
 static reader make_reader(const layer *l, const tw_ss_config *config, int operand) {
-    reader r = {.Z = config->buffers[operand].words, .b = config->buffers[operand].width, .epoch = 1};
+    reader r = {
+        .Z = config->buffers[operand].words, .b = config->buffers[operand].width, .epoch = 1};
     r.stamps =
         TW_NEW(l->arena, int64_t, l->s->height * l->s->width * l->s->channels + l->dense * l->N);
     if (!config->user_bandwidth)
@@ -187,7 +190,8 @@ static layer make_layer(tw_arena *arena, const tw_ss_config *config, const tw_ss
     return l;
 }
 
-tw_ss_figures scalesim_oracle(tw_arena *arena, const tw_ss_config *config, const tw_ss_shape *shape) {
+tw_ss_figures scalesim_oracle(tw_arena *arena, const tw_ss_config *config,
+                              const tw_ss_shape *shape) {
     layer l = make_layer(arena, config, shape);
     reader readers[] = {make_reader(&l, config, 0), make_reader(&l, config, 1)};
     const tw_ss_buffer *out = &config->buffers[2];

@@ -108,8 +108,8 @@ static void assert_result(const char *body, float *in, const float expected[16])
 }
 
 TEST(copies_pad_gather_and_scatter) {
-    assert_result("load: copy out[0; 4:4, 4:1] = in[1; 2:4, 2:-1] before (1, 2) padding 9", counting,
-                  (float[]){9, 9, 9, 9, 9, 9, 2, 1, 9, 9, 6, 5, 9, 9, 9, 9});
+    assert_result("load: copy out[0; 4:4, 4:1] = in[1; 2:4, 2:-1] before (1, 2) padding 9",
+                  counting, (float[]){9, 9, 9, 9, 9, 9, 2, 1, 9, 9, 6, 5, 9, 9, 9, 9});
     assert_result("load: copy out[0; 16:1] = in[99; -2:1] before (40) padding 0", counting,
                   (float[16]){0});
     const char *gather =

@@ -106,8 +106,8 @@ TEST(conditions_mean_what_they_say) {
     const struct {
         const char *condition;
         int count;
-    } cases[] = {{"i < 3", 3},  {"i <= 3", 4},         {"i > 3", 6},
-                 {"i >= 3", 7}, {"i == 3", 1},         {"i != 3", 9},
+    } cases[] = {{"i < 3", 3},  {"i <= 3", 4},          {"i > 3", 6},
+                 {"i >= 3", 7}, {"i == 3", 1},          {"i != 3", 9},
                  {"i % 4", 7},  {"(i - 5) / 2 < 0", 5}, {"i < 2 or i > 4 and i < 8", 5}};
     for (int i = 0; i < TW_LENGTH(cases); i++)
         assert_int_equal(count_fences(tw_format(test_arena, "for i in 10 { if %s { load: fence } }",
@@ -165,7 +165,8 @@ TEST(damaged_text_is_refused_or_prints_stably) {
             trial % 8 ? canonical[tw_random_between(&random, 0, last)] : 0;
         tw_program *program;
         if (parse(text, &program) != TW_OK) {
-            assert_true(!strncmp(test_error.message, "p.tile:", 7) && isdigit(test_error.message[7]));
+            assert_true(!strncmp(test_error.message, "p.tile:", 7) &&
+                        isdigit(test_error.message[7]));
             continue;
         }
         const char *printed = reprint(reprint(text));
