@@ -72,6 +72,9 @@ TEST(only_movement_engines_have_a_noc) {
 }
 
 TEST(corners_go_from_low_to_high) {
+    assert_refused(verify("stage grid 2 1 counters c { if x == 0 { load: signal c to (1, 0) .. (0, "
+                          "0) } load: wait c >= 1 }"),
+                   "are swapped");
     assert_refused(verify("stage grid 4 1 counters c { for i in 3 { if x == 0 { load: signal c to "
                           "(i + 1, 0) .. (2, 0) } } }"),
                    "at i = 2: its corners (3, 0) and (2, 0) are swapped");

@@ -71,7 +71,6 @@ tw_status tw_verify_mesh(tw_verifier *v) {
     for (int engine = 0; engine < TW_ENGINE_COUNT; engine++)
         TW_TRY(check_arguments(v, scratch, (tw_core_engine)engine));
     TW_TRY(tw_verify_multicasts(v, scratch));
-    TW_TRY(tw_verify_engine_progress(v, scratch));
     tw_arena_destroy(scratch);
     return TW_OK;
 }

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MOST_STEPS ((int64_t)1 << 28)
+
 typedef struct {
     tw_verifier *v;
     const tw_mesh *mesh;
@@ -104,12 +106,18 @@ tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch) {
     tw_route route = tw_route_through(scratch, &stage->body, ~0U, ~0U);
     survey s = {.v = v, .mesh = tw_mesh_of(v->chip)};
     s.owners = TW_NEW(scratch, int, tw_link_count(s.mesh));
+    int64_t steps = 0;
     v->stage = stage; /* where a fault looks for its loops */
     for (int core = 0; core < tw_stage_cores(stage); core++) {
         tw_cursor_start(&s.sender, &route, v->program, stage, core);
         s.latest = NULL;
-        for (const tw_statement *each; (each = tw_cursor_next(&s.sender));)
-            TW_TRY(check_multicast(&s, each));
+        for (const tw_stop *stop; (stop = tw_cursor_step(&s.sender));) {
+            if (++steps > MOST_STEPS)
+                return tw_fault_at_line(v, TW_UNSUPPORTED, stage->line,
+                                        "its multicasts change too often to verify");
+            if (!tw_is_block(stop->statement))
+                TW_TRY(check_multicast(&s, stop->statement));
+        }
     }
     v->stage = whole;
     return TW_OK;

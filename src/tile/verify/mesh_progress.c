@@ -109,9 +109,7 @@ static bool is_plainly_safe(const tw_verifier *v, tw_arena *scratch) {
     return total <= UINT32_MAX;
 }
 
-tw_status tw_verify_engine_progress(tw_verifier *v, tw_arena *scratch) {
-    if (is_plainly_safe(v, scratch))
-        return TW_OK;
+static tw_status follow_engines(tw_verifier *v, tw_arena *scratch) {
     int cores = tw_stage_cores(v->stage);
     run r = {.v = v, .cores = TW_NEW(scratch, core_state, cores)};
     tw_route routes[TW_ENGINE_COUNT];
@@ -132,4 +130,13 @@ tw_status tw_verify_engine_progress(tw_verifier *v, tw_arena *scratch) {
             TW_TRY(advance(&r, &r.cores[i / TW_ENGINE_COUNT], i % TW_ENGINE_COUNT));
     }
     return check_ends(&r);
+}
+
+tw_status tw_verify_mesh_progress(tw_verifier *v) {
+    if (!tw_mesh_of(v->chip))
+        return TW_OK;
+    tw_arena *scratch = tw_arena_create(v->arena);
+    tw_status status = is_plainly_safe(v, scratch) ? TW_OK : follow_engines(v, scratch);
+    tw_arena_destroy(scratch);
+    return status;
 }

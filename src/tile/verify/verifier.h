@@ -49,10 +49,12 @@ tw_status tw_verify_regions(tw_verifier *v);
 /* Bounds alone, for every value of the parameters. */
 tw_status tw_verify_parameter_bounds(tw_verifier *v);
 tw_status tw_verify_order(tw_verifier *v);
-/* What a mesh chip asks of a stage that has passed all of those, and two parts of that. */
+/* What a mesh chip asks besides. The first needs the regions checked, and precedes the order, where
+ * its faults would show as values that are missing. The second follows the order. */
 tw_status tw_verify_mesh(tw_verifier *v);
+tw_status tw_verify_mesh_progress(tw_verifier *v);
+/* Part of the first. */
 tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch);
-tw_status tw_verify_engine_progress(tw_verifier *v, tw_arena *scratch);
 
 static inline const tw_buffer *tw_buffer_at(const tw_verifier *v, int buffer) {
     return &v->program->buffers.items[buffer];

@@ -84,8 +84,9 @@ static tw_status verify_stage(tw_verifier *v) {
         tw_buffer_facts *facts = &v->facts[v->used.items[i]];
         facts->now.is_followed = facts->now.is_followed || order_matters(v, facts);
     }
-    TW_TRY(tw_verify_order(v));
     TW_TRY(tw_verify_mesh(v));
+    TW_TRY(tw_verify_order(v));
+    TW_TRY(tw_verify_mesh_progress(v));
     for (int i = 0; i < v->used.count; i++) {
         tw_buffer_facts *facts = &v->facts[v->used.items[i]];
         for (int k = 0; k < facts->now.certain.count; k++)
