@@ -16,8 +16,9 @@ struct tw_vtpu_runner {
 static tw_status constant_of(tw_arena *arena, tw_cpu *cpu, const tw_vtpu_code *code,
                              const tw_machine_options *options, const tw_buffer *buffer,
                              tw_tensor *value, tw_error *err) {
-    return options->constant ? options->constant(options->context, arena, buffer, value, err)
-                             : tw_materialise(arena, cpu, code->tiles->graph, buffer->node, value, err);
+    return options->constant
+               ? options->constant(options->context, arena, buffer, value, err)
+               : tw_materialise(arena, cpu, code->tiles->graph, buffer->node, value, err);
 }
 
 static void write_pack(const tw_vtpu_pack *pack, const tw_tensor *constants, uint8_t *hbm) {

@@ -60,7 +60,8 @@ static void count_work(tw_layer_result *layer, const tw_vtpu_instruction *in,
                                                        : &tally->dram_read_bytes;
         *bytes += copies * range->bytes;
         if (tw_vtpu_is_vmem(range->space))
-            layer->scratchpad_in_use = tw_max(layer->scratchpad_in_use, range->start + range->bytes);
+            layer->scratchpad_in_use =
+                tw_max(layer->scratchpad_in_use, range->start + range->bytes);
     }
 }
 

@@ -23,25 +23,39 @@ static float sigmoid(float x) {
 
 static uint32_t integer_step(uint32_t op, uint32_t a, uint32_t b, int32_t immediate) {
     switch (op) {
-    case TW_VTPU_VADD: return a + b;
-    case TW_VTPU_VMUL: return a * b;
-    case TW_VTPU_VSCALE: return a * (uint32_t)immediate;
-    case TW_VTPU_VRELU: return integer_maximum(a, 0);
-    case TW_VTPU_VMAX: return integer_maximum(a, b);
-    default: return (uint32_t)tw_max(-abs(immediate), tw_min((int32_t)a, abs(immediate)));
+    case TW_VTPU_VADD:
+        return a + b;
+    case TW_VTPU_VMUL:
+        return a * b;
+    case TW_VTPU_VSCALE:
+        return a * (uint32_t)immediate;
+    case TW_VTPU_VRELU:
+        return integer_maximum(a, 0);
+    case TW_VTPU_VMAX:
+        return integer_maximum(a, b);
+    default:
+        return (uint32_t)tw_max(-abs(immediate), tw_min((int32_t)a, abs(immediate)));
     }
 }
 
 static float float_step(uint32_t op, float a, float b) {
     switch (op) {
-    case TW_VTPU_FADD: return a + b;
-    case TW_VTPU_FMAX: return float_maximum(a, b);
-    case TW_VTPU_FEXP: return (float)exp((double)a);
-    case TW_VTPU_FRECIP: return 1 / a;
-    case TW_VTPU_FRSQRT: return 1 / sqrtf(a);
-    case TW_VTPU_FSIGMOID: return sigmoid(a);
-    case TW_VTPU_FSILU: return a * sigmoid(a);
-    default: return a * b;
+    case TW_VTPU_FADD:
+        return a + b;
+    case TW_VTPU_FMAX:
+        return float_maximum(a, b);
+    case TW_VTPU_FEXP:
+        return (float)exp((double)a);
+    case TW_VTPU_FRECIP:
+        return 1 / a;
+    case TW_VTPU_FRSQRT:
+        return 1 / sqrtf(a);
+    case TW_VTPU_FSIGMOID:
+        return sigmoid(a);
+    case TW_VTPU_FSILU:
+        return a * sigmoid(a);
+    default:
+        return a * b;
     }
 }
 

@@ -85,8 +85,8 @@ static void store(const formula *f, const tw_step *step, tw_vtpu_vector value) {
     const tw_vtpu_chunk *c = &f->chunk;
     const operand *output = &f->outputs[step->operand];
     tw_vtpu_numbers offsets = offsets_in(f, output, output->is_per_row);
-    value = tw_vtpu_apply(c, TW_FN_CAST, f->formula->steps[step->args[0]].dtype, output->dtype,
-                          &value);
+    value =
+        tw_vtpu_apply(c, TW_FN_CAST, f->formula->steps[step->args[0]].dtype, output->dtype, &value);
     value = tw_vtpu_spread(c, value, tw_max(value.count, offsets.count));
     int64_t stride = c->is_in_planes ? 1 : value.count / offsets.count;
     tw_vtpu_spot *spots = TW_NEW(c->l->scratch, tw_vtpu_spot, offsets.count);
@@ -155,7 +155,8 @@ static const operand *leader_of(const formula *f) {
         bool is_whole = input->is_per_row == (f->chunk.length == 1);
         for (int64_t row = 1; row < f->row_count; row++)
             is_whole &= input->rows.items[row] != 0;
-        if (is_whole && tw_vtpu_is_on_chip(spot_in(f, input, f->row_count / 2, f->chunk.length / 2)))
+        if (is_whole &&
+            tw_vtpu_is_on_chip(spot_in(f, input, f->row_count / 2, f->chunk.length / 2)))
             return input;
     }
     return NULL;

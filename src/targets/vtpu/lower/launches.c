@@ -17,7 +17,8 @@ void tw_vtpu_append(tw_vtpu_launches *launches, tw_word word) {
     tw_vtpu_decode(word, &in);
     tw_vtpu_footprint_of(&in, &footprint);
     for (tw_vtpu_side side = 0; side < TW_VTPU_SIDES; side++)
-        if (tw_vtpu_find_conflict(&launches->hazards, tw_vtpu_unit_of(&in), &footprint, side).pc >= 0)
+        if (tw_vtpu_find_conflict(&launches->hazards, tw_vtpu_unit_of(&in), &footprint, side).pc >=
+            0)
             barrier.mask |= tw_vtpu_mask_for(side);
     int with_halt = launches->words.count - launches->launch_start + (barrier.mask != 0) + 2;
     if (with_halt > tw_vtpu_details_of(launches->chip)->program.words)

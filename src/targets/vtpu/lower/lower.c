@@ -59,8 +59,9 @@ static void note_written(void *context, const tw_statement *statement) {
         int buffer = uses[i].region->buffer;
         tw_vtpu_spot home = l->code->homes[buffer];
         if (uses[i].writes && home != TW_VTPU_NOWHERE)
-            TW_PUSH(l->stage_arena, l->written,
-                    (tw_range){home, home + 4 * l->code->tiles->buffers.items[buffer].elements - 1});
+            TW_PUSH(
+                l->stage_arena, l->written,
+                (tw_range){home, home + 4 * l->code->tiles->buffers.items[buffer].elements - 1});
     }
 }
 

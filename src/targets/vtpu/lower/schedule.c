@@ -161,15 +161,16 @@ static void fence(scheduler *s, int fences) {
 static int take_soonest(scheduler *s) {
     int64_t soonest = INT64_MAX, drained[FENCES];
     for (int fences = 0; fences < FENCES; fences++)
-        drained[fences] = tw_max(s->pipeline.now, tw_vtpu_drained_at(&s->pipeline, mask_of(fences)));
+        drained[fences] =
+            tw_max(s->pipeline.now, tw_vtpu_drained_at(&s->pipeline, mask_of(fences)));
     int best_group = 0, best_fences = 0;
     for (int group = 0; group < GROUPS; group++)
         for (int fences = 0; fences < FENCES; fences++) {
             if (!s->ready[group][fences].count || drained[fences] >= soonest)
                 continue;
-            int64_t start = tw_max(drained[fences], tw_vtpu_accepts_at(&s->pipeline,
-                                                                       groups[group].unit,
-                                                                       groups[group].core));
+            int64_t start =
+                tw_max(drained[fences],
+                       tw_vtpu_accepts_at(&s->pipeline, groups[group].unit, groups[group].core));
             if (start < soonest) {
                 soonest = start;
                 best_group = group;

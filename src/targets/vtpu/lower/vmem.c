@@ -53,15 +53,15 @@ static bool is_written(const tw_vtpu_lowering *l, tw_vtpu_spot spot) {
 static void transfer(tw_vtpu_lowering *l, tw_vtpu_spot from, tw_vtpu_spot to, int64_t words) {
     bool loads = tw_vtpu_is_local(l, to), stores = tw_vtpu_is_local(l, from);
     for (int64_t done = 0; done < words; done += LONGEST_DMA) {
-        tw_vtpu_add(l, (tw_vtpu_instruction){
-                           .opcode = loads == stores ? TW_VTPU_DMA_COPY
-                                     : loads         ? TW_VTPU_LOAD_TILE
-                                                     : TW_VTPU_STORE_TILE,
-                           .dst_space = (uint32_t)tw_vtpu_source(to),
-                           .dst = (uint32_t)(tw_vtpu_offset(to) + 4 * done),
-                           .src_space = (uint32_t)tw_vtpu_source(from),
-                           .src0 = (uint32_t)(tw_vtpu_offset(from) + 4 * done),
-                           .length = (uint32_t)(4 * tw_min(words - done, LONGEST_DMA))});
+        tw_vtpu_add(
+            l, (tw_vtpu_instruction){.opcode = loads == stores ? TW_VTPU_DMA_COPY
+                                               : loads         ? TW_VTPU_LOAD_TILE
+                                                               : TW_VTPU_STORE_TILE,
+                                     .dst_space = (uint32_t)tw_vtpu_source(to),
+                                     .dst = (uint32_t)(tw_vtpu_offset(to) + 4 * done),
+                                     .src_space = (uint32_t)tw_vtpu_source(from),
+                                     .src0 = (uint32_t)(tw_vtpu_offset(from) + 4 * done),
+                                     .length = (uint32_t)(4 * tw_min(words - done, LONGEST_DMA))});
         TW_LAST(l->tasks).keeps_order = !loads || is_written(l, from);
     }
 }

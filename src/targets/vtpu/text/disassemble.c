@@ -38,12 +38,23 @@ static void print_operand(tw_text *text, const tw_vtpu_instruction *in,
     case TW_VTPU_ADDRESS:
         tw_print(text, "%s=%s:0x%04x", key, tw_vtpu_space_names[space], value);
         break;
-    case TW_VTPU_IMMEDIATE: tw_print(text, "%s=%d", key, (int16_t)value); break;
-    case TW_VTPU_BOOLEAN: tw_print(text, "%s=%s", key, value ? "true" : "false"); break;
-    case TW_VTPU_OPERATION: tw_print(text, "%s=%s", key, tw_vtpu_operation_of(in)->name); break;
-    case TW_VTPU_TARGET: tw_print(text, "%s=0x%02x", key, value); break;
-    case TW_VTPU_MASK: print_mask(text, value); break;
-    default: tw_print(text, "%s=%u", key, value);
+    case TW_VTPU_IMMEDIATE:
+        tw_print(text, "%s=%d", key, (int16_t)value);
+        break;
+    case TW_VTPU_BOOLEAN:
+        tw_print(text, "%s=%s", key, value ? "true" : "false");
+        break;
+    case TW_VTPU_OPERATION:
+        tw_print(text, "%s=%s", key, tw_vtpu_operation_of(in)->name);
+        break;
+    case TW_VTPU_TARGET:
+        tw_print(text, "%s=0x%02x", key, value);
+        break;
+    case TW_VTPU_MASK:
+        print_mask(text, value);
+        break;
+    default:
+        tw_print(text, "%s=%u", key, value);
     }
 }
 
