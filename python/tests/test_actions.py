@@ -92,7 +92,15 @@ def test_a_failed_check_raises_with_its_report():
     assert caught.value.report.outputs["error"][0] > 1e-9
 
 
-def test_ctrl_c_stops_a_sweep_in_order(tmp_path):
+@pytest.fixture
+def interruptible():
+    """A shell's background job starts with SIGINT ignored, and Python then leaves it so."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_stops_a_sweep_in_order(tmp_path, interruptible):
     seen = []
 
     def interrupt(done, total, remark):
