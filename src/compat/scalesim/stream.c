@@ -1,11 +1,8 @@
 #include "compat/scalesim/stream.h"
 
-#include <stdlib.h>
+#include "base/order.h"
 
-static int compare_slots(const void *a, const void *b) {
-    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
+#include <stdlib.h>
 
 /* Those of one pixel of the ifmap, or of one filter. */
 static void list_blanks(tw_arena *arena, tw_ss_stream *stream, int64_t index) {
@@ -41,7 +38,7 @@ tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand) {
         for (int64_t filter = 0; filter < demand->breadth; filter++)
             list_blanks(arena, &stream, filter);
     if (stream.blanks.count)
-        qsort(stream.blanks.items, (size_t)stream.blanks.count, sizeof(int64_t), compare_slots);
+        qsort(stream.blanks.items, (size_t)stream.blanks.count, sizeof(int64_t), tw_compare_int64s);
     stream.words = demand->breadth * demand->length - stream.blanks.count;
     return stream;
 }

@@ -1,6 +1,7 @@
 #include "compat/tog/kernel.h"
 
 #include "base/integer.h"
+#include "base/order.h"
 #include "compat/tog/expand.h"
 #include "compat/tog/fold.h"
 
@@ -152,11 +153,6 @@ static tw_status prepare_nodes(tw_tog_kernel *kernel, const tw_tog_config *confi
     return TW_OK;
 }
 
-static int ascending(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static tw_status read_zero_tiles(tw_tog_kernel *kernel, tw_error *err) {
     const char *path =
         tw_format(kernel->arena, "%s/dma_access/sparse_tile.raw", kernel->side_folder);
@@ -171,14 +167,14 @@ static tw_status read_zero_tiles(tw_tog_kernel *kernel, tw_error *err) {
     int count = (int)(bytes.size / sizeof(int64_t));
     kernel->zero_tiles =
         (tw_int64s){tw_clone(kernel->arena, bytes.data, count, sizeof(int64_t)), count, count};
-    qsort(kernel->zero_tiles.items, (size_t)count, sizeof(int64_t), ascending);
+    qsort(kernel->zero_tiles.items, (size_t)count, sizeof(int64_t), tw_compare_int64s);
     return TW_OK;
 }
 
 bool tw_tog_is_zero_tile(const tw_tog_kernel *kernel, int64_t ordinal) {
     const tw_int64s *tiles = &kernel->zero_tiles;
     return tiles->count &&
-           bsearch(&ordinal, tiles->items, (size_t)tiles->count, sizeof ordinal, ascending);
+           bsearch(&ordinal, tiles->items, (size_t)tiles->count, sizeof ordinal, tw_compare_int64s);
 }
 
 static bool keys_follow_subgraph(const tw_tog_graph *graph) {

@@ -1,12 +1,8 @@
+#include "base/order.h"
 #include "driver/steps.h"
 #include "formats/npy/npy.h"
 
 #include <stdlib.h>
-
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_tensor *inputs,
                            tw_tensor *outputs, double *median, tw_error *err) {
@@ -19,7 +15,7 @@ static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_te
             return tw_context(err, "%s", request->model);
         seconds[i] = tw_seconds_now() - start;
     }
-    qsort(seconds + 1, (size_t)repeats, sizeof *seconds, ascending);
+    qsort(seconds + 1, (size_t)repeats, sizeof *seconds, tw_compare_doubles);
     *median = repeats ? (seconds[(repeats + 1) / 2] + seconds[repeats / 2 + 1]) / 2 : seconds[0];
     return TW_OK;
 }

@@ -1,6 +1,7 @@
 #include "driver/sweep/space.h"
 
 #include "base/integer.h"
+#include "base/order.h"
 #include "base/random.h"
 #include "base/table.h"
 #include "chip/keys.h"
@@ -134,11 +135,6 @@ static tw_status add_axis(const tw_request *request, const char *text, tw_sweep_
     return TW_OK;
 }
 
-static int ascending(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* Floyd's sampling, without repeats. Asked for the whole grid, it gives the whole grid. */
 static int64_t *sample_cells(tw_arena *arena, int64_t grid, int count, uint64_t seed) {
     int64_t *cells = TW_NEW(arena, int64_t, count);
@@ -151,7 +147,7 @@ static int64_t *sample_cells(tw_arena *arena, int64_t grid, int count, uint64_t 
             cells[i] = top;
         tw_table_put(arena, &taken, &cells[i], sizeof *cells, 0);
     }
-    qsort(cells, (size_t)count, sizeof *cells, ascending);
+    qsort(cells, (size_t)count, sizeof *cells, tw_compare_int64s);
     return cells;
 }
 

@@ -3,6 +3,7 @@
 #include "models/language/parts.h"
 
 #include "base/integer.h"
+#include "base/order.h"
 #include "base/random.h"
 
 #include <stdlib.h>
@@ -42,11 +43,6 @@ static tw_id mix_all(tw_lm_builder *lm, const char *prefix, tw_id x, tw_id gates
     return sum;
 }
 
-static int ascending(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* Each expert's number of tokens, rising. One draw stands for every block and step, so it is the
  * mean of several, rank by rank. Past MOST_DRAWN tokens, the rest are shared evenly. */
 static int64_t *draw_loads(tw_lm_builder *lm) {
@@ -67,7 +63,7 @@ static int64_t *draw_loads(tw_lm_builder *lm) {
             order[pick % chosen] = expert;
             counts[expert]++;
         }
-        qsort(counts, (size_t)experts, sizeof *counts, ascending);
+        qsort(counts, (size_t)experts, sizeof *counts, tw_compare_int64s);
         for (int64_t i = 0; i < experts; i++)
             loads[i] += counts[i];
     }
@@ -78,7 +74,7 @@ static int64_t *draw_loads(tw_lm_builder *lm) {
     }
     for (int64_t i = experts - 1; left > 0; i = (i + experts - 1) % experts, left--)
         loads[i]++;
-    qsort(loads, (size_t)experts, sizeof *loads, ascending);
+    qsort(loads, (size_t)experts, sizeof *loads, tw_compare_int64s);
     return loads;
 }
 
