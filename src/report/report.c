@@ -34,13 +34,6 @@ const tw_figure *tw_find_figure(const tw_figures *figures, const char *key) {
     return NULL;
 }
 
-const tw_result_table *tw_find_table(const tw_result *result, const char *key) {
-    for (int i = 0; i < result->tables.count; i++)
-        if (strcmp(result->tables.items[i].key, key) == 0)
-            return &result->tables.items[i];
-    return NULL;
-}
-
 void tw_report_add(tw_report *report, tw_figure figure) {
     TW_PUSH(report->arena, report->result.figures, figure);
 }

@@ -43,7 +43,6 @@ tw_figure tw_figure_text(const char *key, const char *label, const char *value);
 double tw_figure_value(const tw_figure *figure);
 /* NULL if there is none. */
 const tw_figure *tw_find_figure(const tw_figures *figures, const char *key);
-const tw_result_table *tw_find_table(const tw_result *result, const char *key);
 
 void tw_report_add(tw_report *report, tw_figure figure);
 

@@ -19,11 +19,6 @@ int64_t tw_run_cost(const tw_chip *chip, tw_memory memory, int64_t run_bytes) {
     return tw_max(tw_round_up(run_bytes, chip->dram.burst), chip->dram.shortest_run);
 }
 
-double tw_transfer_cycles(const tw_chip *chip, tw_memory memory, int64_t runs, int64_t run_bytes) {
-    return (double)runs * (double)tw_run_cost(chip, memory, run_bytes) /
-           tw_bytes_per_cycle(chip, memory);
-}
-
 static double element_bytes(tw_dtype dtype) {
     return tw_dtypes[dtype].bytes_per_16 / 16.0;
 }

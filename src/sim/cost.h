@@ -40,8 +40,4 @@ int64_t tw_run_cost(const tw_chip *chip, tw_memory memory, int64_t run_bytes);
 /* What a memory sustains, for all cores together; a scratchpad, for one unit. */
 double tw_bytes_per_cycle(const tw_chip *chip, tw_memory memory);
 
-/* Cycles for which a memory is busy with `runs` contiguous runs of `run_bytes`, at its full rate.
- */
-double tw_transfer_cycles(const tw_chip *chip, tw_memory memory, int64_t runs, int64_t run_bytes);
-
 #endif

@@ -69,13 +69,3 @@ const tw_statement *tw_cursor_next(tw_cursor *cursor) {
             return stop->statement;
     return NULL;
 }
-
-int tw_cursor_loops(const tw_cursor *cursor, const tw_statement *loops[TW_MAX_DEPTH]) {
-    int count = 0;
-    for (int i = 0; i < cursor->next; i++) {
-        const tw_stop *stop = &cursor->route->items[i];
-        if (stop->statement->kind == TW_DO_FOR && !stop->ends_loop && stop->jump > cursor->next)
-            loops[count++] = stop->statement;
-    }
-    return count;
-}

@@ -96,10 +96,6 @@ tw_optimiser tw_optimiser_defaults(tw_optimiser_kind kind) {
     return optimiser;
 }
 
-int tw_optimiser_moments(tw_optimiser_kind kind) {
-    return rules[kind].moments;
-}
-
 /* 1 / (1 - decay ^ step), without cancellation where the decay is near 1. */
 static tw_id correction(tw_builder *b, double decay, tw_id step) {
     tw_id shortfall = tw_unary(b, TW_FN_EXPM1, times(b, step, fmax(log(decay), -100)));

@@ -30,10 +30,9 @@ tw_optimiser tw_optimiser_defaults(tw_optimiser_kind kind);
 /* In the order of the kinds, and then NULL. */
 extern const char *const tw_optimiser_names[TW_OPTIMISER_COUNT + 1];
 
-/* How many tensors of a weight's type the kind keeps for it. They start as zeros. */
-int tw_optimiser_moments(tw_optimiser_kind kind);
-
-/* Adds one step for `count` weights. The new inputs are each weight's moments in turn, then two f32
+/* A weight's moments are tensors of its type, which start as zeros.
+ *
+ * Adds one step for `count` weights. The new inputs are each weight's moments in turn, then two f32
  * scalars: the rate and the step's number, from 1. The new outputs are the next weights, and then
  * the next moments in the same order. */
 void tw_add_update(tw_builder *b, const tw_optimiser *optimiser, int count, const tw_id *weights,
