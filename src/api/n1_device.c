@@ -1,5 +1,5 @@
 #include "api/job.h"
-#include "targets/n1/run.h"
+#include "snn/n1/run.h"
 
 struct tw_n1_device {
     tw_chip chip;

@@ -1,7 +1,7 @@
 /* Networks through the public API: the builder of spike/network.h, under a guard. */
 #include "api/job.h"
-#include "formats/snn/network_file.h"
-#include "targets/n1/microcode.h"
+#include "snn/files/network_file.h"
+#include "snn/n1/microcode.h"
 
 /* The arguments of whichever entry is running under a guard. */
 typedef struct {

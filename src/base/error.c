@@ -2,13 +2,11 @@
 
 #include "base/plain.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 /* What does not fit is cut between characters, and "..." marks the cut. */
-__attribute__((format(printf, 3, 0))) static void print_within(char *room, size_t size,
-                                                               const char *format, va_list args) {
+TW_VPRINTF(3) static void print_within(char *room, size_t size, const char *format, va_list args) {
     if (vsnprintf(room, size, format, args) < (int)size)
         return;
     size_t end = size - sizeof "...";
@@ -17,13 +15,18 @@ __attribute__((format(printf, 3, 0))) static void print_within(char *room, size_
     memcpy(room + end, "...", sizeof "...");
 }
 
+tw_status tw_vfail(tw_error *err, tw_status status, const char *format, va_list args) {
+    print_within(err->message, sizeof err->message, format, args);
+    tw_make_plain(err->message);
+    err->status = status;
+    return status;
+}
+
 tw_status tw_fail(tw_error *err, tw_status status, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    print_within(err->message, sizeof err->message, format, args);
+    tw_vfail(err, status, format, args);
     va_end(args);
-    tw_make_plain(err->message);
-    err->status = status;
     return status;
 }
 

@@ -5,7 +5,7 @@
 #define TW_DRIVER_PLUGINS_H
 
 #include "driver/request.h"
-#include "tape/tape.h"
+#include "host/tape.h"
 
 typedef tw_status tw_work(const tw_request *request, tw_report *report, tw_error *err);
 

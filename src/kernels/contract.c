@@ -98,17 +98,17 @@ static void choose_blocks(schedule *plan, int64_t threads) {
 }
 
 /* Whole runs, or an even part of one. */
-static tw_span next_terms(const schedule *plan, int64_t first) {
+static tw_subrange next_terms(const schedule *plan, int64_t first) {
     int64_t length = plan->run.length, left = plan->product.terms.count - first;
     if (left <= plan->terms && left <= length)
-        return (tw_span){first, left};
+        return (tw_subrange){first, left};
     if (length <= plan->terms) {
         int64_t runs = left / length, spans = tw_ceil_div(runs, plan->terms / length);
-        return (tw_span){first, tw_ceil_div(runs, spans) * length};
+        return (tw_subrange){first, tw_ceil_div(runs, spans) * length};
     }
     left = length - first % length;
     int64_t even = tw_ceil_div(left, tw_ceil_div(left, plan->terms));
-    return (tw_span){first, tw_min(left, tw_round_up(even, 16))};
+    return (tw_subrange){first, tw_min(left, tw_round_up(even, 16))};
 }
 
 static void *batch_start(const tw_product *product, const tw_operand *operand, int64_t batch) {
@@ -130,7 +130,7 @@ static void space_rows(int64_t *rows, int64_t count, int64_t pitch) {
 }
 
 static void prepare_left(const schedule *plan, scratch *own, const tw_product_block *block,
-                         tw_span terms, tw_panel_product *call) {
+                         tw_subrange terms, tw_panel_product *call) {
     const tw_product *product = &plan->product;
     call->runs = own->runs;
     call->a_step = plan->run.step;
@@ -158,7 +158,7 @@ typedef struct {
 } panel_series;
 
 static panel_series prepare_right(const schedule *plan, scratch *own, const tw_product_block *block,
-                                  tw_span terms) {
+                                  tw_subrange terms) {
     const tw_product *product = &plan->product;
     const tw_arithmetic *arithmetic = &product->arithmetic;
     int64_t whole = tw_panel_bytes(arithmetic, product->terms.count);
@@ -177,7 +177,7 @@ static panel_series prepare_right(const schedule *plan, scratch *own, const tw_p
 }
 
 static void multiply_span(const schedule *plan, scratch *own, const tw_product_block *block,
-                          tw_span terms) {
+                          tw_subrange terms) {
     const tw_product *product = &plan->product;
     const tw_arithmetic *arithmetic = &product->arithmetic;
     const tw_direct_output *direct = &product->direct;
@@ -234,7 +234,7 @@ static void multiply_block(const schedule *plan, tw_cpu *thread, const tw_produc
         tw_group_offsets(&product->rows, direct->addend, block->rows, own->addend_rows);
     int64_t done = 0;
     do {
-        tw_span terms = next_terms(plan, done);
+        tw_subrange terms = next_terms(plan, done);
         multiply_span(plan, own, block, terms);
         done += terms.count;
     } while (done < product->terms.count);
@@ -255,7 +255,7 @@ static void multiply_blocks(const void *context, tw_cpu *thread, int64_t first, 
             tw_even_part(product->columns.count, product->arithmetic.panel, plan->column_blocks,
                          strip % plan->column_blocks)};
         if (plan->right == PACKED_PER_BLOCK && own->packed_block != strip) {
-            tw_pack_panels(product, &block, (tw_span){0, terms}, own->panels,
+            tw_pack_panels(product, &block, (tw_subrange){0, terms}, own->panels,
                            tw_panel_bytes(&product->arithmetic, terms));
             own->packed_block = strip;
         }

@@ -120,11 +120,11 @@ static void run_epilogue(tw_cpu *thread, const tw_product *product, const tw_epi
         box.extents[i] = 1;
     for (int64_t r = 0, rows; r < block->rows.count; r += rows) {
         int64_t row = block->rows.first + r;
-        rows = tw_group_box(&product->rows, (tw_span){row, block->rows.count - r}, &box);
+        rows = tw_group_box(&product->rows, (tw_subrange){row, block->rows.count - r}, &box);
         for (int64_t c = 0, columns; c < block->columns.count; c += columns) {
             int64_t column = block->columns.first + c;
-            columns =
-                tw_group_box(&product->columns, (tw_span){column, block->columns.count - c}, &box);
+            columns = tw_group_box(&product->columns,
+                                   (tw_subrange){column, block->columns.count - c}, &box);
             inputs[0].data = tw_element_at(sums->data, sums->dtype, r * sums->pitch + c);
             for (int i = 1; i < formula->inputs; i++)
                 inputs[i] = operand_from(product, &epilogue->inputs[i], block->batch, row, column);

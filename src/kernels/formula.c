@@ -38,7 +38,7 @@ static void load_value(formula_state *state, int id) {
         *value = from;
         return;
     }
-    tw_area area = state->block.area;
+    tw_plane_size area = state->block.area;
     *value =
         tw_value_at(slot(state, state->plan->slots[id]), step->dtype, area, from.pitch, from.step);
     /* A float is rounded only by a cast or a store. */
@@ -75,7 +75,7 @@ static tw_running running_of(const formula_state *state, int id) {
     bool down = plan->walk.outer < plan->walk.kept, along = plan->walk.inner < plan->walk.kept;
     bool apart = step->kind == TW_STEP_SCAN || tw_step_gives_index(step);
     tw_dtype dtype = tw_step_gives_index(step) ? plan->steps[step->args[0]].dtype : step->dtype;
-    tw_area area = state->block.area;
+    tw_plane_size area = state->block.area;
     void *own = slot(state, plan->slots[id]);
     tw_running running = {
         step->reduction, dtype,
@@ -91,7 +91,7 @@ static void reduce_value(formula_state *state, int id) {
     const tw_simd *simd = state->thread->simd;
     const tw_plane *values = state->values, *arg = &values[step->args[0]];
     tw_running running = running_of(state, id);
-    tw_area area = state->block.area;
+    tw_plane_size area = state->block.area;
     state->values[id] = tw_step_gives_index(step) ? running.index : running.total;
     if (step->kind == TW_STEP_SCAN) {
         state->values[id] = tw_value_at(running.index.data, step->dtype, area, true, true);

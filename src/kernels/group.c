@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-tw_span tw_even_part(int64_t count, int64_t unit, int64_t parts, int64_t index) {
+tw_subrange tw_even_part(int64_t count, int64_t unit, int64_t parts, int64_t index) {
     if (parts == 1)
-        return (tw_span){0, count};
+        return (tw_subrange){0, count};
     int64_t units = tw_ceil_div(count, unit), first = units * index / parts * unit;
-    return (tw_span){first, tw_min(count, units * (index + 1) / parts * unit) - first};
+    return (tw_subrange){first, tw_min(count, units * (index + 1) / parts * unit) - first};
 }
 
 void tw_group_add(tw_group *group, const tw_box *box, int axis) {
@@ -49,7 +49,7 @@ tw_run tw_group_run(const tw_group *group, const tw_operand *operand) {
     return run;
 }
 
-void tw_group_offsets(const tw_group *group, const tw_operand *operand, tw_span span,
+void tw_group_offsets(const tw_group *group, const tw_operand *operand, tw_subrange span,
                       int64_t *offsets) {
     tw_run run = tw_group_run(group, operand);
     int64_t length = run.length - span.first % run.length;
@@ -60,7 +60,7 @@ void tw_group_offsets(const tw_group *group, const tw_operand *operand, tw_span 
     }
 }
 
-int64_t tw_group_box(const tw_group *group, tw_span span, tw_box *box) {
+int64_t tw_group_box(const tw_group *group, tw_subrange span, tw_box *box) {
     int64_t volume = 1, index = span.first;
     bool whole = true;
     for (int i = group->rank - 1; i >= 0; index /= group->extents[i--]) {

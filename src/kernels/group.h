@@ -13,10 +13,10 @@ typedef struct {
 
 typedef struct {
     int64_t first, count;
-} tw_span;
+} tw_subrange;
 
 /* Part `index` of [0, count) cut evenly into `parts`, at multiples of `unit`. */
-tw_span tw_even_part(int64_t count, int64_t unit, int64_t parts, int64_t index);
+tw_subrange tw_even_part(int64_t count, int64_t unit, int64_t parts, int64_t index);
 
 static inline void tw_group_clear(tw_group *group) {
     group->rank = 0;
@@ -30,7 +30,7 @@ void tw_group_sort(tw_group *group, const tw_operand *operand);
 
 int64_t tw_group_offset(const tw_group *group, const tw_operand *operand, int64_t index);
 
-void tw_group_offsets(const tw_group *group, const tw_operand *operand, tw_span span,
+void tw_group_offsets(const tw_group *group, const tw_operand *operand, tw_subrange span,
                       int64_t *offsets);
 
 /* The operand moves by `step` within each run of `length` indices. */
@@ -42,6 +42,6 @@ tw_run tw_group_run(const tw_group *group, const tw_operand *operand);
 
 /* Sets the group's extents in `box` to the largest box that begins the span, and gives its volume.
  */
-int64_t tw_group_box(const tw_group *group, tw_span span, tw_box *box);
+int64_t tw_group_box(const tw_group *group, tw_subrange span, tw_box *box);
 
 #endif

@@ -33,7 +33,7 @@ static source_matrix source_of(const tw_product *product, const tw_operand *oper
 }
 
 /* How many indices of the span, after the first `done`, lie in one run. */
-static int64_t rest_of_run(const source_side *side, tw_span span, int64_t done) {
+static int64_t rest_of_run(const source_side *side, tw_subrange span, int64_t done) {
     if (side->run.length == side->group->count)
         return span.count - done;
     return tw_min(span.count - done, side->run.length - (span.first + done) % side->run.length);
@@ -46,7 +46,7 @@ pick(char *to, const char *from, const int64_t *offsets, int64_t count, int64_t 
 }
 
 /* Runs shorter than a vector are picked an element at a time, and cast a row at a time. */
-static void gather_short_runs(const source_matrix *source, tw_span rows, tw_span columns,
+static void gather_short_runs(const source_matrix *source, tw_subrange rows, tw_subrange columns,
                               tw_plane to, tw_dtype via) {
     const tw_operand *operand = source->operand;
     int64_t offsets[MOST_PICKED], picked[MOST_PICKED];
@@ -62,12 +62,13 @@ static void gather_short_runs(const source_matrix *source, tw_span rows, tw_span
             pick((char *)picked, row, offsets, columns.count, 2);
         else
             pick((char *)picked, row, offsets, columns.count, 4);
-        tw_copy_plane(source->product->simd, (tw_area){1, columns.count}, tw_plane_at(&to, r, 0),
-                      via, (tw_plane){picked, operand->dtype, 0, 1});
+        tw_copy_plane(source->product->simd, (tw_plane_size){1, columns.count},
+                      tw_plane_at(&to, r, 0), via, (tw_plane){picked, operand->dtype, 0, 1});
     }
 }
 
-static void gather(const source_matrix *source, tw_span rows, tw_span columns, tw_plane to) {
+static void gather(const source_matrix *source, tw_subrange rows, tw_subrange columns,
+                   tw_plane to) {
     const tw_operand *operand = source->operand;
     tw_dtype via = source->product->arithmetic.rounded;
     tw_plane from = {NULL, operand->dtype, source->down.run.step, source->across.run.step};
@@ -78,7 +79,7 @@ static void gather(const source_matrix *source, tw_span rows, tw_span columns, t
         gather_short_runs(source, rows, columns, to, via);
         return;
     }
-    tw_area area;
+    tw_plane_size area;
     for (int64_t r = 0; r < rows.count; r += area.rows) {
         area.rows = rest_of_run(&source->down, rows, r);
         int64_t row = source->offset + tw_group_offset(source->down.group, operand, rows.first + r);
@@ -91,8 +92,8 @@ static void gather(const source_matrix *source, tw_span rows, tw_span columns, t
     }
 }
 
-void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_span terms, void *to,
-                  int64_t pitch) {
+void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_subrange terms,
+                  void *to, int64_t pitch) {
     const tw_arithmetic *arithmetic = &product->arithmetic;
     source_matrix source =
         source_of(product, product->left, block->batch, &product->rows, &product->terms);
@@ -103,7 +104,8 @@ void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_s
             *(int16_t *)tw_plane_element(&rows, r, terms.count) = 0;
 }
 
-static void pack_slab(const source_matrix *source, tw_span terms, tw_span columns, char *to) {
+static void pack_slab(const source_matrix *source, tw_subrange terms, tw_subrange columns,
+                      char *to) {
     const tw_arithmetic *arithmetic = &source->product->arithmetic;
     int64_t panel = arithmetic->panel;
     if (arithmetic->per_unit == 1) {
@@ -120,7 +122,7 @@ static void pack_slab(const source_matrix *source, tw_span terms, tw_span column
     source->product->simd->pair_rows(pairs, to, single);
 }
 
-void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_span terms,
+void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_subrange terms,
                     char *to, int64_t panel_bytes) {
     const tw_arithmetic *arithmetic = &product->arithmetic;
     source_matrix source =
@@ -131,9 +133,9 @@ void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw
     for (int64_t i = 0; i < slabs * panels; i++) {
         int64_t k = (slab == SLAB_TERMS ? i / panels : i % slabs) * slab;
         int64_t p = slab == SLAB_TERMS ? i % panels : i / slabs;
-        pack_slab(&source, (tw_span){terms.first + k, tw_min(slab, terms.count - k)},
-                  (tw_span){block->columns.first + p * panel,
-                            tw_min(panel, block->columns.count - p * panel)},
+        pack_slab(&source, (tw_subrange){terms.first + k, tw_min(slab, terms.count - k)},
+                  (tw_subrange){block->columns.first + p * panel,
+                                tw_min(panel, block->columns.count - p * panel)},
                   to + p * panel_bytes + tw_panel_bytes(arithmetic, k));
     }
 }
@@ -155,7 +157,7 @@ static void pack_blocks(const void *context, tw_cpu *thread, int64_t first, int6
                                       tw_even_part(product->columns.count, panel,
                                                    all->column_blocks, i % all->column_blocks)};
         int64_t before = block.batch * all->panels + block.columns.first / panel;
-        tw_pack_panels(product, &block, (tw_span){0, product->terms.count},
+        tw_pack_panels(product, &block, (tw_subrange){0, product->terms.count},
                        all->packed + before * all->panel_bytes, all->panel_bytes);
     }
 }

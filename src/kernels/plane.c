@@ -9,7 +9,7 @@
 /* A patch of strided elements, gathered on the stack to be cast. */
 enum { PATCH = 2048, PATCH_SIDE = 32 };
 
-static inline __attribute__((always_inline)) void move_sized(tw_area area, tw_plane to,
+static inline __attribute__((always_inline)) void move_sized(tw_plane_size area, tw_plane to,
                                                              tw_plane from, int64_t size) {
     for (int64_t r = 0; r < area.rows; r++) {
         char *out = (char *)to.data + r * to.pitch * size;
@@ -27,7 +27,7 @@ static inline __attribute__((always_inline)) void move_sized(tw_area area, tw_pl
     }
 }
 
-static void move_rows(const tw_simd *simd, tw_area area, tw_plane to, tw_plane from) {
+static void move_rows(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_plane from) {
     int64_t size = tw_dtypes[to.dtype].size;
     if (size == 4 && area.columns <= 256) {
         to.dtype = from.dtype = TW_F32;
@@ -38,7 +38,7 @@ static void move_rows(const tw_simd *simd, tw_area area, tw_plane to, tw_plane f
         memmove(tw_plane_element(&to, r, 0), tw_plane_element(&from, r, 0), area.columns * size);
 }
 
-static void move(const tw_simd *simd, tw_area area, tw_plane to, tw_plane from) {
+static void move(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_plane from) {
     int size = tw_dtypes[to.dtype].size;
     if (to.step == 1 && from.step == 1)
         move_rows(simd, area, to, from);
@@ -56,7 +56,7 @@ static void move(const tw_simd *simd, tw_area area, tw_plane to, tw_plane from) 
         move_sized(area, to, from, 8);
 }
 
-static void cast_patch(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype via,
+static void cast_patch(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_dtype via,
                        tw_plane from) {
     uint32_t gathered[PATCH], cast[PATCH];
     if (from.step != 1) {
@@ -70,7 +70,7 @@ static void cast_patch(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype 
         move(simd, area, to, result);
 }
 
-static void cast_words(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype via,
+static void cast_words(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_dtype via,
                        tw_plane from) {
     if (to.step == 1 && from.step == 1) {
         simd->convert(area, &to, via, &from);
@@ -79,13 +79,13 @@ static void cast_words(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype 
     int64_t rows = tw_min(area.rows, PATCH_SIDE), columns = PATCH / rows;
     for (int64_t r = 0; r < area.rows; r += rows) {
         for (int64_t c = 0; c < area.columns; c += columns) {
-            tw_area patch = {tw_min(rows, area.rows - r), tw_min(columns, area.columns - c)};
+            tw_plane_size patch = {tw_min(rows, area.rows - r), tw_min(columns, area.columns - c)};
             cast_patch(simd, patch, tw_plane_at(&to, r, c), via, tw_plane_at(&from, r, c));
         }
     }
 }
 
-static void cast_elements(tw_area area, tw_plane to, tw_dtype via, tw_plane from) {
+static void cast_elements(tw_plane_size area, tw_plane to, tw_dtype via, tw_plane from) {
     for (int64_t r = 0; r < area.rows; r++) {
         for (int64_t c = 0; c < area.columns; c++) {
             tw_scalar x = tw_load_scalar(from.dtype, from.data, r * from.pitch + c * from.step);
@@ -102,17 +102,18 @@ static tw_plane transposed(tw_plane plane) {
     return (tw_plane){plane.data, plane.dtype, plane.step, plane.pitch};
 }
 
-void tw_copy_plane(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype via, tw_plane from) {
+void tw_copy_plane(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_dtype via,
+                   tw_plane from) {
     if (area.rows <= 0 || area.columns <= 0)
         return;
     bool narrow = area.columns < 4 && area.rows > area.columns;
     if (narrow || (area.rows >= 4 && llabs(to.pitch) < llabs(to.step))) {
-        area = (tw_area){area.columns, area.rows};
+        area = (tw_plane_size){area.columns, area.rows};
         to = transposed(to);
         from = transposed(from);
     }
     if (to.pitch == area.columns * to.step && from.pitch == area.columns * from.step)
-        area = (tw_area){1, area.rows * area.columns};
+        area = (tw_plane_size){1, area.rows * area.columns};
     if (to.dtype == via && from.dtype == via)
         move(simd, area, to, from);
     else if (tw_fits_word(to.dtype) && tw_fits_word(via) && tw_fits_word(from.dtype))

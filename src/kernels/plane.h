@@ -15,6 +15,7 @@ static inline tw_plane tw_plane_at(const tw_plane *plane, int64_t row, int64_t c
 }
 
 /* Casts to `via`, and then to the type of `to`. The planes are apart, or are the same elements. */
-void tw_copy_plane(const tw_simd *simd, tw_area area, tw_plane to, tw_dtype via, tw_plane from);
+void tw_copy_plane(const tw_simd *simd, tw_plane_size area, tw_plane to, tw_dtype via,
+                   tw_plane from);
 
 #endif

@@ -44,15 +44,15 @@ bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_d
 /* A part of one product of the batch. */
 typedef struct {
     int64_t batch;
-    tw_span rows, columns;
+    tw_subrange rows, columns;
 } tw_product_block;
 
 /* Row r goes to `to` + r * `pitch` units, and is padded with zeros to a whole unit. */
-void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_span terms, void *to,
-                  int64_t pitch);
+void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_subrange terms,
+                  void *to, int64_t pitch);
 
 /* Each panel is [unit of terms][column], and starts `panel_bytes` after the one before. */
-void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_span terms,
+void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_subrange terms,
                     char *to, int64_t panel_bytes);
 
 static inline int64_t tw_panel_bytes(const tw_arithmetic *arithmetic, int64_t terms) {

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     int64_t rows, columns;
-} tw_area;
+} tw_plane_size;
 
 /* Words are the elements that vector registers hold: f32 for the floats up to that width, and int32
  * for bool and the integers that fit it. */
@@ -52,10 +52,10 @@ typedef struct {
 typedef void tw_panel_kernel(const tw_panel_product *product);
 
 /* The planes hold words. Steps are 1, or 0 in an argument. Rows are done in order. */
-typedef void tw_map_kernel(tw_area area, const tw_plane *to, const tw_plane *args);
+typedef void tw_map_kernel(tw_plane_size area, const tw_plane *to, const tw_plane *args);
 
 /* Combines each row of f32, whose step is 1, into to[r * pitch]. */
-typedef void tw_fold_kernel(tw_area area, const tw_plane *to, const tw_plane *from);
+typedef void tw_fold_kernel(tw_plane_size area, const tw_plane *to, const tw_plane *from);
 
 #define TW_MOST_TAPS 64
 
@@ -66,7 +66,7 @@ typedef struct {
 } tw_taps;
 
 /* Reduces a window of f32 at each place. `args` are the values and the weights; steps are 1. */
-typedef void tw_taps_kernel(tw_area area, const tw_plane *to, const tw_plane *args,
+typedef void tw_taps_kernel(tw_plane_size area, const tw_plane *to, const tw_plane *args,
                             const tw_taps *taps);
 
 /* Between square patches of f32 vectors, each `length` long, given row-major. */
@@ -82,9 +82,9 @@ typedef struct {
     tw_fold_kernel *folds[TW_FN_COUNT];
     tw_taps_kernel *taps[TW_FN_COUNT], *weighted_taps;
     /* Casts to `via` and then to the type of `to`. All three fit words; both steps are 1. */
-    void (*convert)(tw_area area, const tw_plane *to, tw_dtype via, const tw_plane *from);
+    void (*convert)(tw_plane_size area, const tw_plane *to, tw_dtype via, const tw_plane *from);
     /* Copies words from a plane whose pitch is 1 to one whose step is 1. */
-    void (*transpose)(tw_area area, const tw_plane *to, const tw_plane *from);
+    void (*transpose)(tw_plane_size area, const tw_plane *to, const tw_plane *from);
     /* Joins the low halves of the words in rows 2r and 2r + 1 of a panel into row r. */
     void (*pair_rows)(int64_t pairs, void *to, const void *from);
     tw_patch_kernel *transform_input, *transform_weights, *transform_output; /* Winograd's */

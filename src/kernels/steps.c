@@ -14,7 +14,7 @@ static void set_element(const tw_plane *plane, int64_t row, int64_t column, tw_s
     tw_store_scalar(plane->dtype, plane->data, row * plane->pitch + column * plane->step, value);
 }
 
-static void map_elements(tw_fn fn, tw_dtype operand, tw_dtype result, tw_area area,
+static void map_elements(tw_fn fn, tw_dtype operand, tw_dtype result, tw_plane_size area,
                          const tw_plane *to, const tw_plane *args) {
     for (int64_t r = 0; r < area.rows; r++) {
         for (int64_t c = 0; c < area.columns; c++) {
@@ -27,7 +27,7 @@ static void map_elements(tw_fn fn, tw_dtype operand, tw_dtype result, tw_area ar
 }
 
 /* Runs a kernel over one long row where the planes allow it. */
-static void run_kernel(tw_map_kernel *kernel, int arity, tw_area area, const tw_plane *to,
+static void run_kernel(tw_map_kernel *kernel, int arity, tw_plane_size area, const tw_plane *to,
                        const tw_plane *args) {
     tw_plane flat[3];
     bool dense = area.rows > 1 && to->pitch == area.columns;
@@ -38,7 +38,7 @@ static void run_kernel(tw_map_kernel *kernel, int arity, tw_area area, const tw_
                               : !args[i].step || area.columns == 1;
     }
     if (dense)
-        kernel((tw_area){1, area.rows * area.columns}, &(tw_plane){to->data, to->dtype, 0, 1},
+        kernel((tw_plane_size){1, area.rows * area.columns}, &(tw_plane){to->data, to->dtype, 0, 1},
                flat);
     else
         kernel(area, to, args);
@@ -56,7 +56,7 @@ static bool needs_wrapping(tw_fn fn, tw_dtype dtype) {
 }
 
 /* Squares and cubes, which normalisation and GELU spell as powers. */
-static bool map_small_power(const tw_simd *simd, tw_area area, const tw_plane *to,
+static bool map_small_power(const tw_simd *simd, tw_plane_size area, const tw_plane *to,
                             const tw_plane *args) {
     if (args[1].dtype != TW_F32 || args[1].pitch || args[1].step)
         return false;
@@ -69,7 +69,7 @@ static bool map_small_power(const tw_simd *simd, tw_area area, const tw_plane *t
     return true;
 }
 
-void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw_area area,
+void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw_plane_size area,
                   const tw_plane *to, const tw_plane *args) {
     tw_fn fn = step->fn;
     tw_map_kernel *kernel = kernel_for(simd, fn, operand);
@@ -87,7 +87,7 @@ void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw
     }
 }
 
-void tw_running_start(const tw_simd *simd, const tw_running *running, tw_area area) {
+void tw_running_start(const tw_simd *simd, const tw_running *running, tw_plane_size area) {
     int64_t start = 0;
     const tw_plane *total = &running->total;
     area = tw_distinct_area(area, total);
@@ -98,7 +98,7 @@ void tw_running_start(const tw_simd *simd, const tw_running *running, tw_area ar
     tw_copy_plane(simd, area, *total, total->dtype, (tw_plane){&start, total->dtype, 0, 0});
 }
 
-void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_area area,
+void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_plane_size area,
                      const tw_plane *values) {
     tw_fn fn = tw_reductions[running->reduction].combine;
     const tw_plane *total = &running->total, args[] = {*values, *total};
@@ -113,7 +113,7 @@ void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_area are
 }
 
 /* The first NaN wins, as it does in the maximum and the minimum themselves. */
-static void locate_floats(const tw_running *running, tw_area area, int64_t place,
+static void locate_floats(const tw_running *running, tw_plane_size area, int64_t place,
                           const tw_plane *values) {
     float sign = running->reduction == TW_REDUCE_ARGMAX ? 1 : -1;
     for (int64_t r = 0; r < area.rows; r++) {
@@ -140,7 +140,7 @@ static bool replaces(const tw_running *running, tw_scalar x, tw_scalar best) {
     return tw_fn_apply(TW_FN_LESS, running->dtype, TW_BOOL, order).integer;
 }
 
-void tw_locate_block(const tw_running *running, tw_area area, int64_t place,
+void tw_locate_block(const tw_running *running, tw_plane_size area, int64_t place,
                      const tw_plane *values) {
     if (values->dtype == TW_F32) {
         locate_floats(running, area, place, values);
@@ -157,7 +157,7 @@ void tw_locate_block(const tw_running *running, tw_area area, int64_t place,
     }
 }
 
-void tw_scan_block(const tw_running *running, tw_area area, const tw_plane *to,
+void tw_scan_block(const tw_running *running, tw_plane_size area, const tw_plane *to,
                    const tw_plane *values) {
     tw_fn fn = tw_reductions[running->reduction].combine;
     for (int64_t r = 0; r < area.rows; r++) {

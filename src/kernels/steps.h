@@ -14,18 +14,18 @@ static inline tw_dtype tw_register_type(tw_dtype dtype) {
 }
 
 /* A dense value at `data` that varies down the block, along it, both or neither. */
-static inline tw_plane tw_value_at(void *data, tw_dtype dtype, tw_area area, bool down,
+static inline tw_plane tw_value_at(void *data, tw_dtype dtype, tw_plane_size area, bool down,
                                    bool along) {
     return (tw_plane){data, tw_register_type(dtype), !down ? 0 : along ? area.columns : 1, along};
 }
 
 /* The part of the block in which a plane has distinct elements. */
-static inline tw_area tw_distinct_area(tw_area area, const tw_plane *plane) {
-    return (tw_area){plane->pitch ? area.rows : 1, plane->step ? area.columns : 1};
+static inline tw_plane_size tw_distinct_area(tw_plane_size area, const tw_plane *plane) {
+    return (tw_plane_size){plane->pitch ? area.rows : 1, plane->step ? area.columns : 1};
 }
 
 /* `operand` is the type of the step's last argument. */
-void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw_area area,
+void tw_map_block(const tw_simd *simd, const tw_step *step, tw_dtype operand, tw_plane_size area,
                   const tw_plane *to, const tw_plane *args);
 
 /* A reduction or scan under way. Its planes have no stride along the axes that it reduces. */
@@ -35,14 +35,14 @@ typedef struct {
     tw_plane total, index;
 } tw_running;
 
-void tw_running_start(const tw_simd *simd, const tw_running *running, tw_area area);
-void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_area area,
+void tw_running_start(const tw_simd *simd, const tw_running *running, tw_plane_size area);
+void tw_reduce_block(const tw_simd *simd, const tw_running *running, tw_plane_size area,
                      const tw_plane *values);
 
 /* For these two the block's columns run along the row, from the position `place` on. */
-void tw_locate_block(const tw_running *running, tw_area area, int64_t place,
+void tw_locate_block(const tw_running *running, tw_plane_size area, int64_t place,
                      const tw_plane *values);
-void tw_scan_block(const tw_running *running, tw_area area, const tw_plane *to,
+void tw_scan_block(const tw_running *running, tw_plane_size area, const tw_plane *to,
                    const tw_plane *values);
 
 #endif

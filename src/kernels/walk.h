@@ -33,7 +33,7 @@ void tw_walk_plan(tw_walk *walk, const tw_box *box, int row_rank, int count,
                   const tw_operand *const *operands, tw_walk_needs needs);
 
 typedef struct {
-    tw_area area;
+    tw_plane_size area;
     int64_t place; /* of its first element, within the row */
     int64_t offsets[TW_MAX_WALKED];
     int64_t indices[TW_MAX_AXES + 2];

@@ -8,7 +8,7 @@
 
 /* `x` is the first argument, and `y` and `z` are the last two. */
 #define LOOP(name, arity, result, first, other, expression)                                   \
-    static void name(tw_area area, const tw_plane *to, const tw_plane *args) {                \
+    static void name(tw_plane_size area, const tw_plane *to, const tw_plane *args) {          \
         const tw_plane out = *to, xs = args[0], ys = args[(arity) > 1], zs = args[(arity)-1]; \
         for (int64_t r = 0; r < area.rows; r++) {                                             \
             for (int64_t c = 0; c < area.columns; c++) {                                      \

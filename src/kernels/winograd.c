@@ -23,7 +23,7 @@ typedef struct {
     int64_t height, width, channels, outputs;
     int64_t bands_per_image, band_tiles, bands, batches;
     int64_t input_pitch, output_pitch, weight_pitch; /* floats from one point to the next */
-    tw_span batch;
+    tw_subrange batch;
     float *inputs, *sums, *weights;
 } convolution;
 
@@ -124,17 +124,17 @@ void tw_winograd_weights(tw_cpu *cpu, const tw_contraction *job, void *weights) 
 }
 
 /* A band's output positions, counted over the product's rows. */
-static tw_span positions_of(const convolution *conv, int64_t band) {
+static tw_subrange positions_of(const convolution *conv, int64_t band) {
     int64_t image = band / conv->bands_per_image, y = band % conv->bands_per_image * TILE;
-    return (tw_span){(image * conv->height + y) * conv->width,
-                     tw_min(TILE, conv->height - y) * conv->width};
+    return (tw_subrange){(image * conv->height + y) * conv->width,
+                         tw_min(TILE, conv->height - y) * conv->width};
 }
 
 static void transform_inputs(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
     const convolution *conv = context;
     const tw_operand *a = conv->product.left;
     for (int64_t band = first; band < end; band++) {
-        tw_span positions = positions_of(conv, conv->batch.first + band);
+        tw_subrange positions = positions_of(conv, conv->batch.first + band);
         int64_t start = tw_group_offset(&conv->product.rows, a, positions.first);
         int64_t height = positions.count / conv->width + 2;
         for (int64_t x = 0; x < conv->width; x += TILE) {

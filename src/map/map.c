@@ -1,6 +1,6 @@
 /* The mapper's steps, and the one choice that spans the model: how much to keep on chip. */
 #include "map/mapper.h"
-#include "map/mapping.h"
+#include "map/pins/mapping.h"
 
 #include "base/integer.h"
 #include "chip/mesh.h"

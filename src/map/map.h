@@ -3,7 +3,7 @@
 #define TW_MAP_MAP_H
 
 #include "chip/chip.h"
-#include "graph/fusion/nest.h"
+#include "nest/nest.h"
 #include "sim/trial.h"
 #include "tile/program.h"
 

@@ -3,7 +3,7 @@
 #define TW_MAP_MAPPER_H
 
 #include "base/table.h"
-#include "map/search.h"
+#include "map/search/search.h"
 
 /* What is known of one kind of bundle under one allowance. Identical layers share it. */
 typedef struct {

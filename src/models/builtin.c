@@ -11,13 +11,13 @@ static const char gemm_prefix[] = "gemm:";
 
 static const struct {
     const char *name;
-    void (*build)(tw_network *net);
+    void (*build)(tw_net_builder *net);
     bool has_sequence;
 } networks[] = {
-    {"resnet18", tw_network_resnet18, false},
-    {"resnet50", tw_network_resnet50, false},
-    {"mobilenet-v2", tw_network_mobilenet, false},
-    {"bert-base", tw_network_bert_base, true},
+    {"resnet18", tw_net_resnet18, false},
+    {"resnet50", tw_net_resnet50, false},
+    {"mobilenet-v2", tw_net_mobilenet, false},
+    {"bert-base", tw_net_bert_base, true},
 };
 
 const char *tw_builtin_names(tw_arena *arena) {
@@ -63,7 +63,8 @@ static void build_gemm(tw_builder *b, const char *text) {
 tw_status tw_builtin_model(tw_arena *arena, const char *name, const tw_builtin_options *options,
                            tw_graph **graph, tw_error *err) {
     *graph = tw_graph_create(arena, name);
-    tw_network net = {tw_builder_create(*graph, err), options ? *options : (tw_builtin_options){0}};
+    tw_net_builder net = {tw_builder_create(*graph, err),
+                          options ? *options : (tw_builtin_options){0}};
     int network = find_network(name);
     if (net.options.batch && network < 0)
         tw_build_fail(&net.b, TW_BAD_INPUT, "it has no dimension 'batch'");

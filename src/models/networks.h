@@ -8,19 +8,19 @@
 typedef struct {
     tw_builder b;
     tw_builtin_options options;
-} tw_network;
+} tw_net_builder;
 
 /* A seeded f32 constant named after the current layer: "conv1.weight". */
-tw_id tw_network_weight(tw_network *net, const char *role, int rank, const int64_t *dims,
-                        double mean, double deviation);
+tw_id tw_net_weight(tw_net_builder *net, const char *role, int rank, const int64_t *dims,
+                    double mean, double deviation);
 /* Names a value after the current layer. */
-tw_id tw_network_end_layer(tw_network *net, tw_id value);
+tw_id tw_net_end_layer(tw_net_builder *net, tw_id value);
 /* A whole layer, of x * weight + bias. */
-tw_id tw_network_linear(tw_network *net, const char *name, tw_id x, int64_t features);
+tw_id tw_net_linear(tw_net_builder *net, const char *name, tw_id x, int64_t features);
 
-void tw_network_resnet18(tw_network *net);
-void tw_network_resnet50(tw_network *net);
-void tw_network_mobilenet(tw_network *net);
-void tw_network_bert_base(tw_network *net);
+void tw_net_resnet18(tw_net_builder *net);
+void tw_net_resnet50(tw_net_builder *net);
+void tw_net_mobilenet(tw_net_builder *net);
+void tw_net_bert_base(tw_net_builder *net);
 
 #endif

@@ -4,7 +4,7 @@
 #define TW_TESTS_FUZZ_SMALL_MODEL_H
 
 #include "graph/build.h"
-#include "tape/target.h"
+#include "host/target.h"
 
 #include <math.h>
 

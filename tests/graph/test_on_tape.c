@@ -2,7 +2,7 @@
 #include "graph/gradient.h"
 #include "graph/graphs.h"
 #include "graph/optimise.h"
-#include "tape/fixtures.h"
+#include "host/fixtures.h"
 
 TEST(random_graphs_and_their_gradients) {
     for (uint64_t seed = 0; seed < 200; seed++) {

@@ -4,7 +4,7 @@
 #include "base/integer.h"
 #include "base/random.h"
 #include "graph/optimise.h"
-#include "map/mapping.h"
+#include "map/pins/mapping.h"
 #include "models/builtin.h"
 #include "sim/simulate.h"
 

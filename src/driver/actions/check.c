@@ -1,7 +1,7 @@
 #include "chip/mesh.h"
 #include "driver/steps.h"
 #include "driver/steps/reference.h"
-#include "tape/compare.h"
+#include "host/compare.h"
 
 #include <math.h>
 

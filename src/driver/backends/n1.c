@@ -1,5 +1,5 @@
 #include "driver/plugins.h"
-#include "targets/n1/listing.h"
+#include "snn/n1/listing.h"
 
 static bool claims(const tw_chip *chip) {
     return tw_n1_details_of(chip) != NULL;

@@ -2,8 +2,8 @@
 #include "driver/spiking/sheet.h"
 #include "driver/spiking/spike_count.h"
 #include "driver/spiking/spiking.h"
-#include "targets/n1/estimate.h"
-#include "targets/n1/listing.h"
+#include "snn/n1/estimate.h"
+#include "snn/n1/listing.h"
 
 static tw_claim claims(const tw_request *request) {
     bool is_mine = tw_ends_with(request->model, ".bin") || tw_ends_with(request->model, ".n1");

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "driver/spiking/results.h"
 #include "driver/spiking/spiking.h"
-#include "formats/snn/network_file.h"
+#include "snn/files/network_file.h"
 
 #include <unistd.h>
 

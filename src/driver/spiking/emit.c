@@ -3,7 +3,7 @@
 #include "base/integer.h"
 #include "driver/spiking/sheet.h"
 #include "driver/spiking/spiking.h"
-#include "targets/n1/listing.h"
+#include "snn/n1/listing.h"
 
 tw_status tw_require_n1(const tw_request *request, tw_error *err) {
     TW_TRY(tw_require_chip(request, err));

@@ -3,7 +3,7 @@
 #include "base/integer.h"
 #include "base/random.h"
 #include "driver/steps.h"
-#include "formats/nir/series.h"
+#include "snn/nir/series.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define TW_DRIVER_SPIKING_NIR_TASK_H
 
 #include "driver/request.h"
-#include "formats/nir/host.h"
+#include "snn/nir/host.h"
 
 /* An input that is not given is seeded, except that `run` needs --seed for that. */
 tw_status tw_read_nir_task(const tw_request *request, tw_nir_task *task, tw_report *report,

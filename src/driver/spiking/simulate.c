@@ -1,7 +1,7 @@
 /* `sim` of a network. */
 #include "driver/spiking/spike_count.h"
 #include "driver/spiking/spiking.h"
-#include "targets/n1/estimate.h"
+#include "snn/n1/estimate.h"
 
 enum { MOST_DRAWN = 20000 };
 

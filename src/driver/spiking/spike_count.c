@@ -1,6 +1,6 @@
 #include "driver/spiking/spike_count.h"
 
-#include "spike/axons.h"
+#include "snn/axons.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #define TW_DRIVER_SPIKING_SPIKE_COUNT_H
 
 #include "driver/request.h"
-#include "spike/network.h"
+#include "snn/network.h"
 
 /* Call it after each step: now and then it tells the progress. `total` is 0 if it is unknown. */
 tw_status tw_tell_steps(const tw_request *request, int64_t done, int64_t total, tw_error *err);

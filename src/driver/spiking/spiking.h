@@ -3,7 +3,7 @@
 #define TW_DRIVER_SPIKING_SPIKING_H
 
 #include "driver/steps.h"
-#include "targets/n1/run.h"
+#include "snn/n1/run.h"
 
 #define TW_PLACEMENT_OPTION                                                           \
     {                                                                                 \

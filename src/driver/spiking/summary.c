@@ -1,6 +1,6 @@
 /* The tables and figures of a network, its placement and its activity. */
 #include "driver/spiking/spiking.h"
-#include "targets/n1/estimate.h"
+#include "snn/n1/estimate.h"
 
 static tw_figure count_of(const char *key, const char *label, int64_t value) {
     return tw_figure_integer(key, label, "", value);

@@ -4,8 +4,8 @@
 #include "graph/gradient.h"
 #include "graph/optimise.h"
 #include "graph/passes/passes.h"
-#include "tape/train/step.h"
 #include "tile/text.h"
+#include "train/step.h"
 
 #include <string.h>
 

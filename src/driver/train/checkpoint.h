@@ -2,7 +2,7 @@
 #ifndef TW_DRIVER_TRAIN_CHECKPOINT_H
 #define TW_DRIVER_TRAIN_CHECKPOINT_H
 
-#include "tape/train/trainer.h"
+#include "train/trainer.h"
 
 typedef struct {
     /* Lines that say what is trained and how. A checkpoint fits only a run with the same ones. */

@@ -3,11 +3,11 @@
 #include "base/integer.h"
 #include "base/table.h"
 #include "driver/steps.h"
-#include "driver/train/dropout.h"
 #include "driver/train/examples.h"
 #include "driver/train/statistics.h"
-#include "driver/train/untie.h"
 #include "formats/onnx/tensor.h"
+#include "train/dropout.h"
+#include "train/untie.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "driver/train/settings.h"
 #include "formats/onnx/edit.h"
-#include "tape/train/trainer.h"
+#include "train/trainer.h"
 
 typedef struct {
     tw_onnx_model *model; /* with its initializers untied */

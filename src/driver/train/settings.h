@@ -3,7 +3,7 @@
 #define TW_DRIVER_TRAIN_SETTINGS_H
 
 #include "driver/request.h"
-#include "tape/train/optimiser.h"
+#include "train/optimiser.h"
 
 typedef struct {
     tw_optimiser optimiser;

@@ -1,6 +1,6 @@
 #include "driver/train/statistics.h"
 
-#include "driver/train/untie.h"
+#include "train/untie.h"
 
 #include <stdlib.h>
 

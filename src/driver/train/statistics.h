@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "driver/request.h"
 #include "formats/onnx/proto.h"
-#include "tape/train/batch_norm.h"
+#include "train/batch_norm.h"
 
 /* Those in `cut` whose statistics are not `frozen`. It warns of one that cannot learn them. */
 tw_batch_norms tw_find_batch_norms(const tw_request *request, const tw_onnx_model *model,

@@ -6,4 +6,3 @@ set_source_files_properties(
   ${PROJECT_SOURCE_DIR}/tests/fuzz/targets/nir.c
   PROPERTIES COMPILE_OPTIONS "-isystem;${HDF5_HEADERS}")
 target_link_libraries(tilewright_core PUBLIC ${HDF5_ARCHIVE} sz z lzf ${CMAKE_DL_LIBS} m)
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/linear.c PROPERTIES COMPILE_OPTIONS -O3)

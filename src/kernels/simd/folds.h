@@ -11,7 +11,7 @@ INLINE floats swap_lanes(floats x, int distance) {
     return swapped;
 }
 
-INLINE void fold(tw_area area, const tw_plane *to, const tw_plane *from, float identity,
+INLINE void fold(tw_plane_size area, const tw_plane *to, const tw_plane *from, float identity,
                  vector_function *combine) {
     enum { CHAINS = 4 }; /* independent, to hide the latency of `combine` */
     const floats none = splat(identity);
@@ -40,9 +40,9 @@ INLINE void fold(tw_area area, const tw_plane *to, const tw_plane *from, float i
     }
 }
 
-#define FOLD(name, identity)                                                          \
-    static void fold_##name(tw_area area, const tw_plane *to, const tw_plane *from) { \
-        fold(area, to, from, identity, name##_of);                                    \
+#define FOLD(name, identity)                                                                \
+    static void fold_##name(tw_plane_size area, const tw_plane *to, const tw_plane *from) { \
+        fold(area, to, from, identity, name##_of);                                          \
     }
 
 FOLD(add, 0)
@@ -72,8 +72,8 @@ INLINE void reduce_place(char *out, const char *values, const char *weights, con
 }
 
 /* Without `combine`, sums the products with the weights. */
-INLINE void reduce_taps(tw_area area, const tw_plane *to, const tw_plane *args, const tw_taps *taps,
-                        float identity, vector_function *combine) {
+INLINE void reduce_taps(tw_plane_size area, const tw_plane *to, const tw_plane *args,
+                        const tw_taps *taps, float identity, vector_function *combine) {
     for (int64_t r = 0; r < area.rows; r++) {
         for (int64_t c = 0; c < area.columns;) {
             char *out = word_at(to->data, r * to->pitch + c);
@@ -93,10 +93,10 @@ INLINE void reduce_taps(tw_area area, const tw_plane *to, const tw_plane *args, 
     }
 }
 
-#define TAPS(name, identity, combine)                                               \
-    static void taps_##name(tw_area area, const tw_plane *to, const tw_plane *args, \
-                            const tw_taps *taps) {                                  \
-        reduce_taps(area, to, args, taps, identity, combine);                       \
+#define TAPS(name, identity, combine)                                                     \
+    static void taps_##name(tw_plane_size area, const tw_plane *to, const tw_plane *args, \
+                            const tw_taps *taps) {                                        \
+        reduce_taps(area, to, args, taps, identity, combine);                             \
     }
 
 TAPS(add, 0, add_of)

@@ -28,7 +28,7 @@ INLINE void map_dense_row(int64_t columns, char *out, const char *const *in, int
 }
 
 /* Bit i of `constant` says that argument i has no step. */
-INLINE void map_rows(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
+INLINE void map_rows(tw_plane_size area, const tw_plane *to, const tw_plane *args, int arity,
                      int constant, vector_function *function) {
     char *out = to->data;
     const char *in[3] = {0};
@@ -47,7 +47,7 @@ INLINE void map_rows(tw_area area, const tw_plane *to, const tw_plane *args, int
 }
 
 /* The usual places for a constant get loops of their own. */
-INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arity,
+INLINE void map(tw_plane_size area, const tw_plane *to, const tw_plane *args, int arity,
                 vector_function *function) {
     int constant = 0;
     for (int i = 0; i < arity; i++)
@@ -65,12 +65,12 @@ INLINE void map(tw_area area, const tw_plane *to, const tw_plane *args, int arit
 }
 
 #define UNUSED __attribute__((unused))
-#define MAP(name, arity, expression)                                                 \
-    INLINE floats name##_of(floats x, floats y UNUSED, floats z UNUSED) {            \
-        return (floats)(expression);                                                 \
-    }                                                                                \
-    static void map_##name(tw_area area, const tw_plane *to, const tw_plane *args) { \
-        map(area, to, args, arity, name##_of);                                       \
+#define MAP(name, arity, expression)                                                       \
+    INLINE floats name##_of(floats x, floats y UNUSED, floats z UNUSED) {                  \
+        return (floats)(expression);                                                       \
+    }                                                                                      \
+    static void map_##name(tw_plane_size area, const tw_plane *to, const tw_plane *args) { \
+        map(area, to, args, arity, name##_of);                                             \
     }
 
 MAP(copy, 1, x)

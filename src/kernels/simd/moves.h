@@ -111,8 +111,8 @@ static void convert_some(void *out, tw_dtype to, tw_dtype via, const void *in, t
     memcpy(out, &x, count * size_of(to));
 }
 
-INLINE void convert_rows(tw_area area, tw_plane target, tw_dtype to, tw_dtype via, tw_plane source,
-                         tw_dtype from) {
+INLINE void convert_rows(tw_plane_size area, tw_plane target, tw_dtype to, tw_dtype via,
+                         tw_plane source, tw_dtype from) {
     for (int64_t r = 0; r < area.rows; r++) {
         char *out = (char *)target.data + r * target.pitch * size_of(to);
         const char *in = (char *)source.data + r * source.pitch * size_of(from);
@@ -150,7 +150,7 @@ INLINE void convert_rows(tw_area area, tw_plane target, tw_dtype to, tw_dtype vi
     X(TW_I8, TW_I8, TW_I32)     \
     X(TW_U8, TW_U8, TW_I32)
 
-static void convert(tw_area area, const tw_plane *to, tw_dtype via, const tw_plane *from) {
+static void convert(tw_plane_size area, const tw_plane *to, tw_dtype via, const tw_plane *from) {
 #define TRY_CAST(to_type, via_type, from_type)                                       \
     if (to->dtype == (to_type) && via == (via_type) && from->dtype == (from_type)) { \
         convert_rows(area, *to, to_type, via_type, *from, from_type);                \
@@ -201,7 +201,7 @@ INLINE void transpose_strip(char *to, int64_t pitch, const char *from, int64_t s
     store(word_at(to, 3 * pitch), ZIP(high02, high13, 2));
 }
 
-static void transpose(tw_area area, const tw_plane *to, const tw_plane *from) {
+static void transpose(tw_plane_size area, const tw_plane *to, const tw_plane *from) {
     int64_t pitch = to->pitch, step = from->step;
     int64_t rows = area.rows & -4, columns = area.columns & -LANES;
     char *out = to->data;

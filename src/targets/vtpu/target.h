@@ -2,7 +2,7 @@
 #ifndef TW_TARGETS_VTPU_TARGET_H
 #define TW_TARGETS_VTPU_TARGET_H
 
-#include "tape/target.h"
+#include "host/target.h"
 #include "targets/vtpu/code.h"
 
 extern const tw_target tw_vtpu_target;

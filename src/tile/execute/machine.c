@@ -169,7 +169,7 @@ tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *prog
                             .accumulator = chip->matrix.accumulate,
                             .mesh = tw_mesh_of(chip),
                             .storage = TW_NEW(arena, tw_storage, program->buffers.count),
-                            .plans = TW_NEW(arena, tw_stage_plan, program->stages.count)};
+                            .plans = TW_NEW(arena, tw_stage_walk, program->stages.count)};
     for (int i = 0; i < program->buffers.count; i++)
         machine->storage[i] = (tw_storage){.first_writer = -1, .last_writer = -1, .ring = -1};
     for (int i = 0; i < program->stages.count; i++)

@@ -35,7 +35,7 @@ typedef struct {
     tw_route routes[TW_STREAM_COUNT];
     int rings;
     tw_ints born, finished; /* buffers that it is the first and the last to write */
-} tw_stage_plan;
+} tw_stage_walk;
 
 struct tw_machine {
     tw_cpu *cpu;
@@ -45,7 +45,7 @@ struct tw_machine {
     const tw_mesh *mesh; /* or NULL */
     float *pieces[2];    /* on a mesh, room for the bits of each factor that a phase multiplies */
     tw_storage *storage;
-    tw_stage_plan *plans;
+    tw_stage_walk *plans;
     void *staging[TW_MAX_USES]; /* unpacked elements, for each region of an operation */
     int core_count;
     tw_machine_core *cores;

@@ -77,7 +77,7 @@ static tw_status run_stream(tw_machine *machine, const tw_stage *stage, int core
     return TW_OK;
 }
 
-static void start_core(tw_machine *machine, const tw_stage *stage, const tw_stage_plan *plan,
+static void start_core(tw_machine *machine, const tw_stage *stage, const tw_stage_walk *plan,
                        int core) {
     tw_machine_core *state = &machine->cores[core];
     memset(state->rings, 0, plan->rings * sizeof *state->rings);
@@ -91,7 +91,7 @@ static void start_core(tw_machine *machine, const tw_stage *stage, const tw_stag
     enqueue(machine, core);
 }
 
-static void clear_newborn_buffers(tw_machine *machine, const tw_stage_plan *plan) {
+static void clear_newborn_buffers(tw_machine *machine, const tw_stage_walk *plan) {
     for (int i = 0; i < plan->born.count; i++) {
         const tw_storage *storage = &machine->storage[plan->born.items[i]];
         for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++)

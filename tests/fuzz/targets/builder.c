@@ -6,7 +6,7 @@
 #include "graph/gradient.h"
 #include "graph/optimise.h"
 #include "graph/text.h"
-#include "tape/tape.h"
+#include "host/tape.h"
 
 #include <string.h>
 

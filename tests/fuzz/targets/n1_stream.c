@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
-#include "targets/n1/listing.h"
-#include "targets/n1/run.h"
+#include "snn/n1/listing.h"
+#include "snn/n1/run.h"
 
 #include <string.h>
 

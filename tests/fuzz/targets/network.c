@@ -1,5 +1,5 @@
-#include "formats/snn/network_file.h"
 #include "fuzz/fuzz.h"
+#include "snn/files/network_file.h"
 
 #include <tilewright/report.h>
 

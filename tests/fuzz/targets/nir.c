@@ -3,8 +3,8 @@
  *   type = Linear        strings
  *   weight 3 2 : 1 -0.5  an array of that shape, which repeats the values
  *   again @ /node        a second name for a group */
-#include "formats/nir/lower.h"
 #include "fuzz/fuzz.h"
+#include "snn/nir/lower.h"
 
 #include <hdf5.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "formats/nir/series.h"
 #include "fuzz/fuzz.h"
+#include "snn/nir/series.h"
 
 #include <math.h>
 

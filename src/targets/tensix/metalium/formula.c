@@ -50,7 +50,7 @@ static const char *const reductions[TW_REDUCE_COUNT] = {
 typedef struct {
     tw_kernel_source *source;
     const tw_step *steps;
-    tw_block blocks[TW_MAX_USES];
+    tw_region_block blocks[TW_MAX_USES];
     int statistic[TW_MAX_STEPS]; /* the extra buffer that holds a reduction's result */
     int height[TW_MAX_STEPS];    /* tiles that a step takes if nothing is held */
     int held[TW_MAX_STEPS];      /* the tile that keeps a step's value through this pass */
@@ -101,7 +101,7 @@ static void end_columns(const lowering *l) {
 
 static void load(lowering *l, int operand, int tile) {
     static const char *const spreads[2][2] = {{NULL, "COL"}, {"ROW", "SCALAR"}};
-    const tw_block *block = &l->blocks[operand];
+    const tw_region_block *block = &l->blocks[operand];
     const char *spread = spreads[repeats(block->rows)][repeats(block->columns)];
     if (!spread) {
         CALL(l, "load(%d, in%d.tile(%s));", tile, operand, place(l));
@@ -227,7 +227,7 @@ static tw_status print_reduction(lowering *l, int index, const tw_operation_fact
     return TW_OK;
 }
 
-static tw_status print_store(lowering *l, const tw_step *store, const tw_block *block,
+static tw_status print_store(lowering *l, const tw_step *store, const tw_region_block *block,
                              const tw_operation_facts *facts) {
     tw_kernel_source *source = l->source;
     const char *end = repeats(block->columns) ? "1" : "columns";
@@ -301,7 +301,7 @@ tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *s
     tw_kernel_line(source, "if (const int32_t rows = %s, columns = %s; columns > 0) {", rows,
                    tw_kernel_expr(source, l.blocks[0].columns.extent));
     for (int i = 0; i < count; i++) {
-        const tw_block *block = &l.blocks[i];
+        const tw_region_block *block = &l.blocks[i];
         const char *ring = tw_kernel_ring(source, block->buffer),
                    *carry = tw_kernel_carry(source, block->buffer);
         if (carry)

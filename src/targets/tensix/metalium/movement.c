@@ -37,7 +37,7 @@ static const char *cores_text(tw_kernel_source *source, const tw_core_range *cor
 }
 
 static void print_tensor_copy(tw_kernel_source *source, const tw_statement *statement,
-                              const tw_block *slot, const tw_block *home) {
+                              const tw_region_block *slot, const tw_region_block *home) {
     tw_arena *arena = source->body.arena;
     bool by_element = tw_facts_of(source->plan, statement)->moves_elements;
     int page = source->class->engine == TW_ENGINE_DM0 ? TW_EXTRA_DM0_PAGE : TW_EXTRA_DM1_PAGE;
@@ -54,7 +54,7 @@ static void print_tensor_copy(tw_kernel_source *source, const tw_statement *stat
 }
 
 static void print_send(tw_kernel_source *source, const tw_statement *statement,
-                       const tw_block *from, const tw_block *to) {
+                       const tw_region_block *from, const tw_region_block *to) {
     static const struct {
         const char *test, *call, *address, *count;
     } deliveries[] = {[TW_TO_ONE] = {"cores.count() == 1", "noc_async_write", "address", ""},
@@ -90,9 +90,9 @@ static void print_send(tw_kernel_source *source, const tw_statement *statement,
 }
 
 static void print_copy(tw_kernel_source *source, const tw_statement *statement) {
-    tw_block blocks[TW_MAX_USES];
+    tw_region_block blocks[TW_MAX_USES];
     tw_blocks_of(statement, blocks);
-    const tw_block *from = &blocks[0], *to = &blocks[1];
+    const tw_region_block *from = &blocks[0], *to = &blocks[1];
     if (!tw_circular_buffer_of(source->plan, from->buffer))
         print_tensor_copy(source, statement, to, from);
     else if (!tw_circular_buffer_of(source->plan, to->buffer))

@@ -80,12 +80,12 @@ tw_operation_facts *tw_facts_of(tw_stage_plan *plan, const tw_statement *stateme
     return TW_PUSH(plan->arena, plan->facts, TW_NEW(plan->arena, tw_operation_facts, 1));
 }
 
-static tw_block block_of(const tw_region *region, int rows, int columns, bool writes) {
-    return (tw_block){region->buffer,         region->offset, region->spans[rows],
-                      region->spans[columns], NULL,           writes};
+static tw_region_block block_of(const tw_region *region, int rows, int columns, bool writes) {
+    return (tw_region_block){region->buffer,         region->offset, region->spans[rows],
+                             region->spans[columns], NULL,           writes};
 }
 
-int tw_blocks_of(const tw_statement *statement, tw_block blocks[TW_MAX_USES]) {
+int tw_blocks_of(const tw_statement *statement, tw_region_block blocks[TW_MAX_USES]) {
     enum { M, N, K };
     if (statement->kind == TW_DO_MATMUL) {
         const tw_matmul_op *op = statement->matmul;

@@ -119,8 +119,8 @@ typedef struct {
     tw_region_span rows, columns;
     const tw_region_span *segments; /* of a reduced row that lies in pieces, or NULL */
     bool writes;
-} tw_block;
+} tw_region_block;
 
-int tw_blocks_of(const tw_statement *statement, tw_block blocks[TW_MAX_USES]);
+int tw_blocks_of(const tw_statement *statement, tw_region_block blocks[TW_MAX_USES]);
 
 #endif

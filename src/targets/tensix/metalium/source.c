@@ -116,7 +116,7 @@ const char *tw_kernel_carry(tw_kernel_source *source, int buffer) {
     return declare_ring(source, tw_carry_of(source->plan, buffer));
 }
 
-const char *tw_kernel_block(tw_kernel_source *source, const tw_block *block) {
+const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block) {
     return tw_format(source->body.arena, "{%s, %" PRId64 ", %" PRId64 "}",
                      tw_kernel_expr(source, block->offset), block->rows.stride,
                      block->columns.stride);
@@ -135,7 +135,7 @@ static void print_hand_over(tw_kernel_source *source, const tw_statement *statem
 static void print_matmul(tw_kernel_source *source, const tw_statement *statement) {
     enum { SIDE = 2 }; /* of a sub-block that fits any Dst */
     const tw_matmul_op *op = statement->matmul;
-    tw_block blocks[TW_MAX_USES];
+    tw_region_block blocks[TW_MAX_USES];
     tw_blocks_of(statement, blocks);
     tw_kernel_line(source, "multiply<%d, %d, %s>(", op->subblock_m ? op->subblock_m : SIDE,
                    op->subblock_n ? op->subblock_n : SIDE,
@@ -205,7 +205,7 @@ static void start_compute(tw_kernel_source *source) {
     tw_visit(&source->class->program.body, find_first_operation, (void *)&first);
     if (!first)
         return;
-    tw_block blocks[TW_MAX_USES];
+    tw_region_block blocks[TW_MAX_USES];
     int count = tw_blocks_of(first, blocks);
     const char *in = tw_kernel_ring(source, blocks[0].buffer),
                *out = tw_kernel_ring(source, blocks[count - 1].buffer);

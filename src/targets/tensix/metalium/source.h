@@ -35,7 +35,7 @@ const char *tw_kernel_extra(tw_kernel_source *source, int extra);
 /* NULL unless the ring is read back. */
 const char *tw_kernel_carry(tw_kernel_source *source, int buffer);
 /* "{OFFSET, ROW_STRIDE, COLUMN_STRIDE}" */
-const char *tw_kernel_block(tw_kernel_source *source, const tw_block *block);
+const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block);
 
 void tw_print_movement(tw_kernel_source *source, const tw_statement *statement);
 void tw_start_movement(tw_kernel_source *source);

@@ -31,7 +31,7 @@ static int64_t page_of(tw_tiling tiling, int64_t element) {
     return first + element / tiling.columns / TW_TILE * across + element % tiling.columns / TW_TILE;
 }
 
-static footprint footprint_of(const survey *s, const tw_block *block, tw_tiling tiling) {
+static footprint footprint_of(const survey *s, const tw_region_block *block, tw_tiling tiling) {
     const int64_t offset = tw_expr_value(block->offset, s->at.values),
                   steps[] = {tiling.columns, 1};
     const int64_t within = tiling.plane ? offset % tiling.plane : offset;
@@ -53,7 +53,7 @@ static footprint footprint_of(const survey *s, const tw_block *block, tw_tiling 
 }
 
 /* Notes a use of a ring, and returns whether it is by tiles. */
-static bool use_ring(survey *s, const tw_block *block) {
+static bool use_ring(survey *s, const tw_region_block *block) {
     tw_circular_buffer *ring = tw_circular_buffer_of(s->plan, block->buffer);
     footprint f = footprint_of(s, block, ring->tiling);
     ring->pages = tw_max(ring->pages, f.last_page + 1);
@@ -64,7 +64,7 @@ static bool use_ring(survey *s, const tw_block *block) {
 }
 
 /* A block may end inside a tile only at the tensor's edge, where the rest is padding. */
-static bool is_whole_tiles(const survey *s, const tw_block *block) {
+static bool is_whole_tiles(const survey *s, const tw_region_block *block) {
     const tw_buffer *tensor = tw_planned_buffer(s->plan, block->buffer);
     int64_t columns = tensor->layout.columns,
             edges[] = {tw_ceil_div(tensor->elements, columns), columns};
@@ -76,8 +76,8 @@ static bool is_whole_tiles(const survey *s, const tw_block *block) {
            (block->columns.stride || tw_is_one(block->columns.extent));
 }
 
-static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts, const tw_block *slot,
-                                    const tw_block *home) {
+static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts,
+                                    const tw_region_block *slot, const tw_region_block *home) {
     const tw_circular_buffer *ring = tw_circular_buffer_of(s->plan, slot->buffer);
     const tw_buffer *tensor = tw_planned_buffer(s->plan, home->buffer);
     if (use_ring(s, slot) && !ring->is_folded && !ring->tiling.is_transposed &&
@@ -93,7 +93,7 @@ static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts, const 
     return TW_OK;
 }
 
-static bool use_segments(survey *s, tw_block block) {
+static bool use_segments(survey *s, tw_region_block block) {
     bool is_tiled = use_ring(s, &block);
     struct tw_expr_node offset = {TW_EXPR_NUMBER,
                                   .value = tw_expr_value(block.offset, s->at.values)};
@@ -116,11 +116,11 @@ static tw_delivery delivery_of(const survey *s, const tw_copy_op *op) {
 }
 
 static tw_status survey_operation(survey *s, const tw_statement *statement) {
-    tw_block blocks[TW_MAX_USES];
+    tw_region_block blocks[TW_MAX_USES];
     int count = tw_blocks_of(statement, blocks);
     if (!count)
         return TW_OK;
-    const tw_block *result = &blocks[count - 1];
+    const tw_region_block *result = &blocks[count - 1];
     int64_t extents[] = {tw_expr_value(result->rows.extent, s->at.values),
                          tw_expr_value(result->columns.extent, s->at.values)};
     if (extents[0] < 1 || extents[1] < 1)

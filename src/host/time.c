@@ -1,0 +1,175 @@
+/* One result for a whole tape: its launches and transfers, one after another. */
+#include "host/block.h"
+
+#include "base/integer.h"
+#include "base/table.h"
+#include "sim/cost.h"
+#include "sim/energy.h"
+
+#include <math.h>
+
+typedef struct {
+    const tw_tape *tape;
+    const tw_timing_options *options;
+    tw_result *result;
+    tw_table layers, tracks, notes; /* by text: the place in the result */
+    bool *is_on_host;               /* by layer of the graph */
+    tw_result_table launches;
+} timer;
+
+static int intern(tw_arena *arena, tw_table *table, tw_strings *list, const char *text) {
+    if (tw_table_get_name(table, text) < 0) {
+        tw_table_put_name(arena, table, text, list->count);
+        TW_PUSH(arena, *list, text);
+    }
+    return (int)tw_table_get_name(table, text);
+}
+
+static int layer_called(timer *t, const char *name, const char *kind) {
+    tw_result *result = t->result;
+    if (tw_table_get_name(&t->layers, name) < 0) {
+        tw_table_put_name(result->arena, &t->layers, name, result->layers.count);
+        TW_PUSH(result->arena, result->layers, (tw_layer_result){.name = name, .kind = kind});
+    }
+    return (int)tw_table_get_name(&t->layers, name);
+}
+
+static int host_layer(timer *t, int layer) {
+    const tw_layer *source = &t->tape->summary.graph->layers.items[layer];
+    int index = layer_called(t, source->name, source->kind);
+    t->result->layers.items[index].on_host = true;
+    return index;
+}
+
+static void time_transfer(timer *t, const tw_instruction *transfer) {
+    const tw_chip *chip = t->tape->summary.chip;
+    tw_result *result = t->result;
+    int64_t bytes =
+        tw_type_bytes(&tw_node_at(t->tape->summary.graph, transfer->reads.items[0].node)->type);
+    double moving = ceil((double)bytes / chip->host.bandwidth * chip->clock);
+    tw_tally tally = {.link_bytes = bytes};
+    tally.cycles_by_cause[TW_CAUSE_LINK] = (int64_t)fmin(moving, 0x1p62);
+    tally.cycles_by_cause[TW_CAUSE_WAIT] = chip->host.latency;
+    tally.cycles = tw_add_sat(tally.cycles_by_cause[TW_CAUSE_LINK], chip->host.latency);
+    bool sends = transfer->opcode == TW_TAPE_SEND;
+    *(sends ? &tally.dram_write_bytes : &tally.dram_read_bytes) = bytes;
+
+    int layer = host_layer(t, transfer->layer);
+    if (t->options->timeline) {
+        int track = intern(result->arena, &t->tracks, &result->tracks, "host link");
+        TW_PUSH(result->arena, result->timeline,
+                (tw_activity){track, layer, result->total.cycles, tally.cycles, 1,
+                              sends ? "send" : "receive"});
+    }
+    tw_tally_add(&result->layers.items[layer].tally, &tally);
+    tw_tally_add(&result->total, &tally);
+}
+
+static void add_launch_row(timer *t, int launch, const tw_result *part) {
+    tw_figure cells[] = {
+        {.key = "launch", .label = "launch", .unit = "", .integer = launch},
+        {.key = "start", .label = "start", .unit = "cycles", .integer = t->result->total.cycles},
+        {.key = "cycles", .label = "time", .unit = "cycles", .integer = part->total.cycles}};
+    tw_arena *arena = t->result->arena;
+    int count = TW_LENGTH(cells);
+    TW_PUSH(arena, t->launches.rows, (tw_figures){TW_CLONE(arena, cells, count), count, count});
+}
+
+static void merge_layers(timer *t, const tw_result *part) {
+    for (int i = 0; i < part->layers.count; i++) {
+        const tw_layer_result *from = &part->layers.items[i];
+        if (from->tally.cycles == 0 && from->tally.macs == 0)
+            continue;
+        int index = layer_called(t, from->name, from->kind);
+        tw_layer_result *to = &t->result->layers.items[index];
+        tw_tally_add(&to->tally, &from->tally);
+        to->cores = (int)tw_max(to->cores, from->cores);
+        to->scratchpad_in_use = tw_max(to->scratchpad_in_use, from->scratchpad_in_use);
+    }
+}
+
+static void merge_timeline(timer *t, const tw_result *part) {
+    tw_result *result = t->result;
+    for (int i = 0; i < part->timeline.count; i++) {
+        tw_activity activity = part->timeline.items[i];
+        const tw_layer_result *layer = &part->layers.items[activity.layer];
+        activity.track =
+            intern(result->arena, &t->tracks, &result->tracks, part->tracks.items[activity.track]);
+        activity.layer = layer_called(t, layer->name, layer->kind);
+        activity.start = tw_add_sat(activity.start, result->total.cycles);
+        TW_PUSH(result->arena, result->timeline, activity);
+    }
+}
+
+static tw_status time_launch(timer *t, int launch, tw_error *err) {
+    tw_result *result = t->result, part = {0};
+    const tw_tape_summary *summary = &t->tape->summary;
+    TW_TRY(t->tape->target.time(result->arena, &summary->launches.items[launch], t->options, &part,
+                                err));
+    merge_layers(t, &part);
+    merge_timeline(t, &part);
+    add_launch_row(t, launch, &part);
+    for (int i = 0; i < part.notes.count; i++)
+        intern(result->arena, &t->notes, &result->notes, part.notes.items[i]);
+    result->peak_macs = fmax(result->peak_macs, part.peak_macs);
+    result->compute_cycles = tw_add_sat(result->total.cycles, part.compute_cycles);
+    tw_tally_add(&result->total, &part.total);
+    return TW_OK;
+}
+
+static void explain_host_layers(timer *t) {
+    const tw_tape_summary *summary = &t->tape->summary;
+    tw_arena *arena = t->result->arena;
+    for (int i = 0; i < summary->host_layers.count; i++) {
+        const tw_host_layer *host = &summary->host_layers.items[i];
+        const tw_layer *layer = &summary->graph->layers.items[host->layer];
+        host_layer(t, host->layer);
+        TW_PUSH(arena, t->result->notes,
+                tw_format(arena, "'%s' (%s) runs on the host: %s", layer->name, layer->kind,
+                          host->reason));
+    }
+    TW_PUSH(arena, t->result->notes,
+            summary->host_layers.count
+                ? "a host layer is charged for its transfers, and not for the host's own time"
+                : "the model computes nothing, so the chip is never launched");
+}
+
+tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_options *options,
+                       tw_result *result, tw_error *err) {
+    const tw_tape_summary *summary = &tape->summary;
+    const tw_chip *chip = summary->chip;
+    if (!chip)
+        return tw_fail(err, TW_BAD_INPUT, "the tape was compiled for no chip, so it has no cycles");
+    if (summary->launches.count == 1 && summary->host_layers.count == 0)
+        return tape->target.time(arena, &summary->launches.items[0], options, result, err);
+
+    double chip_peak = tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores;
+    *result = (tw_result){.arena = arena,
+                          .model = summary->graph->name,
+                          .chip = chip->name,
+                          .clock = chip->clock,
+                          .peak_macs =
+                              summary->launches.count > 0 ? 0 : chip_peak, /* launches raise it */
+                          .peak_bytes = chip->dram.bandwidth / chip->clock};
+    timer t = {.tape = tape,
+               .options = options,
+               .result = result,
+               .is_on_host = TW_NEW(arena, bool, summary->graph->layers.count),
+               .launches = {.key = "launches", .title = "Launches"}};
+    for (int i = 0; i < summary->host_layers.count; i++)
+        t.is_on_host[summary->host_layers.items[i].layer] = true;
+    for (int i = 0; i < tape->block->instructions.count; i++) {
+        const tw_instruction *instruction = &tape->block->instructions.items[i];
+        if (instruction->opcode == TW_TAPE_LAUNCH)
+            TW_TRY(time_launch(&t, instruction->launch, err));
+        else if (instruction->opcode < TW_TAPE_SEND && t.is_on_host[instruction->layer])
+            host_layer(&t, instruction->layer);
+        else if (instruction->opcode >= TW_TAPE_SEND && instruction->layer >= 0)
+            time_transfer(&t, instruction);
+    }
+    if (t.launches.rows.count > 1)
+        TW_PUSH(arena, result->tables, t.launches);
+    explain_host_layers(&t);
+    tw_add_energy(result, chip);
+    return TW_OK;
+}

@@ -1,0 +1,85 @@
+/* Writing a finished plan as a mapping file. */
+#include "map/mapper.h"
+#include "map/pins/mapping.h"
+#include "map/search/split.h"
+
+#include "base/integer.h"
+#include "chip/mesh.h"
+#include "sim/mesh_cost.h"
+
+/* YAML needs a longer key to be marked as one. */
+enum { LONGEST_SIMPLE_KEY = 1024 };
+
+static void print_name(tw_text *text, const char *layer) {
+    tw_text quoted = {.arena = text->arena};
+    tw_yaml_quote(&quoted, layer);
+    if (quoted.length < LONGEST_SIMPLE_KEY)
+        tw_print(text, "  %s:\n", quoted.bytes);
+    else
+        tw_print(text, "  ? %s\n  :\n", quoted.bytes);
+}
+
+static void print_split(tw_text *text, const tw_map_work *work, const tw_schedule *schedule) {
+    tw_matmul_shape shape = tw_block_shape(work, schedule, 1);
+    tw_choose_subblock(work->chip, &shape);
+    tw_print(text, "    split: %s\n", tw_split_names[schedule->split]);
+    tw_print(text, "    subblock: {m: %" PRId64 ", n: %" PRId64 "}\n", shape.subblock_m * TW_TILE,
+             shape.subblock_n * TW_TILE);
+}
+
+static void print_pins(tw_text *text, const char *layer, const tw_map_work *work,
+                       const tw_schedule *schedule) {
+    int64_t block[TW_SIDE_COUNT] = {1, 1, 1}, cores[TW_SIDE_COUNT] = {1, 1, 1};
+    for (int side = 0; side < TW_SIDE_COUNT; side++)
+        for (int i = 0; i < work->sides[side].count; i++) {
+            int axis = work->sides[side].axes[i];
+            block[side] *= schedule->block[axis];
+            cores[side] *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
+        }
+    if (tw_mesh_of(work->chip)) {
+        int64_t all = cores[TW_SIDE_N] * cores[TW_SIDE_M];
+        cores[TW_SIDE_N] = tw_grid_width(work, schedule);
+        cores[TW_SIDE_M] = tw_ceil_div(all, cores[TW_SIDE_N]);
+    }
+    print_name(text, layer);
+    tw_print(text, "    grid: [%" PRId64 ", %" PRId64 "]\n", cores[TW_SIDE_N], cores[TW_SIDE_M]);
+    tw_print(text, "    block: {m: %" PRId64 ", k: %" PRId64 ", n: %" PRId64 "}\n",
+             block[TW_SIDE_M], block[TW_SIDE_K], block[TW_SIDE_N]);
+    if (tw_mesh_of(work->chip))
+        print_split(text, work, schedule);
+    tw_print(text, "    order: [%s, %s, %s]\n", tw_side_names[schedule->order[0]],
+             tw_side_names[schedule->order[1]], tw_side_names[schedule->order[2]]);
+    tw_print(text, "    slots: {inputs: %d, outputs: %d}\n    resident: [", schedule->input_slots,
+             schedule->output_slots);
+    for (int which = 0, listed = 0; which < TW_PIN_OPERANDS; which++) {
+        const tw_work_operand *operand = tw_pinned_operand(work, which);
+        if (operand && (operand->memory == TW_SCRATCHPAD || operand->layout.shard_rows))
+            tw_print(text, "%s%s", listed++ ? ", " : "", tw_operand_names[which]);
+    }
+    tw_print(text, "]\n");
+}
+
+const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
+    /* An entry applies to every product of its name, so it can describe only a name with one. */
+    tw_table stages = {0};
+    for (int i = 0; i < mapper->stages.count; i++) {
+        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
+        for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count;
+             work++) {
+            const char *name = tw_layer_name(mapper, work);
+            if (work->kind == TW_NEST_CONTRACTION)
+                tw_table_put_name(mapper->arena, &stages, name,
+                                  tw_max(tw_table_get_name(&stages, name), 0) + bundle->count);
+        }
+    }
+    tw_text text = {.arena = arena};
+    tw_print(&text, "version: 1\nlayers:\n");
+    for (int i = 0; i < mapper->stages.count; i++) {
+        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
+        const char *name = tw_layer_name(mapper, bundle->works);
+        if (bundle->works->kind == TW_NEST_CONTRACTION && tw_table_get_name(&stages, name) == 1)
+            print_pins(&text, name, bundle->works,
+                       tw_best_of(mapper->stages.items[i].choice)->schedules);
+    }
+    return text.bytes;
+}

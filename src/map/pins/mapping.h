@@ -1,0 +1,35 @@
+/* Mapping files: the parts of a schedule that the user has pinned. Zero means not pinned. */
+#ifndef TW_MAP_PINS_MAPPING_H
+#define TW_MAP_PINS_MAPPING_H
+
+#include "base/table.h"
+#include "base/yaml.h"
+#include "map/search/schedule.h"
+
+enum { TW_PIN_A, TW_PIN_B, TW_PIN_C, TW_PIN_OPERANDS };
+
+extern const char *const tw_side_names[TW_SIDE_COUNT];
+extern const char *const tw_operand_names[TW_PIN_OPERANDS];
+
+struct tw_pins {
+    const tw_yaml *entry; /* its key is the pattern */
+    int64_t grid[2];      /* cores along n, and along m; on a mesh, along x and y */
+    unsigned splits;      /* a bit for each that it allows */
+    int64_t block[TW_SIDE_COUNT], subblock[TW_SIDE_COUNT];
+    bool has_order, has_resident;
+    tw_side order[TW_SIDE_COUNT];
+    int64_t input_slots, output_slots;
+    bool resident[TW_PIN_OPERANDS];
+};
+
+struct tw_mapping {
+    TW_LIST(tw_pins) pins;
+    tw_table by_name;
+};
+
+bool tw_pins_spill(const tw_pins *pins);
+
+/* The operand that a mapping file calls a, b or c, or NULL. */
+const tw_work_operand *tw_pinned_operand(const tw_map_work *work, int which);
+
+#endif

@@ -1,0 +1,91 @@
+/* Searching once for each kind of bundle, and letting the simulator pick from the shortlist. */
+#include "map/emit/emit.h"
+#include "map/mapper.h"
+
+#include <math.h>
+
+/* Estimates are rarely further than this from the simulator's order. */
+static const double WORTH_TIMING = 1.2;
+/* No schedule is timed for the sake of less than this. */
+static const double WORTH_GAINING = 1.015;
+
+static tw_bundle copy_of(tw_arena *arena, const tw_bundle *bundle) {
+    tw_bundle copy = {bundle->count, TW_NEW(arena, tw_map_work, bundle->count)};
+    for (int i = 0; i < bundle->count; i++)
+        copy.works[i] = tw_work_copy(arena, &bundle->works[i]);
+    return copy;
+}
+
+tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance) {
+    tw_arena *scratch = tw_arena_create(mapper->arena);
+    tw_text signature = {.arena = scratch};
+    tw_append(&signature, &allowance, sizeof allowance);
+    for (int i = 0; i < bundle->count; i++)
+        tw_work_signature(&signature, &bundle->works[i]);
+    int64_t known = tw_table_get(&mapper->signatures, signature.bytes, signature.length);
+    if (known < 0) {
+        tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
+        choice->bundle = copy_of(mapper->arena, bundle);
+        choice->found = tw_search(mapper->arena, bundle, allowance);
+        choice->room = allowance.room;
+        known = mapper->choices.count;
+        TW_PUSH(mapper->arena, mapper->choices, choice);
+        tw_table_put(mapper->arena, &mapper->signatures, signature.bytes, signature.length, known);
+    }
+    tw_arena_destroy(scratch);
+    return mapper->choices.items[known];
+}
+
+double tw_estimated_cycles(const tw_choice *choice) {
+    return choice->found.candidates.count ? choice->found.candidates.items[0].estimate.cycles
+                                          : INFINITY;
+}
+
+/* A program of one stage, in which each operand has a buffer of its own. */
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+                            const tw_candidate *candidate, double give_up, int64_t *cycles,
+                            tw_error *err) {
+    tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
+    tw_bundle trial = copy_of(program.arena, bundle);
+    for (int i = 0; i < bundle->count; i++) {
+        for (int j = 0; j < trial.works[i].operand_count; j++) {
+            tw_work_operand *operand = &trial.works[i].operands[j];
+            operand->buffer = program.buffers.count;
+            TW_PUSH(program.arena, program.buffers,
+                    (tw_buffer){.name = "operand",
+                                .memory = operand->memory,
+                                .dtype = operand->dtype,
+                                .elements = operand->elements,
+                                .slots = 1,
+                                .node = TW_NONE,
+                                .layout = operand->layout});
+        }
+    }
+    tw_stage stage = tw_emit_stage(&program, &trial, candidate->schedules, 0);
+    tw_status status = tw_time_trial(mapper->options->trials, &program, &stage, mapper->chip,
+                                     (int64_t)fmin(give_up, 0x1p62), cycles, err);
+    tw_arena_destroy(program.arena);
+    return status;
+}
+
+tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
+    if (choice->cycles)
+        return TW_OK;
+    double least = INFINITY;
+    for (int i = 0; i < choice->found.candidates.count; i++) {
+        const tw_candidate *candidate = &choice->found.candidates.items[i];
+        if (candidate->estimate.cycles > WORTH_TIMING * least)
+            break;
+        if (tw_busiest(&candidate->estimate) * WORTH_GAINING > least)
+            continue;
+        int64_t cycles;
+        TW_TRY(tw_time_candidate(mapper, &choice->bundle, candidate, least, &cycles, err));
+        double merit = tw_merit((double)cycles, &candidate->estimate);
+        if (merit < least) {
+            least = merit;
+            choice->best = i;
+            choice->cycles = cycles;
+        }
+    }
+    return TW_OK;
+}

@@ -1,0 +1,136 @@
+/* The estimate misjudges how loads, stores and cores get in each other's way. For a stage that is
+ * much of its model, the simulator itself climbs from the best few candidates. */
+#include "map/mapper.h"
+#include "map/pins/mapping.h"
+#include "map/search/space.h"
+
+#include <string.h>
+
+enum { STARTS = 3, MOST_TIMINGS = 40 };
+enum { RUNG_MOVES = 3 * 3 * 3, SLOT_MOVES = 4, MOVES = RUNG_MOVES + SLOT_MOVES + 1 };
+
+/* Cores that multicast are timed step by step, all of them. Beyond this many steps that is slow,
+ * and the estimate is good. */
+enum { MOST_COUPLED_STEPS = 10000 };
+
+/* Without the padding at its end. */
+#define SCHEDULE_BYTES (offsetof(tw_schedule, output_slots) + sizeof(int))
+
+typedef struct {
+    tw_mapper *mapper;
+    const tw_bundle *bundle;
+    tw_choice *choice;
+    tw_arena *arena;
+    tw_ladder ladders[TW_SIDE_COUNT];
+    tw_table seen;
+    int timings;
+} polisher;
+
+static int rung_of(const tw_ladder *ladder, const tw_schedule *schedule) {
+    int64_t volume = 1;
+    for (int i = 0; i < ladder->axis_count; i++)
+        volume *= schedule->block[ladder->axes[i]];
+    int rung = 0;
+    while (rung + 1 < ladder->rungs.count && ladder->rungs.items[rung].volume > volume)
+        rung++;
+    return rung;
+}
+
+/* A step along each of the ladders, another number of slots, or the other loop order. */
+static bool make_move(const polisher *job, int move, tw_schedule *schedule) {
+    static const int slots[SLOT_MOVES][2] = {{2, 2}, {2, 1}, {1, 2}, {3, 3}};
+    const tw_pins *pins = job->bundle->works->pins;
+    if (move == MOVES - 1) {
+        tw_side outer = schedule->order[0];
+        schedule->order[0] = schedule->order[1];
+        schedule->order[1] = outer;
+        return !pins || !pins->has_order;
+    }
+    if (move >= RUNG_MOVES) {
+        schedule->input_slots = slots[move - RUNG_MOVES][0];
+        schedule->output_slots = slots[move - RUNG_MOVES][1];
+        return !pins || (!pins->input_slots && !pins->output_slots);
+    }
+    for (int side = 0; side < TW_SIDE_COUNT; side++, move /= 3) {
+        int rung = rung_of(&job->ladders[side], schedule) + move % 3 - 1;
+        if (rung < 0 || rung >= job->ladders[side].rungs.count)
+            return false;
+        tw_set_rung(&job->ladders[side], rung, schedule);
+    }
+    return true;
+}
+
+/* Lowers `merit`, and gives true in `better`, if the candidate is new, fits and beats it. */
+static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bool *better,
+                       tw_error *err) {
+    const tw_map_work *work = job->bundle->works;
+    const tw_schedule *schedule = candidate->schedules;
+    tw_choice *choice = job->choice;
+    tw_loops loops = tw_loops_of(work, schedule);
+    *better = false;
+    if (tw_table_get(&job->seen, schedule, SCHEDULE_BYTES) >= 0 ||
+        tw_schedule_bytes(work, schedule, &loops) > choice->room)
+        return TW_OK;
+    tw_table_put(job->arena, &job->seen, schedule, SCHEDULE_BYTES, 1);
+    candidate->estimate = tw_estimate_of(work, schedule, &loops);
+    if (tw_busiest(&candidate->estimate) * 1.01 > (double)choice->cycles ||
+        candidate->estimate.cycles > 1.3 * (double)choice->cycles || job->timings++ >= MOST_TIMINGS)
+        return TW_OK;
+    int64_t cycles;
+    TW_TRY(tw_time_candidate(job->mapper, job->bundle, candidate, *merit, &cycles, err));
+    double found = tw_merit((double)cycles, &candidate->estimate);
+    *better = found < *merit;
+    *merit = fmin(*merit, found);
+    tw_candidate *best = tw_best_of(choice);
+    if (found < tw_merit((double)choice->cycles, &best->estimate)) {
+        *best = *candidate;
+        choice->cycles = cycles;
+    }
+    return TW_OK;
+}
+
+static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
+    for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
+        job->ladders[side] = tw_ladder_of(job->arena, job->bundle->works, at.schedules, side, 0);
+    job->timings = 0;
+    double merit = INFINITY;
+    bool better;
+    TW_TRY(weigh(job, &at, &merit, &better, err));
+    for (int move = 0, failures = 0; failures < MOVES; move = (move + 1) % MOVES) {
+        tw_candidate next = at;
+        better = false;
+        if (make_move(job, move, next.schedules))
+            TW_TRY(weigh(job, &next, &merit, &better, err));
+        at = better ? next : at;
+        failures = better ? 0 : failures + 1;
+    }
+    return TW_OK;
+}
+
+tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
+    const tw_bundle *bundle = &choice->bundle;
+    if (choice->is_polished || bundle->count > 1)
+        return TW_OK;
+    choice->is_polished = true;
+    const tw_schedule *chosen = tw_best_of(choice)->schedules;
+    tw_loops loops = tw_loops_of(bundle->works, chosen);
+    if (chosen->split != TW_SPLIT_REUSE &&
+        loops.visits[loops.loop_count] > MOST_COUPLED_STEPS / loops.cores)
+        return TW_OK;
+    polisher job = {mapper, bundle, choice, .arena = tw_arena_create(mapper->arena)};
+    const tw_candidate *candidates = choice->found.candidates.items;
+    tw_candidate starts[STARTS] = {candidates[choice->best]};
+    int count = 1;
+    for (int i = 0; i < choice->found.candidates.count && count < STARTS; i++) {
+        bool is_new = true;
+        for (int j = 0; j < count; j++)
+            is_new &= memcmp(starts[j].schedules->span, candidates[i].schedules->span,
+                             sizeof candidates->schedules->span) != 0;
+        if (is_new)
+            starts[count++] = candidates[i];
+    }
+    for (int i = 0; i < count; i++)
+        TW_TRY(climb(&job, starts[i], err));
+    tw_arena_destroy(job.arena);
+    return TW_OK;
+}

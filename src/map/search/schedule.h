@@ -1,0 +1,120 @@
+/* A schedule, and the loops and rings that follow from it. The estimate and the emitter both read
+ * these, so they cannot disagree on what is held when. */
+#ifndef TW_MAP_SEARCH_SCHEDULE_H
+#define TW_MAP_SEARCH_SCHEDULE_H
+
+#include "map/group/work.h"
+#include "sim/memory.h"
+
+#include <math.h>
+
+#define TW_RING_ALIGNMENT 8
+
+/* How the cores of a mesh come by a product's factors. */
+typedef enum {
+    TW_SPLIT_REUSE, /* each reads its own */
+    TW_SPLIT_A,     /* they share n, and the first sends a to all */
+    TW_SPLIT_B,     /* they share m, and the first sends b to all */
+    TW_SPLIT_2D,    /* x goes with n and y with m; a is sent along rows, and b down columns */
+    TW_SPLIT_2D_RELAY,
+    TW_SPLIT_COUNT
+} tw_split;
+
+typedef struct {
+    int64_t span[TW_MAX_AXES];    /* a core's share of each loop axis */
+    int64_t block[TW_MAX_AXES];   /* what one operation covers */
+    tw_side order[TW_SIDE_COUNT]; /* outermost first; k is last unless partial sums spill */
+    tw_split split;
+    unsigned tiled;       /* the work's, or none if whole tiles do not fit */
+    int packs_into_shard; /* the sums are cast as they go to a resident result, which saves a ring
+                           */
+    int input_slots, output_slots;
+} tw_schedule;
+
+/* One stage: a work, or two of which the first feeds the second's operand `a` on chip. */
+typedef struct {
+    int count;
+    tw_map_work *works;
+} tw_bundle;
+
+typedef struct {
+    int64_t cores;
+    int64_t trips[TW_MAX_AXES];         /* by axis, on the core that has most */
+    int loop_count, loops[TW_MAX_AXES]; /* the axes with several trips, outermost first */
+    int shared_loops;                   /* how many of them a chain's works have in common */
+    int tile_loops;                  /* how many are outside an output tile; the others fill it */
+    int64_t visits[TW_MAX_AXES + 1]; /* how often the inside of that many loops is reached */
+} tw_loops;
+
+typedef struct {
+    bool exists; /* otherwise operations use the value where it lives */
+    int level;   /* how many loops are outside it */
+    int slots;
+    tw_dtype dtype;
+    int64_t elements;
+} tw_ring;
+
+tw_loops tw_loops_of(const tw_map_work *work, const tw_schedule *schedule);
+
+/* A size along an axis, with the padding that it has in a slot. */
+int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size);
+
+/* A full block of an operand as it lies at home, with an entry for each lane. */
+void tw_block_axes(const tw_map_work *work, const tw_schedule *schedule,
+                   const tw_work_operand *operand, tw_access_axis *axes);
+
+/* The mean size of the blocks along some axes, as a share of a full one. */
+double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned axes);
+
+tw_ring tw_operand_ring(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                        const tw_work_operand *operand);
+/* It does not exist where the array writes straight to the output or to the output's ring. */
+tw_ring tw_accumulator_ring(const tw_map_work *work, const tw_schedule *schedule,
+                            const tw_loops *loops);
+int64_t tw_ring_bytes(const tw_ring *ring);
+
+/* Strides by axis: of the lanes in a ring's slot, and then of the loops that walk those lanes. */
+void tw_lane_strides(const tw_map_work *work, const tw_schedule *schedule,
+                     const tw_work_operand *operand, int64_t *strides);
+void tw_loop_strides(const tw_map_work *work, const tw_work_operand *operand, int64_t *strides);
+
+/* How many of the last summed axes the array can take as one. The strides are those of loops. */
+int tw_joined_axes(const tw_map_work *work, const tw_schedule *schedule, const int64_t *a_strides,
+                   const int64_t *b_strides);
+
+typedef struct {
+    double cycles;
+    double matrix, vector, memory, loading; /* how long each is busy */
+    bool wants_slots;                       /* more of them would be faster */
+    bool uses_slow_network;                 /* to read the DRAM of a mesh */
+    int64_t bytes;                          /* of scratchpad; the search fills it in */
+} tw_estimate;
+
+int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
+                          const tw_loops *loops);
+
+/* Good enough to rank schedules; the simulator then decides among the best. */
+tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
+                           const tw_loops *loops);
+
+/* The same on a mesh, given the time for which its one compute engine is busy. */
+tw_estimate tw_mesh_estimate(const tw_map_work *work, const tw_schedule *schedule,
+                             const tw_loops *loops, double compute);
+
+/* A product's full block, of which the array takes `joined` summed axes as one. */
+tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule, int joined);
+
+static inline double tw_busiest(const tw_estimate *estimate) {
+    return fmax(fmax(estimate->matrix, estimate->vector), estimate->memory);
+}
+
+/* Of two schedules that take about as long, the one that moves less, or by the faster way, is
+ * better. */
+static inline double tw_merit(double cycles, const tw_estimate *estimate) {
+    return cycles * (estimate->uses_slow_network ? 1.01 : 1) + estimate->memory / 100;
+}
+
+/* The size at which the chip's units are full along an axis. */
+int64_t tw_granule(const tw_map_work *work, int axis);
+
+#endif

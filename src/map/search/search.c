@@ -1,0 +1,227 @@
+/* A coarse grid over the three ladders of block shapes, then a climb from its best points. */
+#include "map/search/search.h"
+
+#include "base/integer.h"
+#include "map/group/chain.h"
+#include "map/pins/mapping.h"
+#include "map/search/space.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 7 };
+
+/* The best estimate so far may be this much too low. */
+static const double ESTIMATE_SLACK = 1.1;
+
+static double merit_of(const tw_candidate *candidate) {
+    return tw_merit(candidate->estimate.cycles, &candidate->estimate);
+}
+
+void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate) {
+    int at = list->count;
+    while (at > 0 && merit_of(&list->candidates[at - 1]) > merit_of(candidate))
+        at--;
+    /* An equal estimate is nearly always the same schedule, or one that differs in nothing used. */
+    if (at == TW_SHORTLIST ||
+        (at > 0 && merit_of(&list->candidates[at - 1]) == merit_of(candidate)))
+        return;
+    list->count += list->count < TW_SHORTLIST;
+    memmove(&list->candidates[at + 1], &list->candidates[at],
+            (size_t)(list->count - 1 - at) * sizeof *candidate);
+    list->candidates[at] = *candidate;
+}
+
+typedef struct {
+    int rungs[TW_SIDE_COUNT];
+    double cycles;
+} point;
+
+typedef struct {
+    tw_arena *arena;
+    const tw_map_work *work;
+    int64_t room;
+    tw_ladder ladders[TW_SIDE_COUNT];
+    tw_candidate trial;
+    tw_table seen;
+    point starts[CLIMBS];
+    tw_shortlist *list;
+} block_search;
+
+static double try_slots(block_search *search, const tw_loops *loops, int inputs, int outputs) {
+    const tw_pins *pins = search->work->pins;
+    tw_schedule *schedule = &search->trial.schedules[0];
+    schedule->input_slots = pins && pins->input_slots ? (int)pins->input_slots : inputs;
+    schedule->output_slots = pins && pins->output_slots ? (int)pins->output_slots : outputs;
+    int64_t bytes = tw_schedule_bytes(search->work, schedule, loops);
+    search->list->least_bytes = tw_min(search->list->least_bytes, bytes);
+    if (bytes > search->room)
+        return INFINITY;
+    search->trial.estimate = tw_estimate_of(search->work, schedule, loops);
+    search->trial.estimate.bytes = bytes;
+    tw_shortlist_add(search->list, &search->trial);
+    return merit_of(&search->trial);
+}
+
+/* Two slots a ring, unless more would hide a latency or the blocks leave no room for two. */
+static double try_order(block_search *search, const tw_side *order) {
+    memcpy(search->trial.schedules[0].order, order, TW_SIDE_COUNT * sizeof *order);
+    tw_loops loops = tw_loops_of(search->work, search->trial.schedules);
+    search->trial.schedules->packs_into_shard = false;
+    double merit = try_slots(search, &loops, 2, 2);
+    if (isinf(merit)) {
+        merit = try_slots(search, &loops, 2, 1);
+        if (isinf(merit) && search->work->pins && tw_work_output(search->work)->layout.shard_rows) {
+            search->trial.schedules->packs_into_shard = true;
+            merit = try_slots(search, &loops, 2, 1);
+        }
+        merit = fmin(merit, try_slots(search, &loops, 1, 2));
+        return isinf(merit) ? try_slots(search, &loops, 1, 1) : merit;
+    }
+    for (int slots = 3; slots <= MOST_SLOTS && search->trial.estimate.wants_slots; slots++)
+        merit = fmin(merit, try_slots(search, &loops, slots, slots));
+    return merit;
+}
+
+static double try_point(block_search *search, const int *rungs) {
+    static const tw_side m_first[] = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K};
+    static const tw_side n_first[] = {TW_SIDE_N, TW_SIDE_M, TW_SIDE_K};
+    for (int side = 0; side < TW_SIDE_COUNT; side++)
+        if (rungs[side] < 0 || rungs[side] >= search->ladders[side].rungs.count)
+            return INFINITY;
+    if (tw_table_get(&search->seen, rungs, TW_SIDE_COUNT * sizeof *rungs) >= 0)
+        return INFINITY;
+    tw_table_put(search->arena, &search->seen, rungs, TW_SIDE_COUNT * sizeof *rungs, 1);
+    for (int side = 0; side < TW_SIDE_COUNT; side++)
+        tw_set_rung(&search->ladders[side], rungs[side], &search->trial.schedules[0]);
+
+    const tw_pins *pins = search->work->pins;
+    if (pins && pins->has_order)
+        return try_order(search, pins->order);
+    double cycles = try_order(search, m_first);
+    bool order_matters = rungs[TW_SIDE_M] > 0 && rungs[TW_SIDE_N] > 0;
+    return order_matters ? fmin(cycles, try_order(search, n_first)) : cycles;
+}
+
+/* Rungs at least `ratio` apart, from the largest down to `floor`. */
+static tw_ints sample(tw_arena *arena, const tw_ladder *ladder, double ratio, int64_t floor) {
+    tw_ints picked = {0};
+    const tw_rung *rungs = ladder->rungs.items;
+    for (int i = 0; i < ladder->rungs.count; i++) {
+        bool last = i + 1 == ladder->rungs.count || rungs[i + 1].volume < floor;
+        if (i == 0 || last ||
+            (double)rungs[i].volume * ratio <= (double)rungs[TW_LAST(picked)].volume)
+            TW_PUSH(arena, picked, i);
+        if (last)
+            break;
+    }
+    return picked;
+}
+
+static void note_start(block_search *search, point found) {
+    for (int i = 0; i < CLIMBS; i++)
+        if (found.cycles < search->starts[i].cycles) {
+            point displaced = search->starts[i];
+            search->starts[i] = found;
+            found = displaced;
+        }
+}
+
+static void try_grid(block_search *search, bool units_full) {
+    tw_ints picks[TW_SIDE_COUNT];
+    double ratio = 1.4;
+    do {
+        ratio *= 1.4;
+        for (int side = 0; side < TW_SIDE_COUNT; side++)
+            picks[side] = sample(search->arena, &search->ladders[side], ratio,
+                                 units_full ? search->ladders[side].least_full : 1);
+    } while (picks[0].count * picks[1].count * picks[2].count > MOST_GRID_POINTS);
+    for (int m = 0; m < picks[0].count; m++)
+        for (int n = 0; n < picks[1].count; n++)
+            for (int k = 0; k < picks[2].count; k++) {
+                point found = {.rungs = {picks[0].items[m], picks[1].items[n], picks[2].items[k]}};
+                found.cycles = try_point(search, found.rungs);
+                note_start(search, found);
+            }
+}
+
+/* Moves along several ladders at once let one side grow into the room that another gives up. */
+static void climb(block_search *search, point at) {
+    for (int reach = 2; reach > 0;) {
+        point best = at;
+        for (int move = 0; move < 27; move++) {
+            point next = {.rungs = {at.rungs[0] + reach * (move % 3 - 1),
+                                    at.rungs[1] + reach * (move / 3 % 3 - 1),
+                                    at.rungs[2] + reach * (move / 9 - 1)}};
+            next.cycles = try_point(search, next.rungs);
+            best = next.cycles < best.cycles ? next : best;
+        }
+        reach -= best.cycles == at.cycles;
+        at = best;
+    }
+}
+
+void tw_search_blocks(tw_arena *scratch, const tw_map_work *work, const tw_schedule *start,
+                      unsigned fixed, int64_t room, tw_shortlist *list) {
+    block_search search = {tw_arena_create(scratch), work, room, .list = list};
+    tw_schedule *schedule = &search.trial.schedules[0];
+    *schedule = *start;
+    for (int axis = 0; axis < work->loop_rank; axis++)
+        if (!(fixed >> axis & 1))
+            schedule->block[axis] = schedule->span[axis];
+    for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
+        search.ladders[side] = tw_ladder_of(search.arena, work, schedule, side, fixed);
+    for (int i = 0; i < CLIMBS; i++)
+        search.starts[i].cycles = INFINITY;
+
+    try_grid(&search, true);
+    int64_t full_tiles =
+        16 * work->chip->matrix.rows * work->chip->matrix.cols * tw_dtypes[TW_F32].size;
+    if (isinf(search.starts[0].cycles) || room < full_tiles)
+        try_grid(&search, false);
+    for (int i = 0; i < CLIMBS && !isinf(search.starts[i].cycles); i++)
+        climb(&search, search.starts[i]);
+    tw_arena_destroy(search.arena);
+}
+
+static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate *candidate) {
+    TW_PUSH(arena, found->candidates, *candidate);
+    tw_candidate *place = &TW_LAST(found->candidates);
+    for (; place > found->candidates.items && merit_of(place - 1) > merit_of(candidate); place--)
+        place[0] = place[-1];
+    *place = *candidate;
+}
+
+static tw_findings search_sharings(tw_arena *arena, const tw_bundle *bundle, tw_allowance allowance,
+                                   unsigned tiled) {
+    tw_findings found = {.least_bytes = INT64_MAX};
+    tw_arena *scratch = tw_arena_create(arena);
+    tw_sharings sharings =
+        tw_sharings_of(scratch, &bundle->works[bundle->count - 1], allowance.cores, tiled);
+    for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
+        if (found.candidates.count &&
+            way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
+            continue;
+        tw_shortlist list = {.least_bytes = INT64_MAX};
+        if (bundle->count == 2)
+            tw_search_chain(scratch, bundle, &way->schedule, allowance.room, &list);
+        else
+            tw_search_blocks(scratch, bundle->works, &way->schedule, 0, allowance.room, &list);
+        found.least_bytes = tw_min(found.least_bytes, list.least_bytes);
+        for (int i = 0; i < list.count && (i < PER_SHARING || sharings.count == 1); i++)
+            add_finding(scratch, &found, &list.candidates[i]);
+    }
+    found.candidates.capacity = found.candidates.count;
+    found.candidates.items = TW_CLONE(arena, found.candidates.items, found.candidates.count);
+    tw_arena_destroy(scratch);
+    return found;
+}
+
+/* Rows too long to hold 32 at a time are worked on without tiles. */
+tw_findings tw_search(tw_arena *arena, const tw_bundle *bundle, tw_allowance allowance) {
+    const tw_map_work *last = &bundle->works[bundle->count - 1];
+    tw_findings found = search_sharings(arena, bundle, allowance, last->tiled);
+    if (found.candidates.count || !last->tiled || last->kind != TW_NEST_FORMULA)
+        return found;
+    return search_sharings(arena, bundle, allowance, 0);
+}

@@ -1,0 +1,36 @@
+/* The space that the search walks: ways to share a work among cores, and block shapes. */
+#ifndef TW_MAP_SEARCH_SPACE_H
+#define TW_MAP_SEARCH_SPACE_H
+
+#include "map/search/schedule.h"
+
+typedef struct {
+    tw_schedule schedule; /* its spans */
+    double least_cycles;  /* with any blocks */
+    double score;
+} tw_sharing;
+
+typedef TW_LIST(tw_sharing) tw_sharings;
+
+/* The most promising ways, best first. They include the best for each smaller number of cores, so
+ * that a chip with more cores is offered what one with fewer would choose. */
+tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cores, unsigned tiled);
+
+/* A block shape along one side: whole along its inner axes, then `size`, then 1. */
+typedef struct {
+    int position;
+    int64_t size, volume;
+} tw_rung;
+
+typedef struct {
+    int axis_count, axes[TW_MAX_AXES]; /* innermost first */
+    TW_LIST(tw_rung) rungs;            /* largest first */
+    int64_t least_full;                /* smaller volumes leave units idle */
+} tw_ladder;
+
+/* Leaves out the axes in `fixed`. */
+tw_ladder tw_ladder_of(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
+                       tw_side side, unsigned fixed);
+void tw_set_rung(const tw_ladder *ladder, int rung, tw_schedule *schedule);
+
+#endif

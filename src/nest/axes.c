@@ -1,0 +1,167 @@
+/* Index arithmetic on a draft's axes: following an access through views. */
+#include "nest/draft.h"
+
+#include "base/integer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+tw_embedding tw_embedding_of(const tw_type *type) {
+    tw_embedding whole = {.rank = type->rank};
+    memcpy(whole.dims, type->dims, sizeof type->dims);
+    tw_row_major_strides(type, whole.strides);
+    return whole;
+}
+
+int tw_draft_add_axis(tw_draft *draft, tw_axis_role role, int64_t extent) {
+    if (draft->rank == TW_MAX_AXES)
+        return -1;
+    draft->axes[draft->rank] = (tw_axis){.role = role, .extent = extent, .position = -1, .tap = -1};
+    return draft->rank++;
+}
+
+unsigned tw_draft_axes(const tw_draft *draft, tw_axis_role role) {
+    unsigned axes = 0;
+    for (int i = 0; i < draft->rank; i++)
+        axes |= (unsigned)(draft->axes[i].role == role && draft->axes[i].extent > 1) << i;
+    return axes;
+}
+
+int64_t tw_axes_volume(const tw_axis *axes, int rank, unsigned which) {
+    int64_t volume = 1;
+    for (int i = 0; i < rank; i++)
+        volume = tw_mul_sat(volume, which >> i & 1 ? axes[i].extent : 1);
+    return volume;
+}
+
+int64_t tw_draft_volume(const tw_draft *draft, unsigned axes) {
+    return tw_axes_volume(draft->axes, draft->rank, axes);
+}
+
+bool tw_draft_is_plain_loop(const tw_draft *draft, int axis) {
+    for (int i = 0; i < draft->rank; i++)
+        if (draft->axes[i].position == axis || draft->axes[i].tap == axis)
+            return false;
+    return draft->axes[axis].role < TW_AXIS_WINDOW;
+}
+
+void tw_split_loop(tw_axis *axes, int *rank, int axis, int64_t inner) {
+    memmove(&axes[axis + 1], &axes[axis], (size_t)((*rank)++ - axis) * sizeof *axes);
+    axes[axis].extent /= inner;
+    axes[axis + 1].extent = inner;
+    for (int i = 0; i < *rank; i++) {
+        axes[i].position += axes[i].position > axis;
+        axes[i].tap += axes[i].tap > axis;
+    }
+}
+
+void tw_split_access(tw_access *access, int axis, int64_t inner) {
+    int64_t *strides = access->strides;
+    memmove(&strides[axis + 1], &strides[axis], (size_t)(TW_MAX_AXES - 1 - axis) * sizeof *strides);
+    strides[axis] *= inner;
+}
+
+/* The dimension along which a row-major stride moves, and by how much. */
+static int dimension_of(const tw_embedding *shape, int64_t stride, int64_t *step) {
+    int64_t unit = 1;
+    for (int dim = shape->rank - 1; dim >= 0; unit *= shape->dims[dim--]) {
+        *step = stride / unit;
+        if (llabs(*step) < shape->dims[dim])
+            return stride % unit == 0 ? dim : -1;
+    }
+    return -1;
+}
+
+static bool split_at_dimensions(tw_draft *draft, const tw_access *access,
+                                const tw_embedding *shape) {
+    for (int axis = 0; axis < draft->rank; axis++) {
+        int64_t step, extent;
+        while (access->strides[axis] && (extent = draft->axes[axis].extent) > 1) {
+            int dim = dimension_of(shape, access->strides[axis], &step);
+            if (dim < 0)
+                return false;
+            if (llabs(step) * (extent - 1) < shape->dims[dim])
+                break;
+            int64_t inner = shape->dims[dim] / llabs(step);
+            if (shape->dims[dim] % step || extent % inner || draft->rank == TW_MAX_AXES ||
+                !tw_draft_is_plain_loop(draft, axis))
+                return false;
+            tw_split_loop(draft->axes, &draft->rank, axis, inner);
+            for (int i = 0; i < draft->terms.count; i++)
+                tw_split_access(&draft->terms.items[i].access, axis, inner);
+        }
+    }
+    return true;
+}
+
+static bool carries(const tw_draft *draft, const tw_location *location, int dim, int64_t size) {
+    int64_t low = location->base[dim], high = low;
+    for (int axis = 0; axis < draft->rank; axis++) {
+        int64_t reach = location->steps[dim][axis] * (draft->axes[axis].extent - 1);
+        *(reach < 0 ? &low : &high) += reach;
+    }
+    return low < 0 || high >= size;
+}
+
+bool tw_draft_locate(tw_draft *draft, int term, const tw_embedding *shape, tw_location *location) {
+    const tw_access *access = &draft->terms.items[term].access;
+    if (!split_at_dimensions(draft, access, shape))
+        return false;
+    memset(location, 0, sizeof *location);
+    for (int axis = 0; axis < draft->rank; axis++) {
+        if (access->strides[axis] == 0 || draft->axes[axis].extent == 1)
+            continue;
+        int64_t step = 0;
+        int dim = dimension_of(shape, access->strides[axis], &step);
+        location->steps[dim][axis] = step;
+    }
+    int64_t rest = access->offset;
+    for (int dim = shape->rank - 1; dim >= 0; rest /= shape->dims[dim--]) {
+        location->base[dim] = rest % shape->dims[dim];
+        if (carries(draft, location, dim, shape->dims[dim]))
+            return false;
+    }
+    return true;
+}
+
+tw_access tw_access_at(const tw_location *location, const tw_embedding *embedding, tw_id node) {
+    tw_access access = {.node = node, .offset = embedding->offset};
+    for (int dim = 0; dim < embedding->rank; dim++) {
+        access.offset += location->base[dim] * embedding->strides[dim];
+        for (int axis = 0; axis < TW_MAX_AXES; axis++)
+            access.strides[axis] += location->steps[dim][axis] * embedding->strides[dim];
+    }
+    return access;
+}
+
+/* With fewer dimensions, fewer axes need to split. */
+static tw_embedding coalesced(const tw_embedding *embedding) {
+    tw_embedding fewer = {.offset = embedding->offset};
+    for (int dim = 0; dim < embedding->rank; dim++) {
+        int64_t size = embedding->dims[dim], stride = embedding->strides[dim];
+        if (size == 1)
+            continue;
+        if (fewer.rank && fewer.strides[fewer.rank - 1] == size * stride)
+            size *= fewer.dims[--fewer.rank];
+        fewer.dims[fewer.rank] = size;
+        fewer.strides[fewer.rank++] = stride;
+    }
+    return fewer;
+}
+
+bool tw_draft_look_through(tw_draft *draft, int term, const tw_embedding *embedding, tw_id node) {
+    tw_embedding fewer = coalesced(embedding);
+    tw_access *access = &draft->terms.items[term].access;
+    if (fewer.rank == 1) { /* a linear map cannot carry */
+        access->node = node;
+        access->offset = fewer.offset + access->offset * fewer.strides[0];
+        for (int axis = 0; axis < draft->rank; axis++)
+            access->strides[axis] *= fewer.strides[0];
+        return true;
+    }
+    tw_location location;
+    if (!tw_draft_locate(draft, term, &fewer, &location))
+        return false;
+    *access = tw_access_at(&location, &fewer, node);
+    return true;
+}
