@@ -86,8 +86,10 @@ static tw_id transposed_convolution(tw_site *s) {
         tw_window *w = &windows.along[i];
         int64_t size = size_along(s, s->in[0], 2 + i);
         tw_require(s, tw_mul_sat(size, w->stride) <= TW_MAX_ELEMENTS, "the result is too large");
+        /* SAME only trims, so a kernel shorter than the stride gives less than size * stride. */
+        int64_t same = size * w->stride - tw_max(w->stride - reach_of(w) - extra[i], 0);
         int64_t wanted = shape.rank ? shape.dims[shape.rank - windows.count + i]
-                         : is_same  ? size * w->stride
+                         : is_same  ? same
                                     : -1;
         transpose_window(w, size, extra[i], wanted, rule);
         crop_before[1 + i] = tw_min(w->before, 0);
