@@ -223,6 +223,14 @@ static tw_status check_entries(const draft *d, tw_chip_keys keys, tw_error *err)
     return TW_OK;
 }
 
+static void follow_stated_keys(tw_chip_keys keys, tw_chip *chip) {
+    for (int i = 0; i < keys.count; i++) {
+        const tw_chip_key *key = keys.items[i];
+        if (key->follow && !tw_chip_states(chip, key->name))
+            tw_key_set_number(key, fmin(fmax(key->follow(chip), key->least), key->most), chip);
+    }
+}
+
 static tw_status fill_keys(tw_arena *arena, const draft *d, tw_chip_keys keys, tw_chip *chip,
                            tw_error *err) {
     for (int i = 0; i < keys.count; i++) {
@@ -242,11 +250,7 @@ static tw_status fill_keys(tw_arena *arena, const draft *d, tw_chip_keys keys, t
         if (stated)
             TW_PUSH(arena, chip->stated, key->name);
     }
-    for (int i = 0; i < keys.count; i++) {
-        const tw_chip_key *key = keys.items[i];
-        if (key->follow && !tw_chip_states(chip, key->name))
-            tw_key_set_number(key, fmin(fmax(key->follow(chip), key->least), key->most), chip);
-    }
+    follow_stated_keys(keys, chip);
     return TW_OK;
 }
 
@@ -284,4 +288,15 @@ tw_status tw_chip_parse(tw_arena *arena, const char *path, const char *yaml,
 tw_status tw_chip_read(tw_arena *arena, const char *source, const char *const *settings,
                        int setting_count, tw_chip *chip, tw_error *err) {
     return tw_chip_parse(arena, source, NULL, settings, setting_count, chip, err);
+}
+
+tw_status tw_chip_complete(tw_arena *arena, tw_chip *chip, tw_error *err) {
+    chip->family = &tw_family_systolic;
+    tw_chip_keys keys = tw_keys_of(arena, chip->family);
+    for (int i = 0; i < keys.count; i++)
+        if (keys.items[i]->fallback && !tw_chip_states(chip, keys.items[i]->name))
+            TW_TRY(tw_key_parse(arena, keys.items[i], keys.items[i]->fallback, chip, err));
+    follow_stated_keys(keys, chip);
+    const char *key;
+    return tw_check_common_keys(chip, &key, err);
 }

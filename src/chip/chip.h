@@ -95,6 +95,14 @@ tw_status tw_chip_parse(tw_arena *arena, const char *path, const char *yaml,
                         const char *const *settings, int setting_count, tw_chip *chip,
                         tw_error *err);
 
+/* A systolic chip made in code: state some keys of a zeroed chip, and give the rest defaults. */
+#define TW_CHIP_STATE(arena, chip, member, value) \
+    do {                                          \
+        (chip)->member = (value);                 \
+        TW_PUSH(arena, (chip)->stated, #member);  \
+    } while (0)
+tw_status tw_chip_complete(tw_arena *arena, tw_chip *chip, tw_error *err);
+
 /* Every key, as YAML that reads back to the same chip. Defaults are comments, so that they still
  * follow the other keys in an edited copy. */
 void tw_chip_print(tw_text *text, const tw_chip *chip);

@@ -1,10 +1,9 @@
 /* Steering the shared mapper, and keeping the schedule whose words are fastest. */
+#include "targets/vtpu/cost_model.h"
 #include "targets/vtpu/target.h"
 #include "tile/verify.h"
 
-#include <inttypes.h>
-
-enum { SMALLEST_SCRATCHPAD = 256, MOST_WORDS_TO_RETRY = 1 << 19 };
+enum { FEWEST_BLOCK_BYTES = 256, MOST_WORDS_TO_RETRY = 1 << 19 };
 
 /* The mapper does not see that a load also costs words and conversions. A dearer load makes it
  * choose larger blocks, which is often faster and sometimes slower. */
@@ -14,8 +13,7 @@ typedef struct {
     tw_arena *arena;
     const tw_launch *launch;
     tw_map_options options;
-    double load_cost;
-    int64_t scratchpad;
+    tw_vtpu_steering steering;
     const char *chosen_mapping;
     tw_program *tiles;
     tw_vtpu_code *code;
@@ -23,39 +21,19 @@ typedef struct {
     int64_t cycles;
 } attempt;
 
-/* The chip as the mapper should see it. Its arrays do a whole tile's step in a cycle, so one of its
- * cycles is many of ours, and its other rates grow to match. Its scratchpad bounds the blocks. */
-static tw_status describe_chip(const attempt *a, tw_chip *described, tw_error *err) {
-    const tw_chip *chip = a->launch->chip;
-    const tw_vtpu_details *details = tw_vtpu_details_of(chip);
-    int64_t cycle = 2 * details->cycles.access * TW_VTPU_TILE * TW_VTPU_TILE;
-    int64_t bytes = (int64_t)(4.0 * cycle / details->cycles.dma_word / a->load_cost) + 1;
-    const char *yaml =
-        tw_format(a->arena,
-                  "clock: 1 GHz\ncores: %" PRId64 "\nstage_cycles: 0\n"
-                  "matrix: {count: %" PRId64 ", rows: 16, cols: 16, dataflow: os, packing: 1}\n"
-                  "vector: {lanes: %" PRId64 ", latency: 16}\nscratchpad: {size: %" PRId64 "}\n"
-                  "shared: {size: %" PRId64 ", bandwidth: %" PRId64 " B/cycle, latency: 0}\n"
-                  "dram: {size: 1024 GiB, bandwidth: %" PRId64 " B/cycle, latency: 0, burst: 4, "
-                  "shortest_run: 4}\n",
-                  chip->cores, chip->matrix.count, cycle / (3 * details->cycles.access),
-                  a->scratchpad, chip->shared.size, bytes, bytes);
-    return tw_chip_parse(a->arena, chip->name, yaml, NULL, 0, described, err);
-}
-
 static tw_status map_and_lower(attempt *a, tw_error *err) {
-    tw_chip *described = TW_NEW(a->arena, tw_chip, 1);
+    tw_chip *costs = TW_NEW(a->arena, tw_chip, 1);
     a->code = TW_NEW(a->arena, tw_vtpu_code, 1);
     a->wants_smaller_blocks = false;
     if (a->options.chosen_mapping)
         a->options.chosen_mapping = &a->chosen_mapping;
-    TW_TRY(describe_chip(a, described, err));
-    TW_TRY(tw_map(a->arena, a->launch->graph, described, &a->options, &a->tiles, err));
+    TW_TRY(tw_vtpu_cost_model(a->arena, a->launch->chip, a->steering, costs, err));
+    TW_TRY(tw_map(a->arena, a->launch->graph, costs, &a->options, &a->tiles, err));
     tw_arena *scratch = tw_arena_create(a->arena);
-    TW_TRY(tw_verify(scratch, a->tiles, described, err));
+    TW_TRY(tw_verify(scratch, a->tiles, costs, err));
     TW_TRY(
         tw_vtpu_lower(a->arena, a->launch->chip, a->tiles, a->code, &a->wants_smaller_blocks, err));
-    a->code->mapped_chip = described;
+    a->code->mapped_chip = costs;
     tw_result result;
     TW_TRY(tw_vtpu_time_code(scratch, a->launch->chip, a->code, false, &result, err));
     a->cycles = result.total.cycles;
@@ -65,12 +43,13 @@ static tw_status map_and_lower(attempt *a, tw_error *err) {
 
 /* How much VMEM a block needs shows only as it is lowered, so blocks shrink until they fit. */
 static tw_status fit(tw_arena *arena, attempt *a, tw_error *err) {
-    for (a->scratchpad = tw_vtpu_working_bytes(a->launch->chip) / 4 * 3;; a->scratchpad /= 2) {
+    int64_t *bytes = &a->steering.block_bytes;
+    for (*bytes = tw_vtpu_working_bytes(a->launch->chip) / 4 * 3;; *bytes /= 2) {
         a->arena = tw_arena_create(arena);
         if (map_and_lower(a, err) == TW_OK)
             return TW_OK;
         tw_arena_destroy(a->arena);
-        if (!a->wants_smaller_blocks || a->scratchpad / 2 < SMALLEST_SCRATCHPAD)
+        if (!a->wants_smaller_blocks || *bytes / 2 < FEWEST_BLOCK_BYTES)
             return err->status;
     }
 }
@@ -90,17 +69,17 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     if (options->overrides_dtype && options->dtype != TW_F32 && options->dtype != TW_BF16)
         return tw_fail(err, TW_UNSUPPORTED, "%s has no %s; it multiplies in bf16 and stores fp32",
                        launch->chip->name, tw_dtypes[options->dtype].name);
-    attempt best = {.launch = launch, .options = *options, .load_cost = load_costs[0]};
+    attempt best = {.launch = launch, .options = *options, .steering.load_cost = load_costs[0]};
     best.options.overrides_dtype = true;
     best.options.cores_are_apart = true;
-    best.options.trials = NULL; /* they hold for one chip, and each attempt describes another */
+    best.options.trials = NULL; /* they hold for one cost model, and each attempt has its own */
     best.options.dtype = TW_F32;
     best.options.overrides_weights = false;
     TW_TRY(fit(arena, &best, err));
     for (int i = 1; i < TW_LENGTH(load_costs) && best.code->program.count <= MOST_WORDS_TO_RETRY;
          i++) {
         attempt other = best;
-        other.load_cost = load_costs[i];
+        other.steering.load_cost = load_costs[i];
         if (fit(arena, &other, &(tw_error){0}) != TW_OK)
             continue;
         tw_arena_destroy(other.cycles < best.cycles ? best.arena : other.arena);
