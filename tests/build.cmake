@@ -18,3 +18,14 @@ foreach(source IN LISTS test_programs)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# Every header in one file, which does not compile if a name has two definitions. Those in
+# kernels/simd are left out: each instruction set compiles them anew.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h
+     ${PROJECT_SOURCE_DIR}/src/*.h)
+list(FILTER headers EXCLUDE REGEX "/src/kernels/simd/")
+list(TRANSFORM headers REPLACE "^${PROJECT_SOURCE_DIR}/(include|src)/(.*)" "#include \"\\2\"\n")
+list(JOIN headers "" includes)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/tests/every_header.c CONTENT "${includes}")
+add_library(every_header OBJECT ${PROJECT_BINARY_DIR}/generated/tests/every_header.c)
+target_link_libraries(every_header PRIVATE tilewright_core)

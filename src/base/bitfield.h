@@ -30,7 +30,7 @@ typedef struct {
 #define TW_BIT_LAYOUT(fields) {fields, (int)(sizeof(fields) / sizeof *(fields))}
 /* clang-format on */
 
-static inline int64_t tw_field_get(const tw_bitfield *field, tw_word word) {
+static inline int64_t tw_bitfield_get(const tw_bitfield *field, tw_word word) {
     uint64_t bottom = (uint64_t)(word >> field->low) & ((1ULL << field->width) - 1);
     uint64_t top = (uint64_t)(word >> field->top_low) & ((1ULL << field->top_width) - 1);
     uint64_t sign = (uint64_t)(field->style == TW_FIELD_SIGNED)
@@ -39,7 +39,7 @@ static inline int64_t tw_field_get(const tw_bitfield *field, tw_word word) {
 }
 
 /* A word with only this field set. It keeps the bits of `value` that fit. */
-static inline tw_word tw_field_bits(const tw_bitfield *field, int64_t value) {
+static inline tw_word tw_bitfield_bits(const tw_bitfield *field, int64_t value) {
     uint64_t bottom = (uint64_t)value & ((1ULL << field->width) - 1);
     uint64_t top = (uint64_t)value >> field->width & ((1ULL << field->top_width) - 1);
     return (tw_word)bottom << field->low | (tw_word)top << field->top_low;
@@ -49,14 +49,14 @@ static inline tw_word tw_bits_encode(const tw_bit_layout *layout, const int64_t 
     tw_word word = 0;
 #pragma GCC unroll 8
     for (int i = 0; i < layout->count; i++)
-        word |= tw_field_bits(&layout->fields[i], values[i]);
+        word |= tw_bitfield_bits(&layout->fields[i], values[i]);
     return word;
 }
 
 static inline void tw_bits_decode(const tw_bit_layout *layout, tw_word word, int64_t *values) {
 #pragma GCC unroll 8
     for (int i = 0; i < layout->count; i++)
-        values[i] = tw_field_get(&layout->fields[i], word);
+        values[i] = tw_bitfield_get(&layout->fields[i], word);
 }
 
 /* Fails, naming the field and its range, if the value does not fit. */
@@ -66,7 +66,7 @@ tw_status tw_field_check(const tw_bitfield *field, int64_t value, tw_error *err)
 static inline tw_word tw_bits_stray(const tw_bit_layout *layout, tw_word word) {
 #pragma GCC unroll 8
     for (int i = 0; i < layout->count; i++)
-        word &= ~tw_field_bits(&layout->fields[i], -1);
+        word &= ~tw_bitfield_bits(&layout->fields[i], -1);
     return word;
 }
 
@@ -77,7 +77,7 @@ tw_bits_print(char *at, const tw_bit_layout *layout, tw_word word) {
 #pragma GCC unroll 8
     for (int i = 0; i < layout->count; i++) {
         const tw_bitfield *field = &layout->fields[i];
-        int64_t value = tw_field_get(field, word);
+        int64_t value = tw_bitfield_get(field, word);
         *at++ = ' ';
         at = mempcpy(at, field->name, strlen(field->name));
         *at++ = '=';

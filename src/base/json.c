@@ -94,9 +94,8 @@ tw_status tw_json_context(const tw_json *json, tw_error *err) {
 tw_status tw_json_fail(const tw_json *json, tw_error *err, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(err->message, sizeof err->message, format, arguments);
+    tw_vfail(err, TW_BAD_INPUT, format, arguments);
     va_end(arguments);
-    err->status = TW_BAD_INPUT;
     return tw_json_context(json, err);
 }
 

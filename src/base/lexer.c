@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 tw_span tw_span_of(const char *text) {
     return (tw_span){text, (int)strlen(text)};
@@ -69,15 +68,13 @@ bool tw_asm_next_line(tw_asm_lexer *lexer, tw_asm_line *line) {
 }
 
 tw_status tw_asm_fail(const tw_asm_line *line, tw_span at, tw_error *err, const char *format, ...) {
-    char cause[sizeof err->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    tw_vfail(err, TW_BAD_INPUT, format, arguments);
     va_end(arguments);
     if (!line->path)
-        return tw_fail(err, TW_BAD_INPUT, "%s", cause);
-    return tw_fail(err, TW_BAD_INPUT, "%s:%d:%d: %s", line->path, line->number,
-                   (int)(at.start - line->start) + 1, cause);
+        return TW_BAD_INPUT;
+    return tw_context(err, "%s:%d:%d", line->path, line->number, (int)(at.start - line->start) + 1);
 }
 
 bool tw_span_digits(tw_span span, int base, tw_numeral *number) {

@@ -5,16 +5,14 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <strings.h>
 
 tw_status tw_yaml_fail(const tw_yaml *node, tw_error *err, const char *format, ...) {
-    char cause[sizeof err->message];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    tw_vfail(err, TW_BAD_INPUT, format, args);
     va_end(args);
-    return tw_fail(err, TW_BAD_INPUT, "%s:%d: %s", node->path, node->line, cause);
+    return tw_context(err, "%s:%d", node->path, node->line);
 }
 
 const tw_yaml *tw_yaml_get(const tw_yaml *map, const char *key) {

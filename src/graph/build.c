@@ -5,7 +5,6 @@
 #include "graph/ops.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define MOST_NODE_WORK ((int64_t)1 << 60) /* so that counts of it can be added up */
@@ -40,15 +39,16 @@ tw_builder tw_body_builder(tw_builder *outer, tw_graph *body) {
     return b;
 }
 
+void tw_build_vfail(tw_builder *b, tw_status status, const char *format, va_list args) {
+    if (b->status == TW_OK)
+        b->status = tw_vfail(b->err, status, format, args);
+}
+
 tw_id tw_build_fail(tw_builder *b, tw_status status, const char *format, ...) {
-    if (b->status != TW_OK)
-        return TW_NONE;
-    char cause[sizeof b->err->message];
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(cause, sizeof cause, format, args);
+    tw_build_vfail(b, status, format, args);
     va_end(args);
-    b->status = tw_fail(b->err, status, "%s", cause);
     return TW_NONE;
 }
 

@@ -24,6 +24,8 @@ tw_builder tw_body_builder(tw_builder *outer, tw_graph *body);
 
 /* Records the first fault, and returns TW_NONE. */
 tw_id tw_build_fail(tw_builder *b, tw_status status, const char *format, ...) TW_PRINTF(3);
+void tw_build_vfail(tw_builder *b, tw_status status, const char *format, va_list args)
+    TW_VPRINTF(3);
 
 /* Later nodes belong to this layer. */
 void tw_begin_layer(tw_builder *b, const char *name, const char *kind);

@@ -53,10 +53,10 @@ static void survey(simulation *s, const tw_script *script, tw_layer_result *laye
     double *peak = &s->peak_macs[script->stage->layer];
     tw_table seen = {0};
     int64_t in_use = 0;
-    for (const tw_route *route = script->routes; route < script->routes + TW_STREAM_COUNT;
+    for (const tw_flat_body *route = script->routes; route < script->routes + TW_STREAM_COUNT;
          route++) {
-        for (const tw_stop *stop = route->items; stop && stop < route->items + route->count;
-             stop++) {
+        for (const tw_flat_statement *stop = route->items;
+             stop && stop < route->items + route->count; stop++) {
             if (stop->statement->kind == TW_DO_MATMUL)
                 *peak = fmax(*peak, tw_macs_per_cycle(s->chip, stop->statement->matmul->precision));
             tw_use uses[TW_MAX_USES];

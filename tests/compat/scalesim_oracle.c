@@ -29,39 +29,38 @@ static int64_t O(const layer *l, int64_t p, int64_t n) {
     return p < 0 || p >= l->P || n < 0 || n >= l->N ? -1 : p * l->N + n;
 }
 
-static int64_t lanes_of(const layer *l, int operand) {
+static int64_t pes_of(const layer *l, int operand) {
     return operand == (l->flow == TW_DATAFLOW_IS ? TW_SS_FILTER : TW_SS_IFMAP) ? l->R : l->C;
 }
 
-static int64_t asked(const layer *l, int operand, int64_t i, int64_t j, int64_t t, int64_t lane) {
-    int64_t R = l->R, r = i * R + lane, c = j * l->C + lane,
-            loaded = t < R ? i * R + R - 1 - t : -1;
+static int64_t asked(const layer *l, int operand, int64_t i, int64_t j, int64_t t, int64_t pe) {
+    int64_t R = l->R, r = i * R + pe, c = j * l->C + pe, loaded = t < R ? i * R + R - 1 - t : -1;
     if (l->flow == TW_DATAFLOW_OS) {
-        int64_t q = t - lane - l->T + 1;
-        return operand == 0   ? A(l, r, t - lane)
-               : operand == 1 ? B(l, t - lane, c)
+        int64_t q = t - pe - l->T + 1;
+        return operand == 0   ? A(l, r, t - pe)
+               : operand == 1 ? B(l, t - pe, c)
                               : O(l, q >= 0 && q < R ? i * R + R - 1 - q : -1, c);
     }
     if (l->flow == TW_DATAFLOW_WS)
-        return operand == 0   ? A(l, t - R - lane, r)
+        return operand == 0   ? A(l, t - R - pe, r)
                : operand == 1 ? B(l, loaded, c)
-                              : O(l, t - 2 * R + 1 - lane, c);
+                              : O(l, t - 2 * R + 1 - pe, c);
     return operand == 0   ? A(l, c, loaded)
-           : operand == 1 ? B(l, r, t - R - lane)
-                          : O(l, c, t - 2 * R + 1 - lane);
+           : operand == 1 ? B(l, r, t - R - pe)
+                          : O(l, c, t - 2 * R + 1 - pe);
 }
 
 static numbers fetch_stream(const layer *l, int operand) {
-    int64_t lanes = lanes_of(l, operand);
+    int64_t pes = pes_of(l, operand);
     bool by_rows = operand == (l->flow == TW_DATAFLOW_IS);
     bool diagonal = by_rows || l->flow == TW_DATAFLOW_OS;
     int64_t length = diagonal ? l->T : l->K;
     int64_t rows = (by_rows ? l->row_folds : l->col_folds) * length;
     numbers stream = {0};
-    for (int64_t line = 0; line < rows + lanes; line++)
-        for (int64_t lane = 0; lane < lanes; lane++) {
-            int64_t row = diagonal ? line - lane : line;
-            int64_t u = row / length * lanes + lane, v = row % length;
+    for (int64_t line = 0; line < rows + pes; line++)
+        for (int64_t pe = 0; pe < pes; pe++) {
+            int64_t row = diagonal ? line - pe : line;
+            int64_t u = row / length * pes + pe, v = row % length;
             if (row < 0 || row >= rows)
                 continue;
             if (operand == 0)
@@ -203,8 +202,8 @@ tw_ss_figures scalesim_oracle(tw_arena *arena, const tw_ss_config *config,
         int64_t stall = 0;
         for (int operand = 0; operand < 3; operand++) {
             int64_t d = now + (operand < 2), before = f.sram[operand].words;
-            for (int64_t lane = 0; lane < lanes_of(&l, operand); lane++) {
-                int64_t address = asked(&l, operand, i, j, step % L, lane);
+            for (int64_t pe = 0; pe < pes_of(&l, operand); pe++) {
+                int64_t address = asked(&l, operand, i, j, step % L, pe);
                 if (address < 0)
                     continue;
                 f.sram[operand].words++;

@@ -77,9 +77,9 @@ static void add_effects(world *w, int agent, const int64_t *values, tw_use use, 
 
 static void unroll(world *w, int agent) {
     const tw_stage *stage = w->program->stages.items;
-    tw_route route = tw_route_of(w->arena, stage, agent % TW_STREAM_COUNT);
+    tw_flat_body flat = tw_flatten_stream(w->arena, stage, agent % TW_STREAM_COUNT);
     tw_cursor cursor;
-    tw_cursor_start(&cursor, &route, w->program, stage, agent / TW_STREAM_COUNT);
+    tw_cursor_start(&cursor, &flat, w->program, stage, agent / TW_STREAM_COUNT);
     for (const tw_statement *statement; !w->fault && (statement = tw_cursor_next(&cursor));) {
         tw_statement_kind kind = statement->kind;
         const tw_core_range *range = kind == TW_DO_COPY     ? statement->copy->receivers

@@ -103,9 +103,9 @@ TEST(a_region_is_one_operand_however_it_is_spaced) {
 static int count_fences(const char *body) {
     tw_program *program;
     assert_ok(parse(tw_format(test_arena, "tile 1 stage { %s }", body), &program));
-    tw_route route = tw_route_of(test_arena, program->stages.items, TW_STREAM_LOAD);
+    tw_flat_body flat = tw_flatten_stream(test_arena, program->stages.items, TW_STREAM_LOAD);
     tw_cursor cursor;
-    tw_cursor_start(&cursor, &route, program, program->stages.items, 0);
+    tw_cursor_start(&cursor, &flat, program, program->stages.items, 0);
     int count = 0;
     while (tw_cursor_next(&cursor))
         count++;

@@ -7,16 +7,16 @@
  * up to where the first was emptied. Either way its misses come first. */
 static tw_ss_calc_reads count_regular(const tw_ss_demand *demand) {
     const tw_ss_folding *f = demand->folding;
-    int64_t batch = tw_ss_calc_batch(demand->buffer), passes = 1, block_lanes = demand->breadth;
+    int64_t batch = tw_ss_calc_batch(demand->buffer), passes = 1, block_pes = demand->breadth;
     if (demand->across == f->row_axis) {
         passes = f->col_folds;
     } else if (demand->along != f->row_axis) {
         passes = f->row_folds;
-        block_lanes = demand->lanes;
+        block_pes = demand->pes;
     }
     int64_t reads = 0, asked = 0, last_emptier = -1;
-    for (int64_t lane = 0; lane < demand->breadth; lane += block_lanes) {
-        int64_t words = tw_min(block_lanes, demand->breadth - lane) * demand->length;
+    for (int64_t pe = 0; pe < demand->breadth; pe += block_pes) {
+        int64_t words = tw_min(block_pes, demand->breadth - pe) * demand->length;
         int64_t room = batch - reads % batch, misses = words;
         if (words >= batch)
             misses *= passes;
@@ -33,25 +33,24 @@ static tw_ss_calc_reads count_regular(const tw_ss_demand *demand) {
 
 typedef struct {
     tw_ss_resident resident;
-    tw_ss_lane *lanes;
+    tw_ss_pe_words *pes;
     int64_t batch, room;
     tw_ss_calc_reads count;
 } replay;
 
 /* Order matters only where the buffer fills, so a span of steps that cannot overfill it is added
- * lane by lane, in runs. */
+ * PE by PE, in runs. */
 static void replay_patch(replay *r, const tw_ss_patch *patch) {
-    for (int64_t lane = 0; lane < patch->lanes; lane++)
-        r->lanes[lane] = tw_ss_lane_at(r->resident.demand, patch->first_lane + lane);
+    for (int64_t pe = 0; pe < patch->pes; pe++)
+        r->pes[pe] = tw_ss_pe_words_at(r->resident.demand, patch->first_pe + pe);
     int64_t steps = tw_ss_patch_end(patch) - patch->first_step;
     for (int64_t step = 0, end; step < steps; step = end) {
-        end = tw_min(step + tw_max(r->room / patch->lanes, 1), steps);
-        for (int64_t lane = 0; lane < patch->lanes; lane++) {
-            int64_t from = tw_max(step - patch->skew * lane, 0);
-            int64_t to = tw_min(end - patch->skew * lane, patch->count);
+        end = tw_min(step + tw_max(r->room / patch->pes, 1), steps);
+        for (int64_t pe = 0; pe < patch->pes; pe++) {
+            int64_t from = tw_max(step - patch->skew * pe, 0);
+            int64_t to = tw_min(end - patch->skew * pe, patch->count);
             int64_t along = patch->first + (patch->direction > 0 ? from : 1 - to);
-            int64_t added =
-                tw_ss_resident_add(&r->resident, &r->lanes[lane], along, along + to - from);
+            int64_t added = tw_ss_resident_add(&r->resident, &r->pes[pe], along, along + to - from);
             r->count.reads += added;
             r->room -= added;
             if (r->room == 0) {
@@ -66,7 +65,7 @@ static void replay_patch(replay *r, const tw_ss_patch *patch) {
 static tw_ss_calc_reads count_irregular(tw_arena *arena, const tw_ss_demand *demand) {
     const tw_ss_folding *f = demand->folding;
     replay r = {.resident = tw_ss_resident_create(arena, demand),
-                .lanes = TW_NEW(arena, tw_ss_lane, demand->lanes),
+                .pes = TW_NEW(arena, tw_ss_pe_words, demand->pes),
                 .count.last_emptied = TW_SS_NEVER};
     r.batch = r.room = tw_ss_calc_batch(demand->buffer);
     for (int64_t col_fold = 0; col_fold < f->col_folds; col_fold++) {

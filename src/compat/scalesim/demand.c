@@ -87,7 +87,7 @@ tw_ss_demand tw_ss_demand_of(const tw_ss_folding *f, tw_ss_operand operand) {
         .buffer = &f->config->buffers[operand],
         .across = by_rows ? f->row_axis : f->col_axis,
         .along = stationary ? f->row_axis : f->streamed_axis,
-        .lanes = by_rows ? rows : f->config->cols,
+        .pes = by_rows ? rows : f->config->cols,
         .skew = !stationary || operand == TW_SS_OFMAP,
         .irregular = operand == TW_SS_IFMAP &&
                      (is_irregular(shape->height, shape->filter_height, shape->stride) ||
@@ -96,7 +96,7 @@ tw_ss_demand tw_ss_demand_of(const tw_ss_folding *f, tw_ss_operand operand) {
     demand.breadth = f->extent[demand.across];
     demand.length = f->extent[demand.along];
     demand.scattered = f->kept_by_filter && operand != TW_SS_OFMAP;
-    demand.ports = demand.lanes;
+    demand.ports = demand.pes;
     if (demand.scattered && operand == TW_SS_IFMAP) {
         demand.breadth = f->window;
         demand.ports *= f->config->row_wise_block;
@@ -113,11 +113,11 @@ static tw_ss_patch patch_at(const tw_ss_demand *demand, int64_t col_fold, int64_
     tw_ss_patch patch = {
         .first_step = (col_fold * f->row_folds + row_fold) * f->fold_steps + demand->delay,
         .skew = demand->skew,
-        .first_lane = (demand->across == f->row_axis ? row_fold : col_fold) * demand->lanes,
+        .first_pe = (demand->across == f->row_axis ? row_fold : col_fold) * demand->pes,
         .direction = 1,
         .count = demand->length,
     };
-    patch.lanes = tw_min(demand->lanes, f->extent[demand->across] - patch.first_lane);
+    patch.pes = tw_min(demand->pes, f->extent[demand->across] - patch.first_pe);
     if (demand->along == f->row_axis) { /* shifted through the array, far row first */
         int64_t rows = f->config->rows;
         patch.count = tw_min(rows, demand->length - row_fold * rows);
@@ -135,15 +135,15 @@ tw_ss_patch tw_ss_patch_of(const tw_ss_demand *demand, int64_t fold) {
 int64_t tw_ss_patch_words(const tw_ss_patch *patch, int64_t step) {
     int64_t elapsed = tw_max(step - patch->first_step, 0);
     if (!patch->skew)
-        return tw_min(elapsed, patch->count) * patch->lanes;
-    int64_t finished = tw_min(tw_max(elapsed - patch->count + 1, 0), patch->lanes);
-    int64_t active = tw_max(tw_min(elapsed, patch->lanes) - finished, 0);
+        return tw_min(elapsed, patch->count) * patch->pes;
+    int64_t finished = tw_min(tw_max(elapsed - patch->count + 1, 0), patch->pes);
+    int64_t active = tw_max(tw_min(elapsed, patch->pes) - finished, 0);
     return finished * patch->count + active * (elapsed - finished) - active * (active - 1) / 2;
 }
 
 static int64_t fold_words(const tw_ss_demand *demand, int64_t col_fold, int64_t row_fold) {
     tw_ss_patch patch = patch_at(demand, col_fold, row_fold);
-    return patch.lanes * patch.count;
+    return patch.pes * patch.count;
 }
 
 /* Only the last fold in each direction is smaller than the others. */
@@ -170,9 +170,9 @@ int64_t tw_ss_step_of_word(const tw_ss_demand *demand, int64_t word) {
     int64_t per_fold = fold_words(demand, col_fold, 0);
     tw_ss_patch patch = patch_at(demand, col_fold, word / per_fold);
     word %= per_fold;
-    /* Skew delays a word by less than one step per lane. */
-    int64_t low = patch.first_step + word / patch.lanes;
-    for (int64_t high = low + patch.skew * patch.lanes; low < high;) {
+    /* Skew delays a word by less than one step per PE. */
+    int64_t low = patch.first_step + word / patch.pes;
+    for (int64_t high = low + patch.skew * patch.pes; low < high;) {
         int64_t middle = (low + high) / 2;
         if (tw_ss_patch_words(&patch, middle + 1) > word)
             high = middle;
@@ -209,14 +209,14 @@ int64_t tw_ss_address(const tw_ss_demand *demand, int64_t across, int64_t along)
 
 bool tw_ss_cell_at(const tw_ss_demand *demand, const tw_ss_patch *patch, int64_t step, int64_t port,
                    tw_ss_cell *cell) {
-    int64_t lane = port;
-    cell->across = patch->first_lane + port;
-    if (demand->ports > demand->lanes) {
+    int64_t pe = port;
+    cell->across = patch->first_pe + port;
+    if (demand->ports > demand->pes) {
         int64_t block = demand->folding->config->row_wise_block;
-        lane = port / block;
-        cell->across = 2 * patch->first_lane + lane / (block / 2) * block + port % block;
+        pe = port / block;
+        cell->across = 2 * patch->first_pe + pe / (block / 2) * block + port % block;
     }
-    int64_t n = step - patch->first_step - patch->skew * lane;
+    int64_t n = step - patch->first_step - patch->skew * pe;
     cell->along = patch->first + patch->direction * n;
     return cell->across < demand->breadth && n >= 0 && n < patch->count;
 }

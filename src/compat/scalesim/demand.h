@@ -1,4 +1,5 @@
-/* Which word each lane of the array asks for at each step, in closed form.
+/* Which word each processing element (PE) on an edge of the array asks for at each step, in closed
+ * form.
  *
  * A layer is the product O[pixels x filters] = A[pixels x depth] B[depth x filters]. Two of its
  * axes are cut into folds of the array's size, which run one after another, and the third streams.
@@ -27,26 +28,26 @@ typedef struct {
     const int32_t *kept_by_filter; /* NULL without row-wise sparsity */
 } tw_ss_folding;
 
-/* One operand: a matrix with one axis across the lanes of an edge and the other along each lane. */
+/* One operand: a matrix with one axis across the PEs of an edge and the other along time. */
 typedef struct {
     const tw_ss_folding *folding;
     tw_ss_operand operand;
     const tw_ss_buffer *buffer;
     tw_ss_axis across, along;
-    int64_t lanes, breadth, length; /* of the edge; of the matrix, across and along */
-    int64_t delay;                  /* steps from the start of a fold to the first word */
-    int64_t skew;                   /* steps by which a lane follows its neighbour: 0 or 1 */
+    int64_t pes, breadth, length; /* of the edge; of the matrix, across and along */
+    int64_t delay;                /* steps from the start of a fold to the first word */
+    int64_t skew;                 /* steps by which a PE follows its neighbour: 0 or 1 */
     /* An ifmap whose windows overlap or overhang: words repeat in the matrix or are blank. */
     bool irregular;
     /* Under row-wise sparsity, patches do not tell which words are read: ask step by step. */
     bool scattered;
-    int64_t ports; /* addresses per step: the lanes, or for a scattered ifmap a block for each */
+    int64_t ports; /* addresses per step: the PEs, or for a scattered ifmap a block for each */
 } tw_ss_demand;
 
-/* One fold's part of a demand. At step `first_step + skew * lane + n`, for n below `count`, a lane
- * asks for the word at `first_lane + lane` across and `first + direction * n` along. */
+/* One fold's part of a demand. At step `first_step + skew * pe + n`, for n below `count`, a PE
+ * asks for the word at `first_pe + pe` across and `first + direction * n` along. */
 typedef struct {
-    int64_t first_step, skew, first_lane, lanes, first, direction, count;
+    int64_t first_step, skew, first_pe, pes, first, direction, count;
 } tw_ss_patch;
 
 /* Refuses a layer that is too large to simulate. */
@@ -56,7 +57,7 @@ tw_ss_demand tw_ss_demand_of(const tw_ss_folding *folding, tw_ss_operand operand
 tw_ss_patch tw_ss_patch_of(const tw_ss_demand *demand, int64_t fold);
 
 static inline int64_t tw_ss_patch_end(const tw_ss_patch *patch) {
-    return patch->first_step + patch->count + patch->skew * (patch->lanes - 1);
+    return patch->first_step + patch->count + patch->skew * (patch->pes - 1);
 }
 
 /* The words of a patch before a step. */

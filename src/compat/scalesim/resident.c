@@ -1,6 +1,6 @@
 #include "compat/scalesim/resident.h"
 
-/* A lane that runs over pixels takes every stride-th column of one channel, so for such lanes each
+/* A PE that runs over pixels takes every stride-th column of one channel, so for such PEs each
  * input row is stored by channel and then by the column's remainder. */
 static int64_t phases(const tw_ss_shape *shape) {
     return tw_min(shape->stride, shape->filter_width);
@@ -24,10 +24,10 @@ void tw_ss_resident_clear(tw_ss_resident *resident) {
     resident->used_count = 0;
 }
 
-static tw_ss_lane lane_over_taps(const tw_ss_folding *f, int64_t pixel) {
+static tw_ss_pe_words words_over_taps(const tw_ss_folding *f, int64_t pixel) {
     const tw_ss_shape *shape = &f->shape;
     int64_t y = pixel / f->out_width * shape->stride, x = pixel % f->out_width * shape->stride;
-    return (tw_ss_lane){
+    return (tw_ss_pe_words){
         .first_bit = (y * shape->width + x) * shape->channels,
         .row_bits = shape->width * shape->channels,
         .row_length = shape->filter_width * shape->channels,
@@ -37,12 +37,12 @@ static tw_ss_lane lane_over_taps(const tw_ss_folding *f, int64_t pixel) {
     };
 }
 
-static tw_ss_lane lane_over_pixels(const tw_ss_folding *f, int64_t depth) {
+static tw_ss_pe_words words_over_pixels(const tw_ss_folding *f, int64_t depth) {
     const tw_ss_shape *shape = &f->shape;
     int64_t tap = tw_ss_tap(shape, depth), place = tap / shape->channels;
     int64_t y = place / shape->filter_width, x = place % shape->filter_width;
     int64_t row = tap % shape->channels * shape->height + y;
-    return (tw_ss_lane){
+    return (tw_ss_pe_words){
         .first_bit =
             (row * phases(shape) + x % shape->stride) * phase_bits(shape) + x / shape->stride,
         .row_bits = shape->stride * phases(shape) * phase_bits(shape),
@@ -52,9 +52,9 @@ static tw_ss_lane lane_over_pixels(const tw_ss_folding *f, int64_t depth) {
     };
 }
 
-tw_ss_lane tw_ss_lane_at(const tw_ss_demand *demand, int64_t across) {
-    return demand->along == TW_SS_DEPTH ? lane_over_taps(demand->folding, across)
-                                        : lane_over_pixels(demand->folding, across);
+tw_ss_pe_words tw_ss_pe_words_at(const tw_ss_demand *demand, int64_t across) {
+    return demand->along == TW_SS_DEPTH ? words_over_taps(demand->folding, across)
+                                        : words_over_pixels(demand->folding, across);
 }
 
 /* Consecutive bits, or blanks. */
@@ -62,17 +62,16 @@ typedef struct {
     int64_t bit, count;
 } run;
 
-static inline run run_at(const tw_ss_lane *lane, int64_t along, int64_t end) {
+static inline run run_at(const tw_ss_pe_words *pe, int64_t along, int64_t end) {
     int64_t most = end - along;
-    if (lane->sparse) {
-        most = tw_min(most, lane->sparse->kept - along % lane->sparse->kept);
-        along = tw_ss_tap(lane->sparse, along);
+    if (pe->sparse) {
+        most = tw_min(most, pe->sparse->kept - along % pe->sparse->kept);
+        along = tw_ss_tap(pe->sparse, along);
     }
-    int64_t row = along / lane->row_length, column = along % lane->row_length;
-    if (row >= lane->rows || column >= lane->row_words)
-        return (run){TW_SS_BLANK, tw_min(most, lane->row_length - column)};
-    return (run){lane->first_bit + row * lane->row_bits + column,
-                 tw_min(most, lane->row_words - column)};
+    int64_t row = along / pe->row_length, column = along % pe->row_length;
+    if (row >= pe->rows || column >= pe->row_words)
+        return (run){TW_SS_BLANK, tw_min(most, pe->row_length - column)};
+    return (run){pe->first_bit + row * pe->row_bits + column, tw_min(most, pe->row_words - column)};
 }
 
 /* The bits from `bit` up to `end` that share its element. */
@@ -80,11 +79,11 @@ static inline uint64_t mask_of(int64_t bit, int64_t end) {
     return UINT64_MAX >> (64 - tw_min(end - bit, 64)) << (bit & 63);
 }
 
-int64_t tw_ss_resident_add(tw_ss_resident *resident, const tw_ss_lane *lane, int64_t along,
+int64_t tw_ss_resident_add(tw_ss_resident *resident, const tw_ss_pe_words *pe, int64_t along,
                            int64_t end) {
     int64_t added = 0;
     for (run r; along < end; along += r.count) {
-        r = run_at(lane, along, end);
+        r = run_at(pe, along, end);
         for (int64_t bit = r.bit; r.bit != TW_SS_BLANK && bit < r.bit + r.count;
              bit = (bit | 63) + 1) {
             uint64_t *held = &resident->bits[bit >> 6], mask = mask_of(bit, r.bit + r.count);
@@ -97,10 +96,10 @@ int64_t tw_ss_resident_add(tw_ss_resident *resident, const tw_ss_lane *lane, int
     return added;
 }
 
-int64_t tw_ss_resident_first_absent(const tw_ss_resident *resident, const tw_ss_lane *lane,
+int64_t tw_ss_resident_first_absent(const tw_ss_resident *resident, const tw_ss_pe_words *pe,
                                     int64_t along, int64_t end) {
     for (run r; along < end; along += r.count) {
-        r = run_at(lane, along, end);
+        r = run_at(pe, along, end);
         for (int64_t bit = r.bit; r.bit != TW_SS_BLANK && bit < r.bit + r.count;
              bit = (bit | 63) + 1) {
             uint64_t absent = mask_of(bit, r.bit + r.count) & ~resident->bits[bit >> 6];

@@ -17,17 +17,17 @@ static void list_blanks(tw_arena *arena, tw_ss_stream *stream, int64_t index) {
 
 tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand) {
     const tw_ss_folding *f = demand->folding;
-    int64_t whole = (demand->breadth - 1) / demand->lanes, whole_rows = whole * demand->length;
+    int64_t whole = (demand->breadth - 1) / demand->pes, whole_rows = whole * demand->length;
     tw_ss_stream stream = {
         .demand = demand,
         .rows = whole_rows + demand->length,
-        .blocks = {{.skew = demand->skew, .lanes = demand->lanes, .count = whole_rows},
+        .blocks = {{.skew = demand->skew, .pes = demand->pes, .count = whole_rows},
                    {.first_step = whole_rows,
                     .skew = demand->skew,
-                    .lanes = demand->breadth - whole * demand->lanes,
+                    .pes = demand->breadth - whole * demand->pes,
                     .count = demand->length}},
     };
-    stream.slots = (stream.rows + demand->skew * demand->lanes) * demand->lanes;
+    stream.slots = (stream.rows + demand->skew * demand->pes) * demand->pes;
     if (demand->irregular) { /* only the last column and row of windows can overhang */
         for (int64_t y = 1; y < f->out_height; y++)
             list_blanks(arena, &stream, y * f->out_width - 1);
@@ -56,14 +56,13 @@ static int64_t blanks_before(const tw_ss_stream *stream, int64_t slot) {
 }
 
 int64_t tw_ss_rank_of(const tw_ss_stream *stream, int64_t slot) {
-    int64_t line = slot / stream->demand->lanes, lane = slot % stream->demand->lanes;
+    int64_t line = slot / stream->demand->pes, pe = slot % stream->demand->pes;
     int64_t rank = -blanks_before(stream, slot);
     for (int i = 0; i < 2; i++) {
-        tw_ss_patch earlier_lanes = stream->blocks[i];
-        earlier_lanes.lanes = tw_min(earlier_lanes.lanes, lane);
+        tw_ss_patch earlier_pes = stream->blocks[i];
+        earlier_pes.pes = tw_min(earlier_pes.pes, pe);
         rank += tw_ss_patch_words(&stream->blocks[i], line) +
-                tw_ss_patch_words(&earlier_lanes, line + 1) -
-                tw_ss_patch_words(&earlier_lanes, line);
+                tw_ss_patch_words(&earlier_pes, line + 1) - tw_ss_patch_words(&earlier_pes, line);
     }
     return rank;
 }

@@ -1,6 +1,6 @@
-/* The order in which USER mode fetches an operand. Its blocks of lanes are stacked into one matrix,
+/* The order in which USER mode fetches an operand. Its blocks of PEs are stacked into one matrix,
  * which is read by diagonals if the demand is skewed and by rows if not. A cell's slot is its
- * diagonal or row times the number of lanes, plus its lane; its rank leaves out the blanks. */
+ * diagonal or row times the number of PEs, plus its PE; its rank leaves out the blanks. */
 #ifndef TW_COMPAT_SCALESIM_STREAM_H
 #define TW_COMPAT_SCALESIM_STREAM_H
 
@@ -16,9 +16,8 @@ typedef struct {
 tw_ss_stream tw_ss_stream_create(tw_arena *arena, const tw_ss_demand *demand);
 
 static inline int64_t tw_ss_slot_of(const tw_ss_demand *demand, int64_t across, int64_t along) {
-    int64_t lane = across % demand->lanes;
-    return (across / demand->lanes * demand->length + along + demand->skew * lane) * demand->lanes +
-           lane;
+    int64_t pe = across % demand->pes;
+    return (across / demand->pes * demand->length + along + demand->skew * pe) * demand->pes + pe;
 }
 
 /* The words before a slot, and the first slot with `rank` words before it. */

@@ -5,7 +5,7 @@ int64_t tw_ss_fetch_lines(const tw_ss_buffer *buffer) {
 }
 
 int64_t tw_ss_first_fetch_lines(const tw_ss_demand *demand) {
-    int64_t cells = tw_round_up(demand->breadth, demand->lanes) * demand->length;
+    int64_t cells = tw_round_up(demand->breadth, demand->pes) * demand->length;
     return tw_min(tw_ss_fetch_lines(demand->buffer), tw_ceil_div(cells, demand->buffer->width));
 }
 

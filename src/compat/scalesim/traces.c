@@ -71,18 +71,18 @@ static void trace_sram(trace *t) {
 /* Output words leave in the order in which they came. */
 typedef struct {
     trace *trace;
-    int64_t next_step, lane;
+    int64_t next_step, pe;
 } output_cursor;
 
 static void put_written_line(void *context, int64_t cycle, int64_t words) {
     output_cursor *cursor = context;
     trace *t = cursor->trace;
     put_number(t, 0, cycle);
-    for (int64_t left = words; left > 0; cursor->lane = (cursor->lane + 1) % t->demand.lanes) {
-        if (cursor->lane == 0)
+    for (int64_t left = words; left > 0; cursor->pe = (cursor->pe + 1) % t->demand.pes) {
+        if (cursor->pe == 0)
             tw_ss_step_addresses(&t->demand, cursor->next_step++, t->asked);
-        if (t->asked[cursor->lane] != TW_SS_BLANK) {
-            put_addresses(t, &t->asked[cursor->lane], 1);
+        if (t->asked[cursor->pe] != TW_SS_BLANK) {
+            put_addresses(t, &t->asked[cursor->pe], 1);
             left--;
         }
     }
@@ -105,9 +105,9 @@ static void trace_writes(trace *t) {
 static int64_t *stream_start(trace *t, int64_t rows, int64_t count) {
     const tw_ss_demand *d = &t->demand;
     int64_t *cells = TW_NEW(t->arena, int64_t, count), filled = 0;
-    for (int64_t slot = 0; filled < tw_min(count, rows * d->lanes); slot++) {
-        int64_t lane = slot % d->lanes, row = slot / d->lanes - d->skew * lane;
-        int64_t across = row / d->length * d->lanes + lane;
+    for (int64_t slot = 0; filled < tw_min(count, rows * d->pes); slot++) {
+        int64_t pe = slot % d->pes, row = slot / d->pes - d->skew * pe;
+        int64_t across = row / d->length * d->pes + pe;
         if (row >= 0 && row < rows)
             cells[filled++] =
                 across < d->breadth ? tw_ss_address(d, across, row % d->length) : TW_SS_BLANK;
@@ -121,8 +121,8 @@ static int64_t *stream_start(trace *t, int64_t rows, int64_t count) {
 static void trace_user_reads(trace *t, const tw_ss_accesses *dram) {
     const tw_ss_demand *d = &t->demand;
     int64_t width = d->buffer->width, lines = tw_ss_first_fetch_lines(d);
-    int64_t rows = tw_ceil_div(d->breadth, d->lanes) * d->length;
-    int64_t stream_lines = tw_ceil_div(rows * d->lanes, width);
+    int64_t rows = tw_ceil_div(d->breadth, d->pes) * d->length;
+    int64_t stream_lines = tw_ceil_div(rows * d->pes, width);
     const int64_t *cells = stream_start(t, rows, tw_min(stream_lines, 2 * lines + 1) * width);
     /* Where half the buffer ends inside a line, two fetches share that line's columns. */
     int64_t shared = lines * width > d->buffer->words / 2 ? d->buffer->words / 2 % width : 0;

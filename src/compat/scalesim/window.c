@@ -16,24 +16,24 @@ struct tw_ss_window {
     int64_t start, size, stride; /* in chunks */
     slot_range held[2];          /* the second is the part that wraps round */
     tw_ss_resident resident;     /* for an irregular demand, whose words have several slots */
-    tw_ss_lane *lanes;
+    tw_ss_pe_words *pes;
 
-    int64_t fold, step, lane; /* the next word to test */
+    int64_t fold, step, pe; /* the next word to test */
     tw_ss_patch patch;
     int64_t quiet_folds;
 };
 
 static void make_resident(tw_ss_window *w, slot_range range) {
     const tw_ss_demand *demand = w->demand;
-    for (int64_t lane = 0; range.from < range.to && lane < demand->lanes; lane++) {
-        int64_t lag = demand->skew * lane;
-        int64_t row = tw_max(tw_ceil_div(range.from - lane, demand->lanes) - lag, 0);
-        int64_t end = tw_ceil_div(range.to - lane, demand->lanes) - lag;
+    for (int64_t pe = 0; range.from < range.to && pe < demand->pes; pe++) {
+        int64_t lag = demand->skew * pe;
+        int64_t row = tw_max(tw_ceil_div(range.from - pe, demand->pes) - lag, 0);
+        int64_t end = tw_ceil_div(range.to - pe, demand->pes) - lag;
         for (int64_t block = row / demand->length; block * demand->length < end; block++) {
-            int64_t across = block * demand->lanes + lane, top = block * demand->length;
+            int64_t across = block * demand->pes + pe, top = block * demand->length;
             if (across >= demand->breadth)
                 break;
-            tw_ss_lane words = tw_ss_lane_at(demand, across);
+            tw_ss_pe_words words = tw_ss_pe_words_at(demand, across);
             tw_ss_resident_add(&w->resident, &words, tw_max(row - top, 0),
                                tw_min(end - top, demand->length));
         }
@@ -61,9 +61,9 @@ static void enter_fold(tw_ss_window *w, int64_t fold) {
         return;
     w->patch = tw_ss_patch_of(w->demand, fold);
     w->step = w->patch.first_step;
-    w->lane = 0;
-    for (int64_t lane = 0; w->demand->irregular && lane < w->patch.lanes; lane++)
-        w->lanes[lane] = tw_ss_lane_at(w->demand, w->patch.first_lane + lane);
+    w->pe = 0;
+    for (int64_t pe = 0; w->demand->irregular && pe < w->patch.pes; pe++)
+        w->pes[pe] = tw_ss_pe_words_at(w->demand, w->patch.first_pe + pe);
 }
 
 tw_ss_window *tw_ss_window_create(tw_arena *arena, const tw_ss_demand *demand) {
@@ -80,7 +80,7 @@ tw_ss_window *tw_ss_window_create(tw_arena *arena, const tw_ss_demand *demand) {
     }
     if (demand->irregular) {
         w->resident = tw_ss_resident_create(arena, demand);
-        w->lanes = TW_NEW(arena, tw_ss_lane, demand->lanes);
+        w->pes = TW_NEW(arena, tw_ss_pe_words, demand->pes);
     }
     move_to(w, 0);
     enter_fold(w, 0);
@@ -95,25 +95,25 @@ static int64_t held_until(const tw_ss_window *w, int64_t slot) {
     return slot;
 }
 
-/* A word at which a lane misses, from `along` up to `end`; otherwise `end` or more. */
-static int64_t first_absent(const tw_ss_window *w, int64_t lane, int64_t along, int64_t end) {
+/* A word at which a PE misses, from `along` up to `end`; otherwise `end` or more. */
+static int64_t first_absent(const tw_ss_window *w, int64_t pe, int64_t along, int64_t end) {
     if (w->demand->irregular)
-        return tw_ss_resident_first_absent(&w->resident, &w->lanes[lane], along, end);
-    int64_t slot = tw_ss_slot_of(w->demand, w->patch.first_lane + lane, along);
+        return tw_ss_resident_first_absent(&w->resident, &w->pes[pe], along, end);
+    int64_t slot = tw_ss_slot_of(w->demand, w->patch.first_pe + pe, along);
     for (int64_t until; along < end && (until = held_until(w, slot)) > slot;) {
-        int64_t held = tw_ceil_div(until - slot, w->demand->lanes);
+        int64_t held = tw_ceil_div(until - slot, w->demand->pes);
         along += held;
-        slot += held * w->demand->lanes;
+        slot += held * w->demand->pes;
     }
     return along;
 }
 
-/* Which of a lane's words from number `n` up to `end` is the first to miss; or `end` or more. */
-static int64_t first_miss(const tw_ss_window *w, int64_t lane, int64_t n, int64_t end) {
+/* Which of a PE's words from number `n` up to `end` is the first to miss; or `end` or more. */
+static int64_t first_miss(const tw_ss_window *w, int64_t pe, int64_t n, int64_t end) {
     int64_t first = w->patch.first;
     if (w->patch.direction > 0)
-        return first_absent(w, lane, first + n, first + end) - first;
-    while (n < end && first_absent(w, lane, first - n, first - n + 1) > first - n)
+        return first_absent(w, pe, first + n, first + end) - first;
+    while (n < end && first_absent(w, pe, first - n, first - n + 1) > first - n)
         n++;
     return n;
 }
@@ -121,31 +121,31 @@ static int64_t first_miss(const tw_ss_window *w, int64_t lane, int64_t n, int64_
 static bool holds_whole_patch(const tw_ss_window *w) {
     const tw_ss_patch *patch = &w->patch;
     int64_t low = patch->direction > 0 ? patch->first : patch->first - patch->count + 1;
-    return held_until(w, tw_ss_slot_of(w->demand, patch->first_lane, low)) >
-           tw_ss_slot_of(w->demand, patch->first_lane + patch->lanes - 1, low + patch->count - 1);
+    return held_until(w, tw_ss_slot_of(w->demand, patch->first_pe, low)) >
+           tw_ss_slot_of(w->demand, patch->first_pe + patch->pes - 1, low + patch->count - 1);
 }
 
-/* Moves the cursor to the fold's next miss. Spans double, so that no lane looks far past it. */
+/* Moves the cursor to the fold's next miss. Spans double, so that no PE looks far past it. */
 static bool find_miss(tw_ss_window *w) {
     const tw_ss_patch *patch = &w->patch;
     if (holds_whole_patch(w))
         return false;
     int64_t patch_end = tw_ss_patch_end(patch);
     for (int64_t span = FIRST_SPAN; w->step < patch_end; span *= 2) {
-        int64_t end = tw_min(w->step + span, patch_end), missing_lane = -1;
-        for (int64_t lane = 0; lane < patch->lanes; lane++) {
-            int64_t begins = patch->first_step + patch->skew * lane;
-            int64_t from = tw_max(w->step + (lane < w->lane) - begins, 0);
+        int64_t end = tw_min(w->step + span, patch_end), missing_pe = -1;
+        for (int64_t pe = 0; pe < patch->pes; pe++) {
+            int64_t begins = patch->first_step + patch->skew * pe;
+            int64_t from = tw_max(w->step + (pe < w->pe) - begins, 0);
             int64_t to = tw_min(end - begins, patch->count);
-            int64_t n = from < to ? first_miss(w, lane, from, to) : to;
+            int64_t n = from < to ? first_miss(w, pe, from, to) : to;
             if (n < to) {
                 end = begins + n;
-                missing_lane = lane;
+                missing_pe = pe;
             }
         }
         w->step = end;
-        w->lane = tw_max(missing_lane, 0);
-        if (missing_lane >= 0)
+        w->pe = tw_max(missing_pe, 0);
+        if (missing_pe >= 0)
             return true;
     }
     return false;
@@ -153,8 +153,8 @@ static bool find_miss(tw_ss_window *w) {
 
 static bool holds_cell(const tw_ss_window *w, tw_ss_cell cell) {
     if (w->demand->irregular) {
-        tw_ss_lane lane = tw_ss_lane_at(w->demand, cell.across);
-        return tw_ss_resident_first_absent(&w->resident, &lane, cell.along, cell.along + 1) >
+        tw_ss_pe_words pe = tw_ss_pe_words_at(w->demand, cell.across);
+        return tw_ss_resident_first_absent(&w->resident, &pe, cell.along, cell.along + 1) >
                cell.along;
     }
     int64_t slot = tw_ss_slot_of(w->demand, cell.across, cell.along);
@@ -164,11 +164,9 @@ static bool holds_cell(const tw_ss_window *w, tw_ss_cell cell) {
 
 static bool find_scattered_miss(tw_ss_window *w) {
     tw_ss_cell cell;
-    for (; w->step < w->patch.first_step + w->patch.count + w->demand->lanes;
-         w->step++, w->lane = 0)
-        for (; w->lane < w->demand->ports; w->lane++)
-            if (tw_ss_cell_at(w->demand, &w->patch, w->step, w->lane, &cell) &&
-                !holds_cell(w, cell))
+    for (; w->step < w->patch.first_step + w->patch.count + w->demand->pes; w->step++, w->pe = 0)
+        for (; w->pe < w->demand->ports; w->pe++)
+            if (tw_ss_cell_at(w->demand, &w->patch, w->step, w->pe, &cell) && !holds_cell(w, cell))
                 return true;
     return false;
 }
@@ -204,7 +202,7 @@ static int64_t moves_to_input_word(const tw_ss_window *w, int64_t address) {
 
 static tw_ss_miss serve_miss(tw_ss_window *w) {
     tw_ss_cell cell;
-    tw_ss_cell_at(w->demand, &w->patch, w->step, w->lane, &cell);
+    tw_ss_cell_at(w->demand, &w->patch, w->step, w->pe, &cell);
     int64_t moves = w->demand->irregular
                         ? moves_to_input_word(w, tw_ss_address(w->demand, cell.across, cell.along))
                         : moves_to_cell(w, cell.across, cell.along);

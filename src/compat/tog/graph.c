@@ -3,7 +3,6 @@
 #include "base/integer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 const char *const tw_tog_op_names[TW_TOG_KINDS] = {[TW_TOG_LOOP] = "loop_index_node",
                                                    [TW_TOG_LOOP_END] = "loop_end_node",
@@ -26,12 +25,10 @@ tw_status tw_tog_context(const tw_tog_graph *graph, const tw_tog_node *node, tw_
 
 tw_status tw_tog_fail(const tw_tog_graph *graph, const tw_tog_node *node, tw_error *err,
                       const char *format, ...) {
-    char cause[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    tw_vfail(err, TW_BAD_INPUT, format, arguments);
     va_end(arguments);
-    tw_fail(err, TW_BAD_INPUT, "%s", cause);
     return tw_tog_context(graph, node, err);
 }
 

@@ -3,20 +3,13 @@
 #include "base/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-static void record(tw_site *s, tw_status status, const char *format, va_list args) {
-    char cause[sizeof s->b->err->message];
-    vsnprintf(cause, sizeof cause, format, args);
-    tw_build_fail(s->b, status, "%s", cause);
-}
 
 void tw_refuse(tw_site *s, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    record(s, TW_UNSUPPORTED, format, args);
+    tw_build_vfail(s->b, TW_UNSUPPORTED, format, args);
     va_end(args);
     longjmp(s->escape, 1);
 }
@@ -24,7 +17,7 @@ void tw_refuse(tw_site *s, const char *format, ...) {
 void tw_reject(tw_site *s, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    record(s, TW_BAD_INPUT, format, args);
+    tw_build_vfail(s->b, TW_BAD_INPUT, format, args);
     va_end(args);
     longjmp(s->escape, 1);
 }

@@ -25,15 +25,15 @@ tw_snapshot tw_live_state(tw_stage_run *run, tw_team team) {
 }
 
 static int loops_around(const tw_cursor *cursor) {
-    if (cursor->next == cursor->route->count)
+    if (cursor->next == cursor->body->count)
         return 0;
-    const tw_stop *stop = &cursor->route->items[cursor->next];
+    const tw_flat_statement *stop = &cursor->body->items[cursor->next];
     return stop->depth + stop->ends_loop;
 }
 
 /* The FOR of the running loop at that depth. */
 static int loop_stop(const tw_cursor *cursor, int depth) {
-    const tw_stop *stops = cursor->route->items;
+    const tw_flat_statement *stops = cursor->body->items;
     int end = cursor->next;
     while (!stops[end].ends_loop || stops[end].depth != depth)
         end++;
@@ -217,7 +217,7 @@ static int64_t still_room(const history *h, tw_stream stream) {
 }
 
 static bool in_same_loop(const tw_cursor *then, const tw_cursor *now, int depth, int stop) {
-    return now->next > stop && now->next < now->route->items[stop].jump &&
+    return now->next > stop && now->next < now->body->items[stop].jump &&
            memcmp(&then->values[TW_VAR_LOOP], &now->values[TW_VAR_LOOP],
                   (size_t)depth * sizeof *now->values) == 0;
 }
@@ -303,7 +303,7 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
     int64_t *index = &live->cursor.values[TW_VAR_LOOP + depth];
     *index += scaled(h->period, trips_between(from, to, depth), parts);
     if (*index == live->cursor.trips[depth])
-        live->cursor.next = live->cursor.route->items[live->cursor.next - 1].jump;
+        live->cursor.next = live->cursor.body->items[live->cursor.next - 1].jump;
     live->steps++;
 }
 

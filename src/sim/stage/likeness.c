@@ -44,10 +44,10 @@ static printed expr_print(tw_expr expr, const tw_range *ranges) {
 /* `variables` picks the expressions that count. */
 static uint64_t route_print(const tw_script *script, tw_stream stream, tw_range *ranges,
                             uint32_t variables) {
-    const tw_route *route = &script->routes[stream];
+    const tw_flat_body *route = &script->routes[stream];
     uint64_t hash = 0;
     for (int i = 0; i < route->count; i++) {
-        const tw_stop *stop = &route->items[i];
+        const tw_flat_statement *stop = &route->items[i];
         const tw_cue *cue = &script->cues[stream][i];
         if (!stop->ends_loop && tw_is_block(stop->statement)) {
             tw_range amount = tw_expr_range(stop->statement->block.amount, ranges);
@@ -152,7 +152,7 @@ uint64_t tw_stage_fingerprint(const tw_script *script) {
     hash = COMBINE(hash, script->stage->grid_x, script->stage->grid_y, script->counters);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         for (int i = 0; i < script->routes[stream].count; i++) {
-            const tw_stop *stop = &script->routes[stream].items[i];
+            const tw_flat_statement *stop = &script->routes[stream].items[i];
             const tw_cue *cue = &script->cues[stream][i];
             hash =
                 COMBINE(hash, stream, stop->jump, cue->gate, cue->sparsity.kept, cue->sparsity.of);

@@ -156,7 +156,7 @@ static bool compute(const agent *a, const tw_statement *statement, tw_cue *cue) 
 
 int tw_awaited_gate(const tw_script *script, tw_stream stream, const tw_cursor *cursor,
                     int64_t *level) {
-    const tw_statement *statement = cursor->route->items[cursor->next - 1].statement;
+    const tw_statement *statement = cursor->body->items[cursor->next - 1].statement;
     *level =
         statement->kind == TW_DO_WAIT ? tw_expr_value(statement->sync.amount, cursor->values) : 1;
     return script->cues[stream][cursor->next - 1].gate;
@@ -270,7 +270,7 @@ static void resume(const agent *a) {
     state->computing = NULL;
     for (;;) {
         tw_cue *cue = &cues[state->cursor.next];
-        const tw_stop *stop = tw_cursor_step(&state->cursor);
+        const tw_flat_statement *stop = tw_cursor_step(&state->cursor);
         state->steps++;
         if (!stop)
             break;

@@ -81,10 +81,10 @@ static void describe(tw_script *script, const tw_statement *statement, tw_cue *c
     }
 }
 
-static tw_cue *describe_route(tw_script *script, const tw_route *route) {
+static tw_cue *describe_route(tw_script *script, const tw_flat_body *route) {
     tw_cue *cues = TW_NEW(script->arena, tw_cue, route->count);
     for (int i = route->count - 1; i >= 0; i--) {
-        const tw_stop *stop = &route->items[i];
+        const tw_flat_statement *stop = &route->items[i];
         cues[i].sparsity = (tw_ratio){1, 1};
         cues[i].steps = 1;
         if (stop->ends_loop)
@@ -110,7 +110,7 @@ tw_script tw_script_of(tw_arena *arena, const tw_program *program, const tw_stag
                         .cores = tw_stage_cores(stage),
                         .counters = stage->counters.count};
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
-        script.routes[stream] = tw_route_of(arena, stage, stream);
+        script.routes[stream] = tw_flatten_stream(arena, stage, stream);
         script.cues[stream] = describe_route(&script, &script.routes[stream]);
     }
     script.gates = script.counters + 2 * script.rings.count;

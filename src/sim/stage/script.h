@@ -55,7 +55,7 @@ typedef struct {
     const tw_program *program;
     const tw_stage *stage;
     const tw_chip *chip;
-    tw_route routes[TW_STREAM_COUNT];
+    tw_flat_body routes[TW_STREAM_COUNT];
     tw_cue *cues[TW_STREAM_COUNT];
     tw_ints rings; /* buffers */
     tw_table ring_numbers;

@@ -15,7 +15,7 @@ static tw_buffer_role origin_of(const tw_script *script, int id) {
     const tw_buffer *buffers = script->program->buffers.items;
     if (buffers[id].role != TW_BUFFER_RING)
         return buffers[id].role;
-    const tw_route *route = &script->routes[buffers[id].producer];
+    const tw_flat_body *route = &script->routes[buffers[id].producer];
     for (int i = 0; i < route->count; i++) {
         const tw_statement *statement = route->items[i].statement;
         if (statement->kind == TW_DO_COPY && statement->copy->to.buffer == id)
@@ -43,7 +43,7 @@ static void mark_fetches(tw_script *script, int buffer, tw_ratio sparsity) {
 
 void tw_mark_sparse_weights(tw_script *script) {
     tw_ratio sparsity = stage_sparsity(script);
-    const tw_route *route = &script->routes[TW_STREAM_MATRIX];
+    const tw_flat_body *route = &script->routes[TW_STREAM_MATRIX];
     for (int i = 0; i < route->count && sparsity.kept < sparsity.of; i++) {
         const tw_statement *statement = route->items[i].statement;
         const tw_region *weights =

@@ -16,11 +16,11 @@ static bool stop_repeats(const tw_loop_steps *loop, const tw_statement *statemen
 }
 
 static bool trips_alike(const tw_loop_steps *loop, tw_trend_scope *s, int64_t first, int64_t last) {
-    const tw_stop *stops = loop->script->routes[loop->stream].items;
+    const tw_flat_statement *stops = loop->script->routes[loop->stream].items;
     const tw_cue *cues = loop->script->cues[loop->stream];
     s->ranges[s->variable] = (tw_range){first, last};
     for (int i = loop->stop + 1; i < stops[loop->stop].jump; i++) {
-        const tw_stop *stop = &stops[i];
+        const tw_flat_statement *stop = &stops[i];
         if (stop->ends_loop)
             continue;
         if (tw_is_block(stop->statement)) {

@@ -256,7 +256,7 @@ static void pass_trip(tw_stage_run *run, watch *w, const tw_stream_state *state,
     }
 }
 
-void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop *end) {
+void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_flat_statement *end) {
     const tw_stream_state *state = &run->cores[core].streams[stream];
     pass_trip(run, &run->watcher->of_all[end->depth], state, end->depth, jump_all);
     if (run->core_count == 1 || run->script->couples_cores || run->engine.events < EVENTS_TO_TRUST)

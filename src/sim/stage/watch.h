@@ -7,7 +7,7 @@
 struct tw_watcher *tw_watcher_create(const tw_stage_run *run);
 
 /* A stream has just passed the end of a loop's body. This may move every core and the clock. */
-void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_stop *end);
+void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_flat_statement *end);
 
 /* The others' rates change when a core finishes. */
 void tw_watch_core_finish(tw_stage_run *run);

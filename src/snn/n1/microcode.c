@@ -117,9 +117,9 @@ tw_learning tw_n1_custom_learning(tw_learning_mode mode, const tw_n1_rule *ltd,
 static bool has_text(uint32_t word, const int64_t *values) {
     if (values[OPCODE] >= TW_LENGTH(operations))
         return false;
-    tw_word used = tw_field_bits(&fields[OPCODE], -1);
+    tw_word used = tw_bitfield_bits(&fields[OPCODE], -1);
     for (const uint8_t *field = operations[values[OPCODE]].operands; *field; field++)
-        used |= tw_field_bits(&fields[*field], -1);
+        used |= tw_bitfield_bits(&fields[*field], -1);
     return (word & ~used) == 0;
 }
 

@@ -5,7 +5,6 @@
 #include "snn/nir/linear.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 /* Half as many synapses again as any N1 holds, and a delay that no lags of the layers could make
  * up. */
@@ -38,12 +37,11 @@ typedef struct {
 
 tw_status tw_nir_refuse(const tw_nir_graph *graph, const tw_nir_node *node, tw_error *err,
                         const char *format, ...) {
-    char cause[sizeof err->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    tw_vfail(err, TW_UNSUPPORTED, format, arguments);
     va_end(arguments);
-    tw_fail(err, TW_UNSUPPORTED, "N1 cannot represent it: %s", cause);
+    tw_context(err, "N1 cannot represent it");
     return tw_nir_blame(graph, node, err);
 }
 

@@ -69,13 +69,13 @@ tw_status tw_prove_classes(tw_arena *arena, const tw_program *program, const tw_
                            const tw_kernel_classes *classes, tw_error *err) {
     for (int i = 0; i < classes->count; i++) {
         const tw_kernel_class *class = &classes->items[i];
-        tw_route route =
-            tw_route_through(arena, &stage->body, tw_core_engines[class->engine].streams, ~0U);
+        tw_flat_body flat =
+            tw_flatten(arena, &stage->body, tw_core_engines[class->engine].streams, ~0U);
         expansion e = {.arena = arena, .class = &class->program};
         for (int k = 0; k < class->members.count; k++) {
             int core = class->members.items[k].core;
             e.arguments = class->members.items[k].arguments;
-            tw_cursor_start(&e.original, &route, program, stage, core);
+            tw_cursor_start(&e.original, &flat, program, stage, core);
             if (!expands_alike(&e, &class->program.body, 0) || tw_cursor_next(&e.original))
                 return tw_fail(err, TW_UNSUPPORTED,
                                "kernel %s does not expand to the program of core (%d, %d)",

@@ -136,15 +136,15 @@ static inline void decode_as(const tw_vtpu_operand *operands, int count, tw_word
                              tw_vtpu_instruction *in) {
 #pragma GCC unroll 10
     for (int i = 0; i < count; i++)
-        *tw_vtpu_value(in, &operands[i]) = (uint32_t)tw_field_get(&operands[i].field, word);
+        *tw_vtpu_value(in, &operands[i]) = (uint32_t)tw_bitfield_get(&operands[i].field, word);
 }
 
 static inline tw_word encode_as(const tw_vtpu_operand *operands, int count,
                                 tw_vtpu_instruction *in) {
-    tw_word word = tw_field_bits(&tw_vtpu_opcode_field, in->opcode);
+    tw_word word = tw_bitfield_bits(&tw_vtpu_opcode_field, in->opcode);
 #pragma GCC unroll 10
     for (int i = 0; i < count; i++)
-        word |= tw_field_bits(&operands[i].field, *tw_vtpu_value(in, &operands[i]));
+        word |= tw_bitfield_bits(&operands[i].field, *tw_vtpu_value(in, &operands[i]));
     return word;
 }
 

@@ -156,7 +156,7 @@ static inline uint32_t *tw_vtpu_value(tw_vtpu_instruction *in, const tw_vtpu_ope
 }
 
 static inline uint32_t tw_vtpu_opcode_of(tw_word word) {
-    return (uint32_t)tw_field_get(&tw_vtpu_opcode_field, word);
+    return (uint32_t)tw_bitfield_get(&tw_vtpu_opcode_field, word);
 }
 
 static inline tw_vtpu_unit tw_vtpu_unit_of(const tw_vtpu_instruction *in) {

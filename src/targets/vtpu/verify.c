@@ -86,7 +86,7 @@ static const char *vector_breach(const verifier *v) {
 }
 
 static const char *breach_of(const verifier *v) {
-    if (tw_field_get(&tw_vtpu_reserved_field, v->program->words[v->pc]))
+    if (tw_bitfield_get(&tw_vtpu_reserved_field, v->program->words[v->pc]))
         return "its reserved bits must be 0";
     tw_vtpu_unit unit = tw_vtpu_unit_of(&v->in);
     return unit == TW_VTPU_DMA_UNIT      ? dma_breach(v)

@@ -123,7 +123,7 @@ static tw_status plan_stage(tw_arena *arena, tw_machine *machine, const tw_chip 
                        tw_dtypes[s.float_operand->dtype].name, chip->name,
                        tw_dtypes[chip->matrix.input].name);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-        machine->plans[index].routes[stream] = tw_route_of(arena, stage, stream);
+        machine->plans[index].bodies[stream] = tw_flatten_stream(arena, stage, stream);
     return TW_OK;
 }
 

@@ -32,7 +32,7 @@ typedef struct {
 } tw_machine_core;
 
 typedef struct {
-    tw_route routes[TW_STREAM_COUNT];
+    tw_flat_body bodies[TW_STREAM_COUNT];
     int rings;
     tw_ints born, finished; /* buffers that it is the first and the last to write */
 } tw_stage_walk;

@@ -83,7 +83,7 @@ static void start_core(tw_machine *machine, const tw_stage *stage, const tw_stag
     memset(state->rings, 0, plan->rings * sizeof *state->rings);
     memset(state->counters, 0, stage->counters.count * sizeof *state->counters);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
-        tw_cursor_start(&state->cursors[stream], &plan->routes[stream], machine->program, stage,
+        tw_cursor_start(&state->cursors[stream], &plan->bodies[stream], machine->program, stage,
                         core);
         state->blocked_at[stream] = tw_cursor_next(&state->cursors[stream]);
     }

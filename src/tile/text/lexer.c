@@ -5,7 +5,6 @@
 #include "base/list.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -26,13 +25,11 @@ bool tw_is_word(const char *name) {
 void tw_lex_fail(tw_lexer *lexer, const char *format, ...) {
     if (lexer->status != TW_OK)
         return;
-    char cause[1024];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    tw_vfail(lexer->err, TW_BAD_INPUT, format, args);
     va_end(args);
-    lexer->status =
-        tw_fail(lexer->err, TW_BAD_INPUT, "%s:%d: %s", lexer->path, lexer->previous.line, cause);
+    lexer->status = tw_context(lexer->err, "%s:%d", lexer->path, lexer->previous.line);
     lexer->token = (tw_token){.kind = TW_TOKEN_END, .start = "", .line = lexer->previous.line};
 }
 

@@ -2,7 +2,6 @@
 #include "tile/verify/verifier.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 /* Lists the loops around `wanted`, outermost first, and returns how many; -1 if it is not here. */
 static int find_loops(const tw_statements *body, const tw_statement *wanted, int depth,
@@ -64,19 +63,17 @@ tw_status tw_fault_at_line(const tw_verifier *v, tw_status status, int line, con
                            ...) {
     va_list args;
     va_start(args, format);
-    vsnprintf(v->err->message, sizeof v->err->message, format, args);
+    tw_vfail(v->err, status, format, args);
     va_end(args);
-    v->err->status = status;
     return tw_add_place(v->program, v->stage, line, v->err);
 }
 
 tw_status tw_fault(const tw_verifier *v, const tw_statement *statement, const int64_t *values,
                    const char *format, ...) {
-    char cause[sizeof v->err->message];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
+    tw_vfail(v->err, TW_BAD_INPUT, format, args);
     va_end(args);
-    return tw_fault_at_line(v, TW_BAD_INPUT, statement->line, "%s: %s",
-                            tw_describe(v, statement, values), cause);
+    tw_context(v->err, "%s", tw_describe(v, statement, values));
+    return tw_add_place(v->program, v->stage, statement->line, v->err);
 }

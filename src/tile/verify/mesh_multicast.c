@@ -103,14 +103,14 @@ tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch) {
     tw_stage *stage = TW_CLONE(v->arena, whole, 1);
     stage->body = (tw_statements){0};
     keep_multicasts(scratch, &whole->body, 0, &stage->body);
-    tw_route route = tw_route_through(scratch, &stage->body, ~0U, ~0U);
+    tw_flat_body flat = tw_flatten(scratch, &stage->body, ~0U, ~0U);
     survey s = {.v = v, .mesh = tw_mesh_of(v->chip)};
     s.owners = TW_NEW(scratch, int, tw_link_count(s.mesh));
     v->stage = stage; /* where a fault looks for its loops */
     for (int core = 0; core < tw_stage_cores(stage); core++) {
-        tw_cursor_start(&s.sender, &route, v->program, stage, core);
+        tw_cursor_start(&s.sender, &flat, v->program, stage, core);
         s.latest = NULL;
-        for (const tw_stop *stop; (stop = tw_cursor_step(&s.sender));) {
+        for (const tw_flat_statement *stop; (stop = tw_cursor_step(&s.sender));) {
             if ((v->space.budget -= 2 + tw_statement_operators(stop->statement)) < 0)
                 return tw_fault_at_line(v, TW_UNSUPPORTED, stage->line,
                                         "its multicasts change too often to verify");

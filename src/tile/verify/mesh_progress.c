@@ -62,7 +62,7 @@ static tw_status advance(run *r, core_state *core, int engine) {
         else if (*at && !passes(r, core, *at, cursor->values))
             return TW_OK;
         r->operations += *at != NULL;
-        const tw_stop *stop = tw_cursor_step(cursor);
+        const tw_flat_statement *stop = tw_cursor_step(cursor);
         *at = stop && !tw_is_block(stop->statement) ? stop->statement : NULL;
         if (!stop)
             return TW_OK;
@@ -88,12 +88,12 @@ static tw_status check_ends(const run *r) {
 static bool is_plainly_safe(const tw_verifier *v, tw_arena *scratch) {
     if (v->computes_out_of_turn)
         return false;
-    tw_route signals = tw_route_through(scratch, &v->stage->body, ~0U, 1U << TW_DO_SIGNAL);
+    tw_flat_body signals = tw_flatten(scratch, &v->stage->body, ~0U, 1U << TW_DO_SIGNAL);
     tw_range ranges[TW_VAR_COUNT];
     tw_start_ranges(v->program, v->stage, TW_ALL_CORES, ranges);
     int64_t times[TW_MAX_DEPTH + 1] = {tw_stage_cores(v->stage)}, total = 0;
     for (int i = 0; i < signals.count; i++) {
-        const tw_stop *stop = &signals.items[i];
+        const tw_flat_statement *stop = &signals.items[i];
         const tw_statement *each = stop->statement;
         if (stop->ends_loop || each->kind == TW_DO_IF)
             continue;
@@ -113,10 +113,10 @@ static bool is_plainly_safe(const tw_verifier *v, tw_arena *scratch) {
 static tw_status follow_engines(tw_verifier *v, tw_arena *scratch) {
     int cores = tw_stage_cores(v->stage);
     run r = {.v = v, .cores = TW_NEW(scratch, core_state, cores)};
-    tw_route routes[TW_ENGINE_COUNT];
+    tw_flat_body routes[TW_ENGINE_COUNT];
     for (int engine = 0; engine < TW_ENGINE_COUNT; engine++)
-        routes[engine] = tw_route_through(scratch, &v->stage->body, tw_core_engines[engine].streams,
-                                          WAITING_KINDS);
+        routes[engine] =
+            tw_flatten(scratch, &v->stage->body, tw_core_engines[engine].streams, WAITING_KINDS);
     for (int i = 0; i < cores; i++) {
         core_state *core = &r.cores[i];
         core->full_slots = TW_NEW(scratch, int, v->used.count);

@@ -54,20 +54,20 @@ typedef struct {
     bool writes;
     int32_t time;
     const tw_statement *statement;
-} tw_touch;
+} tw_ordered_access;
 
 /* One agent's accesses of one kind of time, oldest first. */
 typedef struct {
     const tw_agent *agent;
     int kind;
     tw_range hulls[2]; /* of reads and of writes */
-    TW_LIST(tw_touch) touches;
-} tw_lane;
+    TW_LIST(tw_ordered_access) touches;
+} tw_access_log;
 
 /* What has happened to a slot since it was acquired empty, or to a buffer in this stage. */
 typedef struct {
-    TW_LIST(tw_lane) lanes;
-    int lanes_made; /* those past the count keep their memory */
+    TW_LIST(tw_access_log) logs;
+    int logs_made; /* those past the count keep their memory */
     tw_sets written;
     uint64_t written_hash;
     tw_clock released; /* of a slot */

@@ -10,7 +10,7 @@ typedef struct {
     tw_agent *agent;
     tw_order_event event;
     int buffer;
-    tw_touch touch;
+    tw_ordered_access touch;
     bool reads, is_certain;
 } visit;
 
@@ -18,41 +18,42 @@ static int kind_of(const tw_statement *statement) {
     return statement->kind == TW_DO_COPY ? TW_TIME_COPIES : TW_TIME_OPERATIONS;
 }
 
-static const char *describe_touch(const tw_order *o, const tw_lane *lane, const tw_touch *touch) {
+static const char *describe_touch(const tw_order *o, const tw_access_log *log,
+                                  const tw_ordered_access *touch) {
     tw_text text = {.arena = o->arena};
-    tw_print(&text, "the %s stream's %s", tw_stream_names[lane->agent->stream],
+    tw_print(&text, "the %s stream's %s", tw_stream_names[log->agent->stream],
              tw_statement_names[touch->statement->kind]);
     if (o->cores > 1)
         tw_print(&text, " on core (%" PRId64 ", %" PRId64 ")",
-                 o->values[lane->agent->core][TW_VAR_X], o->values[lane->agent->core][TW_VAR_Y]);
+                 o->values[log->agent->core][TW_VAR_X], o->values[log->agent->core][TW_VAR_Y]);
     if (touch->statement->line)
         tw_print(&text, " (line %d)", touch->statement->line);
     return text.bytes;
 }
 
-static const char *what_is_missing(const tw_agent *agent, const tw_lane *lane) {
-    if (lane->agent == agent)
+static const char *what_is_missing(const tw_agent *agent, const tw_access_log *log) {
+    if (log->agent == agent)
         return "a fence is missing";
-    return lane->kind == TW_TIME_COPIES ? "a wait, or a fence before its signal, is missing"
-                                        : "a wait is missing";
+    return log->kind == TW_TIME_COPIES ? "a wait, or a fence before its signal, is missing"
+                                       : "a wait is missing";
 }
 
-static bool is_past(const tw_order *o, const tw_agent *agent, const tw_lane *lane, int place) {
+static bool is_past(const tw_order *o, const tw_agent *agent, const tw_access_log *log, int place) {
     return place < 0 ||
-           tw_has_happened(o, agent, lane->agent, lane->kind, lane->touches.items[place].time);
+           tw_has_happened(o, agent, log->agent, log->kind, log->touches.items[place].time);
 }
 
 tw_status tw_check_settled(tw_order *o, const tw_agent *agent, tw_order_event event,
                            tw_history *slot) {
-    for (int i = 0; i < slot->lanes.count; i++) {
-        const tw_lane *lane = &slot->lanes.items[i];
-        if (!is_past(o, agent, lane, lane->touches.count - 1))
+    for (int i = 0; i < slot->logs.count; i++) {
+        const tw_access_log *log = &slot->logs.items[i];
+        if (!is_past(o, agent, log, log->touches.count - 1))
             return TW_EVENT_FAULT(o, event, "%s may still be %s the slot; %s",
-                                  describe_touch(o, lane, &TW_LAST(lane->touches)),
-                                  TW_LAST(lane->touches).writes ? "writing" : "reading",
-                                  what_is_missing(agent, lane));
+                                  describe_touch(o, log, &TW_LAST(log->touches)),
+                                  TW_LAST(log->touches).writes ? "writing" : "reading",
+                                  what_is_missing(agent, log));
     }
-    slot->lanes.count = 0;
+    slot->logs.count = 0;
     return TW_OK;
 }
 
@@ -60,14 +61,14 @@ static bool meets(tw_range hull, const tw_set *set) {
     return hull.low < set->end && hull.high >= set->start;
 }
 
-static tw_status check_lane(const visit *a, const tw_lane *lane) {
+static tw_status check_log(const visit *a, const tw_access_log *log) {
     const tw_set *set = &a->touch.set;
     tw_set_space *space = &a->o->v->space;
     space->budget--;
-    if (!meets(lane->hulls[1], set) && !(a->touch.writes && meets(lane->hulls[0], set)))
+    if (!meets(log->hulls[1], set) && !(a->touch.writes && meets(log->hulls[0], set)))
         return TW_OK;
-    for (int i = lane->touches.count - 1; !is_past(a->o, a->agent, lane, i); i--, space->budget--) {
-        const tw_touch *other = &lane->touches.items[i];
+    for (int i = log->touches.count - 1; !is_past(a->o, a->agent, log, i); i--, space->budget--) {
+        const tw_ordered_access *other = &log->touches.items[i];
         if (!(other->writes || a->touch.writes) ||
             !meets((tw_range){other->set.start, other->set.end - 1}, set))
             continue;
@@ -76,41 +77,41 @@ static tw_status check_lane(const visit *a, const tw_lane *lane) {
             return TW_EVENT_FAULT(
                 a->o, a->event, "%s %s while %s may be %s it; %s",
                 a->touch.writes ? "writes" : "reads",
-                tw_describe_element(a->o->v, a->buffer, element), describe_touch(a->o, lane, other),
-                other->writes ? "writing" : "reading", what_is_missing(a->agent, lane));
+                tw_describe_element(a->o->v, a->buffer, element), describe_touch(a->o, log, other),
+                other->writes ? "writing" : "reading", what_is_missing(a->agent, log));
     }
     return TW_OK;
 }
 
-static tw_lane *own_lane(const visit *a, tw_history *history) {
+static tw_access_log *own_log(const visit *a, tw_history *history) {
     int kind = kind_of(a->touch.statement);
-    for (int i = 0; i < history->lanes.count; i++)
-        if (history->lanes.items[i].agent == a->agent && history->lanes.items[i].kind == kind)
-            return &history->lanes.items[i];
-    if (history->lanes.count < history->lanes_made) {
-        history->lanes.count++;
+    for (int i = 0; i < history->logs.count; i++)
+        if (history->logs.items[i].agent == a->agent && history->logs.items[i].kind == kind)
+            return &history->logs.items[i];
+    if (history->logs.count < history->logs_made) {
+        history->logs.count++;
     } else {
-        TW_PUSH(a->o->arena, history->lanes, (tw_lane){0});
-        history->lanes_made++;
+        TW_PUSH(a->o->arena, history->logs, (tw_access_log){0});
+        history->logs_made++;
     }
-    tw_lane *lane = &TW_LAST(history->lanes);
-    *lane = (tw_lane){a->agent, kind, {{INT64_MAX, -1}, {INT64_MAX, -1}}, lane->touches};
-    lane->touches.count = 0;
-    return lane;
+    tw_access_log *log = &TW_LAST(history->logs);
+    *log = (tw_access_log){a->agent, kind, {{INT64_MAX, -1}, {INT64_MAX, -1}}, log->touches};
+    log->touches.count = 0;
+    return log;
 }
 
 static void record(const visit *a, tw_history *history) {
-    const tw_touch *touch = &a->touch;
-    tw_lane *lane = own_lane(a, history);
-    for (int i = lane->touches.count - 1;
-         !touch->writes && lane->kind == TW_TIME_COPIES && !is_past(a->o, a->agent, lane, i);
+    const tw_ordered_access *touch = &a->touch;
+    tw_access_log *log = own_log(a, history);
+    for (int i = log->touches.count - 1;
+         !touch->writes && log->kind == TW_TIME_COPIES && !is_past(a->o, a->agent, log, i);
          i--, a->o->v->space.budget--)
-        if (tw_set_equal(&lane->touches.items[i].set, &touch->set))
+        if (tw_set_equal(&log->touches.items[i].set, &touch->set))
             return;
-    TW_PUSH(a->o->arena, lane->touches, *touch);
-    tw_range *hull = &lane->hulls[touch->writes];
+    TW_PUSH(a->o->arena, log->touches, *touch);
+    tw_range *hull = &log->hulls[touch->writes];
     *hull = (tw_range){tw_min(hull->low, touch->set.start), tw_max(hull->high, touch->set.end - 1)};
-    if (lane->kind == TW_TIME_COPIES)
+    if (log->kind == TW_TIME_COPIES)
         a->agent->unfenced_hash += tw_set_hash(&touch->set) * (2 * a->buffer + 1) + touch->writes;
 }
 
@@ -133,8 +134,8 @@ static void note_written(tw_order *o, tw_history *history, const tw_set *set) {
 static tw_status touch(const visit *a, tw_history *history) {
     tw_verifier *v = a->o->v;
     v->space.budget -= TOUCH_COST;
-    for (int i = 0; i < history->lanes.count; i++)
-        TW_TRY(check_lane(a, &history->lanes.items[i]));
+    for (int i = 0; i < history->logs.count; i++)
+        TW_TRY(check_log(a, &history->logs.items[i]));
     int64_t element = a->reads ? tw_sets_missing(&v->space, &a->touch.set, 1,
                                                  history->written.items, history->written.count)
                                : TW_NO_ELEMENT;

@@ -27,7 +27,7 @@ void tw_tog_start_memory(tw_tog_machine *m) {
     m->plans = tw_arena_create(m->arena);
     m->hot_backlog = empty_backlog(m);
     for (tw_tog_core *core = m->cores; core < m->cores + m->chip->cores; core++) {
-        core->lanes = TW_NEW(m->arena, tw_tog_lane, m->chip->dram.partitions);
+        core->queues = TW_NEW(m->arena, tw_tog_partition_queue, m->chip->dram.partitions);
         core->backlog = empty_backlog(m);
     }
 }
@@ -53,32 +53,33 @@ static tw_transfer_plan plan(tw_tog_machine *m, const tw_tog_core *core, const t
 static void count_replies(tw_tog_machine *m, tw_tog_core *core) {
     tw_flows_advance(&m->engine.network, m->engine.now);
     double change = -reply_bytes_per_tick(m) * (double)(m->engine.now - core->replies_counted_at);
-    for (tw_tog_lane *lane = core->lanes; lane < core->lanes + m->chip->dram.partitions; lane++) {
-        double remaining = lane->flow.remaining > 0 ? lane->flow.remaining : 0;
-        change += (lane->unseen - remaining) * lane->bytes_for_each;
-        lane->unseen = remaining;
+    for (tw_tog_partition_queue *queue = core->queues;
+         queue < core->queues + m->chip->dram.partitions; queue++) {
+        double remaining = queue->flow.remaining > 0 ? queue->flow.remaining : 0;
+        change += (queue->unseen - remaining) * queue->bytes_for_each;
+        queue->unseen = remaining;
     }
     core->queued_replies = change > -core->queued_replies ? core->queued_replies + change : 0;
     core->replies_counted_at = m->engine.now;
 }
 
-static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_lane *lane) {
-    tw_tog_transfer *t = tw_front(&lane->transfers);
+static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_partition_queue *queue) {
+    tw_tog_transfer *t = tw_front(&queue->transfers);
     tw_transfer_plan found = plan(m, core, t);
-    lane->loads.count = 0;
+    queue->loads.count = 0;
     for (int i = 0; i < found.flow.load_count; i++)
-        TW_PUSH(m->arena, lane->loads, found.flow.loads[i]);
-    lane->flow = found.flow;
-    lane->flow.most_rate = found.flow.remaining / (double)tw_max(1, t->sent_at - m->engine.now);
-    lane->unseen = found.flow.remaining;
-    lane->bytes_for_each = (double)(t->requests * m->chip->dram.burst) / found.flow.remaining;
-    lane->flow.loads = lane->loads.items;
-    lane->flow.load_count = lane->loads.count;
-    lane->flow.agent = TW_TOG_FIRST_CORE + core->number;
+        TW_PUSH(m->arena, queue->loads, found.flow.loads[i]);
+    queue->flow = found.flow;
+    queue->flow.most_rate = found.flow.remaining / (double)tw_max(1, t->sent_at - m->engine.now);
+    queue->unseen = found.flow.remaining;
+    queue->bytes_for_each = (double)(t->requests * m->chip->dram.burst) / found.flow.remaining;
+    queue->flow.loads = queue->loads.items;
+    queue->flow.load_count = queue->loads.count;
+    queue->flow.agent = TW_TOG_FIRST_CORE + core->number;
     t->latency = tw_cycles_of(found.latency);
     tw_tally *tally = &t->subgraph->job->tally;
     tally->link_bytes = tw_add_sat(tally->link_bytes, found.link_bytes);
-    tw_flows_start(&m->engine.network, &lane->flow, m->engine.now);
+    tw_flows_start(&m->engine.network, &queue->flow, m->engine.now);
 }
 
 static void add_landing(tw_queue *landing, tw_tog_transfer *t) {
@@ -95,8 +96,8 @@ static void add_landing(tw_queue *landing, tw_tog_transfer *t) {
 }
 
 void tw_tog_end_flow(tw_tog_machine *m, tw_tog_core *core, tw_flow *flow) {
-    tw_tog_lane *lane = (tw_tog_lane *)flow;
-    tw_tog_transfer *t = tw_dequeue(&lane->transfers);
+    tw_tog_partition_queue *queue = (tw_tog_partition_queue *)flow;
+    tw_tog_transfer *t = tw_dequeue(&queue->transfers);
     flow->remaining = 0;
     count_replies(m, core);
     tw_ticks replied =
@@ -104,8 +105,8 @@ void tw_tog_end_flow(tw_tog_machine *m, tw_tog_core *core, tw_flow *flow) {
     t->lands = tw_cycles_of(tw_max(replied, t->not_before)) + tw_max(1, t->latency);
     add_landing(&core->landing, t);
     tw_tog_wake(m, TW_TOG_FIRST_CORE + core->number, t->lands);
-    if (lane->transfers.head)
-        start_flow(m, core, lane);
+    if (queue->transfers.head)
+        start_flow(m, core, queue);
     else
         tw_tog_change_users(m, TW_TOG_BUSY_DRAM, -1);
 }
@@ -197,13 +198,13 @@ int64_t tw_tog_send(tw_tog_machine *m, tw_tog_core *core, tw_tog_transfer *t) {
         tw_tog_record(m, core, -1,
                       (tw_activity){0, t->subgraph->job->layer, m->cycle, cycles, 1,
                                     tw_tog_node_of(t->subgraph, t->instruction)->name});
-    tw_tog_lane *lane = &core->lanes[tw_max(0, t->partition)];
-    bool is_idle = !lane->transfers.head;
-    tw_enqueue(&lane->transfers, &t->link);
+    tw_tog_partition_queue *queue = &core->queues[tw_max(0, t->partition)];
+    bool is_idle = !queue->transfers.head;
+    tw_enqueue(&queue->transfers, &t->link);
     if (is_idle) {
         tw_tog_change_users(m, TW_TOG_BUSY_DRAM, 1);
         count_replies(m, core);
-        start_flow(m, core, lane);
+        start_flow(m, core, queue);
     }
     return cycles;
 }

@@ -103,7 +103,7 @@ typedef struct {
     double bytes_for_each; /* of replies, for each byte of the flow */
     TW_LIST(tw_load) loads;
     tw_queue transfers;
-} tw_tog_lane;
+} tw_tog_partition_queue;
 
 typedef struct {
     tw_queue computes;
@@ -138,7 +138,7 @@ typedef struct {
     tw_ticks sent_at;
     double queued_replies; /* bytes that wait at its ports */
     tw_ticks replies_counted_at;
-    tw_tog_lane *lanes;
+    tw_tog_partition_queue *queues;
     tw_tog_backlog backlog;
     tw_table leaves_at; /* on a sparse core, by request and direction */
     int64_t requests_ahead;

@@ -29,13 +29,13 @@ static bool note_signal(const tw_stage *stage, const tw_statement *statement, co
     return true;
 }
 
-static bool is_announced(const tw_stage_plan *plan, const tw_route *route, int counter) {
+static bool is_announced(const tw_stage_plan *plan, const tw_flat_body *flat, int counter) {
     int count = tw_stage_cores(&plan->stage);
     semaphore *cores = TW_NEW(plan->arena, semaphore, count);
     unsigned streams = 0;
     for (int core = 0; core < count; core++) {
         tw_cursor at;
-        tw_cursor_start(&at, route, plan->program, &plan->stage, core);
+        tw_cursor_start(&at, flat, plan->program, &plan->stage, core);
         for (const tw_statement *each; (each = tw_cursor_next(&at));) {
             if (each->sync.counter != counter)
                 continue;
@@ -54,8 +54,8 @@ static bool is_announced(const tw_stage_plan *plan, const tw_route *route, int c
 }
 
 void tw_find_announced_counters(tw_stage_plan *plan) {
-    tw_route route = tw_route_through(plan->arena, &plan->stage.body, ~0U,
-                                      1U << TW_DO_SIGNAL | 1U << TW_DO_WAIT);
+    tw_flat_body flat =
+        tw_flatten(plan->arena, &plan->stage.body, ~0U, 1U << TW_DO_SIGNAL | 1U << TW_DO_WAIT);
     for (int i = 0; i < plan->stage.counters.count; i++)
-        plan->is_announced[i] = is_announced(plan, &route, i);
+        plan->is_announced[i] = is_announced(plan, &flat, i);
 }

@@ -1,15 +1,14 @@
 #include "targets/tensix/metalium/plan.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 tw_status tw_not_covered(tw_error *err, const char *format, ...) {
-    char what[sizeof err->message];
     va_list args;
     va_start(args, format);
-    vsnprintf(what, sizeof what, format, args);
+    tw_error what;
+    tw_vfail(&what, TW_UNSUPPORTED, format, args);
     va_end(args);
-    return tw_fail(err, TW_UNSUPPORTED, "TT-Metalium output does not cover %s", what);
+    return tw_fail(err, what.status, "TT-Metalium output does not cover %s", what.message);
 }
 
 const char *tw_metalium_format(tw_dtype dtype) {

@@ -36,8 +36,7 @@ static tw_status add_stage(tw_stage_plan *plan, tw_metalium_project *project) {
     if (tw_size_of_stage(plan->program, &plan->stage).steps > TW_MAX_STAGE_STEPS)
         return tw_not_covered(plan->err, "a stage of more than %" PRId64 " steps",
                               TW_MAX_STAGE_STEPS);
-    bool multiplies =
-        tw_route_through(plan->arena, &plan->stage.body, ~0U, 1U << TW_DO_MATMUL).count;
+    bool multiplies = tw_flatten(plan->arena, &plan->stage.body, ~0U, 1U << TW_DO_MATMUL).count;
     plan->has_f32_dst = !multiplies || plan->chip->matrix.accumulate == TW_F32;
     plan->takes_all_dst = multiplies && tw_dst_tiles(plan->chip) > (plan->has_f32_dst ? 4 : 8);
     TW_TRY(tw_check_stage_covered(plan->program, &plan->stage.body, plan->err));

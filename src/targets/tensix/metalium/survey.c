@@ -173,10 +173,10 @@ static tw_status check_ends(const survey *s) {
 
 tw_status tw_survey_tiles(tw_stage_plan *plan) {
     survey s = {.plan = plan};
-    tw_route route = tw_route_through(plan->arena, &plan->stage.body, ~0U, ~0U);
+    tw_flat_body flat = tw_flatten(plan->arena, &plan->stage.body, ~0U, ~0U);
     for (int core = 0; core < tw_stage_cores(&plan->stage); core++) {
-        tw_cursor_start(&s.at, &route, plan->program, &plan->stage, core);
-        for (const tw_stop *stop; (stop = tw_cursor_step(&s.at));) {
+        tw_cursor_start(&s.at, &flat, plan->program, &plan->stage, core);
+        for (const tw_flat_statement *stop; (stop = tw_cursor_step(&s.at));) {
             tw_visit_expressions(stop->statement, check_width, &s);
             if (s.overflows)
                 return tw_not_covered(plan->err, "an index or count of 2^31 or more");
