@@ -2,8 +2,8 @@
 
 #include "base/integer.h"
 #include "host/nest.h"
+#include "kernels/axis_set.h"
 #include "kernels/cpu.h"
-#include "kernels/group.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,26 +13,26 @@ enum { BLOCK_SCORES = 1 << 16, LEAST_ROWS = 96 };
 /* The scores are rows of `length`, and each nest has a group of axes that counts through them. */
 typedef struct {
     int64_t length;
-    tw_group rows[TW_CHAIN_STEPS];
+    tw_axis_set rows[TW_CHAIN_STEPS];
 } chain_shape;
 
 /* False unless the group counts through whole rows in order, and the other axes stay in a row. */
 static bool find_rows(const tw_nest *nest, const tw_access *scores, int64_t length,
-                      tw_group *rows) {
+                      tw_axis_set *rows) {
     tw_box box = {.rank = nest->rank};
     tw_operand operand = {0};
     int64_t reach = 0;
-    tw_group_clear(rows);
+    tw_axis_set_clear(rows);
     for (int i = 0; i < nest->rank; i++) {
         box.extents[i] = nest->axes[i].extent;
         operand.strides[i] = scores->strides[i];
         if (i < nest->kept && scores->strides[i] >= length)
-            tw_group_add(rows, &box, i);
+            tw_axis_set_add(rows, &box, i);
         else
             reach += (box.extents[i] - 1) * llabs(scores->strides[i]);
     }
-    tw_group_sort(rows, &operand);
-    tw_run run = tw_group_run(rows, &operand);
+    tw_axis_set_sort(rows, &operand);
+    tw_run run = tw_axis_set_run(rows, &operand);
     return nest->rank == nest->kept + nest->row + nest->summed && scores->offset == 0 &&
            reach == length - 1 && rows->rank > 0 && run.length == rows->count && run.step == length;
 }
@@ -135,7 +135,7 @@ static void plan_blocks(const tw_cpu *cpu, const tw_host_step *steps, chain_run 
     run->steps = steps;
     run->cpu = cpu;
     find_shape(steps->nest, &run->shape);
-    const tw_group *rows = &run->shape.rows[0];
+    const tw_axis_set *rows = &run->shape.rows[0];
     run->sequence = rows->extents[rows->rank - 1];
     run->parts = tw_ceil_div(run->sequence, tw_max(LEAST_ROWS, BLOCK_SCORES / run->shape.length));
     int64_t elements = tw_ceil_div(run->sequence, run->parts) * run->shape.length;
@@ -152,13 +152,13 @@ int64_t tw_chain_workspace(const tw_cpu *cpu, const tw_host_step *steps) {
 static void run_step(const chain_run *run, tw_cpu *thread, int index, tw_subrange span,
                      char *scores) {
     const tw_host_step *step = &run->steps[index];
-    const tw_group *rows = &run->shape.rows[index];
+    const tw_axis_set *rows = &run->shape.rows[index];
     tw_id first_node = run->steps[0].nest->outputs->node,
           second_node = run->steps[1].nest->outputs->node;
     tw_operand operands[TW_STEP_OPERANDS];
     tw_box box = step->box;
     for (int64_t done = 0, count; done < span.count; done += count) {
-        count = tw_group_box(rows, (tw_subrange){span.first + done, span.count - done}, &box);
+        count = tw_axis_set_box(rows, (tw_subrange){span.first + done, span.count - done}, &box);
         for (int i = 0; i < step->operand_count; i++) {
             tw_id node = step->accesses[i].node;
             tw_operand *operand = &operands[i];
@@ -167,7 +167,7 @@ static void run_step(const chain_run *run, tw_cpu *thread, int index, tw_subrang
                 operand->data = tw_element_at(scores, operand->dtype, done * run->shape.length);
             else if (node != TW_NONE)
                 *operand =
-                    tw_operand_at(operand, tw_group_offset(rows, operand, span.first + done));
+                    tw_operand_at(operand, tw_axis_set_offset(rows, operand, span.first + done));
         }
         tw_host_step_compute(thread, step, &box, operands, NULL);
     }

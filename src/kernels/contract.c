@@ -45,7 +45,7 @@ static bool is_usable(const tw_product *product, const tw_operand *operand) {
 static void choose_sources(schedule *plan) {
     const tw_product *product = &plan->product;
     int64_t terms = product->terms.count;
-    plan->run = tw_group_run(&product->terms, product->left);
+    plan->run = tw_axis_set_run(&product->terms, product->left);
     plan->packs_left = !is_usable(product, product->left) || terms == 0 ||
                        (plan->run.step != 1 && product->columns.count >= MANY_COLUMNS);
     if (plan->packs_left)
@@ -56,7 +56,7 @@ static void choose_sources(schedule *plan) {
         plan->right = PACKED_AHEAD;
     } else if (product->rows.count <= FEW_ROWS && is_usable(product, product->right) &&
                tw_holds_vectors(product, product->right, TW_F32) &&
-               tw_group_run(&product->terms, product->right).length == terms) {
+               tw_axis_set_run(&product->terms, product->right).length == terms) {
         plan->right = IN_PLACE;
         plan->terms = product->columns.count > 64 ? STREAMED_TERMS : plan->terms;
     } else {
@@ -113,7 +113,7 @@ static tw_subrange next_terms(const schedule *plan, int64_t first) {
 
 static void *batch_start(const tw_product *product, const tw_operand *operand, int64_t batch) {
     return tw_element_at(operand->data, operand->dtype,
-                         tw_group_offset(&product->batch, operand, batch));
+                         tw_axis_set_offset(&product->batch, operand, batch));
 }
 
 static void *panel_start(const tw_product *product, const tw_operand *operand, int64_t batch,
@@ -121,7 +121,7 @@ static void *panel_start(const tw_product *product, const tw_operand *operand, i
     if (!operand)
         return NULL;
     return tw_element_at(batch_start(product, operand, batch), operand->dtype,
-                         tw_group_offset(&product->columns, operand, column));
+                         tw_axis_set_offset(&product->columns, operand, column));
 }
 
 static void space_rows(int64_t *rows, int64_t count, int64_t pitch) {
@@ -148,7 +148,7 @@ static void prepare_left(const schedule *plan, scratch *own, const tw_product_bl
     call->run_count = terms.count / call->run_length;
     for (int64_t i = 0; i < call->run_count; i++)
         own->runs[i] =
-            tw_group_offset(&product->terms, product->left, terms.first + i * call->run_length);
+            tw_axis_set_offset(&product->terms, product->left, terms.first + i * call->run_length);
     call->a = (tw_rows){batch_start(product, product->left, block->batch), own->left_rows};
 }
 
@@ -186,7 +186,7 @@ static void multiply_span(const schedule *plan, scratch *own, const tw_product_b
     prepare_left(plan, own, block, terms, &call);
     panel_series panels = prepare_right(plan, own, block, terms);
     if (plan->right == IN_PLACE)
-        call.b_step = tw_group_run(&product->terms, product->right).step;
+        call.b_step = tw_axis_set_run(&product->terms, product->right).step;
     call.b = panels.first;
     for (int64_t c = 0; c < block->columns.count; c += arithmetic->panel) {
         int64_t column = block->columns.first + c;
@@ -227,11 +227,11 @@ static void multiply_block(const schedule *plan, tw_cpu *thread, const tw_produc
     int64_t pitch = tw_round_up(block->columns.count, TW_MOST_PANEL_COLUMNS) + PITCH_PADDING;
     space_rows(own->sum_rows, block->rows.count, pitch);
     if (!plan->packs_left)
-        tw_group_offsets(&product->rows, product->left, block->rows, own->left_rows);
+        tw_axis_set_offsets(&product->rows, product->left, block->rows, own->left_rows);
     if (direct->to)
-        tw_group_offsets(&product->rows, direct->to, block->rows, own->to_rows);
+        tw_axis_set_offsets(&product->rows, direct->to, block->rows, own->to_rows);
     if (direct->addend)
-        tw_group_offsets(&product->rows, direct->addend, block->rows, own->addend_rows);
+        tw_axis_set_offsets(&product->rows, direct->addend, block->rows, own->addend_rows);
     int64_t done = 0;
     do {
         tw_subrange terms = next_terms(plan, done);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 static bool same_for_all_rows(const tw_product *product, const tw_operand *operand) {
-    tw_run run = tw_group_run(&product->rows, operand);
+    tw_run run = tw_axis_set_run(&product->rows, operand);
     return run.length == product->rows.count && (run.step == 0 || run.length == 1);
 }
 
@@ -95,16 +95,16 @@ tw_direct_output tw_direct_output_of(const tw_product *product) {
     return direct;
 }
 
-static void stride_through(const tw_group *group, int64_t stride, tw_operand *operand) {
+static void stride_through(const tw_axis_set *group, int64_t stride, tw_operand *operand) {
     for (int i = group->rank - 1; i >= 0; stride *= group->extents[i--])
         operand->strides[group->axes[i]] = stride;
 }
 
 static tw_operand operand_from(const tw_product *product, const tw_operand *operand, int64_t batch,
                                int64_t row, int64_t column) {
-    return tw_operand_at(operand, tw_group_offset(&product->batch, operand, batch) +
-                                      tw_group_offset(&product->rows, operand, row) +
-                                      tw_group_offset(&product->columns, operand, column));
+    return tw_operand_at(operand, tw_axis_set_offset(&product->batch, operand, batch) +
+                                      tw_axis_set_offset(&product->rows, operand, row) +
+                                      tw_axis_set_offset(&product->columns, operand, column));
 }
 
 /* A block's spans need not be boxes, so it is cut into some. */
@@ -120,11 +120,11 @@ static void run_epilogue(tw_cpu *thread, const tw_product *product, const tw_epi
         box.extents[i] = 1;
     for (int64_t r = 0, rows; r < block->rows.count; r += rows) {
         int64_t row = block->rows.first + r;
-        rows = tw_group_box(&product->rows, (tw_subrange){row, block->rows.count - r}, &box);
+        rows = tw_axis_set_box(&product->rows, (tw_subrange){row, block->rows.count - r}, &box);
         for (int64_t c = 0, columns; c < block->columns.count; c += columns) {
             int64_t column = block->columns.first + c;
-            columns = tw_group_box(&product->columns,
-                                   (tw_subrange){column, block->columns.count - c}, &box);
+            columns = tw_axis_set_box(&product->columns,
+                                      (tw_subrange){column, block->columns.count - c}, &box);
             inputs[0].data = tw_element_at(sums->data, sums->dtype, r * sums->pitch + c);
             for (int i = 1; i < formula->inputs; i++)
                 inputs[i] = operand_from(product, &epilogue->inputs[i], block->batch, row, column);

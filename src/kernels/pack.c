@@ -12,7 +12,7 @@ enum { SLAB_TERMS = 32, TRANSPOSED_SLAB_TERMS = 256 };
 enum { SHORT_RUN = 8, MOST_PICKED = 2 * TW_BLOCK_TERMS };
 
 typedef struct {
-    const tw_group *group;
+    const tw_axis_set *group;
     tw_run run;
 } source_side;
 
@@ -24,12 +24,12 @@ typedef struct {
 } source_matrix;
 
 static source_matrix source_of(const tw_product *product, const tw_operand *operand, int64_t batch,
-                               const tw_group *down, const tw_group *across) {
+                               const tw_axis_set *down, const tw_axis_set *across) {
     return (source_matrix){product,
                            operand,
-                           tw_group_offset(&product->batch, operand, batch),
-                           {down, tw_group_run(down, operand)},
-                           {across, tw_group_run(across, operand)}};
+                           tw_axis_set_offset(&product->batch, operand, batch),
+                           {down, tw_axis_set_run(down, operand)},
+                           {across, tw_axis_set_run(across, operand)}};
 }
 
 /* How many indices of the span, after the first `done`, lie in one run. */
@@ -51,11 +51,11 @@ static void gather_short_runs(const source_matrix *source, tw_subrange rows, tw_
     const tw_operand *operand = source->operand;
     int64_t offsets[MOST_PICKED], picked[MOST_PICKED];
     int size = tw_dtypes[operand->dtype].size;
-    tw_group_offsets(source->across.group, operand, columns, offsets);
+    tw_axis_set_offsets(source->across.group, operand, columns, offsets);
     for (int64_t r = 0; r < rows.count; r++) {
         const char *row = tw_element_at(
             operand->data, operand->dtype,
-            source->offset + tw_group_offset(source->down.group, operand, rows.first + r));
+            source->offset + tw_axis_set_offset(source->down.group, operand, rows.first + r));
         if (size == 1)
             pick((char *)picked, row, offsets, columns.count, 1);
         else if (size == 2)
@@ -82,10 +82,11 @@ static void gather(const source_matrix *source, tw_subrange rows, tw_subrange co
     tw_plane_size area;
     for (int64_t r = 0; r < rows.count; r += area.rows) {
         area.rows = rest_of_run(&source->down, rows, r);
-        int64_t row = source->offset + tw_group_offset(source->down.group, operand, rows.first + r);
+        int64_t row =
+            source->offset + tw_axis_set_offset(source->down.group, operand, rows.first + r);
         for (int64_t c = 0; c < columns.count; c += area.columns) {
             area.columns = rest_of_run(&source->across, columns, c);
-            int64_t column = tw_group_offset(source->across.group, operand, columns.first + c);
+            int64_t column = tw_axis_set_offset(source->across.group, operand, columns.first + c);
             from.data = tw_element_at(operand->data, operand->dtype, row + column);
             tw_copy_plane(source->product->simd, area, tw_plane_at(&to, r, c), via, from);
         }

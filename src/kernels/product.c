@@ -61,8 +61,8 @@ static tw_arithmetic arithmetic_of(const tw_simd *simd, const tw_contraction *jo
 static bool should_swap(const tw_product *product, const tw_operand *output) {
     int64_t rows = product->rows.count, columns = product->columns.count;
     int64_t lanes = product->arithmetic.lanes;
-    bool b_across = tw_group_run(&product->columns, product->right).step == 1;
-    bool a_across = tw_group_run(&product->rows, product->left).step == 1;
+    bool b_across = tw_axis_set_run(&product->columns, product->right).step == 1;
+    bool a_across = tw_axis_set_run(&product->rows, product->left).step == 1;
 
     if (rows <= 2 && columns > rows)
         return !b_across;
@@ -71,9 +71,9 @@ static bool should_swap(const tw_product *product, const tw_operand *output) {
     if (2 * columns <= lanes && rows >= lanes && a_across)
         return true;
     bool short_sums = product->terms.count < LONG_SUM;
-    return rows >= lanes && tw_group_run(&product->rows, output).step == 1 &&
+    return rows >= lanes && tw_axis_set_run(&product->rows, output).step == 1 &&
            (short_sums || !b_across ||
-            (a_across && tw_group_run(&product->rows, product->left).length >= lanes));
+            (a_across && tw_axis_set_run(&product->rows, product->left).length >= lanes));
 }
 
 void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
@@ -83,35 +83,35 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap
     product->simd = simd;
     product->left = &job->a;
     product->right = &job->b;
-    tw_group_clear(&product->batch);
-    tw_group_clear(&product->rows);
-    tw_group_clear(&product->columns);
-    tw_group_clear(&product->terms);
+    tw_axis_set_clear(&product->batch);
+    tw_axis_set_clear(&product->rows);
+    tw_axis_set_clear(&product->columns);
+    tw_axis_set_clear(&product->terms);
     for (int i = 0; i < box->rank; i++) {
-        tw_group *group = i >= box->rank - job->summed ? &product->terms
-                          : !job->b.strides[i]         ? &product->rows
-                          : !job->a.strides[i]         ? &product->columns
-                                                       : &product->batch;
-        tw_group_add(group, box, i);
+        tw_axis_set *group = i >= box->rank - job->summed ? &product->terms
+                             : !job->b.strides[i]         ? &product->rows
+                             : !job->a.strides[i]         ? &product->columns
+                                                          : &product->batch;
+        tw_axis_set_add(group, box, i);
     }
     product->arithmetic = arithmetic_of(simd, job, product->terms.count);
     const tw_operand *output = job->epilogue ? job->epilogue->outputs : &job->c;
     if (may_swap && should_swap(product, output)) {
-        tw_group rows = product->rows;
+        tw_axis_set rows = product->rows;
         product->rows = product->columns;
         product->columns = rows;
         product->left = &job->b;
         product->right = &job->a;
     }
-    tw_group_sort(&product->terms, product->left);
+    tw_axis_set_sort(&product->terms, product->left);
     if (may_swap && product->terms.count >= LONG_SUM &&
         !tw_holds_vectors(product, output, product->arithmetic.sum))
-        tw_group_sort(&product->columns, product->right);
+        tw_axis_set_sort(&product->columns, product->right);
 }
 
 bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_dtype dtype) {
     const tw_arithmetic *arithmetic = &product->arithmetic;
-    tw_run run = tw_group_run(&product->columns, operand);
+    tw_run run = tw_axis_set_run(&product->columns, operand);
     int64_t unit = run.length == product->columns.count ? arithmetic->lanes : arithmetic->panel;
     return operand->dtype == dtype && arithmetic->unit_bytes == 4 && run.step == 1 &&
            (run.length & (unit - 1)) == 0;

@@ -2,9 +2,9 @@
 #ifndef TW_KERNELS_PRODUCT_H
 #define TW_KERNELS_PRODUCT_H
 
+#include "kernels/axis_set.h"
 #include "kernels/contract.h"
 #include "kernels/cpu.h"
-#include "kernels/group.h"
 
 /* The largest block of each group that is worked on at once. Terms count as f32. */
 enum { TW_BLOCK_ROWS = 72, TW_BLOCK_COLUMNS = 256, TW_BLOCK_TERMS = 1024 };
@@ -30,7 +30,7 @@ typedef struct {
     const tw_simd *simd;
     tw_arithmetic arithmetic;
     const tw_operand *left, *right;
-    tw_group batch, rows, columns, terms;
+    tw_axis_set batch, rows, columns, terms;
     tw_direct_output direct;
 } tw_product;
 

@@ -28,7 +28,7 @@ typedef struct {
 } convolution;
 
 static int tap_along(const tw_product *product, int position) {
-    const tw_group *terms = &product->terms;
+    const tw_axis_set *terms = &product->terms;
     const int64_t *strides = product->left->strides;
     for (int i = 0; i < terms->rank; i++)
         if (terms->extents[i] == 3 && strides[terms->axes[i]] == strides[position])
@@ -38,7 +38,7 @@ static int tap_along(const tw_product *product, int position) {
 
 static bool find_axes(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
     const tw_product *product = &conv->product;
-    const tw_group *rows = &product->rows, *terms = &product->terms;
+    const tw_axis_set *rows = &product->rows, *terms = &product->terms;
     tw_product_of(simd, job, false, &conv->product);
     if (job->a.dtype != TW_F32 || job->b.dtype != TW_F32 || product->arithmetic.rounded != TW_F32 ||
         product->batch.rank || rows->rank < 2 || product->columns.rank != 1 || terms->rank != 3)
@@ -135,7 +135,7 @@ static void transform_inputs(const void *context, tw_cpu *thread, int64_t first,
     const tw_operand *a = conv->product.left;
     for (int64_t band = first; band < end; band++) {
         tw_subrange positions = positions_of(conv, conv->batch.first + band);
-        int64_t start = tw_group_offset(&conv->product.rows, a, positions.first);
+        int64_t start = tw_axis_set_offset(&conv->product.rows, a, positions.first);
         int64_t height = positions.count / conv->width + 2;
         for (int64_t x = 0; x < conv->width; x += TILE) {
             void *from[POINTS], *to[POINTS];

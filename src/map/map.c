@@ -62,8 +62,8 @@ static strategies list_strategies(tw_mapper *mapper) {
     return all;
 }
 
-static int64_t cores_of(const tw_mapper *mapper, const tw_bundle *bundle) {
-    for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+static int64_t cores_of(const tw_mapper *mapper, const tw_group *group) {
+    for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
         for (int i = 0; i < work->operand_count; i++)
             if (work->operands[i].memory == TW_SCRATCHPAD && !work->operands[i].replicated)
                 return 1;
@@ -76,7 +76,7 @@ static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
     int64_t rounded = size - tw_round_up(stage->base, step);
     if (tw_mesh_of(mapper->chip))
         rounded -= tw_min(KERNEL_TILE_BYTES, step);
-    return rounded > 0 && !stage->bundle.works->pins ? rounded : size - stage->base;
+    return rounded > 0 && !stage->group.works->pins ? rounded : size - stage->base;
 }
 
 /* Places the values and schedules each stage, until the estimate passes `give_up`. */
@@ -87,8 +87,8 @@ static void try_strategy(tw_mapper *mapper, strategy *plan, double give_up) {
     for (int i = 0; i < mapper->stages.count; i++) {
         tw_planned_stage *stage = &mapper->stages.items[i];
         stage->choice =
-            tw_choice_for(mapper, &stage->bundle,
-                          (tw_allowance){cores_of(mapper, &stage->bundle), room_of(mapper, stage)});
+            tw_choice_for(mapper, &stage->group,
+                          (tw_allowance){cores_of(mapper, &stage->group), room_of(mapper, stage)});
         cycles += tw_estimated_cycles(stage->choice);
         if (cycles > give_up || isinf(cycles))
             return;
@@ -102,14 +102,14 @@ static void try_strategy(tw_mapper *mapper, strategy *plan, double give_up) {
  * draw on more DRAM partitions. */
 static void mark_wide_stages(tw_mapper *mapper, const strategy *from_dram) {
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_bundle *bundle = &from_dram->stages[i].bundle;
+        const tw_group *group = &from_dram->stages[i].group;
         const tw_candidate *best = from_dram->stages[i].choice->found.candidates.items;
-        int64_t cores = tw_loops_of(bundle->works, best->schedules).cores;
+        int64_t cores = tw_loops_of(group->works, best->schedules).cores;
         double alone = (double)cores * fmax(best->estimate.matrix, best->estimate.vector);
         if (alone <= best->estimate.cycles &&
             tw_dram_reach(mapper->chip, cores) <= tw_dram_reach(mapper->chip, 1))
             continue;
-        for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+        for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
             for (int j = 0; j < work->operand_count; j++)
                 mapper->values.items[work->operands[j].value].in_wide_stage = true;
     }
@@ -129,7 +129,7 @@ static tw_status explain_shortage(tw_mapper *mapper, tw_error *err) {
     const tw_planned_stage *stage = mapper->stages.items;
     while (stage->choice->found.candidates.count)
         stage++;
-    const tw_map_work *work = tw_main_work(&stage->bundle);
+    const tw_map_work *work = tw_main_work(&stage->group);
     int64_t needed = tw_add_sat(stage->choice->found.least_bytes, stage->base);
     tw_fail(err, TW_DOES_NOT_FIT, "layer '%s' needs %s of scratchpad%s, and scratchpad.size is %s",
             tw_layer_name(mapper, work), tw_bytes_text(mapper->arena, needed),

@@ -5,9 +5,9 @@
 #include "base/table.h"
 #include "map/search/search.h"
 
-/* What is known of one kind of bundle under one allowance. Identical layers share it. */
+/* What is known of one kind of group under one allowance. Identical layers share it. */
 typedef struct {
-    tw_bundle bundle; /* a copy, with its operands where they were at the time */
+    tw_group group; /* a copy, with its operands where they were at the time */
     tw_findings found;
     int64_t room;
     bool is_polished;
@@ -16,7 +16,7 @@ typedef struct {
 } tw_choice;
 
 typedef struct {
-    tw_bundle bundle;
+    tw_group group;
     int64_t base; /* scratchpad below this holds values; the rest is the stage's */
     tw_choice *choice;
 } tw_planned_stage;
@@ -32,7 +32,7 @@ typedef struct {
     TW_LIST(tw_choice *) choices;
 } tw_mapper;
 
-/* bundle.c: which works make up each stage. */
+/* group.c: which works make up each stage. */
 int64_t tw_longest_row(const tw_chip *chip);
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
 
@@ -66,12 +66,12 @@ tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err);
 const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper);
 
 /* choose.c */
-tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance);
+tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance);
 double tw_estimated_cycles(const tw_choice *choice); /* infinite if nothing fits */
 /* Times the shortlist with the simulator, once. */
 tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err);
 
-tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
                             const tw_candidate *candidate, double give_up, int64_t *cycles,
                             tw_error *err);
 
@@ -88,7 +88,7 @@ typedef enum {
 } tw_keeping;
 /* Keeps up to `budget` bytes of values in the scratchpad, and tells operands and stages. */
 void tw_place_on_chip(tw_mapper *mapper, int64_t budget, tw_keeping keeping);
-/* Each value's place, to return to. */
+/* A snapshot of every value's memory and address. */
 typedef struct tw_home tw_home;
 const tw_home *tw_save_homes(tw_mapper *mapper);
 void tw_restore_homes(tw_mapper *mapper, const tw_home *homes);
@@ -112,8 +112,8 @@ static inline bool tw_can_replicate(const tw_mapper *mapper, const tw_value *val
 }
 
 /* A chain goes by its first product. */
-static inline const tw_map_work *tw_main_work(const tw_bundle *bundle) {
-    return &bundle->works[bundle->count == 2 && bundle->works[0].kind != TW_NEST_CONTRACTION];
+static inline const tw_map_work *tw_main_work(const tw_group *group) {
+    return &group->works[group->count == 2 && group->works[0].kind != TW_NEST_CONTRACTION];
 }
 
 #endif

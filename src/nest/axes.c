@@ -38,27 +38,48 @@ int64_t tw_draft_volume(const tw_draft *draft, unsigned axes) {
     return tw_axes_volume(draft->axes, draft->rank, axes);
 }
 
-bool tw_draft_is_plain_loop(const tw_draft *draft, int axis) {
-    for (int i = 0; i < draft->rank; i++)
-        if (draft->axes[i].position == axis || draft->axes[i].tap == axis)
+static bool is_plain_loop(const tw_axis *axes, int rank, int axis) {
+    for (int i = 0; i < rank; i++)
+        if (axes[i].role == TW_AXIS_WINDOW && (axes[i].position == axis || axes[i].tap == axis))
             return false;
-    return draft->axes[axis].role < TW_AXIS_WINDOW;
+    return axes[axis].role < TW_AXIS_WINDOW;
 }
 
-void tw_split_loop(tw_axis *axes, int *rank, int axis, int64_t inner) {
-    memmove(&axes[axis + 1], &axes[axis], (size_t)((*rank)++ - axis) * sizeof *axes);
+bool tw_draft_is_plain_loop(const tw_draft *draft, int axis) {
+    return is_plain_loop(draft->axes, draft->rank, axis);
+}
+
+/* The inner of the two comes second. */
+static void split_loop(const tw_loop_space *space, int axis, int64_t inner) {
+    tw_axis *axes = space->axes;
+    memmove(&axes[axis + 1], &axes[axis], (size_t)((*space->rank)++ - axis) * sizeof *axes);
     axes[axis].extent /= inner;
     axes[axis + 1].extent = inner;
-    for (int i = 0; i < *rank; i++) {
+    for (int i = 0; i < *space->rank; i++) {
         axes[i].position += axes[i].position > axis;
         axes[i].tap += axes[i].tap > axis;
     }
+    for (int i = 0; i < space->count; i++) {
+        tw_access *access = (tw_access *)((char *)space->accesses + (size_t)i * space->spacing);
+        int64_t *strides = access->strides;
+        memmove(&strides[axis + 1], &strides[axis],
+                (size_t)(TW_MAX_AXES - 1 - axis) * sizeof *strides);
+        strides[axis] *= inner;
+        access->windows <<= 1; /* they come after all loops */
+    }
 }
 
-void tw_split_access(tw_access *access, int axis, int64_t inner) {
-    int64_t *strides = access->strides;
-    memmove(&strides[axis + 1], &strides[axis], (size_t)(TW_MAX_AXES - 1 - axis) * sizeof *strides);
-    strides[axis] *= inner;
+bool tw_cut_loops(const tw_loop_space *space, const tw_access *access, int64_t boundary) {
+    for (int axis = 0; axis < *space->rank; axis++) {
+        int64_t step = llabs(access->strides[axis]), extent = space->axes[axis].extent;
+        if (step >= boundary || step * (extent - 1) < boundary)
+            continue;
+        if (boundary % step || extent % (boundary / step) || *space->rank == TW_MAX_AXES ||
+            !is_plain_loop(space->axes, *space->rank, axis))
+            return false;
+        split_loop(space, axis, boundary / step);
+    }
+    return true;
 }
 
 /* The dimension along which a row-major stride moves, and by how much. */
@@ -74,23 +95,12 @@ static int dimension_of(const tw_embedding *shape, int64_t stride, int64_t *step
 
 static bool split_at_dimensions(tw_draft *draft, const tw_access *access,
                                 const tw_embedding *shape) {
-    for (int axis = 0; axis < draft->rank; axis++) {
-        int64_t step, extent;
-        while (access->strides[axis] && (extent = draft->axes[axis].extent) > 1) {
-            int dim = dimension_of(shape, access->strides[axis], &step);
-            if (dim < 0)
-                return false;
-            if (llabs(step) * (extent - 1) < shape->dims[dim])
-                break;
-            int64_t inner = shape->dims[dim] / llabs(step);
-            if (shape->dims[dim] % step || extent % inner || draft->rank == TW_MAX_AXES ||
-                !tw_draft_is_plain_loop(draft, axis))
-                return false;
-            tw_split_loop(draft->axes, &draft->rank, axis, inner);
-            for (int i = 0; i < draft->terms.count; i++)
-                tw_split_access(&draft->terms.items[i].access, axis, inner);
-        }
-    }
+    tw_loop_space space = {draft->axes, &draft->rank, &draft->terms.items->access,
+                           draft->terms.count, sizeof(tw_term)};
+    int64_t boundary = 1;
+    for (int dim = shape->rank - 1; dim > 0; dim--)
+        if (!tw_cut_loops(&space, access, boundary *= shape->dims[dim]))
+            return false;
     return true;
 }
 
@@ -113,6 +123,8 @@ bool tw_draft_locate(tw_draft *draft, int term, const tw_embedding *shape, tw_lo
             continue;
         int64_t step = 0;
         int dim = dimension_of(shape, access->strides[axis], &step);
+        if (dim < 0)
+            return false;
         location->steps[dim][axis] = step;
     }
     int64_t rest = access->offset;

@@ -33,10 +33,18 @@ typedef struct {
 /* The product of the extents of the axes in `which`. Saturates. */
 int64_t tw_axes_volume(const tw_axis *axes, int rank, unsigned which);
 
-/* Makes one loop axis two, of which the inner comes second and has extent `inner`. Each access
- * over those axes must be split likewise. */
-void tw_split_loop(tw_axis *axes, int *rank, int axis, int64_t inner);
-void tw_split_access(tw_access *access, int axis, int64_t inner);
+/* Some axes, and every access over them. The accesses lie `spacing` bytes apart. */
+typedef struct {
+    tw_axis *axes;
+    int *rank;
+    tw_access *accesses;
+    int count;
+    size_t spacing;
+} tw_loop_space;
+
+/* Splits in two each loop along which `access`, one of the space's, takes steps of less than
+ * `boundary` elements and yet goes that far. Gives false if one cannot be split there. */
+bool tw_cut_loops(const tw_loop_space *space, const tw_access *access, int64_t boundary);
 
 typedef enum {
     /* The formula over the kept and row axes. Pooling and depthwise convolution are of this kind,

@@ -11,7 +11,8 @@ typedef struct {
 
 bool tw_is_opaque(const tw_graph *graph, tw_id id) {
     const tw_node *node = tw_node_at(graph, id);
-    if (node->op >= TW_OP_SORT || (node->op == TW_OP_SCATTER && node->scatter.combines))
+    if (node->op == TW_OP_SORT || tw_body_count(node) || node->op == TW_OP_RESULT ||
+        (node->op == TW_OP_SCATTER && node->scatter.combines))
         return true;
     for (int i = 0; i < node->arg_count && node->op != TW_OP_CONCAT; i++)
         if (tw_elements(&tw_node_at(graph, node->args[i])->type) == 0)

@@ -29,8 +29,8 @@ static tw_program_port port_of(const tw_mapper *mapper, const tw_port *port) {
 /* The elements that no schedule could leave untouched. */
 static int64_t touched_elements(const tw_map_work *work, const tw_work_operand *operand) {
     int64_t elements = 1;
-    for (int i = 0; i < operand->lane_count; i++) {
-        const tw_axis *axis = &work->axes[operand->lanes[i]];
+    for (int i = 0; i < operand->dim_count; i++) {
+        const tw_axis *axis = &work->axes[operand->dims[i]];
         int64_t extent = axis->extent;
         if (axis->role == TW_AXIS_WINDOW && axis->window.spread == 1) {
             const tw_window *window = &axis->window;
@@ -44,8 +44,8 @@ static int64_t touched_elements(const tw_map_work *work, const tw_work_operand *
     return elements;
 }
 
-static void charge_layer(tw_program_layer *layer, const tw_mapper *mapper, const tw_map_work *work,
-                         int64_t *charged) {
+static void add_to_layer(tw_program_layer *layer, const tw_mapper *mapper, const tw_map_work *work,
+                         int64_t *counted) {
     layer->macs = tw_add_sat(layer->macs, work->macs);
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
@@ -54,8 +54,8 @@ static void charge_layer(tw_program_layer *layer, const tw_mapper *mapper, const
             operand->use == TW_USE_INDICES)
             continue;
         int64_t fresh =
-            tw_min(touched_elements(work, operand), value->elements - charged[operand->value]);
-        charged[operand->value] += fresh;
+            tw_min(touched_elements(work, operand), value->elements - counted[operand->value]);
+        counted[operand->value] += fresh;
         layer->least_bytes += tw_dtype_bytes(value->dtype, fresh);
     }
 }
@@ -73,7 +73,7 @@ static void bind_work(tw_arena *arena, const tw_mapper *mapper, tw_map_work *wor
 static void add_notes(tw_program *program, const tw_mapper *mapper) {
     bool narrows = false, gathers = false;
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_map_work *work = tw_main_work(&mapper->stages.items[i].bundle);
+        const tw_map_work *work = tw_main_work(&mapper->stages.items[i].group);
         narrows |= work->kind == TW_NEST_CONTRACTION && !tw_dtypes[work->precision].is_float &&
                    tw_dtypes[work->formula.steps[0].dtype].is_float;
         gathers |= work->kind == TW_NEST_INDEXED;
@@ -106,23 +106,23 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
     for (int i = 0; i < graph->outputs.count; i++)
         TW_PUSH(arena, program->outputs, port_of(mapper, &graph->outputs.items[i]));
 
-    int64_t *charged = TW_NEW(mapper->arena, int64_t, mapper->values.count);
+    int64_t *counted = TW_NEW(mapper->arena, int64_t, mapper->values.count);
     for (int i = 0, source = -1; i < mapper->stages.count; i++) {
         tw_planned_stage *planned = &mapper->stages.items[i];
-        tw_bundle *bundle = &planned->bundle;
-        if (tw_main_work(bundle)->layer != source) {
-            source = tw_main_work(bundle)->layer;
+        tw_group *group = &planned->group;
+        if (tw_main_work(group)->layer != source) {
+            source = tw_main_work(group)->layer;
             const tw_layer *layer = &graph->layers.items[source];
             TW_PUSH(arena, program->layers,
                     (tw_program_layer){
                         .name = layer->name, .kind = layer->kind, .sparsity = layer->sparsity});
         }
-        for (int j = 0; j < bundle->count; j++) {
-            bind_work(arena, mapper, &bundle->works[j]);
-            charge_layer(&TW_LAST(program->layers), mapper, &bundle->works[j], charged);
+        for (int j = 0; j < group->count; j++) {
+            bind_work(arena, mapper, &group->works[j]);
+            add_to_layer(&TW_LAST(program->layers), mapper, &group->works[j], counted);
         }
         tw_stage stage =
-            tw_emit_stage(program, bundle, tw_best_of(planned->choice)->schedules, planned->base);
+            tw_emit_stage(program, group, tw_best_of(planned->choice)->schedules, planned->base);
         stage.layer = program->layers.count - 1;
         TW_PUSH(arena, program->stages, stage);
     }

@@ -38,7 +38,7 @@ tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operan
                    ? TW_STREAM_MATRIX
                    : TW_STREAM_VECTOR;
     /* The two factors' multicasts cross, so they take different networks. */
-    if (operand->use == TW_USE_A && tw_group_size(at->work, at->schedule, operand) > 1)
+    if (operand->use == TW_USE_A && tw_multicast_size(at->work, at->schedule, operand) > 1)
         return TW_STREAM_STORE;
     /* The stream that stored partial sums reads them back, so it needs no signal. */
     return operand->use == TW_USE_PARTIAL ? TW_STREAM_STORE : TW_STREAM_LOAD;
@@ -73,8 +73,8 @@ static int declare_ring(tw_ring_space *space, const char *name, const tw_ring *r
 static tw_loop_site site_in_place(const tw_map_work *work, const tw_work_operand *operand) {
     tw_loop_site site = {operand->buffer, operand->access.offset, .absolute = ~0U};
     memcpy(site.strides, operand->access.strides, sizeof site.strides);
-    for (int lane = work->loop_rank; lane < work->rank; lane++)
-        site.offset -= work->axes[lane].window.before * site.strides[lane];
+    for (int dim = work->loop_rank; dim < work->rank; dim++)
+        site.offset -= work->axes[dim].window.before * site.strides[dim];
     return site;
 }
 
@@ -83,7 +83,7 @@ static tw_loop_site site_in_ring(const tw_emit_cursor *at, tw_ring_space *space,
     const tw_map_work *work = at->work;
     const tw_work_operand *operand = &work->operands[index];
     tw_loop_site site = {.buffer = space->chained};
-    tw_lane_strides(work, at->schedule, operand, site.strides);
+    tw_slot_strides(work, at->schedule, operand, site.strides);
     if (!operand->chained || operand->use == TW_USE_OUTPUT) {
         const char *name = names[operand->use];
         if (operand->use > TW_USE_B)
@@ -179,7 +179,7 @@ void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_map_work *
         at->sites[i] =
             at->rings[i].exists ? site_in_ring(at, space, i) : site_in_place(work, operand);
         tw_loop_strides(work, operand, at->sites[i].strides);
-        if (tw_group_size(work, schedule, operand) > 1)
+        if (tw_multicast_size(work, schedule, operand) > 1)
             declare_multicast(at, space, i);
     }
     at->accumulator = site_of_accumulator(at, space);

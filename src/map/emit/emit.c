@@ -46,7 +46,8 @@ static void load_together(const tw_emit_cursor *at, tw_statements *body, unsigne
 static void fetch(const tw_emit_cursor *at, tw_statements *body, unsigned operands) {
     unsigned sent = 0;
     for (int i = 0; i < at->work->operand_count; i++)
-        sent |= (unsigned)(tw_group_size(at->work, at->schedule, &at->work->operands[i]) > 1) << i;
+        sent |= (unsigned)(tw_multicast_size(at->work, at->schedule, &at->work->operands[i]) > 1)
+                << i;
     if (operands & sent & 1U << TW_USE_A)
         tw_emit_multicast(at, body, TW_USE_A);
     load_together(at, body, operands & ~sent);
@@ -215,13 +216,13 @@ static void emit_chain(tw_emit_cursor *pair, tw_statements *body, int level) {
         hand(&pair[i], body, TW_DO_RELEASE, tw_consumer_of, inputs[i]);
 }
 
-tw_stage tw_emit_stage(tw_program *program, const tw_bundle *bundle, const tw_schedule *schedules,
+tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_schedule *schedules,
                        int64_t base) {
     tw_emit_cursor pair[2];
     tw_ring_space space = {.program = program, .address = base};
-    tw_emit_begin(&pair[0], &space, &bundle->works[0], &schedules[0]);
-    int64_t cores = pair->loops.cores, width = tw_grid_width(bundle->works, schedules);
-    for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+    tw_emit_begin(&pair[0], &space, &group->works[0], &schedules[0]);
+    int64_t cores = pair->loops.cores, width = tw_grid_width(group->works, schedules);
+    for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
         for (int i = 0; i < work->operand_count; i++) /* a core must be in the grid to receive */
             if (work->operands[i].use == TW_USE_OUTPUT)
                 width = tw_max(width, work->operands[i].holders);
@@ -233,8 +234,8 @@ tw_stage tw_emit_stage(tw_program *program, const tw_bundle *bundle, const tw_sc
                           tw_expr_make(program->arena, TW_EXPR_SUB,
                                        tw_expr_number(program->arena, cores),
                                        tw_expr_variable(program->arena, TW_VAR_CORE)));
-    if (bundle->count == 2) {
-        tw_emit_begin(&pair[1], &space, &bundle->works[1], &schedules[1]);
+    if (group->count == 2) {
+        tw_emit_begin(&pair[1], &space, &group->works[1], &schedules[1]);
         emit_chain(pair, body, 0);
     } else {
         emit_level(pair, body, 0);

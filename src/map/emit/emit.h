@@ -1,4 +1,4 @@
-/* Writing a scheduled bundle as a stage of a tile program. */
+/* Writing a scheduled group as a stage of a tile program. */
 #ifndef TW_MAP_EMIT_EMIT_H
 #define TW_MAP_EMIT_EMIT_H
 
@@ -6,7 +6,7 @@
 
 /* Operands name their buffers, and each work has a schedule. Rings are added to the program, from
  * scratchpad address `base`. */
-tw_stage tw_emit_stage(tw_program *program, const tw_bundle *bundle, const tw_schedule *schedules,
+tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_schedule *schedules,
                        int64_t base);
 
 #endif

@@ -10,25 +10,25 @@ typedef struct {
     tw_core_range sender;
     int count;
     tw_core_range rectangles[2];
-} group;
+} receivers;
 
 static tw_expr minus(const tw_emit_cursor *at, tw_expr x, tw_expr y) {
     return tw_expr_make(at->arena, TW_EXPR_SUB, x, y);
 }
 
-static group led_by(const tw_emit_cursor *at, tw_expr place, tw_expr sender) {
+static receivers led_by(const tw_emit_cursor *at, tw_expr place, tw_expr sender) {
     tw_expr distance = minus(at, place, sender);
     if (sender->variables)
         distance = tw_expr_make(at->arena, TW_EXPR_MAX, distance, minus(at, sender, place));
-    return (group){minus(at, tw_literal(at, 1), distance), distance, .count = 1};
+    return (receivers){minus(at, tw_literal(at, 1), distance), distance, .count = 1};
 }
 
 /* The first core sends to all the others: to the full rows, and then to the rest. A single row
  * starts at `first`. */
-static group whole_grid(const tw_emit_cursor *at, int64_t size, int64_t first) {
+static receivers whole_grid(const tw_emit_cursor *at, int64_t size, int64_t first) {
     int64_t width = tw_grid_width(at->work, at->schedule), rows = size / width;
     tw_expr zero = tw_literal(at, 0);
-    group all = led_by(at, tw_expr_variable(at->arena, TW_VAR_CORE), zero);
+    receivers all = led_by(at, tw_expr_variable(at->arena, TW_VAR_CORE), zero);
     all.sender = (tw_core_range){zero, zero, zero, zero};
     all.rectangles[0] = (tw_core_range){tw_literal(at, rows == 1 ? first : 0), zero,
                                         tw_literal(at, width - 1), tw_literal(at, rows - 1)};
@@ -40,14 +40,14 @@ static group whole_grid(const tw_emit_cursor *at, int64_t size, int64_t first) {
 
 /* A row for a, and a column for b. Unless `sender` is given it is the first core or, with a relay,
  * one on a diagonal, so that reads come down different columns and no core reads both factors. */
-static group line(const tw_emit_cursor *at, bool is_row, int64_t size, tw_expr sender) {
+static receivers line(const tw_emit_cursor *at, bool is_row, int64_t size, tw_expr sender) {
     tw_expr x = tw_expr_variable(at->arena, TW_VAR_X), y = tw_expr_variable(at->arena, TW_VAR_Y);
     if (!sender && at->schedule->split == TW_SPLIT_2D_RELAY)
         sender = tw_with_number(at, is_row ? tw_with_number(at, y, TW_EXPR_ADD, 1) : x, TW_EXPR_MOD,
                                 size);
     tw_expr first = tw_literal(at, !sender), last = tw_literal(at, size - 1);
     sender = sender ? sender : tw_literal(at, 0);
-    group cores = led_by(at, is_row ? x : y, sender);
+    receivers cores = led_by(at, is_row ? x : y, sender);
     cores.sender =
         is_row ? (tw_core_range){sender, y, sender, y} : (tw_core_range){x, sender, x, sender};
     cores.rectangles[0] =
@@ -72,7 +72,7 @@ typedef struct {
     tw_stream stream;
     int ready, valid; /* counters */
     int64_t size;
-    group cores;
+    receivers cores;
     tw_expr sent; /* the blocks that the sender has sent, with this one */
 } hand_off;
 
@@ -151,7 +151,7 @@ void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int index)
                   tw_producer_of(at, operand),
                   at->counters[index],
                   at->counters[index] + 1,
-                  tw_group_size(at->work, at->schedule, operand),
+                  tw_multicast_size(at->work, at->schedule, operand),
                   .sent = blocks};
     int64_t turn = tw_blocks_in_turn(at->work, at->schedule, operand);
     tw_expr sender = turn ? take_turns(&h, level, turn) : NULL;

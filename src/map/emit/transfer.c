@@ -3,27 +3,27 @@
 
 #include "base/integer.h"
 
-/* A copy between a value and a slot, built a lane at a time. */
+/* A copy between a value and a slot, built a dimension at a time. */
 typedef struct {
     int rank;
     tw_region_span home[TW_MAX_AXES + 1], slot[TW_MAX_AXES + 1];
     tw_expr home_offset, slot_offset, before[TW_MAX_AXES + 1];
-    int axis_of_lane[TW_MAX_AXES];
-} route;
+    int axis_of_dim[TW_MAX_AXES];
+} copy_shape;
 
 static tw_expr advance(const tw_emit_cursor *at, tw_expr from, tw_expr steps, int64_t stride) {
     return tw_combine(at, from, TW_EXPR_ADD, tw_with_number(at, steps, TW_EXPR_MUL, stride));
 }
 
-/* What the current block reads along one lane: where it starts, and how much. */
+/* What the current block reads along one dimension: where it starts, and how much. */
 typedef struct {
     tw_expr first, size;
 } stretch;
 
-static stretch stretch_of(const tw_emit_cursor *at, int lane) {
-    const tw_axis *axis = &at->work->axes[lane];
+static stretch stretch_of(const tw_emit_cursor *at, int dim) {
+    const tw_axis *axis = &at->work->axes[dim];
     if (axis->role != TW_AXIS_WINDOW)
-        return (stretch){at->start[lane], at->extent[lane]};
+        return (stretch){at->start[dim], at->extent[dim]};
     const tw_window *window = &axis->window;
     tw_expr first = tw_with_number(at, at->start[axis->position], TW_EXPR_MUL, window->stride);
     tw_expr size = tw_with_number(at, at->extent[axis->position], TW_EXPR_MUL, window->stride);
@@ -48,7 +48,8 @@ static stretch clip(const tw_emit_cursor *at, stretch wanted, int64_t limit, tw_
         tw_combine(at, tw_combine(at, wanted.size, TW_EXPR_SUB, *before), TW_EXPR_SUB, after)};
 }
 
-/* The elements of a spread lane that fall inside what is wanted, and where the first one lands. */
+/* The elements of a spread dimension that fall inside what is wanted, and where the first one
+ * lands. */
 static stretch unspread(const tw_emit_cursor *at, stretch wanted, const tw_axis *axis,
                         tw_expr *landing) {
     int64_t spread = axis->window.spread;
@@ -67,31 +68,30 @@ static stretch unspread(const tw_emit_cursor *at, stretch wanted, const tw_axis 
 typedef enum { WHOLE, CLIPPED, SPREAD } treatment;
 
 /* `shape` is the operand whose slot is used, which for a gather's output is its input. */
-static route route_of(const tw_emit_cursor *at, const tw_work_operand *operand,
-                      const tw_work_operand *shape, treatment windows) {
-    route way = {.home_offset = tw_literal(at, operand->access.offset),
-                 .slot_offset = tw_literal(at, 0)};
+static copy_shape copy_shape_of(const tw_emit_cursor *at, const tw_work_operand *operand,
+                                const tw_work_operand *shape, treatment windows) {
+    copy_shape way = {.home_offset = tw_literal(at, operand->access.offset),
+                      .slot_offset = tw_literal(at, 0)};
     int64_t slot_strides[TW_MAX_AXES];
-    tw_lane_strides(at->work, at->schedule, shape, slot_strides);
-    for (int i = 0; i < operand->lane_count; i++) {
-        int lane = operand->lanes[i], axis = way.rank;
-        const tw_axis *facts = &at->work->axes[lane];
-        stretch wanted = stretch_of(at, lane), present = wanted;
+    tw_slot_strides(at->work, at->schedule, shape, slot_strides);
+    for (int i = 0; i < operand->dim_count; i++) {
+        int dim = operand->dims[i], axis = way.rank;
+        const tw_axis *facts = &at->work->axes[dim];
+        stretch wanted = stretch_of(at, dim), present = wanted;
         way.before[axis] = tw_literal(at, 0);
-        way.slot[axis] = (tw_region_span){wanted.size, slot_strides[lane]};
+        way.slot[axis] = (tw_region_span){wanted.size, slot_strides[dim]};
         if (facts->role == TW_AXIS_WINDOW && windows == CLIPPED) {
             present = clip(at, wanted, facts->extent, &way.before[axis]);
         } else if (facts->role == TW_AXIS_WINDOW && windows == SPREAD) {
             tw_expr landing;
             present = unspread(at, wanted, facts, &landing);
-            way.slot_offset = advance(at, way.slot_offset, landing, slot_strides[lane]);
+            way.slot_offset = advance(at, way.slot_offset, landing, slot_strides[dim]);
             way.slot[axis] =
-                (tw_region_span){present.size, slot_strides[lane] * facts->window.spread};
+                (tw_region_span){present.size, slot_strides[dim] * facts->window.spread};
         }
-        way.home[axis] = (tw_region_span){present.size, operand->access.strides[lane]};
-        way.home_offset =
-            advance(at, way.home_offset, present.first, operand->access.strides[lane]);
-        way.axis_of_lane[lane] = way.rank++;
+        way.home[axis] = (tw_region_span){present.size, operand->access.strides[dim]};
+        way.home_offset = advance(at, way.home_offset, present.first, operand->access.strides[dim]);
+        way.axis_of_dim[dim] = way.rank++;
     }
     if (way.rank == 0) {
         way.home[0] = way.slot[0] = (tw_region_span){tw_literal(at, 1), 1};
@@ -100,7 +100,7 @@ static route route_of(const tw_emit_cursor *at, const tw_work_operand *operand,
     return way;
 }
 
-static void add_indices(const tw_emit_cursor *at, const tw_work_operand *operand, route *way,
+static void add_indices(const tw_emit_cursor *at, const tw_work_operand *operand, copy_shape *way,
                         tw_copy_op *copy) {
     const tw_map_work *work = at->work;
     const tw_work_operand *list = &work->operands[work->operand_count - 1];
@@ -110,11 +110,11 @@ static void add_indices(const tw_emit_cursor *at, const tw_work_operand *operand
     tw_region_span span = {tw_literal(at, 1), 1};
     tw_region indices = {list->buffer, tw_literal(at, list->access.offset), 1, NULL};
     copy->indexed.axis = way->rank;
-    if (list->lane_count) {
-        int lane = list->lanes[0];
-        span = (tw_region_span){at->extent[lane], list->access.strides[lane]};
-        indices.offset = advance(at, indices.offset, at->start[lane], span.stride);
-        copy->indexed.axis = way->axis_of_lane[lane];
+    if (list->dim_count) {
+        int dim = list->dims[0];
+        span = (tw_region_span){at->extent[dim], list->access.strides[dim]};
+        indices.offset = advance(at, indices.offset, at->start[dim], span.stride);
+        copy->indexed.axis = way->axis_of_dim[dim];
     } else {
         way->home[way->rank] = way->slot[way->rank] = (tw_region_span){span.extent, 0};
         way->rank++;
@@ -127,7 +127,7 @@ static void add_indices(const tw_emit_cursor *at, const tw_work_operand *operand
 }
 
 static void add_copy(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index,
-                     route way, bool pads) {
+                     copy_shape way, bool pads) {
     const tw_work_operand *operand = &at->work->operands[index];
     tw_copy_op *copy = TW_NEW(at->arena, tw_copy_op, 1);
     if (at->work->kind == TW_NEST_INDEXED) {
@@ -152,15 +152,15 @@ static void add_copy(const tw_emit_cursor *at, tw_statements *body, tw_stream st
 }
 
 static bool is_spread(const tw_map_work *work, const tw_work_operand *operand) {
-    for (int lane = work->loop_rank; lane < work->rank; lane++)
-        if (operand->access.windows >> lane & 1 && work->axes[lane].window.spread > 1)
+    for (int dim = work->loop_rank; dim < work->rank; dim++)
+        if (operand->access.windows >> dim & 1 && work->axes[dim].window.spread > 1)
             return true;
     return false;
 }
 
 tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
-    route way = route_of(at, operand, operand, WHOLE);
+    copy_shape way = copy_shape_of(at, operand, operand, WHOLE);
     return (tw_region){at->sites[index].buffer, way.slot_offset, way.rank,
                        TW_CLONE(at->arena, way.slot, way.rank)};
 }
@@ -169,14 +169,14 @@ void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream strea
     const tw_work_operand *operand = &at->work->operands[index];
     body = tw_unless_empty(at, body, operand->loops);
     if (is_spread(at->work, operand)) {
-        route zeros = route_of(at, operand, operand, WHOLE);
+        copy_shape zeros = copy_shape_of(at, operand, operand, WHOLE);
         zeros.home[0].extent = zeros.home_offset = tw_literal(at, 0);
         add_copy(at, body, stream, index, zeros, true);
         TW_PUSH(at->arena, *body, (tw_statement){.kind = TW_DO_FENCE, .stream = stream});
-        add_copy(at, body, stream, index, route_of(at, operand, operand, SPREAD), false);
+        add_copy(at, body, stream, index, copy_shape_of(at, operand, operand, SPREAD), false);
         return;
     }
-    route way = route_of(at, operand, operand, operand->padded ? CLIPPED : WHOLE);
+    copy_shape way = copy_shape_of(at, operand, operand, operand->padded ? CLIPPED : WHOLE);
     if (operand->use == TW_USE_PARTIAL) { /* there are no sums yet on the first pass: zeros */
         tw_expr begun = tw_past_first(at, tw_work_axes(at->work, TW_AXIS_SUMMED));
         way.home[0].extent = tw_combine(at, way.home[0].extent, TW_EXPR_MUL,
@@ -189,5 +189,5 @@ void tw_emit_store(const tw_emit_cursor *at, tw_statements *body, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
     const tw_work_operand *shape = at->work->kind == TW_NEST_INDEXED ? at->work->operands : operand;
     add_copy(at, tw_unless_empty(at, body, ~0U), TW_STREAM_STORE, index,
-             route_of(at, operand, shape, WHOLE), false);
+             copy_shape_of(at, operand, shape, WHOLE), false);
 }

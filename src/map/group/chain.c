@@ -8,25 +8,18 @@
 /* Splits the work's axes wherever the other work has an axis that begins inside one. */
 static bool cut_like(tw_map_work *work, const tw_access *access, const tw_access *other) {
     for (int theirs = 0; theirs < TW_MAX_AXES; theirs++)
-        for (int axis = 0; axis < work->rank; axis++) {
-            int64_t cut = other->strides[theirs], stride = access->strides[axis];
-            if (cut <= stride || cut >= stride * work->axes[axis].extent)
-                continue;
-            if (cut % stride || work->axes[axis].extent % (cut / stride) ||
-                work->rank == TW_MAX_AXES)
-                return false;
-            tw_work_split_axis(work, axis, cut / stride);
-        }
+        if (!tw_work_cut(work, access, other->strides[theirs]))
+            return false;
     return true;
 }
 
 /* Whether the access visits a whole dense tensor, forwards. */
 static bool is_dense(const tw_map_work *work, const tw_work_operand *operand, int64_t *elements) {
     *elements = 1;
-    for (int i = operand->lane_count - 1; i >= 0; i--) {
-        if (operand->access.strides[operand->lanes[i]] != *elements)
+    for (int i = operand->dim_count - 1; i >= 0; i--) {
+        if (operand->access.strides[operand->dims[i]] != *elements)
             return false;
-        *elements *= work->axes[operand->lanes[i]].extent;
+        *elements *= work->axes[operand->dims[i]].extent;
     }
     return operand->access.offset == 0 && work->rank == work->loop_rank;
 }
@@ -47,7 +40,7 @@ static bool share_axes(tw_map_work *first, const tw_access *written, tw_map_work
 }
 
 bool tw_make_chain(tw_arena *arena, const tw_map_work *first, const tw_map_work *second,
-                   tw_bundle *chain) {
+                   tw_group *chain) {
     int64_t written_elements, read_elements;
     int link = first->operand_count - 1;
     while (first->operands[link].value != second->operands[0].value)
@@ -66,7 +59,7 @@ bool tw_make_chain(tw_arena *arena, const tw_map_work *first, const tw_map_work 
     tw_work_analyse(&works[1]);
     if (!share_axes(&works[0], &written->access, &works[1]))
         return false;
-    *chain = (tw_bundle){2, TW_CLONE(arena, works, 2)};
+    *chain = (tw_group){2, TW_CLONE(arena, works, 2)};
     return true;
 }
 
@@ -83,21 +76,21 @@ static tw_estimate overlapped(const tw_estimate *first, const tw_estimate *secon
     return both;
 }
 
-void tw_search_chain(tw_arena *scratch, const tw_bundle *chain, const tw_schedule *sharing,
+void tw_search_chain(tw_arena *scratch, const tw_group *chain, const tw_schedule *sharing,
                      int64_t room, tw_shortlist *list) {
     const tw_map_work *first = &chain->works[0], *second = &chain->works[1];
     tw_schedule starts[2] = {*sharing, *sharing};
     starts[0].tiled = first->tiled;
     for (int axis = 0; axis < first->loop_rank; axis++)
         starts[0].span[axis] = first->axes[axis].extent;
-    tw_ladder ladder = tw_ladder_of(scratch, second, sharing, TW_SIDE_M, 0);
-    for (int rung = 0, tried = -1; rung < ladder.rungs.count; rung++) {
-        int64_t volume = ladder.rungs.items[rung].volume;
-        if ((tried >= 0 && 3 * volume > 2 * ladder.rungs.items[tried].volume) ||
-            (list->count && volume < ladder.least_full))
+    tw_side_shapes shapes = tw_shapes_along(scratch, second, sharing, TW_SIDE_M, 0);
+    for (int pick = 0, tried = -1; pick < shapes.all.count; pick++) {
+        int64_t volume = shapes.all.items[pick].volume;
+        if ((tried >= 0 && 3 * volume > 2 * shapes.all.items[tried].volume) ||
+            (list->count && volume < shapes.least_full))
             continue;
-        tried = rung;
-        tw_set_rung(&ladder, rung, &starts[1]);
+        tried = pick;
+        tw_set_shape(&shapes, pick, &starts[1]);
         unsigned fixed[2] = {0};
         double blocks = 1;
         for (int i = 0; i < second->shared_count; i++) {

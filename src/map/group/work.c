@@ -66,11 +66,13 @@ tw_map_work tw_work_copy(tw_arena *arena, const tw_map_work *work) {
     return copy;
 }
 
-void tw_work_split_axis(tw_map_work *work, int axis, int64_t inner) {
-    tw_split_loop(work->axes, &work->rank, axis, inner);
-    work->loop_rank++;
-    for (int i = 0; i < work->operand_count; i++)
-        tw_split_access(&work->operands[i].access, axis, inner);
+bool tw_work_cut(tw_map_work *work, const tw_access *access, int64_t boundary) {
+    tw_loop_space space = {work->axes, &work->rank, &work->operands->access, work->operand_count,
+                           sizeof(tw_work_operand)};
+    int before = work->rank;
+    bool is_cut = tw_cut_loops(&space, access, boundary);
+    work->loop_rank += work->rank - before;
+    return is_cut;
 }
 
 unsigned tw_work_axes(const tw_map_work *work, tw_axis_role role) {
@@ -104,10 +106,11 @@ static bool reaches_outside(const tw_map_work *work, const tw_axis *axis) {
     return window->before > 0 || window->spread > 1 || last >= axis->extent;
 }
 
-static void find_lanes(const tw_map_work *work, tw_work_operand *operand) {
+static void find_dims(const tw_map_work *work, tw_work_operand *operand) {
     const tw_access *access = &operand->access;
     operand->loops = 0;
-    operand->lane_count = 0;
+    operand->dim_count = 0;
+    memset(operand->dims, 0, sizeof operand->dims);
     operand->padded = false;
     for (int axis = 0; axis < work->rank; axis++) {
         const tw_axis *facts = &work->axes[axis];
@@ -121,7 +124,7 @@ static void find_lanes(const tw_map_work *work, tw_work_operand *operand) {
         } else {
             continue;
         }
-        insert_by_stride(operand->lanes, &operand->lane_count, axis,
+        insert_by_stride(operand->dims, &operand->dim_count, axis,
                          indexed ? in_order : access->strides);
     }
 }
@@ -157,8 +160,8 @@ static void find_formula_sides(tw_map_work *work) {
     unsigned kept = tw_work_axes(work, TW_AXIS_KEPT), inner = 0;
     if (kept)
         inner = 1U << (31 - __builtin_clz(kept));
-    if (work->kind == TW_NEST_FORMULA && output->lane_count)
-        inner = kept & 1U << output->lanes[output->lane_count - 1];
+    if (work->kind == TW_NEST_FORMULA && output->dim_count)
+        inner = kept & 1U << output->dims[output->dim_count - 1];
     add_side(work, TW_SIDE_N, inner, in_order);
     add_side(work, TW_SIDE_M, kept & ~inner,
              work->kind == TW_NEST_FORMULA ? largest->access.strides : in_order);
@@ -179,7 +182,7 @@ static unsigned find_tiled_axes(const tw_map_work *work) {
 
 void tw_work_analyse(tw_map_work *work) {
     for (int i = 0; i < work->operand_count; i++)
-        find_lanes(work, &work->operands[i]);
+        find_dims(work, &work->operands[i]);
     memset(work->sides, 0, sizeof work->sides);
     work->batches = 0;
     if (work->kind == TW_NEST_CONTRACTION)
@@ -206,30 +209,33 @@ bool tw_work_can_split_rows(const tw_map_work *work) {
     return stored->kind == TW_STEP_REDUCE && !tw_reductions[stored->reduction].gives_index;
 }
 
-#define SIGN(signature, ...) \
-    tw_append(signature, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
+/* Padding may hold anything, which would only make equal works be searched twice. */
+#if __has_builtin(__builtin_clear_padding)
+#define SIGN(signature, object) \
+    (__builtin_clear_padding(&(object)), tw_append(signature, &(object), sizeof(object)))
+#else
+#define SIGN(signature, object) tw_append(signature, &(object), sizeof(object))
+#endif
 
+/* Whole structs, less the fields that are blanked here: so a new field counts unless it is listed.
+ */
 void tw_work_signature(tw_text *signature, const tw_map_work *work) {
-    SIGN(signature, work->kind, work->rank, work->operand_count, work->formula.count,
-         work->precision, work->scatters, (int64_t)(intptr_t)work->pins);
-    for (const tw_axis *axis = work->axes; axis < work->axes + work->rank; axis++) {
-        SIGN(signature, axis->role, axis->extent);
-        if (axis->role == TW_AXIS_WINDOW)
-            SIGN(signature, axis->position, axis->tap, axis->window.stride, axis->window.dilation,
-                 axis->window.before, axis->window.spread);
-    }
+    tw_map_work head = *work;
+    head.layer = 0;
+    head.macs = 0;
+    head.formula.steps = NULL;
+    head.operands = NULL;
+    SIGN(signature, head);
     for (int i = 0; i < work->operand_count; i++) {
-        const tw_work_operand *operand = &work->operands[i];
-        SIGN(signature, operand->use, operand->dtype, operand->memory, operand->chained,
-             operand->replicated);
-        const tw_buffer_layout *layout = &operand->layout;
-        if (layout->columns)
-            SIGN(signature, layout->columns, operand->elements, layout->shard_rows,
-                 layout->shard_columns);
-        tw_append(signature, operand->access.strides, (size_t)work->rank * sizeof(int64_t));
+        tw_work_operand operand = work->operands[i];
+        operand.value = operand.buffer = operand.holders = operand.access.node = 0;
+        operand.access.offset = 0;
+        operand.elements = operand.layout.columns ? operand.elements : 0;
+        SIGN(signature, operand);
     }
-    for (const tw_step *step = work->formula.steps;
-         step < work->formula.steps + work->formula.count; step++)
-        SIGN(signature, step->kind | step->dtype << 8 | step->fn << 16 | step->reduction << 24,
-             step->args[0] | step->args[1] << 8 | step->args[2] << 16);
+    for (int i = 0; i < work->formula.count; i++) {
+        tw_step step = work->formula.steps[i];
+        step.value = (tw_scalar){0};
+        SIGN(signature, step);
+    }
 }

@@ -50,14 +50,14 @@ typedef struct {
     tw_memory memory;
     int64_t elements;
     tw_buffer_layout layout;
-    bool chained; /* passes from one work of a bundle to the next, and has no home */
+    bool chained; /* passes from one work of a group to the next, and has no home */
     bool padded;
     bool replicated;
     int holders; /* 0 until every stage is scheduled */
     tw_access access;
     unsigned loops; /* the axes whose indices move it */
     /* The dimensions of its blocks, outermost in memory first: loop axes and window axes. */
-    int lane_count, lanes[TW_MAX_AXES];
+    int dim_count, dims[TW_MAX_AXES];
 } tw_work_operand;
 
 typedef enum { TW_SIDE_M, TW_SIDE_N, TW_SIDE_K, TW_SIDE_COUNT } tw_side;
@@ -98,11 +98,11 @@ tw_map_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_n
                               const tw_values *values, const tw_chip *chip, tw_fusion policy);
 tw_map_work tw_work_copy(tw_arena *arena, const tw_map_work *work);
 
-/* Works out lanes and sides again, after a change to the axes or the operands. */
+/* Works out dimensions and sides again, after a change to the axes or the operands. */
 void tw_work_analyse(tw_map_work *work);
 
-/* Makes one loop axis two. */
-void tw_work_split_axis(tw_map_work *work, int axis, int64_t inner);
+/* As tw_cut_loops, for the access of one of its operands. */
+bool tw_work_cut(tw_map_work *work, const tw_access *access, int64_t boundary);
 
 unsigned tw_work_axes(const tw_map_work *work, tw_axis_role role);
 const tw_work_operand *tw_work_output(const tw_map_work *work); /* its first */

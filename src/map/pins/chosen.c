@@ -63,22 +63,21 @@ const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
     /* An entry applies to every product of its name, so it can describe only a name with one. */
     tw_table stages = {0};
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
-        for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count;
-             work++) {
+        const tw_group *group = &mapper->stages.items[i].group;
+        for (const tw_map_work *work = group->works; work < group->works + group->count; work++) {
             const char *name = tw_layer_name(mapper, work);
             if (work->kind == TW_NEST_CONTRACTION)
                 tw_table_put_name(mapper->arena, &stages, name,
-                                  tw_max(tw_table_get_name(&stages, name), 0) + bundle->count);
+                                  tw_max(tw_table_get_name(&stages, name), 0) + group->count);
         }
     }
     tw_text text = {.arena = arena};
     tw_print(&text, "version: 1\nlayers:\n");
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
-        const char *name = tw_layer_name(mapper, bundle->works);
-        if (bundle->works->kind == TW_NEST_CONTRACTION && tw_table_get_name(&stages, name) == 1)
-            print_pins(&text, name, bundle->works,
+        const tw_group *group = &mapper->stages.items[i].group;
+        const char *name = tw_layer_name(mapper, group->works);
+        if (group->works->kind == TW_NEST_CONTRACTION && tw_table_get_name(&stages, name) == 1)
+            print_pins(&text, name, group->works,
                        tw_best_of(mapper->stages.items[i].choice)->schedules);
     }
     return text.bytes;

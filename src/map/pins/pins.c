@@ -147,13 +147,13 @@ static tw_status open_to_grid(tw_mapper *mapper, const tw_map_work *work, tw_err
 
 tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err) {
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_map_work *work = mapper->stages.items[i].bundle.works;
+        const tw_map_work *work = mapper->stages.items[i].group.works;
         for (int which = 0; work->pins && work->pins->has_resident && which < TW_PIN_OPERANDS;
              which++)
             TW_TRY(fix_value(mapper, work, which, err));
     }
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_map_work *work = mapper->stages.items[i].bundle.works;
+        const tw_map_work *work = mapper->stages.items[i].group.works;
         if (work->pins && work->pins->grid[0] * work->pins->grid[1] > 1 &&
             !tw_mesh_of(mapper->chip))
             TW_TRY(open_to_grid(mapper, work, err));

@@ -74,13 +74,13 @@ void tw_follow_tiles(tw_map_work *work) {
     const tw_work_operand *output = tw_work_output(work);
     int64_t columns = output->layout.columns;
     if (work->kind != TW_NEST_FORMULA || columns < 2 || work->rank > work->loop_rank ||
-        work->rank == TW_MAX_AXES || !output->lane_count)
+        work->rank == TW_MAX_AXES || !output->dim_count)
         return;
-    int axis = output->lanes[output->lane_count - 1];
+    int axis = output->dims[output->dim_count - 1];
     const tw_axis *inner = &work->axes[axis];
     if (inner->role == TW_AXIS_KEPT && output->access.strides[axis] == 1 &&
         inner->extent > columns && inner->extent % columns == 0) {
-        tw_work_split_axis(work, axis, columns);
+        tw_work_cut(work, &output->access, columns);
         tw_work_analyse(work);
     }
 }

@@ -17,8 +17,8 @@ static int64_t bytes_of(const tw_value *value, tw_memory memory) {
 static void for_each_operand(tw_mapper *mapper,
                              void (*visit)(tw_work_operand *operand, tw_value *value, int stage)) {
     for (int stage = 0; stage < mapper->stages.count; stage++) {
-        const tw_bundle *bundle = &mapper->stages.items[stage].bundle;
-        for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+        const tw_group *group = &mapper->stages.items[stage].group;
+        for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
             for (int i = 0; i < work->operand_count; i++)
                 if (!work->operands[i].chained)
                     visit(&work->operands[i], &mapper->values.items[work->operands[i].value],
@@ -184,10 +184,10 @@ void tw_restore_homes(tw_mapper *mapper, const tw_home *homes) {
 
 void tw_count_holders(tw_mapper *mapper) {
     for (int i = 0; i < mapper->stages.count; i++) {
-        const tw_bundle *bundle = &mapper->stages.items[i].bundle;
+        const tw_group *group = &mapper->stages.items[i].group;
         int64_t cores =
-            tw_loops_of(bundle->works, tw_best_of(mapper->stages.items[i].choice)->schedules).cores;
-        for (const tw_map_work *work = bundle->works; work < bundle->works + bundle->count; work++)
+            tw_loops_of(group->works, tw_best_of(mapper->stages.items[i].choice)->schedules).cores;
+        for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
             for (int j = 0; j < work->operand_count; j++) {
                 tw_value *value = &mapper->values.items[work->operands[j].value];
                 if (value->is_replicated && work->operands[j].use != TW_USE_OUTPUT)

@@ -1,4 +1,4 @@
-/* Searching once for each kind of bundle, and letting the simulator pick from the shortlist. */
+/* Searching once for each kind of group, and letting the simulator pick from the shortlist. */
 #include "map/emit/emit.h"
 #include "map/mapper.h"
 
@@ -9,24 +9,24 @@ static const double WORTH_TIMING = 1.2;
 /* No schedule is timed for the sake of less than this. */
 static const double WORTH_GAINING = 1.015;
 
-static tw_bundle copy_of(tw_arena *arena, const tw_bundle *bundle) {
-    tw_bundle copy = {bundle->count, TW_NEW(arena, tw_map_work, bundle->count)};
-    for (int i = 0; i < bundle->count; i++)
-        copy.works[i] = tw_work_copy(arena, &bundle->works[i]);
+static tw_group copy_of(tw_arena *arena, const tw_group *group) {
+    tw_group copy = {group->count, TW_NEW(arena, tw_map_work, group->count)};
+    for (int i = 0; i < group->count; i++)
+        copy.works[i] = tw_work_copy(arena, &group->works[i]);
     return copy;
 }
 
-tw_choice *tw_choice_for(tw_mapper *mapper, const tw_bundle *bundle, tw_allowance allowance) {
+tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance) {
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_text signature = {.arena = scratch};
     tw_append(&signature, &allowance, sizeof allowance);
-    for (int i = 0; i < bundle->count; i++)
-        tw_work_signature(&signature, &bundle->works[i]);
+    for (int i = 0; i < group->count; i++)
+        tw_work_signature(&signature, &group->works[i]);
     int64_t known = tw_table_get(&mapper->signatures, signature.bytes, signature.length);
     if (known < 0) {
         tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
-        choice->bundle = copy_of(mapper->arena, bundle);
-        choice->found = tw_search(mapper->arena, bundle, allowance);
+        choice->group = copy_of(mapper->arena, group);
+        choice->found = tw_search(mapper->arena, group, allowance);
         choice->room = allowance.room;
         known = mapper->choices.count;
         TW_PUSH(mapper->arena, mapper->choices, choice);
@@ -42,12 +42,12 @@ double tw_estimated_cycles(const tw_choice *choice) {
 }
 
 /* A program of one stage, in which each operand has a buffer of its own. */
-tw_status tw_time_candidate(const tw_mapper *mapper, const tw_bundle *bundle,
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
                             const tw_candidate *candidate, double give_up, int64_t *cycles,
                             tw_error *err) {
     tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
-    tw_bundle trial = copy_of(program.arena, bundle);
-    for (int i = 0; i < bundle->count; i++) {
+    tw_group trial = copy_of(program.arena, group);
+    for (int i = 0; i < group->count; i++) {
         for (int j = 0; j < trial.works[i].operand_count; j++) {
             tw_work_operand *operand = &trial.works[i].operands[j];
             operand->buffer = program.buffers.count;
@@ -79,7 +79,7 @@ tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
         if (tw_busiest(&candidate->estimate) * WORTH_GAINING > least)
             continue;
         int64_t cycles;
-        TW_TRY(tw_time_candidate(mapper, &choice->bundle, candidate, least, &cycles, err));
+        TW_TRY(tw_time_candidate(mapper, &choice->group, candidate, least, &cycles, err));
         double merit = tw_merit((double)cycles, &candidate->estimate);
         if (merit < least) {
             least = merit;

@@ -62,7 +62,7 @@ static void operand_strides(const plan *p, const tw_work_operand *operand, int64
     if (tw_is_in_place(operand))
         memcpy(strides, operand->access.strides, sizeof operand->access.strides);
     else
-        tw_lane_strides(p->work, p->schedule, operand, strides);
+        tw_slot_strides(p->work, p->schedule, operand, strides);
     tw_loop_strides(p->work, operand, strides);
 }
 
@@ -130,7 +130,7 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     tw_access_axis axes[TW_MAX_AXES];
     tw_block_axes(p->work, p->schedule, operand, axes);
     tw_memory_access access =
-        tw_access_of(chip, operand->memory, operand->dtype, axes, operand->lane_count);
+        tw_access_of(chip, operand->memory, operand->dtype, axes, operand->dim_count);
     double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
     if (operand->memory == TW_DRAM)
         busy /= tw_dram_reach(chip, p->loops->cores);

@@ -26,7 +26,8 @@ static int bank_columns(const tw_mesh *mesh) {
 static bool is_read_on_noc_1(const tw_map_work *work, const tw_schedule *schedule,
                              const tw_work_operand *operand) {
     return operand->use == TW_USE_A && operand->memory == TW_DRAM &&
-           tw_group_size(work, schedule, operand) > 1 && !tw_is_relayed(work, schedule, operand);
+           tw_multicast_size(work, schedule, operand) > 1 &&
+           !tw_is_relayed(work, schedule, operand);
 }
 
 /* Reads on NoC 0 and writes on NoC 1 run along the cores' own columns; the others along the banks'.
@@ -46,10 +47,10 @@ static double crowded_links(const tw_map_work *work, const tw_schedule *schedule
 static bool is_own_shard(const tw_schedule *schedule, const tw_work_operand *operand) {
     const tw_buffer_layout *layout = &operand->layout;
     return layout->shard_rows && tw_is_2d(schedule->split) && operand->use > TW_USE_B &&
-           operand->lane_count == 2 &&
-           operand->access.strides[operand->lanes[0]] == layout->columns &&
-           schedule->span[operand->lanes[0]] == layout->shard_rows &&
-           schedule->span[operand->lanes[1]] == layout->shard_columns;
+           operand->dim_count == 2 &&
+           operand->access.strides[operand->dims[0]] == layout->columns &&
+           schedule->span[operand->dims[0]] == layout->shard_rows &&
+           schedule->span[operand->dims[1]] == layout->shard_columns;
 }
 
 static block_time time_block(const tw_map_work *work, const tw_schedule *schedule,
@@ -62,11 +63,11 @@ static block_time time_block(const tw_map_work *work, const tw_schedule *schedul
                       .dtype = operand->dtype,
                       .elements = operand->elements,
                       .layout = operand->layout};
-    tw_pages pages = tw_pages_of(&(tw_mesh_access){&home, 0, axes, operand->lane_count});
+    tw_pages pages = tw_pages_of(&(tw_mesh_access){&home, 0, axes, operand->dim_count});
     if (is_own_shard(schedule, operand))
         return (block_time){.moving = pages.bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD)};
 
-    double group = (double)tw_group_size(work, schedule, operand),
+    double group = (double)tw_multicast_size(work, schedule, operand),
            movers = (double)loops->cores / group;
     double link = chip->noc.bandwidth / chip->clock, alone = pages.bytes / link;
     double trip = tw_round_trip_cycles(chip, (tw_mesh_node){0, 0}, (tw_mesh_node){1, 1});

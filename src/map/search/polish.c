@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { STARTS = 3, MOST_TIMINGS = 40 };
-enum { RUNG_MOVES = 3 * 3 * 3, SLOT_MOVES = 4, MOVES = RUNG_MOVES + SLOT_MOVES + 1 };
+enum { SHAPE_MOVES = 3 * 3 * 3, SLOT_MOVES = 4, MOVES = SHAPE_MOVES + SLOT_MOVES + 1 };
 
 /* Cores that multicast are timed step by step, all of them. Beyond this many steps that is slow,
  * and the estimate is good. */
@@ -18,44 +18,44 @@ enum { MOST_COUPLED_STEPS = 10000 };
 
 typedef struct {
     tw_mapper *mapper;
-    const tw_bundle *bundle;
+    const tw_group *group;
     tw_choice *choice;
     tw_arena *arena;
-    tw_ladder ladders[TW_SIDE_COUNT];
+    tw_side_shapes sides[TW_SIDE_COUNT];
     tw_table seen;
     int timings;
 } polisher;
 
-static int rung_of(const tw_ladder *ladder, const tw_schedule *schedule) {
+static int shape_of(const tw_side_shapes *shapes, const tw_schedule *schedule) {
     int64_t volume = 1;
-    for (int i = 0; i < ladder->axis_count; i++)
-        volume *= schedule->block[ladder->axes[i]];
-    int rung = 0;
-    while (rung + 1 < ladder->rungs.count && ladder->rungs.items[rung].volume > volume)
-        rung++;
-    return rung;
+    for (int i = 0; i < shapes->axis_count; i++)
+        volume *= schedule->block[shapes->axes[i]];
+    int pick = 0;
+    while (pick + 1 < shapes->all.count && shapes->all.items[pick].volume > volume)
+        pick++;
+    return pick;
 }
 
-/* A step along each of the ladders, another number of slots, or the other loop order. */
+/* A step along each of the sides, another number of slots, or the other loop order. */
 static bool make_move(const polisher *job, int move, tw_schedule *schedule) {
     static const int slots[SLOT_MOVES][2] = {{2, 2}, {2, 1}, {1, 2}, {3, 3}};
-    const tw_pins *pins = job->bundle->works->pins;
+    const tw_pins *pins = job->group->works->pins;
     if (move == MOVES - 1) {
         tw_side outer = schedule->order[0];
         schedule->order[0] = schedule->order[1];
         schedule->order[1] = outer;
         return !pins || !pins->has_order;
     }
-    if (move >= RUNG_MOVES) {
-        schedule->input_slots = slots[move - RUNG_MOVES][0];
-        schedule->output_slots = slots[move - RUNG_MOVES][1];
+    if (move >= SHAPE_MOVES) {
+        schedule->input_slots = slots[move - SHAPE_MOVES][0];
+        schedule->output_slots = slots[move - SHAPE_MOVES][1];
         return !pins || (!pins->input_slots && !pins->output_slots);
     }
     for (int side = 0; side < TW_SIDE_COUNT; side++, move /= 3) {
-        int rung = rung_of(&job->ladders[side], schedule) + move % 3 - 1;
-        if (rung < 0 || rung >= job->ladders[side].rungs.count)
+        int pick = shape_of(&job->sides[side], schedule) + move % 3 - 1;
+        if (pick < 0 || pick >= job->sides[side].all.count)
             return false;
-        tw_set_rung(&job->ladders[side], rung, schedule);
+        tw_set_shape(&job->sides[side], pick, schedule);
     }
     return true;
 }
@@ -63,7 +63,7 @@ static bool make_move(const polisher *job, int move, tw_schedule *schedule) {
 /* Lowers `merit`, and gives true in `better`, if the candidate is new, fits and beats it. */
 static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bool *better,
                        tw_error *err) {
-    const tw_map_work *work = job->bundle->works;
+    const tw_map_work *work = job->group->works;
     const tw_schedule *schedule = candidate->schedules;
     tw_choice *choice = job->choice;
     tw_loops loops = tw_loops_of(work, schedule);
@@ -77,7 +77,7 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
         candidate->estimate.cycles > 1.3 * (double)choice->cycles || job->timings++ >= MOST_TIMINGS)
         return TW_OK;
     int64_t cycles;
-    TW_TRY(tw_time_candidate(job->mapper, job->bundle, candidate, *merit, &cycles, err));
+    TW_TRY(tw_time_candidate(job->mapper, job->group, candidate, *merit, &cycles, err));
     double found = tw_merit((double)cycles, &candidate->estimate);
     *better = found < *merit;
     *merit = fmin(*merit, found);
@@ -91,7 +91,7 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
 
 static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        job->ladders[side] = tw_ladder_of(job->arena, job->bundle->works, at.schedules, side, 0);
+        job->sides[side] = tw_shapes_along(job->arena, job->group->works, at.schedules, side, 0);
     job->timings = 0;
     double merit = INFINITY;
     bool better;
@@ -108,16 +108,16 @@ static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
 }
 
 tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
-    const tw_bundle *bundle = &choice->bundle;
-    if (choice->is_polished || bundle->count > 1)
+    const tw_group *group = &choice->group;
+    if (choice->is_polished || group->count > 1)
         return TW_OK;
     choice->is_polished = true;
     const tw_schedule *chosen = tw_best_of(choice)->schedules;
-    tw_loops loops = tw_loops_of(bundle->works, chosen);
+    tw_loops loops = tw_loops_of(group->works, chosen);
     if (chosen->split != TW_SPLIT_REUSE &&
         loops.visits[loops.loop_count] > MOST_COUPLED_STEPS / loops.cores)
         return TW_OK;
-    polisher job = {mapper, bundle, choice, .arena = tw_arena_create(mapper->arena)};
+    polisher job = {mapper, group, choice, .arena = tw_arena_create(mapper->arena)};
     const tw_candidate *candidates = choice->found.candidates.items;
     tw_candidate starts[STARTS] = {candidates[choice->best]};
     int count = 1;

@@ -55,11 +55,11 @@ static unsigned whole_axes(const tw_map_work *work, const tw_work_operand *opera
     return of_epilogue ? tw_work_axes(work, TW_AXIS_ROW) : 0;
 }
 
-static int64_t lane_size(const tw_map_work *work, const tw_schedule *schedule, unsigned whole,
-                         int lane) {
-    const tw_axis *axis = &work->axes[lane];
+static int64_t dim_size(const tw_map_work *work, const tw_schedule *schedule, unsigned whole,
+                        int dim) {
+    const tw_axis *axis = &work->axes[dim];
     if (axis->role != TW_AXIS_WINDOW)
-        return whole >> lane & 1 ? axis->extent : schedule->block[lane];
+        return whole >> dim & 1 ? axis->extent : schedule->block[dim];
     int64_t taps = axis->tap < 0 ? 1 : schedule->block[axis->tap];
     return (schedule->block[axis->position] - 1) * axis->window.stride +
            (taps - 1) * axis->window.dilation + 1;
@@ -71,19 +71,19 @@ int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size) {
 
 /* The two works of a chain must agree on the ring between them, so it has no padding inside. */
 static int64_t slot_size(const tw_map_work *work, const tw_schedule *schedule,
-                         const tw_work_operand *operand, unsigned whole, int lane) {
-    int64_t size = lane_size(work, schedule, whole, lane);
-    return operand->chained ? size : tw_padded_size(schedule, lane, size);
+                         const tw_work_operand *operand, unsigned whole, int dim) {
+    int64_t size = dim_size(work, schedule, whole, dim);
+    return operand->chained ? size : tw_padded_size(schedule, dim, size);
 }
 
 /* One row or column of its tensor, and not a stretch that runs over many rows. */
 static bool is_line(const tw_map_work *work, const tw_schedule *schedule,
                     const tw_work_operand *operand) {
-    if (operand->lane_count != 1 || !(operand->loops & schedule->tiled))
+    if (operand->dim_count != 1 || !(operand->loops & schedule->tiled))
         return false;
-    int lane = operand->lanes[0];
-    return work->axes[lane].extent <= operand->layout.columns ||
-           operand->access.strides[lane] >= operand->layout.columns;
+    int dim = operand->dims[0];
+    return work->axes[dim].extent <= operand->layout.columns ||
+           operand->access.strides[dim] >= operand->layout.columns;
 }
 
 /* On a mesh a slot is whole tiles. A lone row or column, such as a bias, fills 1 in 32 of them. */
@@ -99,12 +99,12 @@ static int64_t in_whole_tiles(const tw_map_work *work, const tw_schedule *schedu
 void tw_block_axes(const tw_map_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand, tw_access_axis *axes) {
     unsigned whole = whole_axes(work, operand);
-    for (int i = 0; i < operand->lane_count; i++) {
-        int lane = operand->lanes[i];
-        int64_t stride = operand->access.strides[lane];
-        axes[i] = (tw_access_axis){
-            tw_min(lane_size(work, schedule, whole, lane), work->axes[lane].extent),
-            stride || work->kind != TW_NEST_INDEXED ? stride : TW_SCATTERED};
+    for (int i = 0; i < operand->dim_count; i++) {
+        int dim = operand->dims[i];
+        int64_t stride = operand->access.strides[dim];
+        axes[i] =
+            (tw_access_axis){tw_min(dim_size(work, schedule, whole, dim), work->axes[dim].extent),
+                             stride || work->kind != TW_NEST_INDEXED ? stride : TW_SCATTERED};
     }
 }
 
@@ -138,9 +138,9 @@ tw_ring tw_operand_ring(const tw_map_work *work, const tw_schedule *schedule, co
                         const tw_work_operand *operand) {
     tw_ring ring = {.exists = needs_ring(work, operand), .dtype = operand->dtype, .elements = 1};
     unsigned whole = whole_axes(work, operand), moving = operand->loops & ~whole;
-    for (int i = 0; i < operand->lane_count; i++)
+    for (int i = 0; i < operand->dim_count; i++)
         ring.elements =
-            tw_mul_sat(ring.elements, slot_size(work, schedule, operand, whole, operand->lanes[i]));
+            tw_mul_sat(ring.elements, slot_size(work, schedule, operand, whole, operand->dims[i]));
     ring.elements = in_whole_tiles(work, schedule, ring.elements, is_line(work, schedule, operand));
 
     bool waits_for_product =
@@ -205,7 +205,7 @@ int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
     return bytes;
 }
 
-void tw_lane_strides(const tw_map_work *work, const tw_schedule *schedule,
+void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,
                      const tw_work_operand *operand, int64_t *strides) {
     memset(strides, 0, TW_MAX_AXES * sizeof *strides);
     unsigned whole = whole_axes(work, operand);
@@ -217,23 +217,23 @@ void tw_lane_strides(const tw_map_work *work, const tw_schedule *schedule,
         strides[channels] = 1;
         stride = schedule->block[channels];
     }
-    for (int i = operand->lane_count - 1; i >= 0; i--) {
-        int lane = operand->lanes[i];
-        if (strides[lane])
+    for (int i = operand->dim_count - 1; i >= 0; i--) {
+        int dim = operand->dims[i];
+        if (strides[dim])
             continue;
-        strides[lane] = stride;
-        stride *= slot_size(work, schedule, operand, whole, lane);
+        strides[dim] = stride;
+        stride *= slot_size(work, schedule, operand, whole, dim);
     }
 }
 
 void tw_loop_strides(const tw_map_work *work, const tw_work_operand *operand, int64_t *strides) {
-    for (int lane = work->loop_rank; lane < work->rank; lane++) {
-        const tw_axis *axis = &work->axes[lane];
-        if (!(operand->access.windows >> lane & 1))
+    for (int dim = work->loop_rank; dim < work->rank; dim++) {
+        const tw_axis *axis = &work->axes[dim];
+        if (!(operand->access.windows >> dim & 1))
             continue;
-        strides[axis->position] += strides[lane] * axis->window.stride;
+        strides[axis->position] += strides[dim] * axis->window.stride;
         if (axis->tap >= 0)
-            strides[axis->tap] += strides[lane] * axis->window.dilation;
+            strides[axis->tap] += strides[dim] * axis->window.dilation;
     }
 }
 

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     int count;
     tw_map_work *works;
-} tw_bundle;
+} tw_group;
 
 typedef struct {
     int64_t cores;
@@ -59,7 +59,7 @@ tw_loops tw_loops_of(const tw_map_work *work, const tw_schedule *schedule);
 /* A size along an axis, with the padding that it has in a slot. */
 int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size);
 
-/* A full block of an operand as it lies at home, with an entry for each lane. */
+/* A full block of an operand as it lies at home, with an entry for each dimension. */
 void tw_block_axes(const tw_map_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand, tw_access_axis *axes);
 
@@ -73,8 +73,9 @@ tw_ring tw_accumulator_ring(const tw_map_work *work, const tw_schedule *schedule
                             const tw_loops *loops);
 int64_t tw_ring_bytes(const tw_ring *ring);
 
-/* Strides by axis: of the lanes in a ring's slot, and then of the loops that walk those lanes. */
-void tw_lane_strides(const tw_map_work *work, const tw_schedule *schedule,
+/* Strides by axis: of the dimensions in a ring's slot, and then of the loops that walk those
+ * dimensions. */
+void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,
                      const tw_work_operand *operand, int64_t *strides);
 void tw_loop_strides(const tw_map_work *work, const tw_work_operand *operand, int64_t *strides);
 

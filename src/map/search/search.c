@@ -1,4 +1,4 @@
-/* A coarse grid over the three ladders of block shapes, then a climb from its best points. */
+/* A coarse grid over the block shapes of the three sides, then a climb from its best points. */
 #include "map/search/search.h"
 
 #include "base/integer.h"
@@ -33,7 +33,7 @@ void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate) {
 }
 
 typedef struct {
-    int rungs[TW_SIDE_COUNT];
+    int indices[TW_SIDE_COUNT];
     double cycles;
 } point;
 
@@ -41,7 +41,7 @@ typedef struct {
     tw_arena *arena;
     const tw_map_work *work;
     int64_t room;
-    tw_ladder ladders[TW_SIDE_COUNT];
+    tw_side_shapes sides[TW_SIDE_COUNT];
     tw_candidate trial;
     tw_table seen;
     point starts[CLIMBS];
@@ -83,34 +83,33 @@ static double try_order(block_search *search, const tw_side *order) {
     return merit;
 }
 
-static double try_point(block_search *search, const int *rungs) {
+static double try_point(block_search *search, const int *indices) {
     static const tw_side m_first[] = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K};
     static const tw_side n_first[] = {TW_SIDE_N, TW_SIDE_M, TW_SIDE_K};
     for (int side = 0; side < TW_SIDE_COUNT; side++)
-        if (rungs[side] < 0 || rungs[side] >= search->ladders[side].rungs.count)
+        if (indices[side] < 0 || indices[side] >= search->sides[side].all.count)
             return INFINITY;
-    if (tw_table_get(&search->seen, rungs, TW_SIDE_COUNT * sizeof *rungs) >= 0)
+    if (tw_table_get(&search->seen, indices, TW_SIDE_COUNT * sizeof *indices) >= 0)
         return INFINITY;
-    tw_table_put(search->arena, &search->seen, rungs, TW_SIDE_COUNT * sizeof *rungs, 1);
+    tw_table_put(search->arena, &search->seen, indices, TW_SIDE_COUNT * sizeof *indices, 1);
     for (int side = 0; side < TW_SIDE_COUNT; side++)
-        tw_set_rung(&search->ladders[side], rungs[side], &search->trial.schedules[0]);
+        tw_set_shape(&search->sides[side], indices[side], &search->trial.schedules[0]);
 
     const tw_pins *pins = search->work->pins;
     if (pins && pins->has_order)
         return try_order(search, pins->order);
     double cycles = try_order(search, m_first);
-    bool order_matters = rungs[TW_SIDE_M] > 0 && rungs[TW_SIDE_N] > 0;
+    bool order_matters = indices[TW_SIDE_M] > 0 && indices[TW_SIDE_N] > 0;
     return order_matters ? fmin(cycles, try_order(search, n_first)) : cycles;
 }
 
-/* Rungs at least `ratio` apart, from the largest down to `floor`. */
-static tw_ints sample(tw_arena *arena, const tw_ladder *ladder, double ratio, int64_t floor) {
+/* Shapes at least `ratio` apart, from the largest down to `floor`. */
+static tw_ints sample(tw_arena *arena, const tw_side_shapes *shapes, double ratio, int64_t floor) {
     tw_ints picked = {0};
-    const tw_rung *rungs = ladder->rungs.items;
-    for (int i = 0; i < ladder->rungs.count; i++) {
-        bool last = i + 1 == ladder->rungs.count || rungs[i + 1].volume < floor;
-        if (i == 0 || last ||
-            (double)rungs[i].volume * ratio <= (double)rungs[TW_LAST(picked)].volume)
+    const tw_side_shape *all = shapes->all.items;
+    for (int i = 0; i < shapes->all.count; i++) {
+        bool last = i + 1 == shapes->all.count || all[i + 1].volume < floor;
+        if (i == 0 || last || (double)all[i].volume * ratio <= (double)all[TW_LAST(picked)].volume)
             TW_PUSH(arena, picked, i);
         if (last)
             break;
@@ -133,27 +132,28 @@ static void try_grid(block_search *search, bool units_full) {
     do {
         ratio *= 1.4;
         for (int side = 0; side < TW_SIDE_COUNT; side++)
-            picks[side] = sample(search->arena, &search->ladders[side], ratio,
-                                 units_full ? search->ladders[side].least_full : 1);
+            picks[side] = sample(search->arena, &search->sides[side], ratio,
+                                 units_full ? search->sides[side].least_full : 1);
     } while (picks[0].count * picks[1].count * picks[2].count > MOST_GRID_POINTS);
     for (int m = 0; m < picks[0].count; m++)
         for (int n = 0; n < picks[1].count; n++)
             for (int k = 0; k < picks[2].count; k++) {
-                point found = {.rungs = {picks[0].items[m], picks[1].items[n], picks[2].items[k]}};
-                found.cycles = try_point(search, found.rungs);
+                point found = {
+                    .indices = {picks[0].items[m], picks[1].items[n], picks[2].items[k]}};
+                found.cycles = try_point(search, found.indices);
                 note_start(search, found);
             }
 }
 
-/* Moves along several ladders at once let one side grow into the room that another gives up. */
+/* Moves along several sides at once let one side grow into the room that another gives up. */
 static void climb(block_search *search, point at) {
     for (int reach = 2; reach > 0;) {
         point best = at;
         for (int move = 0; move < 27; move++) {
-            point next = {.rungs = {at.rungs[0] + reach * (move % 3 - 1),
-                                    at.rungs[1] + reach * (move / 3 % 3 - 1),
-                                    at.rungs[2] + reach * (move / 9 - 1)}};
-            next.cycles = try_point(search, next.rungs);
+            point next = {.indices = {at.indices[0] + reach * (move % 3 - 1),
+                                      at.indices[1] + reach * (move / 3 % 3 - 1),
+                                      at.indices[2] + reach * (move / 9 - 1)}};
+            next.cycles = try_point(search, next.indices);
             best = next.cycles < best.cycles ? next : best;
         }
         reach -= best.cycles == at.cycles;
@@ -170,7 +170,7 @@ void tw_search_blocks(tw_arena *scratch, const tw_map_work *work, const tw_sched
         if (!(fixed >> axis & 1))
             schedule->block[axis] = schedule->span[axis];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        search.ladders[side] = tw_ladder_of(search.arena, work, schedule, side, fixed);
+        search.sides[side] = tw_shapes_along(search.arena, work, schedule, side, fixed);
     for (int i = 0; i < CLIMBS; i++)
         search.starts[i].cycles = INFINITY;
 
@@ -192,21 +192,21 @@ static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate 
     *place = *candidate;
 }
 
-static tw_findings search_sharings(tw_arena *arena, const tw_bundle *bundle, tw_allowance allowance,
+static tw_findings search_sharings(tw_arena *arena, const tw_group *group, tw_allowance allowance,
                                    unsigned tiled) {
     tw_findings found = {.least_bytes = INT64_MAX};
     tw_arena *scratch = tw_arena_create(arena);
     tw_sharings sharings =
-        tw_sharings_of(scratch, &bundle->works[bundle->count - 1], allowance.cores, tiled);
+        tw_sharings_of(scratch, &group->works[group->count - 1], allowance.cores, tiled);
     for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
         if (found.candidates.count &&
             way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
             continue;
         tw_shortlist list = {.least_bytes = INT64_MAX};
-        if (bundle->count == 2)
-            tw_search_chain(scratch, bundle, &way->schedule, allowance.room, &list);
+        if (group->count == 2)
+            tw_search_chain(scratch, group, &way->schedule, allowance.room, &list);
         else
-            tw_search_blocks(scratch, bundle->works, &way->schedule, 0, allowance.room, &list);
+            tw_search_blocks(scratch, group->works, &way->schedule, 0, allowance.room, &list);
         found.least_bytes = tw_min(found.least_bytes, list.least_bytes);
         for (int i = 0; i < list.count && (i < PER_SHARING || sharings.count == 1); i++)
             add_finding(scratch, &found, &list.candidates[i]);
@@ -218,10 +218,10 @@ static tw_findings search_sharings(tw_arena *arena, const tw_bundle *bundle, tw_
 }
 
 /* Rows too long to hold 32 at a time are worked on without tiles. */
-tw_findings tw_search(tw_arena *arena, const tw_bundle *bundle, tw_allowance allowance) {
-    const tw_map_work *last = &bundle->works[bundle->count - 1];
-    tw_findings found = search_sharings(arena, bundle, allowance, last->tiled);
+tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allowance) {
+    const tw_map_work *last = &group->works[group->count - 1];
+    tw_findings found = search_sharings(arena, group, allowance, last->tiled);
     if (found.candidates.count || !last->tiled || last->kind != TW_NEST_FORMULA)
         return found;
-    return search_sharings(arena, bundle, allowance, 0);
+    return search_sharings(arena, group, allowance, 0);
 }

@@ -1,4 +1,4 @@
-/* Finding a bundle's best schedules by estimate. */
+/* Finding a group's best schedules by estimate. */
 #ifndef TW_MAP_SEARCH_SEARCH_H
 #define TW_MAP_SEARCH_SEARCH_H
 
@@ -32,6 +32,6 @@ typedef struct {
     int64_t least_bytes;
 } tw_findings;
 
-tw_findings tw_search(tw_arena *arena, const tw_bundle *bundle, tw_allowance allowance);
+tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allowance);
 
 #endif

@@ -59,7 +59,7 @@ static bool is_worthwhile(const sharing_search *search) {
         return pinned == 1U << TW_SPLIT_2D_RELAY;
     if (trial->split == TW_SPLIT_REUSE || pinned)
         return true;
-    return (trial->split == TW_SPLIT_B || tw_group_size(work, trial, work->operands) > 1) &&
+    return (trial->split == TW_SPLIT_B || tw_multicast_size(work, trial, work->operands) > 1) &&
            (trial->split == TW_SPLIT_A ||
             tw_parts_along(work, trial, tw_side_axes(work, TW_SIDE_M)) > 1);
 }
@@ -175,62 +175,62 @@ tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cor
     return all;
 }
 
-static void add_rung(tw_arena *arena, tw_ladder *ladder, int position, int64_t size,
-                     int64_t inner) {
-    if (!ladder->rungs.count || size * inner < TW_LAST(ladder->rungs).volume)
-        TW_PUSH(arena, ladder->rungs, (tw_rung){position, size, size * inner});
+static void add_shape(tw_arena *arena, tw_side_shapes *shapes, int position, int64_t size,
+                      int64_t inner) {
+    if (!shapes->all.count || size * inner < TW_LAST(shapes->all).volume)
+        TW_PUSH(arena, shapes->all, (tw_side_shape){position, size, size * inner});
 }
 
 /* Sizes that cut the axis into nearly equal blocks of whole granules, and then smaller ones. */
-static void add_axis_rungs(tw_arena *arena, tw_ladder *ladder, int position, int64_t span,
-                           int64_t granule, int64_t inner, bool whole_granules) {
+static void add_axis_shapes(tw_arena *arena, tw_side_shapes *shapes, int position, int64_t span,
+                            int64_t granule, int64_t inner, bool whole_granules) {
     for (int64_t trips = 1, size = span + granule; size > granule; trips = next_count(trips, 5)) {
         size = tw_round_up(tw_ceil_div(span, trips), granule);
-        add_rung(arena, ladder, position, tw_min(size, span), inner);
+        add_shape(arena, shapes, position, tw_min(size, span), inner);
     }
     int64_t largest = whole_granules ? 1 : tw_min(granule, span);
     for (int64_t trips = 2, size = largest; size > 1; trips = next_count(trips, 2)) {
         size = tw_ceil_div(largest, trips);
-        add_rung(arena, ladder, position, size, inner);
+        add_shape(arena, shapes, position, size, inner);
     }
 }
 
-tw_ladder tw_ladder_of(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
-                       tw_side side, unsigned fixed) {
+tw_side_shapes tw_shapes_along(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
+                               tw_side side, unsigned fixed) {
     const int64_t *span = sharing->span;
-    tw_ladder ladder = {.least_full = 1};
+    tw_side_shapes shapes = {.least_full = 1};
     int64_t inner[TW_MAX_AXES + 1] = {1};
     for (int i = 0; i < work->sides[side].count; i++) {
         int axis = work->sides[side].axes[i];
         if (fixed >> axis & 1)
             continue;
-        inner[ladder.axis_count + 1] = inner[ladder.axis_count] * span[axis];
-        ladder.axes[ladder.axis_count++] = axis;
+        inner[shapes.axis_count + 1] = inner[shapes.axis_count] * span[axis];
+        shapes.axes[shapes.axis_count++] = axis;
     }
-    if (!ladder.axis_count) {
-        add_rung(arena, &ladder, 0, 1, 1);
-        return ladder;
+    if (!shapes.axis_count) {
+        add_shape(arena, &shapes, 0, 1, 1);
+        return shapes;
     }
-    ladder.least_full = tw_min(tw_granule(work, ladder.axes[0]), span[ladder.axes[0]]);
+    shapes.least_full = tw_min(tw_granule(work, shapes.axes[0]), span[shapes.axes[0]]);
     int64_t pinned = work->pins ? work->pins->block[side] : 0;
-    for (int position = ladder.axis_count - 1; position >= 0; position--) {
-        int axis = ladder.axes[position];
+    for (int position = shapes.axis_count - 1; position >= 0; position--) {
+        int axis = shapes.axes[position];
         if (!pinned) {
-            add_axis_rungs(arena, &ladder, position, span[axis], tw_granule(work, axis),
-                           inner[position], sharing->tiled >> axis & 1);
+            add_axis_shapes(arena, &shapes, position, span[axis], tw_granule(work, axis),
+                            inner[position], sharing->tiled >> axis & 1);
         } else if (pinned >= inner[position]) {
-            add_rung(arena, &ladder, position, tw_min(pinned / inner[position], span[axis]),
-                     inner[position]);
+            add_shape(arena, &shapes, position, tw_min(pinned / inner[position], span[axis]),
+                      inner[position]);
             break;
         }
     }
-    return ladder;
+    return shapes;
 }
 
-void tw_set_rung(const tw_ladder *ladder, int rung, tw_schedule *schedule) {
-    const tw_rung *chosen = &ladder->rungs.items[rung];
-    for (int i = 0; i < ladder->axis_count; i++)
-        schedule->block[ladder->axes[i]] = i < chosen->position    ? schedule->span[ladder->axes[i]]
+void tw_set_shape(const tw_side_shapes *shapes, int pick, tw_schedule *schedule) {
+    const tw_side_shape *chosen = &shapes->all.items[pick];
+    for (int i = 0; i < shapes->axis_count; i++)
+        schedule->block[shapes->axes[i]] = i < chosen->position    ? schedule->span[shapes->axes[i]]
                                            : i == chosen->position ? chosen->size
                                                                    : 1;
 }

@@ -20,17 +20,17 @@ tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cor
 typedef struct {
     int position;
     int64_t size, volume;
-} tw_rung;
+} tw_side_shape;
 
 typedef struct {
     int axis_count, axes[TW_MAX_AXES]; /* innermost first */
-    TW_LIST(tw_rung) rungs;            /* largest first */
+    TW_LIST(tw_side_shape) all;        /* largest first */
     int64_t least_full;                /* smaller volumes leave units idle */
-} tw_ladder;
+} tw_side_shapes;
 
 /* Leaves out the axes in `fixed`. */
-tw_ladder tw_ladder_of(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
-                       tw_side side, unsigned fixed);
-void tw_set_rung(const tw_ladder *ladder, int rung, tw_schedule *schedule);
+tw_side_shapes tw_shapes_along(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
+                               tw_side side, unsigned fixed);
+void tw_set_shape(const tw_side_shapes *shapes, int pick, tw_schedule *schedule);
 
 #endif

@@ -22,8 +22,8 @@ int64_t tw_parts_along(const tw_map_work *work, const tw_schedule *schedule, uns
     return parts;
 }
 
-int64_t tw_group_size(const tw_map_work *work, const tw_schedule *schedule,
-                      const tw_work_operand *operand) {
+int64_t tw_multicast_size(const tw_map_work *work, const tw_schedule *schedule,
+                          const tw_work_operand *operand) {
     tw_split split = schedule->split;
     if (operand->use == TW_USE_A && (split == TW_SPLIT_A || tw_is_2d(split)))
         return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));
@@ -38,25 +38,25 @@ bool tw_is_relayed(const tw_map_work *work, const tw_schedule *schedule,
                    const tw_work_operand *operand) {
     bool relays = schedule->split == TW_SPLIT_A ||
                   (schedule->split == TW_SPLIT_2D_RELAY && operand->memory == TW_DRAM);
-    return relays && operand->use == TW_USE_A && tw_group_size(work, schedule, operand) > 1;
+    return relays && operand->use == TW_USE_A && tw_multicast_size(work, schedule, operand) > 1;
 }
 
 int64_t tw_blocks_in_turn(const tw_map_work *work, const tw_schedule *schedule,
                           const tw_work_operand *operand) {
     const tw_buffer_layout *layout = &operand->layout;
     if (operand->use != TW_USE_A || !layout->shard_rows || !tw_is_2d(schedule->split) ||
-        work->rank > work->loop_rank || operand->lane_count != 2 || operand->access.offset ||
+        work->rank > work->loop_rank || operand->dim_count != 2 || operand->access.offset ||
         schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K)
         return 0;
     /* Two senders' multicasts through one router can hang Blackhole. */
     if (tw_mesh_of(work->chip)->architecture == TW_BLACKHOLE)
         return 0;
-    int m = operand->lanes[0], k = operand->lanes[1];
+    int m = operand->dims[0], k = operand->dims[1];
     bool is_matrix = work->sides[TW_SIDE_M].count == 1 && work->sides[TW_SIDE_K].count == 1 &&
                      work->axes[k].role == TW_AXIS_SUMMED && operand->access.strides[k] == 1 &&
                      operand->access.strides[m] == layout->columns;
     bool lines_up = schedule->span[m] == layout->shard_rows && layout->grid_x > 1 &&
-                    layout->grid_x <= tw_group_size(work, schedule, operand) &&
+                    layout->grid_x <= tw_multicast_size(work, schedule, operand) &&
                     layout->grid_x * layout->shard_columns == work->axes[k].extent &&
                     layout->shard_columns % schedule->block[k] == 0;
     return is_matrix && lines_up ? layout->shard_columns / schedule->block[k] : 0;

@@ -17,8 +17,8 @@ unsigned tw_side_axes(const tw_map_work *work, tw_side side);
 int64_t tw_parts_along(const tw_map_work *work, const tw_schedule *schedule, unsigned axes);
 
 /* The cores that get each block of an operand by multicast, with its sender; otherwise 1. */
-int64_t tw_group_size(const tw_map_work *work, const tw_schedule *schedule,
-                      const tw_work_operand *operand);
+int64_t tw_multicast_size(const tw_map_work *work, const tw_schedule *schedule,
+                          const tw_work_operand *operand);
 
 /* Whether one engine reads the operand, and the other multicasts it. */
 bool tw_is_relayed(const tw_map_work *work, const tw_schedule *schedule,

@@ -66,17 +66,17 @@ static void make_spill(tw_mapper *mapper, tw_map_work *work) {
     mapper->values.items[operands[2].value].fixed_by = work->pins;
 }
 
-static tw_bundle alone(tw_map_work *work) {
-    return (tw_bundle){1, work};
+static tw_group alone(tw_map_work *work) {
+    return (tw_group){1, work};
 }
 
-static void add_stage(tw_mapper *mapper, tw_bundle bundle) {
-    TW_PUSH(mapper->arena, mapper->stages, (tw_planned_stage){.bundle = bundle});
+static void add_stage(tw_mapper *mapper, tw_group group) {
+    TW_PUSH(mapper->arena, mapper->stages, (tw_planned_stage){.group = group});
 }
 
-static double cycles_of(tw_mapper *mapper, tw_bundle bundle) {
+static double cycles_of(tw_mapper *mapper, tw_group group) {
     tw_allowance all = {mapper->chip->cores, mapper->chip->scratchpad.size};
-    return tw_estimated_cycles(tw_choice_for(mapper, &bundle, all)) +
+    return tw_estimated_cycles(tw_choice_for(mapper, &group, all)) +
            (double)mapper->chip->stage_cycles;
 }
 
@@ -123,8 +123,7 @@ static bool may_lead_chain(const tw_mapper *mapper, const tw_map_work *work) {
     return mapper->options->fusion == TW_FUSION_MAX && reduces_product(work);
 }
 
-static bool try_chain(tw_mapper *mapper, tw_map_work *first, tw_map_work *second,
-                      tw_bundle *chain) {
+static bool try_chain(tw_mapper *mapper, tw_map_work *first, tw_map_work *second, tw_group *chain) {
     if (first->pins || second->pins || !may_lead_chain(mapper, first) ||
         !tw_make_chain(mapper->arena, first, second, chain))
         return false;
@@ -177,10 +176,10 @@ static int *find_feeders(tw_mapper *mapper, const tw_map_work *works, int count)
 /* A chain runs where its second work would. */
 static void add_stages(tw_mapper *mapper, tw_map_work *works, int count) {
     int *feeders = find_feeders(mapper, works, count);
-    tw_bundle *chains = TW_NEW(mapper->arena, tw_bundle, count);
+    tw_group *chains = TW_NEW(mapper->arena, tw_group, count);
     bool *leads = TW_NEW(mapper->arena, bool, count);
     for (int i = 0; i < count; i++) {
-        tw_bundle chain;
+        tw_group chain;
         if (feeders[i] >= 0 && !chains[feeders[i]].count &&
             try_chain(mapper, &works[feeders[i]], &works[i], &chain)) {
             chains[i] = chain;
