@@ -48,13 +48,13 @@ typedef struct {
     int noc;
     tw_link_visitor *visit;
     void *context;
-} journey;
+} traversal;
 
-static void use(const journey *way, tw_mesh_node node, tw_link_kind kind) {
+static void use(const traversal *way, tw_mesh_node node, tw_link_kind kind) {
     way->visit(way->context, tw_link_number(way->mesh, (tw_mesh_link){way->noc, node, kind}));
 }
 
-static tw_mesh_node hop(const journey *way, tw_mesh_node at, tw_link_kind kind) {
+static tw_mesh_node hop(const traversal *way, tw_mesh_node at, tw_link_kind kind) {
     use(way, at, kind);
     return tw_link_end(way->mesh, (tw_mesh_link){way->noc, at, kind});
 }
@@ -71,7 +71,7 @@ static tw_link_kind second_direction(int noc) {
     return noc ? TW_LINK_X : TW_LINK_Y;
 }
 
-static tw_mesh_node travel(const journey *way, tw_mesh_node at, tw_mesh_node to,
+static tw_mesh_node travel(const traversal *way, tw_mesh_node at, tw_mesh_node to,
                            tw_link_kind kind) {
     while (!is_level(at, to, kind))
         at = hop(way, at, kind);
@@ -80,7 +80,7 @@ static tw_mesh_node travel(const journey *way, tw_mesh_node at, tw_mesh_node to,
 
 void tw_visit_route(const tw_mesh *mesh, int noc, tw_mesh_node from, tw_mesh_node to,
                     tw_link_visitor *visit, void *context) {
-    journey way = {mesh, noc, visit, context};
+    traversal way = {mesh, noc, visit, context};
     use(&way, from, TW_LINK_ENTRY);
     travel(&way, travel(&way, from, to, first_direction(noc)), to, second_direction(noc));
     use(&way, to, TW_LINK_EXIT);
@@ -93,7 +93,7 @@ static bool is_among(int position, const int *positions, int count) {
     return false;
 }
 
-static void branch(const journey *way, tw_mesh_node sender, tw_mesh_node at, tw_mesh_node last) {
+static void branch(const traversal *way, tw_mesh_node sender, tw_mesh_node at, tw_mesh_node last) {
     const tw_mesh *mesh = way->mesh;
     for (tw_link_kind kind = second_direction(way->noc);; at = hop(way, at, kind)) {
         if ((at.x != sender.x || at.y != sender.y) && is_among(at.x, mesh->columns, mesh->grid_x) &&
@@ -106,7 +106,7 @@ static void branch(const journey *way, tw_mesh_node sender, tw_mesh_node at, tw_
 
 void tw_visit_multicast(const tw_mesh *mesh, int noc, tw_mesh_node from, tw_mesh_node low,
                         tw_mesh_node high, tw_link_visitor *visit, void *context) {
-    journey way = {mesh, noc, visit, context};
+    traversal way = {mesh, noc, visit, context};
     tw_mesh_node first = noc ? high : low, last = noc ? low : high;
     tw_link_kind trunk = first_direction(noc);
     use(&way, from, TW_LINK_ENTRY);

@@ -1,4 +1,4 @@
-/* What one block operation costs. The simulator charges these, and the mapper ranks by them. */
+/* What one block operation costs. The simulator uses these, and the mapper ranks by them. */
 #ifndef TW_SIM_COST_H
 #define TW_SIM_COST_H
 
@@ -30,7 +30,7 @@ double tw_macs_per_cycle(const tw_chip *chip, tw_dtype precision);
 tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape);
 
 /* A step that depends only on reductions, constants and inputs whose bit is set in `per_row_inputs`
- * is charged once a row. */
+ * is counted once a row. */
 tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t rows,
                        int64_t row_length, unsigned per_row_inputs);
 

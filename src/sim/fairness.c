@@ -33,9 +33,10 @@ struct tw_fairness {
     int resource_count;
     tw_resource *resources;
     tw_ints contested;
-    uint64_t *users; /* a bit for each seat, in `words` for each resource and one more to work in */
+    uint64_t
+        *users; /* a bit for each bit_index, in `words` for each resource and one more to work in */
     int words;
-    tw_ints free_seats;
+    tw_ints free_bits;
 
     contest *contests;
     int contest_count;
@@ -61,13 +62,13 @@ static uint64_t *users_of(const tw_fairness *f, int resource) {
     return f->users + (int64_t)resource * f->words;
 }
 
-static void add_seats(tw_fairness *f) {
+static void add_bits(tw_fairness *f) {
     int words = f->words ? 2 * f->words : 1;
     uint64_t *users = TW_NEW(f->arena, uint64_t, ((int64_t)f->resource_count + 1) * words);
     for (int i = 0; f->words && i < f->resource_count; i++)
         memcpy(users + (int64_t)i * words, users_of(f, i), f->words * sizeof *users);
-    for (int seat = 64 * words - 1; seat >= 64 * f->words; seat--)
-        TW_PUSH(f->arena, f->free_seats, seat);
+    for (int bit_index = 64 * words - 1; bit_index >= 64 * f->words; bit_index--)
+        TW_PUSH(f->arena, f->free_bits, bit_index);
     f->unsettled = TW_NEW(f->arena, tw_flow *, 64 * (int64_t)words);
     f->users = users;
     f->words = words;
@@ -100,7 +101,7 @@ static void add_demand(tw_demand *demand, double shares, double most_rate, int u
 static inline __attribute__((always_inline)) void change_demands(tw_fairness *f,
                                                                  const tw_flow *flow, int sign) {
     double copies = sign * flow->copies, most_rate = flow->most_rate;
-    uint64_t *users = f->users + flow->seat / 64, bit = (uint64_t)1 << flow->seat % 64;
+    uint64_t *users = f->users + flow->bit_index / 64, bit = (uint64_t)1 << flow->bit_index % 64;
     int64_t words = f->words;
     tw_resource *resources = f->resources;
     for (const tw_load *load = flow->loads, *end = load + flow->load_count; load < end; load++) {
@@ -117,15 +118,15 @@ static inline __attribute__((always_inline)) void change_demands(tw_fairness *f,
 }
 
 void tw_fairness_join(tw_fairness *f, tw_flow *flow) {
-    if (!f->free_seats.count)
-        add_seats(f);
-    flow->seat = f->free_seats.items[--f->free_seats.count];
+    if (!f->free_bits.count)
+        add_bits(f);
+    flow->bit_index = f->free_bits.items[--f->free_bits.count];
     change_demands(f, flow, 1);
 }
 
 void tw_fairness_leave(tw_fairness *f, const tw_flow *flow) {
     change_demands(f, flow, -1);
-    TW_PUSH(f->arena, f->free_seats, flow->seat);
+    TW_PUSH(f->arena, f->free_bits, flow->bit_index);
 }
 
 /* Keeps the contest for the next round, if it can still hold a flow back. */
@@ -170,8 +171,8 @@ static void settle_on_full_resources(tw_fairness *f, double level) {
         for (int word = 0; c->fair <= full && word < f->words; word++)
             held[word] |= users_of(f, c->resource)[word];
     for (int i = f->unsettled_count - 1; i >= 0; i--) {
-        unsigned seat = f->unsettled[i]->seat;
-        if (held[seat / 64] >> seat % 64 & 1)
+        unsigned bit_index = f->unsettled[i]->bit_index;
+        if (held[bit_index / 64] >> bit_index % 64 & 1)
             settle(f, i, level);
     }
 }

@@ -17,9 +17,9 @@ typedef struct {
     double most_rate; /* bytes per tick, whatever else is free */
     const tw_load *loads;
     int load_count;
-    int copies; /* it stands for this many identical flows */
-    int agent;  /* who hears of its end */
-    int seat;   /* its bit among a resource's users */
+    int copies;    /* it stands for this many identical flows */
+    int agent;     /* to which its end is reported */
+    int bit_index; /* its bit among a resource's users */
     double rate;
     tw_ticks ends;
 } tw_flow;

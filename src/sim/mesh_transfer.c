@@ -8,7 +8,7 @@ typedef struct {
     const tw_load *links; /* NULL until they are traced */
     int link_count;
     double round_trip; /* the longest */
-} fan;
+} bank_routes;
 
 struct tw_router {
     tw_arena *arena;
@@ -18,7 +18,7 @@ struct tw_router {
     int *used, used_count;
     double adding; /* to each link of the route that is being visited */
     double least_cycles, latency, link_bytes;
-    fan *fans; /* by node, network and direction */
+    bank_routes *to_banks; /* by node, network and direction */
 };
 
 /* The links, then the banks, then each bank's writes on dynamic channels. */
@@ -33,7 +33,8 @@ tw_router *tw_router_create(tw_arena *arena, const tw_chip *chip) {
                         mesh,
                         TW_NEW(arena, double, resource_count(mesh)),
                         .used = TW_NEW(arena, int, resource_count(mesh)),
-                        .fans = TW_NEW(arena, fan, mesh->width * mesh->height * TW_NOCS * 2)};
+                        .to_banks =
+                            TW_NEW(arena, bank_routes, mesh->width * mesh->height * TW_NOCS * 2)};
     return TW_CLONE(arena, &router, 1);
 }
 
@@ -127,9 +128,10 @@ static const tw_load *take_loads(tw_router *router, double size, int *count) {
     return loads;
 }
 
-static fan *fan_of(const tw_router *router, const tw_mesh_transfer *transfer, bool reads) {
+static bank_routes *bank_routes_of(const tw_router *router, const tw_mesh_transfer *transfer,
+                                   bool reads) {
     int64_t node = transfer->core.y * router->mesh->width + transfer->core.x;
-    return &router->fans[(node * TW_NOCS + transfer->noc) * 2 + reads];
+    return &router->to_banks[(node * TW_NOCS + transfer->noc) * 2 + reads];
 }
 
 static bool is_interleaved(const tw_mesh_access *access) {
@@ -137,8 +139,8 @@ static bool is_interleaved(const tw_mesh_access *access) {
 }
 
 /* This needs an empty router. */
-static void trace_fan(tw_router *router, const tw_mesh_transfer *transfer, bool reads) {
-    fan *routes = fan_of(router, transfer, reads);
+static void trace_bank_routes(tw_router *router, const tw_mesh_transfer *transfer, bool reads) {
+    bank_routes *routes = bank_routes_of(router, transfer, reads);
     if (routes->links)
         return;
     for (int bank = 0; bank < router->mesh->bank_count; bank++)
@@ -148,7 +150,7 @@ static void trace_fan(tw_router *router, const tw_mesh_transfer *transfer, bool 
 }
 
 /* Returns the round trip. */
-static double add_fan(tw_router *router, const fan *routes, double bytes) {
+static double add_bank_routes(tw_router *router, const bank_routes *routes, double bytes) {
     for (int i = 0; i < routes->link_count; i++) {
         router->adding = routes->links[i].share * bytes;
         add_load(router, routes->links[i].resource);
@@ -162,8 +164,9 @@ static void add_banks(tw_router *router, const tw_mesh_transfer *transfer,
     const tw_mesh *mesh = router->mesh;
     bool spreads = is_interleaved(access), reads = access != &transfer->to;
     int first = spreads ? 0 : access->buffer->layout.bank, count = spreads ? mesh->bank_count : 1;
-    double trip = spreads ? add_fan(router, fan_of(router, transfer, reads), pages.bytes)
-                          : add_route(router, transfer, mesh->banks[first], reads, pages.bytes);
+    double trip =
+        spreads ? add_bank_routes(router, bank_routes_of(router, transfer, reads), pages.bytes)
+                : add_route(router, transfer, mesh->banks[first], reads, pages.bytes);
     int64_t page_bytes = (int64_t)ceil(fmin(pages.bytes / pages.calls, 0x1p60));
     router->adding = pages.calls * (double)tw_run_cost(chip, TW_DRAM, page_bytes) / count;
     for (int bank = first, links = tw_link_count(mesh); bank < first + count; bank++) {
@@ -261,9 +264,9 @@ static void add_receivers(tw_router *router, const tw_mesh_transfer *transfer, d
 tw_transfer_plan tw_plan_mesh_transfer(tw_router *router, const tw_mesh_transfer *transfer) {
     const tw_chip *chip = router->chip;
     if (is_interleaved(&transfer->from) || is_interleaved(transfer->indices))
-        trace_fan(router, transfer, true);
+        trace_bank_routes(router, transfer, true);
     if (is_interleaved(&transfer->to))
-        trace_fan(router, transfer, false);
+        trace_bank_routes(router, transfer, false);
     router->least_cycles = router->latency = router->link_bytes = 0;
     double read = add_access(router, transfer, &transfer->from);
     double written = add_access(router, transfer, &transfer->to);

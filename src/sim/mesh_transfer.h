@@ -34,7 +34,7 @@ typedef struct {
     const tw_core_box *receivers; /* or NULL */
 } tw_mesh_transfer;
 
-/* Room to add up one transfer's loads. */
+/* Finds the links that transfers load, and caches routes. */
 typedef struct tw_router tw_router;
 
 tw_router *tw_router_create(tw_arena *arena, const tw_chip *chip);

@@ -1,7 +1,7 @@
 #include "sim/simulate.h"
 
 #include "sim/energy.h"
-#include "sim/stage/likeness.h"
+#include "sim/stage/fingerprint.h"
 #include "sim/stage/links.h"
 #include "sim/stage/sparsity.h"
 #include "sim/stage/summary.h"
@@ -26,22 +26,22 @@ typedef struct {
     double *link_bytes;
 } simulation;
 
-static tw_status summarise(simulation *s, tw_script *script, tw_stage_summary *summary,
+static tw_status summarise(simulation *s, tw_decoded_stage *decoded, tw_stage_summary *summary,
                            tw_error *err) {
     bool reuses = !s->options->exact && !s->options->timeline;
-    uint64_t print = reuses ? tw_stage_fingerprint(script) : 0;
-    int64_t known = tw_table_get(&s->summary_by_fingerprint, &print, sizeof print);
+    uint64_t hash = reuses ? tw_stage_fingerprint(decoded) : 0;
+    int64_t known = tw_table_get(&s->summary_by_fingerprint, &hash, sizeof hash);
     if (known >= 0) {
         *summary = s->summaries.items[known];
         return TW_OK;
     }
     tw_stage_run run;
-    TW_TRY(tw_run_stage(script, s->options, TW_NEVER, &run, err));
+    TW_TRY(tw_run_stage(decoded, s->options, TW_NEVER, &run, err));
     *summary = tw_summarise_stage(s->scratch, &run);
     if (s->options->timeline)
         tw_add_to_timeline(s->result, s->tracks, &run, s->now + s->chip->stage_cycles);
     if (reuses) {
-        tw_table_put(s->scratch, &s->summary_by_fingerprint, &print, sizeof print,
+        tw_table_put(s->scratch, &s->summary_by_fingerprint, &hash, sizeof hash,
                      s->summaries.count);
         TW_PUSH(s->scratch, s->summaries, *summary);
     }
@@ -49,54 +49,55 @@ static tw_status summarise(simulation *s, tw_script *script, tw_stage_summary *s
 }
 
 /* Notes the layer's fastest matmul, and the scratchpad buffers that the stage names. */
-static void survey(simulation *s, const tw_script *script, tw_layer_result *layer) {
-    double *peak = &s->peak_macs[script->stage->layer];
+static void survey(simulation *s, const tw_decoded_stage *decoded, tw_layer_result *layer) {
+    double *peak = &s->peak_macs[decoded->stage->layer];
     tw_table seen = {0};
     int64_t in_use = 0;
-    for (const tw_flat_body *route = script->routes; route < script->routes + TW_STREAM_COUNT;
-         route++) {
-        for (const tw_flat_statement *stop = route->items;
-             stop && stop < route->items + route->count; stop++) {
-            if (stop->statement->kind == TW_DO_MATMUL)
-                *peak = fmax(*peak, tw_macs_per_cycle(s->chip, stop->statement->matmul->precision));
+    for (const tw_flat_body *body = decoded->bodies; body < decoded->bodies + TW_STREAM_COUNT;
+         body++) {
+        for (const tw_flat_statement *entry = body->items;
+             entry && entry < body->items + body->count; entry++) {
+            if (entry->statement->kind == TW_DO_MATMUL)
+                *peak =
+                    fmax(*peak, tw_macs_per_cycle(s->chip, entry->statement->matmul->precision));
             tw_use uses[TW_MAX_USES];
-            for (int i = 0, count = tw_uses(stop->statement, uses); i < count; i++) {
+            for (int i = 0, count = tw_uses(entry->statement, uses); i < count; i++) {
                 int id = uses[i].region->buffer;
                 const tw_buffer *buffer = &s->program->buffers.items[id];
                 if ((buffer->memory == TW_SCRATCHPAD || buffer->layout.shard_rows) &&
                     tw_table_get(&seen, &id, sizeof id) < 0) {
-                    tw_table_put(script->arena, &seen, &id, sizeof id, 0);
+                    tw_table_put(decoded->arena, &seen, &id, sizeof id, 0);
                     in_use += tw_buffer_bytes(buffer);
                 }
             }
         }
     }
     layer->scratchpad_in_use = tw_max(layer->scratchpad_in_use, in_use);
-    layer->cores = (int)tw_max(layer->cores, script->cores);
+    layer->cores = (int)tw_max(layer->cores, decoded->cores);
 }
 
-static void add_pruned_bytes(simulation *s, const tw_script *script) {
+static void add_pruned_bytes(simulation *s, const tw_decoded_stage *decoded) {
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-        for (int i = 0; i < script->routes[stream].count; i++) {
-            const tw_statement *statement = script->routes[stream].items[i].statement;
+        for (int i = 0; i < decoded->bodies[stream].count; i++) {
+            const tw_statement *statement = decoded->bodies[stream].items[i].statement;
             if (statement->kind != TW_DO_COPY)
                 continue;
             const tw_buffer *from = &s->program->buffers.items[statement->copy->from.buffer];
             int64_t bytes = from->memory == TW_DRAM ? tw_buffer_bytes(from) : 0;
-            s->pruned_bytes[script->stage->layer] +=
-                bytes - tw_sparse_bytes(bytes, from->dtype, script->cues[stream][i].sparsity);
+            s->pruned_bytes[decoded->stage->layer] +=
+                bytes - tw_sparse_bytes(bytes, from->dtype, decoded->infos[stream][i].sparsity);
         }
 }
 
 static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *stage, tw_error *err) {
     tw_layer_result *layer = &s->result->layers.items[stage->layer];
-    tw_script script = tw_script_of(scratch, s->program, stage, s->chip);
+    tw_decoded_stage decoded = tw_decode_stage(scratch, s->program, stage, s->chip);
     tw_stage_summary summary;
-    if (summarise(s, &script, &summary, err))
+    if (summarise(s, &decoded, &summary, err))
         return tw_add_place(s->program, stage, stage->line, err);
-    survey(s, &script, layer);
-    add_pruned_bytes(s, &script);
-    for (int core = 0; core < script.cores; core++)
+    survey(s, &decoded, layer);
+    add_pruned_bytes(s, &decoded);
+    for (int core = 0; core < decoded.cores; core++)
         if (summary.computed_until[core])
             s->computed_until[core] = s->now + s->chip->stage_cycles + summary.computed_until[core];
     for (int i = 0; i < s->links; i++)

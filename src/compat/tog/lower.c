@@ -136,28 +136,29 @@ static tw_status add_kernel(lowerer *l, const tw_stage *stage, const tw_tog_grap
     return tw_tog_prepare(kernel, l->how->config, &(tw_tog_options){0}, err);
 }
 
-static tw_status lower_stage(lowerer *l, const tw_script *script, int64_t delay, tw_error *err) {
-    if (tw_size_of_stage(l->program, script->stage).steps > TW_MAX_STAGE_STEPS)
+static tw_status lower_stage(lowerer *l, const tw_decoded_stage *decoded, int64_t delay,
+                             tw_error *err) {
+    if (tw_size_of_stage(l->program, decoded->stage).steps > TW_MAX_STAGE_STEPS)
         return tw_fail(err, TW_UNSUPPORTED,
                        "a TOG unrolls its loops, which make more than the limit of %" PRId64
                        " steps",
                        TW_MAX_STAGE_STEPS);
     tw_tog_graph group = {0};
     int first_core = 0;
-    for (int core = 0; core < script->cores; core++) {
+    for (int core = 0; core < decoded->cores; core++) {
         tw_arena *arena = tw_arena_create(l->arena);
-        tw_tog_graph graph = empty_graph(arena, script->chip);
-        TW_TRY(tw_tog_trace(arena, script, core, delay, &graph, err));
+        tw_tog_graph graph = empty_graph(arena, decoded->chip);
+        TW_TRY(tw_tog_trace(arena, decoded, core, delay, &graph, err));
         if (core && try_to_join(&group, &graph)) {
             tw_arena_destroy(arena);
             continue;
         }
         if (core)
-            TW_TRY(add_kernel(l, script->stage, &group, first_core, err));
+            TW_TRY(add_kernel(l, decoded->stage, &group, first_core, err));
         group = graph;
         first_core = core;
     }
-    return add_kernel(l, script->stage, &group, first_core, err);
+    return add_kernel(l, decoded->stage, &group, first_core, err);
 }
 
 tw_status tw_tog_lower(tw_arena *arena, const tw_program *program, const tw_tog_lowering *how,
@@ -167,11 +168,11 @@ tw_status tw_tog_lower(tw_arena *arena, const tw_program *program, const tw_tog_
     for (int i = 0; i < program->stages.count; i++) {
         const tw_stage *stage = &program->stages.items[i];
         tw_arena *scratch = tw_arena_create(arena);
-        tw_script script = tw_script_of(scratch, program, stage, how->chip);
+        tw_decoded_stage decoded = tw_decode_stage(scratch, program, stage, how->chip);
         int64_t delay = how->chip->stage_cycles + (i ? 0 : how->chip->launch_cycles);
-        if (lower_stage(&l, &script, delay - DISPATCH_CYCLES, err) != TW_OK)
+        if (lower_stage(&l, &decoded, delay - DISPATCH_CYCLES, err) != TW_OK)
             return tw_context(err, "layer '%s'", program->layers.items[stage->layer].name);
-        couples_cores |= script.couples_cores;
+        couples_cores |= decoded.couples_cores;
         tw_arena_destroy(scratch);
     }
     if (couples_cores)

@@ -1,4 +1,4 @@
-/* A chip that runs TOG kernels by TOGSim's rules, on the event engine and the memory model. */
+/* A chip that runs TOG kernels by TOGSim's rules, on the event queue and the memory model. */
 #ifndef TW_COMPAT_TOG_MACHINE_H
 #define TW_COMPAT_TOG_MACHINE_H
 

@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     tw_arena *arena, *scratch;
-    const tw_script *script;
+    const tw_decoded_stage *decoded;
     tw_tog_graph *graph;
     int partition;
     stream streams[TW_STREAM_COUNT];
@@ -184,13 +184,13 @@ static void add_box(tracer *t, stream *s, tw_tog_box b) {
 static void add_region(tracer *t, stream *s, const tw_copy_op *copy, const tw_region *region,
                        tw_tog_kind kind) {
     tw_tog_box b = {.kind = kind};
-    if (tw_tog_box_of(t->script->program, copy, region, s->cursor.values, &b))
+    if (tw_tog_box_of(t->decoded->program, copy, region, s->cursor.values, &b))
         add_box(t, s, b);
 }
 
-static const tw_charge *charge_of(const tracer *t, const stream *s, const tw_statement *statement) {
-    tw_cue *cue = &t->script->cues[s->number][s->cursor.next - 1];
-    return tw_charge_of(t->script, statement, cue, s->cursor.values, t->partition);
+static const tw_op_cost *cost_of(const tracer *t, const stream *s, const tw_statement *statement) {
+    tw_decoded_statement *info = &t->decoded->infos[s->number][s->cursor.next - 1];
+    return tw_op_cost_of(t->decoded, statement, info, s->cursor.values, t->partition);
 }
 
 static void add_fence(tracer *t, stream *s) {
@@ -214,13 +214,12 @@ static void add_fence(tracer *t, stream *s) {
 /* A TOG has no copy between scratchpads, so the vector unit stands in. */
 static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
-    const tw_buffer *buffers = t->script->program->buffers.items;
+    const tw_buffer *buffers = t->decoded->program->buffers.items;
     if (buffers[copy->from.buffer].memory == TW_SCRATCHPAD &&
         buffers[copy->to.buffer].memory == TW_SCRATCHPAD) {
-        const tw_charge *charge = charge_of(t, s, statement);
+        const tw_op_cost *cost = cost_of(t, s, statement);
         add_compute(t, s, TW_UNIT_VECTOR,
-                    tw_whole_ticks(charge->flow.remaining / charge->flow.most_rate),
-                    charge->latency);
+                    tw_whole_ticks(cost->flow.remaining / cost->flow.most_rate), cost->latency);
         return;
     }
     s->after = with_results(t, s);
@@ -259,10 +258,10 @@ static bool pass_gate(stream *s, const gate *g, int64_t level) {
 
 /* Subgraphs cannot wait for each other, so where cores signal each other, counters are left out. */
 static bool synchronise(tracer *t, stream *s, const tw_statement *statement) {
-    int number = t->script->cues[s->number][s->cursor.next - 1].gate;
-    bool is_counter = number < t->script->counters;
+    int number = t->decoded->infos[s->number][s->cursor.next - 1].semaphore;
+    bool is_counter = number < t->decoded->counters;
     gate *g = &t->gates[number];
-    if (is_counter && t->script->couples_cores)
+    if (is_counter && t->decoded->couples_cores)
         return true;
     int64_t amount = is_counter ? tw_expr_value(statement->sync.amount, s->cursor.values) : 1;
     if (statement->kind == TW_DO_WAIT)
@@ -272,7 +271,7 @@ static bool synchronise(tracer *t, stream *s, const tw_statement *statement) {
         g->taken += passes;
         return passes;
     }
-    bool hands_on_results = is_counter || (number - t->script->counters) % 2;
+    bool hands_on_results = is_counter || (number - t->decoded->counters) % 2;
     raise_gate(t, g, amount, hands_on_results ? with_results(t, s) : with_node(s, s->last_compute));
     return true;
 }
@@ -284,9 +283,9 @@ static bool perform(tracer *t, stream *s, const tw_statement *statement) {
     } else if (statement->kind == TW_DO_FENCE) {
         add_fence(t, s);
     } else if (statement->kind == TW_DO_MATMUL || statement->kind == TW_DO_VECTOR) {
-        const tw_charge *charge = charge_of(t, s, statement);
-        if (charge->busy)
-            add_compute(t, s, charge->unit, charge->busy, charge->latency);
+        const tw_op_cost *cost = cost_of(t, s, statement);
+        if (cost->busy)
+            add_compute(t, s, cost->unit, cost->busy, cost->latency);
     } else {
         return synchronise(t, s, statement);
     }
@@ -308,31 +307,33 @@ static bool run_stream(tracer *t, stream *s) {
 }
 
 static void start(tracer *t, int core, int64_t delay) {
-    const tw_script *script = t->script;
-    for (int ring = 0; ring < script->rings.count; ring++)
-        raise_gate(t, &t->gates[script->counters + 2 * ring],
-                   script->program->buffers.items[script->rings.items[ring]].slots, (frontier){0});
+    const tw_decoded_stage *decoded = t->decoded;
+    for (int ring = 0; ring < decoded->rings.count; ring++)
+        raise_gate(t, &t->gates[decoded->counters + 2 * ring],
+                   decoded->program->buffers.items[decoded->rings.items[ring]].slots,
+                   (frontier){0});
     tw_tog_node barrier = {.kind = TW_TOG_COMPUTE, .compute = {delay, 0, TW_TOG_VECTOR}};
     int first = delay > 0 ? add_node(t, barrier, NULL, 0) : NONE;
     for (tw_stream number = 0; number < TW_STREAM_COUNT; number++) {
         stream *s = &t->streams[number];
         s->number = number;
         s->after.marks[TW_STREAM_VECTOR * MARKS_OF_STREAM + MARK_VECTOR] = first;
-        tw_cursor_start(&s->cursor, &script->routes[number], script->program, script->stage, core);
+        tw_cursor_start(&s->cursor, &decoded->bodies[number], decoded->program, decoded->stage,
+                        core);
     }
 }
 
-tw_status tw_tog_trace(tw_arena *arena, const tw_script *script, int core, int64_t delay,
+tw_status tw_tog_trace(tw_arena *arena, const tw_decoded_stage *decoded, int core, int64_t delay,
                        tw_tog_graph *graph, tw_error *err) {
     tracer t = {
         .arena = arena,
         .scratch = tw_arena_create(arena),
-        .script = script,
+        .decoded = decoded,
         .graph = graph,
-        .partition = tw_core_partition(script->chip, core),
+        .partition = tw_core_partition(decoded->chip, core),
         .units = {
-            [TW_UNIT_MATRIX].width = (int)script->chip->matrix.count, [TW_UNIT_VECTOR].width = 1}};
-    t.gates = TW_NEW(t.scratch, gate, script->gates);
+            [TW_UNIT_MATRIX].width = (int)decoded->chip->matrix.count, [TW_UNIT_VECTOR].width = 1}};
+    t.gates = TW_NEW(t.scratch, gate, decoded->semaphores);
     start(&t, core, delay);
     for (bool has_moved = true; has_moved;) {
         has_moved = false;

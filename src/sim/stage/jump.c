@@ -13,31 +13,31 @@ static tw_ticks *core_time(tw_core_state *core, int i) {
     if (i < 4)
         return i < 2 ? &core->free_at[i] : &core->drained_at[i - 2];
     tw_stream_state *state = &core->streams[i % TW_STREAM_COUNT];
-    return i < 8 ? &state->alarm : i < 12 ? &state->results_at : &state->dma.landed_at;
+    return i < 8 ? &state->timer : i < 12 ? &state->results_at : &state->dma.landed_at;
 }
 
-tw_snapshot tw_live_state(tw_stage_run *run, tw_team team) {
-    tw_flows_advance(&run->engine.network, run->engine.now);
-    for (int i = 0; i < team.count; i++)
-        tw_account(&run->cores[team.first + i], run->engine.now);
-    return (tw_snapshot){run->engine.now, run->engine.events, &run->cores[team.first],
-                         tw_gates_of(run, team.first)};
+tw_snapshot tw_live_state(tw_stage_run *run, tw_core_set set) {
+    tw_flows_advance(&run->events.network, run->events.now);
+    for (int i = 0; i < set.count; i++)
+        tw_account(&run->cores[set.first + i], run->events.now);
+    return (tw_snapshot){run->events.now, run->events.handled, &run->cores[set.first],
+                         tw_semaphores_of(run, set.first)};
 }
 
 static int loops_around(const tw_cursor *cursor) {
     if (cursor->next == cursor->body->count)
         return 0;
-    const tw_flat_statement *stop = &cursor->body->items[cursor->next];
-    return stop->depth + stop->ends_loop;
+    const tw_flat_statement *entry = &cursor->body->items[cursor->next];
+    return entry->depth + entry->ends_loop;
 }
 
 /* The FOR of the running loop at that depth. */
-static int loop_stop(const tw_cursor *cursor, int depth) {
-    const tw_flat_statement *stops = cursor->body->items;
+static int loop_entry(const tw_cursor *cursor, int depth) {
+    const tw_flat_statement *entries = cursor->body->items;
     int end = cursor->next;
-    while (!stops[end].ends_loop || stops[end].depth != depth)
+    while (!entries[end].ends_loop || entries[end].depth != depth)
         end++;
-    return stops[end].jump;
+    return entries[end].jump;
 }
 
 /* The depth of the one loop whose index differs; STILL or APART if there is no such loop. */
@@ -91,13 +91,14 @@ static bool core_repeats(const tw_period *p, tw_core_state *from, tw_core_state 
     return true;
 }
 
-static bool rises_repeat(const tw_period *p, const tw_gate *from, const tw_gate *to) {
-    int unseen = tw_gate_unseen(to, p->to.now);
-    if (unseen != tw_gate_unseen(from, p->from.now))
+static bool increments_repeat(const tw_period *p, const tw_semaphore *from,
+                              const tw_semaphore *to) {
+    int in_flight = tw_semaphore_in_flight(to, p->to.now);
+    if (in_flight != tw_semaphore_in_flight(from, p->from.now))
         return false;
-    for (int i = 0; i < unseen && from->raisings != to->raisings; i++) {
-        tw_ticks later = to->rises[i].seen_at - from->rises[i].seen_at;
-        if (from->rises[i].amount != to->rises[i].amount ||
+    for (int i = 0; i < in_flight && from->posts != to->posts; i++) {
+        tw_ticks later = to->increments[i].arrives_at - from->increments[i].arrives_at;
+        if (from->increments[i].amount != to->increments[i].amount ||
             llabs(later - (p->to.now - p->from.now)) > p->slip)
             return false;
     }
@@ -105,14 +106,15 @@ static bool rises_repeat(const tw_period *p, const tw_gate *from, const tw_gate 
 }
 
 bool tw_period_repeats(const tw_stage_run *run, const tw_period *p) {
-    const tw_script *script = run->script;
-    for (int core = 0; core < p->team.count; core++) {
+    const tw_decoded_stage *decoded = run->decoded;
+    for (int core = 0; core < p->set.count; core++) {
         if (!core_repeats(p, &p->from.cores[core], &p->to.cores[core]))
             return false;
-        for (int i = 0; i < script->gates; i++) {
-            const tw_gate *from = &p->from.gates[core * script->gates + i];
-            const tw_gate *to = &p->to.gates[core * script->gates + i];
-            if ((from->level != to->level && i >= script->counters) || !rises_repeat(p, from, to))
+        for (int i = 0; i < decoded->semaphores; i++) {
+            const tw_semaphore *from = &p->from.semaphores[core * decoded->semaphores + i];
+            const tw_semaphore *to = &p->to.semaphores[core * decoded->semaphores + i];
+            if ((from->level != to->level && i >= decoded->counters) ||
+                !increments_repeat(p, from, to))
                 return false;
         }
     }
@@ -121,7 +123,7 @@ bool tw_period_repeats(const tw_stage_run *run, const tw_period *p) {
 
 int64_t tw_period_finest_parts(const tw_period *p) {
     int64_t parts = 0;
-    for (int core = 0; core < p->team.count; core++) {
+    for (int core = 0; core < p->set.count; core++) {
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
             const tw_stream_state *from = &p->from.cores[core].streams[stream];
             const tw_stream_state *to = &p->to.cores[core].streams[stream];
@@ -133,39 +135,41 @@ int64_t tw_period_finest_parts(const tw_period *p) {
     return parts;
 }
 
-/* One core of a team: at the two ends of the period, and now. */
+/* One of the cores: at the two ends of the period, and now. */
 typedef struct {
     const tw_period *period;
-    const tw_script *script;
+    const tw_decoded_stage *decoded;
     tw_ticks now;
     tw_core_state *from, *to, *live;
-    tw_gate *from_gates, *to_gates, *live_gates;
+    tw_semaphore *from_semaphores, *to_semaphores, *live_semaphores;
 } history;
 
 static history history_of(tw_stage_run *run, const tw_period *p, int member) {
-    int gates = member * run->script->gates, core = p->team.first + member;
+    int semaphores = member * run->decoded->semaphores, core = p->set.first + member;
     return (history){p,
-                     run->script,
-                     run->engine.now,
+                     run->decoded,
+                     run->events.now,
                      &p->from.cores[member],
                      &p->to.cores[member],
                      &run->cores[core],
-                     &p->from.gates[gates],
-                     &p->to.gates[gates],
-                     tw_gates_of(run, core)};
+                     &p->from.semaphores[semaphores],
+                     &p->to.semaphores[semaphores],
+                     tw_semaphores_of(run, core)};
 }
 
-static int64_t rise_per_part(const history *h, int gate) {
-    return (h->to_gates[gate].level - h->from_gates[gate].level) / h->period->parts;
+static int64_t rise_per_part(const history *h, int semaphore) {
+    return (h->to_semaphores[semaphore].level - h->from_semaphores[semaphore].level) /
+           h->period->parts;
 }
 
 /* Either the wait keeps pace with its counter, or it has not held the stream up and never will. */
-static bool wait_repeats(const void *context, int gate, int64_t rise, int64_t highest) {
+static bool wait_repeats(const void *context, int semaphore, int64_t rise, int64_t highest) {
     const history *h = context;
-    bool unhindered = h->from_gates[gate].stalls == h->live_gates[gate].stalls;
-    return rise == rise_per_part(h, gate) ||
-           (unhindered && (rise < rise_per_part(h, gate) ||
-                           tw_gate_reaches(&h->live_gates[gate], highest, h->now) == h->now));
+    bool unhindered = h->from_semaphores[semaphore].stalls == h->live_semaphores[semaphore].stalls;
+    return rise == rise_per_part(h, semaphore) ||
+           (unhindered &&
+            (rise < rise_per_part(h, semaphore) ||
+             tw_semaphore_reaches(&h->live_semaphores[semaphore], highest, h->now) == h->now));
 }
 
 static int64_t parts_within(const tw_period *p, double ticks) {
@@ -178,12 +182,12 @@ static int64_t time_room(const history *h, tw_ticks before, tw_ticks live) {
     return stands_ahead ? parts_within(h->period, (double)(live - h->now)) : INT64_MAX;
 }
 
-static int64_t gate_room(const history *h, int gate) {
-    const tw_gate *live = &h->live_gates[gate];
-    int unseen = tw_gate_unseen(live, h->period->from.now);
-    if (!unseen || live->raisings != h->from_gates[gate].raisings)
+static int64_t semaphore_room(const history *h, int semaphore) {
+    const tw_semaphore *live = &h->live_semaphores[semaphore];
+    int in_flight = tw_semaphore_in_flight(live, h->period->from.now);
+    if (!in_flight || live->posts != h->from_semaphores[semaphore].posts)
         return INT64_MAX;
-    return parts_within(h->period, (double)(live->rises[unseen - 1].seen_at - h->now));
+    return parts_within(h->period, (double)(live->increments[in_flight - 1].arrives_at - h->now));
 }
 
 /* Of a flow that has run all through the period, in bytes per tick. */
@@ -202,22 +206,22 @@ static int64_t dma_room(const history *h, tw_stream stream) {
     return rate > 0 ? parts_within(h->period, live->flow.remaining / rate) : INT64_MAX;
 }
 
-/* A stream that stands at a rising counter must not be carried past its turn. */
+/* A jump must stop before a counter reaches the level that a stalled stream waits for. */
 static int64_t still_room(const history *h, tw_stream stream) {
     const tw_stream_state *live = &h->live->streams[stream];
     if (live->steps != h->to->streams[stream].steps ||
         live->awaits != h->to->streams[stream].awaits)
         return 0;
-    if (live->awaits != TW_AWAITS_GATE)
+    if (live->awaits != TW_AWAITS_SEMAPHORE)
         return INT64_MAX;
     int64_t needed;
-    int gate = tw_awaited_gate(h->script, stream, &live->cursor, &needed);
-    int64_t rise = rise_per_part(h, gate);
-    return rise > 0 ? (needed - 1 - h->live_gates[gate].level) / rise : INT64_MAX;
+    int semaphore = tw_awaited_semaphore(h->decoded, stream, &live->cursor, &needed);
+    int64_t rise = rise_per_part(h, semaphore);
+    return rise > 0 ? (needed - 1 - h->live_semaphores[semaphore].level) / rise : INT64_MAX;
 }
 
-static bool in_same_loop(const tw_cursor *then, const tw_cursor *now, int depth, int stop) {
-    return now->next > stop && now->next < now->body->items[stop].jump &&
+static bool in_same_loop(const tw_cursor *then, const tw_cursor *now, int depth, int entry) {
+    return now->next > entry && now->next < now->body->items[entry].jump &&
            memcmp(&then->values[TW_VAR_LOOP], &now->values[TW_VAR_LOOP],
                   (size_t)depth * sizeof *now->values) == 0;
 }
@@ -228,30 +232,30 @@ static int64_t stream_room(const history *h, tw_stream stream, const tw_stream_s
     int depth = moved_loop(from, to);
     if (depth == STILL)
         return still_room(h, stream);
-    tw_loop_steps loop = {h->script,
+    tw_loop_steps loop = {h->decoded,
                           stream,
                           &live->cursor,
-                          loop_stop(&to->cursor, depth),
+                          loop_entry(&to->cursor, depth),
                           trips_between(from, to, depth) / h->period->parts,
                           wait_repeats,
                           h};
-    if (!in_same_loop(&to->cursor, &live->cursor, depth, loop.stop))
+    if (!in_same_loop(&to->cursor, &live->cursor, depth, loop.entry))
         return 0;
     /* The stream that is between two trips has done nothing of the one in which it will land. */
-    bool between = live == stepping && live->cursor.next == loop.stop + 1;
+    bool between = live == stepping && live->cursor.next == loop.entry + 1;
     int64_t reached = live->cursor.values[TW_VAR_LOOP + depth] - between;
     int64_t first = from->cursor.values[TW_VAR_LOOP + depth];
     return (tw_last_alike_trip(&loop, first, reached + loop.step) - reached) / loop.step;
 }
 
 int64_t tw_period_room(tw_stage_run *run, const tw_period *p, const tw_stream_state *stepping) {
-    int64_t room = parts_within(p, (double)(TW_LONGEST - run->engine.now));
-    for (int member = 0; member < p->team.count && room > 0; member++) {
+    int64_t room = parts_within(p, (double)(TW_LONGEST - run->events.now));
+    for (int member = 0; member < p->set.count && room > 0; member++) {
         history h = history_of(run, p, member);
         for (int i = 0; i < CORE_TIMES; i++)
             room = tw_min(room, time_room(&h, *core_time(h.from, i), *core_time(h.live, i)));
-        for (int i = 0; i < run->script->gates; i++)
-            room = tw_min(room, gate_room(&h, i));
+        for (int i = 0; i < run->decoded->semaphores; i++)
+            room = tw_min(room, semaphore_room(&h, i));
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
             room = tw_min(room, dma_room(&h, stream));
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT && room > 0; stream++)
@@ -276,16 +280,16 @@ static void record_stretch(tw_stage_run *run, const history *h, tw_stream stream
     tw_ticks busy = h->to->totals[TW_TOTAL_BUSY + stream] - h->from->totals[TW_TOTAL_BUSY + stream];
     if (!busy || !ticks)
         return;
-    tw_ticks start = live->computing    ? live->alarm - live->computing->busy
+    tw_ticks start = live->computing    ? live->timer - live->computing->busy
                      : live->dma.queued ? live->dma.began
                                         : h->now;
     double share = (double)busy / (double)(h->period->to.now - h->period->from.now);
-    tw_record(run, (tw_span_of_work){.core = (int)(h->live - run->cores),
-                                     .stream = stream,
-                                     .start = start,
-                                     .length = ticks,
-                                     .busy = fmin(share, 1),
-                                     .jumped = true});
+    tw_record(run, (tw_work_interval){.core = (int)(h->live - run->cores),
+                                      .stream = stream,
+                                      .start = start,
+                                      .length = ticks,
+                                      .busy = fmin(share, 1),
+                                      .jumped = true});
 }
 
 static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ticks ticks) {
@@ -307,28 +311,28 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
     live->steps++;
 }
 
-static void move_gate(const history *h, int gate, int64_t parts, tw_ticks ticks) {
-    tw_gate *live = &h->live_gates[gate];
-    live->stalls += h->from_gates[gate].stalls != live->stalls;
-    if (h->from_gates[gate].raisings == live->raisings)
+static void move_semaphore(const history *h, int semaphore, int64_t parts, tw_ticks ticks) {
+    tw_semaphore *live = &h->live_semaphores[semaphore];
+    live->stalls += h->from_semaphores[semaphore].stalls != live->stalls;
+    if (h->from_semaphores[semaphore].posts == live->posts)
         return;
-    live->raisings++;
-    live->level = tw_add_sat(live->level, tw_mul_sat(rise_per_part(h, gate), parts));
-    for (int i = 0; i < live->rise_count; i++)
-        live->rises[i].seen_at += ticks;
+    live->posts++;
+    live->level = tw_add_sat(live->level, tw_mul_sat(rise_per_part(h, semaphore), parts));
+    for (int i = 0; i < live->increment_count; i++)
+        live->increments[i].arrives_at += ticks;
 }
 
 void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_ticks ticks) {
-    tw_live_state(run, p->team);
-    for (int member = 0; member < p->team.count; member++) {
+    tw_live_state(run, p->set);
+    for (int member = 0; member < p->set.count; member++) {
         history h = history_of(run, p, member);
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
             if (run->records)
                 record_stretch(run, &h, stream, ticks);
             move_stream(&h, stream, parts, ticks);
         }
-        for (int i = 0; i < run->script->gates; i++)
-            move_gate(&h, i, parts, ticks);
+        for (int i = 0; i < run->decoded->semaphores; i++)
+            move_semaphore(&h, i, parts, ticks);
         for (int i = 0; i < CORE_TIMES; i++)
             shift_time(*core_time(h.from, i), core_time(h.live, i), ticks);
         for (int i = 0; i < TW_TOTALS; i++)
@@ -336,7 +340,7 @@ void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_tic
                                            scaled(p, h.to->totals[i] - h.from->totals[i], parts));
         h.live->accounted += ticks;
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-            tw_engine_wake(&run->engine, (p->team.first + member) * TW_STREAM_COUNT + (int)stream,
-                           h.live->streams[stream].alarm);
+            tw_set_timer(&run->events, (p->set.first + member) * TW_STREAM_COUNT + (int)stream,
+                         h.live->streams[stream].timer);
     }
 }

@@ -8,26 +8,26 @@
 
 #include "sim/stage/run.h"
 
-/* Cores that jump together. Any that wait for each other must be in one team. */
+/* Cores that jump together. Cores that wait for each other must be in one set. */
 typedef struct {
     int first, count;
-} tw_team;
+} tw_core_set;
 
 typedef struct {
     tw_ticks now;
     int64_t events;
     tw_core_state *cores;
-    tw_gate *gates;
+    tw_semaphore *semaphores;
 } tw_snapshot;
 
-/* The team's own state, not a copy. */
-tw_snapshot tw_live_state(tw_stage_run *run, tw_team team);
+/* The cores' own state, not a copy. */
+tw_snapshot tw_live_state(tw_stage_run *run, tw_core_set set);
 
 typedef struct {
-    tw_team team;
+    tw_core_set set;
     tw_snapshot from, to;
     tw_ticks slip; /* the most by which times may differ between its ends */
-    int64_t parts; /* equal ones, by which a jump is measured */
+    int64_t parts; /* it divides into this many equal parts, the unit of a jump */
 } tw_period;
 
 bool tw_period_repeats(const tw_stage_run *run, const tw_period *period);
@@ -35,10 +35,10 @@ bool tw_period_repeats(const tw_stage_run *run, const tw_period *period);
 /* The most parts into which the period's trips divide. */
 int64_t tw_period_finest_parts(const tw_period *period);
 
-/* How many parts the team can jump from where it now is. `stepping` has just ended a trip. */
+/* How many parts the cores can jump from where they now are. `stepping` has just ended a trip. */
 int64_t tw_period_room(tw_stage_run *run, const tw_period *period, const tw_stream_state *stepping);
 
-/* Moves the team ahead by that many parts and ticks. The caller then moves the clock. */
+/* Moves the cores ahead by that many parts and ticks. The caller then moves the clock. */
 void tw_period_jump(tw_stage_run *run, const tw_period *period, int64_t parts, tw_ticks ticks);
 
 #endif

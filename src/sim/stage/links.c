@@ -2,34 +2,34 @@
 
 #include <math.h>
 
-typedef TW_LIST(const tw_charge *) charges;
+typedef TW_LIST(const tw_op_cost *) op_costs;
 
-static charges list_copies(const tw_script *script) {
-    charges copies = {0};
+static op_costs list_copies(const tw_decoded_stage *decoded) {
+    op_costs copies = {0};
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-        for (int stop = 0; stop < script->routes[stream].count; stop++) {
-            const tw_cue *cue = &script->cues[stream][stop];
-            for (int i = 0; i < cue->works.count; i++)
-                if (cue->works.items[i]->flow.load_count)
-                    TW_PUSH(script->arena, copies, cue->works.items[i]);
+        for (int entry = 0; entry < decoded->bodies[stream].count; entry++) {
+            const tw_decoded_statement *info = &decoded->infos[stream][entry];
+            for (int i = 0; i < info->costs.count; i++)
+                if (info->costs.items[i]->flow.load_count)
+                    TW_PUSH(decoded->arena, copies, info->costs.items[i]);
         }
     return copies;
 }
 
-/* A core's tally has what jumps skipped too, so it scales the copies that were stepped through. */
+/* A core's byte counts include what jumps skipped, so they scale the copies that were stepped. */
 double *tw_link_bytes(tw_arena *arena, const tw_stage_run *run) {
-    const tw_script *script = run->script;
-    charges copies = list_copies(script);
-    double(*stepped)[TW_COPY_TALLIES] = tw_alloc(script->arena, script->cores, sizeof *stepped);
+    const tw_decoded_stage *decoded = run->decoded;
+    op_costs copies = list_copies(decoded);
+    double(*stepped)[TW_COPY_TALLIES] = tw_alloc(decoded->arena, decoded->cores, sizeof *stepped);
     for (int i = 0; i < copies.count; i++) {
-        const tw_charge *copy = copies.items[i];
+        const tw_op_cost *copy = copies.items[i];
         stepped[copy->key[0]][copy->tally] +=
             (double)copy->uses * (double)copy->counts[TW_COUNT_COPIED + copy->tally];
     }
-    int links = tw_link_count(tw_mesh_of(script->chip));
+    int links = tw_link_count(tw_mesh_of(decoded->chip));
     double *bytes = TW_NEW(arena, double, links);
     for (int i = 0; i < copies.count; i++) {
-        const tw_charge *copy = copies.items[i];
+        const tw_op_cost *copy = copies.items[i];
         const tw_flow *flow = &copy->flow;
         double all = (double)run->cores[copy->key[0]].totals[TW_COUNT_COPIED + copy->tally];
         double moved = (double)copy->uses * flow->remaining * all /

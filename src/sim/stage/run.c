@@ -1,15 +1,15 @@
 /* Stepping every stream of every core through a stage. */
 #include "sim/stage/run.h"
 
-#include "sim/stage/likeness.h"
-#include "sim/stage/watch.h"
+#include "sim/stage/fingerprint.h"
+#include "sim/stage/steady.h"
 #include "tile/size.h"
 
 #include <string.h>
 
 /* A stage that is too long to step through gets this many steps in which to jump. */
-#define TRIAL_STEPS ((int64_t)1 << 25)
-#define MOST_CHARGES (1 << 20)
+#define DEFAULT_STEP_LIMIT ((int64_t)1 << 25)
+#define MOST_OP_COSTS (1 << 20)
 
 /* One stream of one core. */
 typedef struct {
@@ -35,39 +35,39 @@ void tw_account(tw_core_state *core, tw_ticks now) {
     core->accounted = now;
 }
 
-void tw_record(tw_stage_run *run, tw_span_of_work span) {
+void tw_record(tw_stage_run *run, tw_work_interval span) {
     if (run->records && run->timeline.count < TW_MOST_ACTIVITIES)
-        TW_PUSH(run->script->arena, run->timeline, span);
+        TW_PUSH(run->decoded->arena, run->timeline, span);
 }
 
-static void begin_work(const agent *a, const tw_charge *work) {
-    tw_account(a->core, a->run->engine.now);
+static void begin_work(const agent *a, const tw_op_cost *work) {
+    tw_account(a->core, a->run->events.now);
     a->core->users[work->unit]++;
     a->core->busy_units |= 1U << work->unit;
 }
 
-static void end_work(const agent *a, const tw_charge *work, tw_ticks length) {
-    tw_ticks now = a->run->engine.now;
+static void end_work(const agent *a, const tw_op_cost *work, tw_ticks length) {
+    tw_ticks now = a->run->events.now;
     tw_account(a->core, now);
     if (--a->core->users[work->unit] == 0)
         a->core->busy_units &= ~(1U << work->unit);
     a->core->totals[TW_TOTAL_BUSY + a->stream] += length;
     if (a->run->records)
-        tw_record(a->run, (tw_span_of_work){work->unit, a->core_number, a->stream, now - length,
-                                            length, 1, false});
+        tw_record(a->run, (tw_work_interval){work->unit, a->core_number, a->stream, now - length,
+                                             length, 1, false});
 }
 
 static void wake(const agent *a, tw_ticks when) {
-    a->state->awaits = TW_AWAITS_ALARM;
-    a->state->alarm = when;
-    tw_engine_wake(&a->run->engine, a->number, when);
+    a->state->awaits = TW_AWAITS_TIMER;
+    a->state->timer = when;
+    tw_set_timer(&a->run->events, a->number, when);
 }
 
 /* This and the operations below return whether the stream goes straight on. */
 static bool sleep_until(const agent *a, tw_ticks when) {
-    if (when > a->run->engine.now)
+    if (when > a->run->events.now)
         wake(a, when);
-    return when <= a->run->engine.now;
+    return when <= a->run->events.now;
 }
 
 static bool await(const agent *a, tw_awaited what) {
@@ -82,10 +82,11 @@ static bool can_start(const agent *a, tw_ticks when) {
     return ready;
 }
 
-static const tw_charge *take_work(const agent *a, const tw_statement *statement, tw_cue *cue) {
-    tw_charge *work =
-        tw_charge_of(a->run->script, statement, cue, a->state->cursor.values, a->core->partition);
-    a->run->charges += work->uses++ == 0;
+static const tw_op_cost *take_work(const agent *a, const tw_statement *statement,
+                                   tw_decoded_statement *info) {
+    tw_op_cost *work = tw_op_cost_of(a->run->decoded, statement, info, a->state->cursor.values,
+                                     a->core->partition);
+    a->run->op_costs += work->uses++ == 0;
     int64_t *totals = a->core->totals;
     for (int i = 0; i < TW_COUNT_COPIED; i++)
         totals[i] = tw_add_sat(totals[i], work->counts[i]);
@@ -97,20 +98,20 @@ static const tw_charge *take_work(const agent *a, const tw_statement *statement,
 static void start_flow(const agent *a) {
     tw_dma *dma = &a->state->dma;
     begin_work(a, dma->queue[0]);
-    dma->began = a->run->engine.now;
+    dma->began = a->run->events.now;
     dma->flow = dma->queue[0]->flow;
     dma->flow.agent = a->number;
     dma->flow.copies = a->core->copies;
-    tw_flows_start(&a->run->engine.network, &dma->flow, dma->began);
+    tw_flows_start(&a->run->events.network, &dma->flow, dma->began);
 }
 
 static void end_flow(const agent *a) {
     tw_dma *dma = &a->state->dma;
-    tw_ticks now = a->run->engine.now;
+    tw_ticks now = a->run->events.now;
     end_work(a, dma->queue[0], now - dma->began);
     dma->landed_at = tw_max(dma->landed_at, now + dma->queue[0]->latency);
     dma->steps++;
-    a->run->steps_left -= a->run->engine.network.running.count / 4; /* their rates all change */
+    a->run->steps_left -= a->run->events.network.running.count / 4; /* their rates all change */
     if (--dma->queued) {
         memmove(dma->queue, dma->queue + 1, (size_t)dma->queued * sizeof *dma->queue);
         start_flow(a);
@@ -121,67 +122,68 @@ static void end_flow(const agent *a) {
         wake(a, dma->landed_at);
 }
 
-static bool copy(const agent *a, const tw_statement *statement, tw_cue *cue) {
+static bool copy(const agent *a, const tw_statement *statement, tw_decoded_statement *info) {
     if (!can_start(a, a->state->results_at))
         return false;
     tw_dma *dma = &a->state->dma;
-    dma->queue[dma->queued++] = take_work(a, statement, cue);
+    dma->queue[dma->queued++] = take_work(a, statement, info);
     dma->steps++;
     if (dma->queued == 1)
         start_flow(a);
-    return dma->queued <= a->run->script->chip->dma.queue || await(a, TW_AWAITS_ROOM);
+    return dma->queued <= a->run->decoded->chip->dma.queue || await(a, TW_AWAITS_ROOM);
 }
 
 /* A unit's operations follow each other through its pipeline; anything else awaits the results. */
-static bool compute(const agent *a, const tw_statement *statement, tw_cue *cue) {
+static bool compute(const agent *a, const tw_statement *statement, tw_decoded_statement *info) {
     tw_unit unit = statement->kind == TW_DO_MATMUL ? TW_UNIT_MATRIX : TW_UNIT_VECTOR;
     tw_stream_state *state = a->state;
     tw_ticks operands_at = unit == state->last_unit ? 0 : state->results_at;
     if (!can_start(a, tw_max(operands_at, a->core->free_at[unit])))
         return false;
-    const tw_charge *work = take_work(a, statement, cue);
+    const tw_op_cost *work = take_work(a, statement, info);
     if (!work->busy)
         return true;
     begin_work(a, work);
-    tw_ticks end = a->run->engine.now + work->busy;
+    tw_ticks end = a->run->events.now + work->busy;
     state->computing = work;
     state->last_unit = unit;
     state->results_at = tw_max(state->results_at, end + work->latency);
     a->core->free_at[unit] = end;
-    if (a->run->script->router) /* a mesh's core has one engine for both */
+    if (a->run->decoded->router) /* a mesh's core has one engine for both */
         a->core->free_at[TW_UNIT_MATRIX] = a->core->free_at[TW_UNIT_VECTOR] = end;
     a->core->drained_at[unit] = tw_max(a->core->drained_at[unit], state->results_at);
     return sleep_until(a, end);
 }
 
-int tw_awaited_gate(const tw_script *script, tw_stream stream, const tw_cursor *cursor,
-                    int64_t *level) {
+int tw_awaited_semaphore(const tw_decoded_stage *decoded, tw_stream stream, const tw_cursor *cursor,
+                         int64_t *level) {
     const tw_statement *statement = cursor->body->items[cursor->next - 1].statement;
     *level =
         statement->kind == TW_DO_WAIT ? tw_expr_value(statement->sync.amount, cursor->values) : 1;
-    return script->cues[stream][cursor->next - 1].gate;
+    return decoded->infos[stream][cursor->next - 1].semaphore;
 }
 
-/* When the stream gets through its gate, taking a slot if it is a ring's; TW_NEVER if not yet. */
-static tw_ticks pass_gate(const agent *a) {
+/* When the stream gets through its semaphore, taking a slot if it is a ring's; TW_NEVER if not yet.
+ */
+static tw_ticks try_wait(const agent *a) {
     int64_t needed;
-    int number = tw_awaited_gate(a->run->script, a->stream, &a->state->cursor, &needed);
-    tw_gate *gate = &tw_gates_of(a->run, a->core_number)[number];
-    tw_ticks through = tw_gate_reaches(gate, needed, a->run->engine.now);
-    gate->stalls += through > a->run->engine.now;
-    gate->level -= through != TW_NEVER && number >= a->run->script->counters;
+    int number = tw_awaited_semaphore(a->run->decoded, a->stream, &a->state->cursor, &needed);
+    tw_semaphore *semaphore = &tw_semaphores_of(a->run, a->core_number)[number];
+    tw_ticks through = tw_semaphore_reaches(semaphore, needed, a->run->events.now);
+    semaphore->stalls += through > a->run->events.now;
+    semaphore->level -= through != TW_NEVER && number >= a->run->decoded->counters;
     return through;
 }
 
-static void raise_gate(tw_stage_run *run, int core, int number, int64_t amount, tw_ticks when) {
-    tw_gate_raise(&tw_gates_of(run, core)[number], amount, run->engine.now, when);
+static void post(tw_stage_run *run, int core, int number, int64_t amount, tw_ticks when) {
+    tw_semaphore_post(&tw_semaphores_of(run, core)[number], amount, run->events.now, when);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         const tw_stream_state *state = &run->cores[core].streams[stream];
-        if (state->awaits != TW_AWAITS_GATE ||
-            run->script->cues[stream][state->cursor.next - 1].gate != number)
+        if (state->awaits != TW_AWAITS_SEMAPHORE ||
+            run->decoded->infos[stream][state->cursor.next - 1].semaphore != number)
             continue;
         agent waiter = agent_of(run, core * TW_STREAM_COUNT + (int)stream);
-        tw_ticks through = pass_gate(&waiter);
+        tw_ticks through = try_wait(&waiter);
         if (through != TW_NEVER)
             wake(&waiter, through);
     }
@@ -189,7 +191,7 @@ static void raise_gate(tw_stage_run *run, int core, int number, int64_t amount, 
 
 /* One way, to the core at (x, y). */
 static tw_ticks signal_latency(const agent *a, int64_t x, int64_t y) {
-    const tw_chip *chip = a->run->script->chip;
+    const tw_chip *chip = a->run->decoded->chip;
     const tw_mesh *mesh = tw_mesh_of(chip);
     if (!mesh)
         return tw_ticks_of((double)chip->noc.latency);
@@ -205,40 +207,40 @@ static void send_signal(const agent *a, const tw_statement *statement) {
     const int64_t *values = a->state->cursor.values;
     const tw_core_range *to = statement->sync.receivers;
     int64_t amount = tw_expr_value(statement->sync.amount, values);
-    tw_ticks sent = tw_max(run->engine.now, a->state->results_at);
+    tw_ticks sent = tw_max(run->events.now, a->state->results_at);
     if (!to) {
-        raise_gate(run, a->core_number, statement->sync.counter, amount, sent);
+        post(run, a->core_number, statement->sync.counter, amount, sent);
         return;
     }
     tw_core_box box = tw_receivers_at(to, values);
     run->steps_left -= tw_cores_in(box);
     for (int64_t y = box.y0; y <= box.y1; y++) {
         for (int64_t x = box.x0; x <= box.x1; x++) {
-            int core = (int)(y * run->script->stage->grid_x + x);
-            raise_gate(run, core, statement->sync.counter, amount,
-                       core == a->core_number ? sent : sent + signal_latency(a, x, y));
+            int core = (int)(y * run->decoded->stage->grid_x + x);
+            post(run, core, statement->sync.counter, amount,
+                 core == a->core_number ? sent : sent + signal_latency(a, x, y));
         }
     }
 }
 
-static bool perform(const agent *a, const tw_statement *statement, tw_cue *cue) {
+static bool perform(const agent *a, const tw_statement *statement, tw_decoded_statement *info) {
     switch (statement->kind) {
     case TW_DO_COPY:
-        return copy(a, statement, cue);
+        return copy(a, statement, info);
     case TW_DO_FENCE:
         return a->state->dma.queued ? await(a, TW_AWAITS_COPIES)
                                     : sleep_until(a, a->state->dma.landed_at);
     case TW_DO_MATMUL:
     case TW_DO_VECTOR:
-        return compute(a, statement, cue);
+        return compute(a, statement, info);
     case TW_DO_ACQUIRE:
     case TW_DO_WAIT: {
-        tw_ticks through = pass_gate(a);
-        return through == TW_NEVER ? await(a, TW_AWAITS_GATE) : sleep_until(a, through);
+        tw_ticks through = try_wait(a);
+        return through == TW_NEVER ? await(a, TW_AWAITS_SEMAPHORE) : sleep_until(a, through);
     }
     case TW_DO_RELEASE: {
-        bool fills = (cue->gate - a->run->script->counters) % 2;
-        raise_gate(a->run, a->core_number, cue->gate, 1, fills ? a->state->results_at : 0);
+        bool fills = (info->semaphore - a->run->decoded->counters) % 2;
+        post(a->run, a->core_number, info->semaphore, 1, fills ? a->state->results_at : 0);
         return true;
     }
     case TW_DO_SIGNAL:
@@ -249,41 +251,41 @@ static bool perform(const agent *a, const tw_statement *statement, tw_cue *cue) 
     }
 }
 
-static bool can_step_through(const tw_script *script) {
-    return tw_size_of_stage(script->program, script->stage).steps <= TW_MAX_STAGE_STEPS;
+static bool can_step_through(const tw_decoded_stage *decoded) {
+    return tw_size_of_stage(decoded->program, decoded->stage).steps <= TW_MAX_STAGE_STEPS;
 }
 
-/* Few stages use up their trial, so only those are measured. */
+/* Counting a stage's steps is slow, so it is done only once the default limit is reached. */
 static bool may_go_on(tw_stage_run *run) {
-    if (run->is_on_trial && can_step_through(run->script))
+    if (run->has_default_limit && can_step_through(run->decoded))
         run->steps_left = INT64_MAX;
-    run->is_on_trial = false;
+    run->has_default_limit = false;
     return run->steps_left >= 0;
 }
 
 static void resume(const agent *a) {
     tw_stream_state *state = a->state;
-    tw_cue *cues = a->run->script->cues[a->stream];
-    state->alarm = TW_NEVER;
+    tw_decoded_statement *infos = a->run->decoded->infos[a->stream];
+    state->timer = TW_NEVER;
     if (state->computing)
         end_work(a, state->computing, state->computing->busy);
     state->computing = NULL;
     for (;;) {
-        tw_cue *cue = &cues[state->cursor.next];
-        const tw_flat_statement *stop = tw_cursor_step(&state->cursor);
+        tw_decoded_statement *info = &infos[state->cursor.next];
+        const tw_flat_statement *entry = tw_cursor_step(&state->cursor);
         state->steps++;
-        if (!stop)
+        if (!entry)
             break;
-        if ((a->run->steps_left -= cue->steps) < 0 && !may_go_on(a->run))
+        if ((a->run->steps_left -= info->steps) < 0 && !may_go_on(a->run))
             return;
-        if (stop->ends_loop && a->run->watcher)
-            tw_watch_trip(a->run, a->core_number, a->stream, stop);
-        else if (!perform(a, stop->statement, cue))
+        if (entry->ends_loop && a->run->steady)
+            tw_note_trip(a->run, a->core_number, a->stream, entry);
+        else if (!perform(a, entry->statement, info))
             return;
     }
-    a->core->active_at = a->run->engine.now;
-    if (--a->core->unfinished == 0 && a->run->watcher)
-        tw_watch_core_finish(a->run);
+    a->core->active_at = a->run->events.now;
+    if (--a->core->unfinished == 0 && a->run->steady)
+        tw_note_core_finish(a->run);
 }
 
 tw_ticks tw_core_end(const tw_core_state *core) {
@@ -294,69 +296,71 @@ tw_ticks tw_core_end(const tw_core_state *core) {
 }
 
 /* Returns the first core of each kind. */
-static tw_ints choose_stand_ins(tw_stage_run *run, bool exact) {
-    const tw_script *script = run->script;
-    bool collapses = !exact && !script->couples_cores && script->cores > 1;
+static tw_ints choose_representatives(tw_stage_run *run, bool exact) {
+    const tw_decoded_stage *decoded = run->decoded;
+    bool collapses = !exact && !decoded->couples_cores && decoded->cores > 1;
     tw_ints firsts = {0};
     tw_table kinds = {0};
-    run->stand_ins = TW_NEW(script->arena, int, script->cores);
-    for (int core = 0; core < script->cores; core++) {
-        uint64_t print = collapses ? tw_core_fingerprint(script, core) : 0;
-        int64_t kind = collapses ? tw_table_get(&kinds, &print, sizeof print) : -1;
+    run->representatives = TW_NEW(decoded->arena, int, decoded->cores);
+    for (int core = 0; core < decoded->cores; core++) {
+        uint64_t hash = collapses ? tw_core_fingerprint(decoded, core) : 0;
+        int64_t kind = collapses ? tw_table_get(&kinds, &hash, sizeof hash) : -1;
         if (kind < 0) {
             kind = firsts.count;
-            TW_PUSH(script->arena, firsts, core);
+            TW_PUSH(decoded->arena, firsts, core);
             if (collapses)
-                tw_table_put(script->arena, &kinds, &print, sizeof print, kind);
+                tw_table_put(decoded->arena, &kinds, &hash, sizeof hash, kind);
         }
-        run->stand_ins[core] = (int)kind;
+        run->representatives[core] = (int)kind;
     }
     return firsts;
 }
 
 static void start_core(tw_stage_run *run, int number, int core) {
-    const tw_script *script = run->script;
-    run->cores[number].partition = tw_core_partition(script->chip, core);
-    for (int ring = 0; ring < script->rings.count; ring++)
-        tw_gates_of(run, number)[script->counters + 2 * ring].level =
-            script->program->buffers.items[script->rings.items[ring]].slots;
+    const tw_decoded_stage *decoded = run->decoded;
+    run->cores[number].partition = tw_core_partition(decoded->chip, core);
+    for (int ring = 0; ring < decoded->rings.count; ring++)
+        tw_semaphores_of(run, number)[decoded->counters + 2 * ring].level =
+            decoded->program->buffers.items[decoded->rings.items[ring]].slots;
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         agent a = agent_of(run, number * TW_STREAM_COUNT + (int)stream);
-        tw_cursor_start(&a.state->cursor, &script->routes[stream], script->program, script->stage,
-                        core);
-        a.core->unfinished += script->routes[stream].count > 0;
-        wake(&a, script->routes[stream].count ? 0 : TW_NEVER);
+        tw_cursor_start(&a.state->cursor, &decoded->bodies[stream], decoded->program,
+                        decoded->stage, core);
+        a.core->unfinished += decoded->bodies[stream].count > 0;
+        wake(&a, decoded->bodies[stream].count ? 0 : TW_NEVER);
     }
 }
 
-static void start_run(tw_script *script, const tw_timing_options *options, tw_stage_run *run) {
-    tw_arena *arena = script->arena;
-    *run = (tw_stage_run){.script = script,
-                          .steps_left = options->most_steps ? options->most_steps : TRIAL_STEPS,
-                          .is_on_trial = !options->most_steps,
-                          .records = options->timeline};
-    tw_ints firsts = choose_stand_ins(run, options->exact);
+static void start_run(tw_decoded_stage *decoded, const tw_timing_options *options,
+                      tw_stage_run *run) {
+    tw_arena *arena = decoded->arena;
+    *run =
+        (tw_stage_run){.decoded = decoded,
+                       .steps_left = options->most_steps ? options->most_steps : DEFAULT_STEP_LIMIT,
+                       .has_default_limit = !options->most_steps,
+                       .records = options->timeline};
+    tw_ints firsts = choose_representatives(run, options->exact);
     run->core_count = firsts.count;
     run->cores = TW_NEW(arena, tw_core_state, firsts.count);
-    run->gates = TW_NEW(arena, tw_gate, (int64_t)firsts.count * script->gates);
-    tw_engine_start(arena, &run->engine, firsts.count * TW_STREAM_COUNT);
-    (script->router ? tw_add_mesh_resources : tw_add_memory_resources)(&run->engine.network,
-                                                                       script->chip);
-    for (int core = 0; core < script->cores; core++)
-        run->cores[run->stand_ins[core]].copies++;
+    run->semaphores = TW_NEW(arena, tw_semaphore, (int64_t)firsts.count * decoded->semaphores);
+    tw_event_queue_start(arena, &run->events, firsts.count * TW_STREAM_COUNT);
+    (decoded->router ? tw_add_mesh_resources : tw_add_memory_resources)(&run->events.network,
+                                                                        decoded->chip);
+    for (int core = 0; core < decoded->cores; core++)
+        run->cores[run->representatives[core]].copies++;
     for (int i = 0; i < firsts.count; i++)
         start_core(run, i, firsts.items[i]);
-    if (!options->exact && script->depth)
-        run->watcher = tw_watcher_create(run);
+    if (!options->exact && decoded->depth)
+        run->steady = tw_steady_create(run);
 }
 
-tw_status tw_run_stage(tw_script *script, const tw_timing_options *options, tw_ticks give_up,
-                       tw_stage_run *run, tw_error *err) {
-    start_run(script, options, run);
-    if (options->exact && !can_step_through(script))
+tw_status tw_run_stage(tw_decoded_stage *decoded, const tw_timing_options *options,
+                       tw_ticks give_up, tw_stage_run *run, tw_error *err) {
+    start_run(decoded, options, run);
+    if (options->exact && !can_step_through(decoded))
         return tw_fail(err, TW_UNSUPPORTED,
                        "the stage is too long for --exact: it has more than 2^32 steps");
-    for (tw_event event; tw_engine_next(&run->engine, &event) && run->engine.now <= give_up;) {
+    for (tw_event event; tw_next_event(&run->events, &event) && run->events.now <= give_up;) {
         agent a = agent_of(run, event.agent);
         if (event.flow)
             end_flow(&a);
@@ -366,14 +370,14 @@ tw_status tw_run_stage(tw_script *script, const tw_timing_options *options, tw_t
             return tw_fail(err, TW_UNSUPPORTED,
                            "the stage is too long to time: it has more than 2^32 steps, and they "
                            "do not settle into a steady state");
-        if (run->charges > MOST_CHARGES)
+        if (run->op_costs > MOST_OP_COSTS)
             return tw_fail(err, TW_UNSUPPORTED,
                            "the stage's operations have more than %d different sizes",
-                           MOST_CHARGES);
+                           MOST_OP_COSTS);
     }
-    if (run->engine.now > give_up)
+    if (run->events.now > give_up)
         return TW_OK;
-    if (run->engine.now >= TW_LONGEST)
+    if (run->events.now >= TW_LONGEST)
         return tw_fail(err, TW_UNSUPPORTED, "the stage would take more than 2^50 cycles");
     for (int i = 0; i < run->core_count; i++)
         if (run->cores[i].unfinished)

@@ -3,21 +3,21 @@
 #include <math.h>
 
 /* The layer's own, unless the chip cannot skip that much. A mapper's trial has no layers. */
-static tw_ratio stage_sparsity(const tw_script *script) {
-    tw_ratio most = script->chip->matrix.sparsity, own = {0};
-    if (script->program->layers.count)
-        own = script->program->layers.items[script->stage->layer].sparsity;
+static tw_ratio stage_sparsity(const tw_decoded_stage *decoded) {
+    tw_ratio most = decoded->chip->matrix.sparsity, own = {0};
+    if (decoded->program->layers.count)
+        own = decoded->program->layers.items[decoded->stage->layer].sparsity;
     return own.kept * most.of > most.kept * own.of ? own : most;
 }
 
 /* The role of the buffer that a ring is filled from, or else the buffer's own. */
-static tw_buffer_role origin_of(const tw_script *script, int id) {
-    const tw_buffer *buffers = script->program->buffers.items;
+static tw_buffer_role origin_of(const tw_decoded_stage *decoded, int id) {
+    const tw_buffer *buffers = decoded->program->buffers.items;
     if (buffers[id].role != TW_BUFFER_RING)
         return buffers[id].role;
-    const tw_flat_body *route = &script->routes[buffers[id].producer];
-    for (int i = 0; i < route->count; i++) {
-        const tw_statement *statement = route->items[i].statement;
+    const tw_flat_body *body = &decoded->bodies[buffers[id].producer];
+    for (int i = 0; i < body->count; i++) {
+        const tw_statement *statement = body->items[i].statement;
         if (statement->kind == TW_DO_COPY && statement->copy->to.buffer == id)
             return buffers[statement->copy->from.buffer].role;
     }
@@ -25,32 +25,32 @@ static tw_buffer_role origin_of(const tw_script *script, int id) {
 }
 
 /* What the model computes, such as attention's keys, was never pruned. */
-static const tw_region *weights_of(const tw_script *script, const tw_matmul_op *op) {
-    tw_buffer_role b = origin_of(script, op->b.buffer);
-    if (b != TW_BUFFER_CONSTANT && origin_of(script, op->a.buffer) == TW_BUFFER_CONSTANT)
+static const tw_region *weights_of(const tw_decoded_stage *decoded, const tw_matmul_op *op) {
+    tw_buffer_role b = origin_of(decoded, op->b.buffer);
+    if (b != TW_BUFFER_CONSTANT && origin_of(decoded, op->a.buffer) == TW_BUFFER_CONSTANT)
         return &op->a;
     return b == TW_BUFFER_CONSTANT || b == TW_BUFFER_INPUT ? &op->b : NULL;
 }
 
-static void mark_fetches(tw_script *script, int buffer, tw_ratio sparsity) {
+static void mark_fetches(tw_decoded_stage *decoded, int buffer, tw_ratio sparsity) {
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-        for (int i = 0; i < script->routes[stream].count; i++) {
-            const tw_statement *statement = script->routes[stream].items[i].statement;
+        for (int i = 0; i < decoded->bodies[stream].count; i++) {
+            const tw_statement *statement = decoded->bodies[stream].items[i].statement;
             if (statement->kind == TW_DO_COPY && statement->copy->to.buffer == buffer)
-                script->cues[stream][i].sparsity = sparsity;
+                decoded->infos[stream][i].sparsity = sparsity;
         }
 }
 
-void tw_mark_sparse_weights(tw_script *script) {
-    tw_ratio sparsity = stage_sparsity(script);
-    const tw_flat_body *route = &script->routes[TW_STREAM_MATRIX];
-    for (int i = 0; i < route->count && sparsity.kept < sparsity.of; i++) {
-        const tw_statement *statement = route->items[i].statement;
+void tw_mark_sparse_weights(tw_decoded_stage *decoded) {
+    tw_ratio sparsity = stage_sparsity(decoded);
+    const tw_flat_body *body = &decoded->bodies[TW_STREAM_MATRIX];
+    for (int i = 0; i < body->count && sparsity.kept < sparsity.of; i++) {
+        const tw_statement *statement = body->items[i].statement;
         const tw_region *weights =
-            statement->kind == TW_DO_MATMUL ? weights_of(script, statement->matmul) : NULL;
+            statement->kind == TW_DO_MATMUL ? weights_of(decoded, statement->matmul) : NULL;
         if (weights) {
-            script->cues[TW_STREAM_MATRIX][i].sparsity = sparsity;
-            mark_fetches(script, weights->buffer, sparsity);
+            decoded->infos[TW_STREAM_MATRIX][i].sparsity = sparsity;
+            mark_fetches(decoded, weights->buffer, sparsity);
         }
     }
 }

@@ -12,8 +12,8 @@ static const tw_core_state *last_core(const tw_stage_run *run) {
 }
 
 int64_t tw_stage_cycles(const tw_stage_run *run) {
-    tw_ticks end = tw_max(run->engine.now, tw_core_end(last_core(run)));
-    return run->script->chip->stage_cycles + tw_cycles_of(end);
+    tw_ticks end = tw_max(run->events.now, tw_core_end(last_core(run)));
+    return run->decoded->chip->stage_cycles + tw_cycles_of(end);
 }
 
 /* Time in which several units work goes to the one that works longest in the whole stage: it is the
@@ -45,7 +45,7 @@ static void share_cycles(const tw_stage_run *run, tw_tally *tally) {
     ticks_by_cause(core.totals, ticks);
     for (tw_cause cause = 0; cause < TW_CAUSE_COUNT; cause++)
         all += ticks[cause];
-    int64_t cycles = tally->cycles - run->script->chip->stage_cycles, shared = 0;
+    int64_t cycles = tally->cycles - run->decoded->chip->stage_cycles, shared = 0;
     for (tw_cause cause = 0; cause < TW_CAUSE_WAIT; cause++) {
         so_far += ticks[cause];
         int64_t reached = tw_min(cycles, llround(so_far / fmax(1, all) * (double)cycles));
@@ -72,11 +72,11 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
                   .shared_bytes = count_of(run, TW_COUNT_SHARED),
                   .scratchpad_bytes = count_of(run, TW_COUNT_SCRATCHPAD),
                   .link_bytes = count_of(run, TW_COUNT_LINK)},
-        .computed_until = TW_NEW(arena, int64_t, run->script->cores),
-        .link_bytes = run->script->router ? tw_link_bytes(arena, run) : NULL};
+        .computed_until = TW_NEW(arena, int64_t, run->decoded->cores),
+        .link_bytes = run->decoded->router ? tw_link_bytes(arena, run) : NULL};
     share_cycles(run, &summary.tally);
-    for (int core = 0; core < run->script->cores; core++) {
-        const tw_ticks *drained_at = run->cores[run->stand_ins[core]].drained_at;
+    for (int core = 0; core < run->decoded->cores; core++) {
+        const tw_ticks *drained_at = run->cores[run->representatives[core]].drained_at;
         summary.computed_until[core] =
             tw_cycles_of(tw_max(drained_at[TW_UNIT_MATRIX], drained_at[TW_UNIT_VECTOR]));
     }

@@ -1,4 +1,4 @@
-/* What one stage's run comes to. */
+/* The figures of one stage's run. */
 #ifndef TW_SIM_STAGE_SUMMARY_H
 #define TW_SIM_STAGE_SUMMARY_H
 

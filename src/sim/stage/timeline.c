@@ -12,18 +12,18 @@ static int track_of(tw_result *result, int *tracks, int core, tw_stream stream) 
 
 void tw_add_to_timeline(tw_result *result, int *tracks, const tw_stage_run *run, int64_t start) {
     static const char *const labels[TW_UNITS] = {"matmul", "vector", "DRAM copy", "copy"};
-    tw_arena *scratch = run->script->arena;
+    tw_arena *scratch = run->decoded->arena;
     tw_ints *members = TW_NEW(scratch, tw_ints, run->core_count);
-    for (int core = 0; core < run->script->cores; core++)
-        TW_PUSH(scratch, members[run->stand_ins[core]], core);
+    for (int core = 0; core < run->decoded->cores; core++)
+        TW_PUSH(scratch, members[run->representatives[core]], core);
     for (int i = 0; i < run->timeline.count; i++) {
-        const tw_span_of_work *span = &run->timeline.items[i];
+        const tw_work_interval *span = &run->timeline.items[i];
         const tw_ints *cores = &members[span->core];
         int64_t first = tw_cycles_of(span->start);
         for (int j = 0; j < cores->count && result->timeline.count < TW_MOST_ACTIVITIES; j++) {
             tw_activity activity = {.track =
                                         track_of(result, tracks, cores->items[j], span->stream),
-                                    .layer = run->script->stage->layer,
+                                    .layer = run->decoded->stage->layer,
                                     .start = start + first,
                                     .cycles = tw_cycles_of(span->start + span->length) - first,
                                     .busy = span->busy,

@@ -2,44 +2,44 @@
 
 #include "tile/trend.h"
 
-static bool stop_repeats(const tw_loop_steps *loop, const tw_statement *statement,
-                         const tw_cue *cue, const tw_trend_scope *s) {
+static bool entry_repeats(const tw_loop_steps *loop, const tw_statement *statement,
+                          const tw_decoded_statement *info, const tw_trend_scope *s) {
     if (statement->kind == TW_DO_WAIT) {
         tw_trend amount = tw_trend_of(s, statement->sync.amount);
-        return loop->wait_repeats(loop->context, cue->gate,
+        return loop->wait_repeats(loop->context, info->semaphore,
                                   amount.is_steady ? amount.step : INT64_MAX, amount.range.high);
     }
-    for (int i = 0; i < cue->varying.count; i++)
-        if (!tw_stays_put(s, cue->varying.items[i]))
+    for (int i = 0; i < info->varying.count; i++)
+        if (!tw_stays_put(s, info->varying.items[i]))
             return false;
     return true;
 }
 
 static bool trips_alike(const tw_loop_steps *loop, tw_trend_scope *s, int64_t first, int64_t last) {
-    const tw_flat_statement *stops = loop->script->routes[loop->stream].items;
-    const tw_cue *cues = loop->script->cues[loop->stream];
+    const tw_flat_statement *entries = loop->decoded->bodies[loop->stream].items;
+    const tw_decoded_statement *infos = loop->decoded->infos[loop->stream];
     s->ranges[s->variable] = (tw_range){first, last};
-    for (int i = loop->stop + 1; i < stops[loop->stop].jump; i++) {
-        const tw_flat_statement *stop = &stops[i];
-        if (stop->ends_loop)
+    for (int i = loop->entry + 1; i < entries[loop->entry].jump; i++) {
+        const tw_flat_statement *entry = &entries[i];
+        if (entry->ends_loop)
             continue;
-        if (tw_is_block(stop->statement)) {
-            tw_range amount = tw_expr_range(stop->statement->block.amount, s->ranges);
-            if (!tw_enter_block(stop, amount, s->ranges)) {
-                i = stop->jump - 1;
+        if (tw_is_block(entry->statement)) {
+            tw_range amount = tw_expr_range(entry->statement->block.amount, s->ranges);
+            if (!tw_enter_block(entry, amount, s->ranges)) {
+                i = entry->jump - 1;
                 continue;
             }
-            if (stop->statement->kind == TW_DO_IF && amount.low > 0)
+            if (entry->statement->kind == TW_DO_IF && amount.low > 0)
                 continue;
         }
-        if (!stop_repeats(loop, stop->statement, &cues[i], s))
+        if (!entry_repeats(loop, entry->statement, &infos[i], s))
             return false;
     }
     return true;
 }
 
 int64_t tw_last_alike_trip(const tw_loop_steps *loop, int64_t first, int64_t least) {
-    int depth = loop->script->routes[loop->stream].items[loop->stop].depth;
+    int depth = loop->decoded->bodies[loop->stream].items[loop->entry].depth;
     tw_trend_scope s;
     s.variable = TW_VAR_LOOP + depth;
     s.period = loop->step;

@@ -2,17 +2,17 @@
 #ifndef TW_SIM_STAGE_TRIPS_H
 #define TW_SIM_STAGE_TRIPS_H
 
-#include "sim/stage/script.h"
+#include "sim/stage/decode.h"
 
 /* A running loop of one stream, taken `step` trips at a time. */
 typedef struct {
-    const tw_script *script;
+    const tw_decoded_stage *decoded;
     tw_stream stream;
     const tw_cursor *cursor;
-    int stop; /* its FOR */
+    int entry; /* its FOR */
     int64_t step;
     /* Whether a wait repeats if its amount rises by `rise` each step, to at most `highest`. */
-    bool (*wait_repeats)(const void *context, int gate, int64_t rise, int64_t highest);
+    bool (*wait_repeats)(const void *context, int semaphore, int64_t rise, int64_t highest);
     const void *context;
 } tw_loop_steps;
 

@@ -14,7 +14,7 @@ tw_tog_machine *tw_tog_machine_create(tw_arena *arena, const tw_tog_config *conf
                           .cores = TW_NEW(arena, tw_tog_core, chip->cores),
                           .computed_until = TW_NEW(arena, int64_t, chip->cores),
                           .queues = TW_NEW(arena, tw_queue, config->partitions)};
-    tw_engine_start(arena, &m->engine, TW_TOG_FIRST_CORE + (int)chip->cores);
+    tw_event_queue_start(arena, &m->events, TW_TOG_FIRST_CORE + (int)chip->cores);
     for (int core = 0; core < chip->cores; core++) {
         m->cores[core].number = core;
         tw_tog_start_core(m, &m->cores[core]);
@@ -96,7 +96,7 @@ static tw_status report_deadlock(const tw_tog_machine *m, tw_error *err) {
 
 /* Returns false when it is the caller's turn. */
 static bool handle(tw_tog_machine *m, const tw_event *event) {
-    m->cycle = tw_cycles_of(m->engine.now);
+    m->cycle = tw_cycles_of(m->events.now);
     if (event->agent == TW_TOG_CALLER) {
         m->first_free_cycle = m->cycle;
         return false;
@@ -112,13 +112,13 @@ static bool handle(tw_tog_machine *m, const tw_event *event) {
 
 tw_status tw_tog_advance(tw_tog_machine *m, int64_t until, tw_tog_launch *finished, tw_error *err) {
     finished->ticket = TW_TOG_NO_TICKET;
-    tw_engine_wake(&m->engine, TW_TOG_CALLER, TW_NEVER);
+    tw_set_timer(&m->events, TW_TOG_CALLER, TW_NEVER);
     if (until >= 0)
         tw_tog_wake(m, TW_TOG_CALLER, tw_max(until, tw_tog_now(m)));
     while (!m->finished.head && (m->running || until >= 0)) {
         tw_event event;
-        bool has_event = tw_engine_next(&m->engine, &event);
-        if (m->engine.now >= TW_TOG_LAST_CYCLE * TW_TICKS_PER_CYCLE)
+        bool has_event = tw_next_event(&m->events, &event);
+        if (m->events.now >= TW_TOG_LAST_CYCLE * TW_TICKS_PER_CYCLE)
             return tw_fail(err, TW_UNSUPPORTED,
                            "the run would take more than the limit of 2^49 cycles");
         if (!has_event)

@@ -23,7 +23,7 @@ static tw_tog_backlog empty_backlog(const tw_tog_machine *m) {
 }
 
 void tw_tog_start_memory(tw_tog_machine *m) {
-    tw_add_memory_resources(&m->engine.network, m->chip);
+    tw_add_memory_resources(&m->events.network, m->chip);
     m->plans = tw_arena_create(m->arena);
     m->hot_backlog = empty_backlog(m);
     for (tw_tog_core *core = m->cores; core < m->cores + m->chip->cores; core++) {
@@ -51,8 +51,8 @@ static tw_transfer_plan plan(tw_tog_machine *m, const tw_tog_core *core, const t
 
 /* Replies queue at the core's ports without holding up the channels that they come from. */
 static void count_replies(tw_tog_machine *m, tw_tog_core *core) {
-    tw_flows_advance(&m->engine.network, m->engine.now);
-    double change = -reply_bytes_per_tick(m) * (double)(m->engine.now - core->replies_counted_at);
+    tw_flows_advance(&m->events.network, m->events.now);
+    double change = -reply_bytes_per_tick(m) * (double)(m->events.now - core->replies_counted_at);
     for (tw_tog_partition_queue *queue = core->queues;
          queue < core->queues + m->chip->dram.partitions; queue++) {
         double remaining = queue->flow.remaining > 0 ? queue->flow.remaining : 0;
@@ -60,7 +60,7 @@ static void count_replies(tw_tog_machine *m, tw_tog_core *core) {
         queue->unseen = remaining;
     }
     core->queued_replies = change > -core->queued_replies ? core->queued_replies + change : 0;
-    core->replies_counted_at = m->engine.now;
+    core->replies_counted_at = m->events.now;
 }
 
 static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_partition_queue *queue) {
@@ -70,7 +70,7 @@ static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_partition_qu
     for (int i = 0; i < found.flow.load_count; i++)
         TW_PUSH(m->arena, queue->loads, found.flow.loads[i]);
     queue->flow = found.flow;
-    queue->flow.most_rate = found.flow.remaining / (double)tw_max(1, t->sent_at - m->engine.now);
+    queue->flow.most_rate = found.flow.remaining / (double)tw_max(1, t->sent_at - m->events.now);
     queue->unseen = found.flow.remaining;
     queue->bytes_for_each = (double)(t->requests * m->chip->dram.burst) / found.flow.remaining;
     queue->flow.loads = queue->loads.items;
@@ -79,7 +79,7 @@ static void start_flow(tw_tog_machine *m, tw_tog_core *core, tw_tog_partition_qu
     t->latency = tw_cycles_of(found.latency);
     tw_tally *tally = &t->subgraph->job->tally;
     tally->link_bytes = tw_add_sat(tally->link_bytes, found.link_bytes);
-    tw_flows_start(&m->engine.network, &queue->flow, m->engine.now);
+    tw_flows_start(&m->events.network, &queue->flow, m->events.now);
 }
 
 static void add_landing(tw_queue *landing, tw_tog_transfer *t) {
@@ -101,7 +101,7 @@ void tw_tog_end_flow(tw_tog_machine *m, tw_tog_core *core, tw_flow *flow) {
     flow->remaining = 0;
     count_replies(m, core);
     tw_ticks replied =
-        m->engine.now + tw_whole_ticks(core->queued_replies / reply_bytes_per_tick(m));
+        m->events.now + tw_whole_ticks(core->queued_replies / reply_bytes_per_tick(m));
     t->lands = tw_cycles_of(tw_max(replied, t->not_before)) + tw_max(1, t->latency);
     add_landing(&core->landing, t);
     tw_tog_wake(m, TW_TOG_FIRST_CORE + core->number, t->lands);
@@ -116,7 +116,7 @@ static double join_backlog(const tw_tog_machine *m, tw_tog_backlog *backlog, boo
                            const tw_tog_transfer *t, const tw_tog_footprint *footprint) {
     const tw_chip *chip = m->chip;
     int64_t ports = m->config->reply_ports;
-    double now = (double)m->engine.now, last = 0;
+    double now = (double)m->events.now, last = 0;
     double request = (double)chip->dram.burst * chip->clock * TW_TICKS_PER_CYCLE;
     double on_channel = request * (double)chip->dram.channels / chip->dram.bandwidth *
                         (double)t->cost / (double)(t->requests * chip->dram.burst);
@@ -142,7 +142,7 @@ static double uneven_end(tw_tog_machine *m, tw_tog_core *core, const tw_tog_tran
     int64_t channels = m->hashed_channels, ports = m->config->reply_ports;
     double evenly = (double)footprint->requests / (double)channels, end = 0;
     if ((double)footprint->busiest > evenly || (ports < channels && channels % ports) ||
-        core->backlog.until > (double)m->engine.now)
+        core->backlog.until > (double)m->events.now)
         end = join_backlog(m, &core->backlog, true, t, footprint);
     /* Only a lopsided transfer holds up other cores by more than its flow does. */
     if ((double)footprint->busiest > 2 * evenly && m->chip->cores > 1)
@@ -192,7 +192,7 @@ int64_t tw_tog_send(tw_tog_machine *m, tw_tog_core *core, tw_tog_transfer *t) {
                            footprint ? tw_whole_ticks(uneven_end(m, core, t, footprint)) : 0);
     double sending = (double)(t->requests * m->chip->dram.burst) / port_bytes_per_cycle(m, core);
     t->sent_at = core->sent_at =
-        tw_min(tw_max(core->sent_at, m->engine.now) + tw_ticks_of(sending), TW_LONGEST);
+        tw_min(tw_max(core->sent_at, m->events.now) + tw_ticks_of(sending), TW_LONGEST);
     core->dma_cycles += cycles;
     if (m->records)
         tw_tog_record(m, core, -1,

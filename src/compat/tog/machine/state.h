@@ -8,7 +8,7 @@
 #include "compat/tog/footprint.h"
 #include "compat/tog/machine.h"
 #include "compat/tog/machine/queue.h"
-#include "sim/engine.h"
+#include "sim/event_queue.h"
 
 enum { TW_TOG_SLOTS = 2, TW_TOG_RESIDENT_TILES = 4 };
 /* At one time they act in this order. */
@@ -169,7 +169,7 @@ struct tw_tog_machine {
     const tw_chip *chip;
     tw_result *result;
     tw_error error; /* the first fault, which stops the run */
-    tw_engine engine;
+    tw_event_queue events;
     int64_t cycle, first_free_cycle;
     tw_tog_core *cores;
     tw_queue *queues; /* of jobs, by partition */
@@ -198,8 +198,8 @@ struct tw_tog_machine {
 /* Sets the agent's alarm, unless it has an earlier one. */
 static inline void tw_tog_wake(tw_tog_machine *m, int agent, int64_t cycle) {
     tw_ticks when = tw_min(cycle, TW_TOG_LAST_CYCLE) * TW_TICKS_PER_CYCLE;
-    if (when < m->engine.alarms[agent])
-        tw_engine_wake(&m->engine, agent, when);
+    if (when < m->events.timers[agent])
+        tw_set_timer(&m->events, agent, when);
 }
 
 static inline const tw_tog_node *tw_tog_node_of(const tw_tog_subgraph *subgraph,

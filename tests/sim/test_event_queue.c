@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
-#include "sim/engine.h"
+#include "sim/event_queue.h"
 
 enum { RESOURCES = 12, FLOWS = 150, AGENTS = 40 };
 
@@ -77,45 +77,45 @@ TEST(rates_stay_max_min_fair_as_flows_come_and_go) {
 }
 
 TEST(a_flow_speeds_up_when_its_rival_ends) {
-    tw_engine engine;
-    tw_engine_start(test_arena, &engine, 2);
-    engine.network.fairness = tw_fairness_create(test_arena, 1);
-    tw_set_capacity(engine.network.fairness, 0, 10, 1);
+    tw_event_queue queue;
+    tw_event_queue_start(test_arena, &queue, 2);
+    queue.network.fairness = tw_fairness_create(test_arena, 1);
+    tw_set_capacity(queue.network.fairness, 0, 10, 1);
     tw_load load = {0, 1};
     tw_flow flows[] = {{100, 1e9, &load, 1, 1, .agent = 0}, {300, 1e9, &load, 1, 1, .agent = 1}};
     const int ends[] = {20, 40};
     tw_event event;
     for (int i = 0; i < 2; i++)
-        tw_flows_start(&engine.network, &flows[i], 0);
+        tw_flows_start(&queue.network, &flows[i], 0);
     for (int i = 0; i < 2; i++) {
-        assert_true(tw_engine_next(&engine, &event));
+        assert_true(tw_next_event(&queue, &event));
         assert_ptr_equal(event.flow, &flows[i]);
-        assert_int_equal(engine.now, ends[i] * TW_TICKS_PER_CYCLE);
+        assert_int_equal(queue.now, ends[i] * TW_TICKS_PER_CYCLE);
     }
-    assert_false(tw_engine_next(&engine, &event));
+    assert_false(tw_next_event(&queue, &event));
 }
 
-TEST(alarms_ring_in_order_however_they_are_reset) {
+TEST(timers_expire_in_order_however_they_are_reset) {
     tw_random random = {4};
-    tw_engine engine;
-    tw_engine_start(test_arena, &engine, AGENTS);
-    tw_ticks alarms[AGENTS];
+    tw_event_queue queue;
+    tw_event_queue_start(test_arena, &queue, AGENTS);
+    tw_ticks timers[AGENTS];
     for (int i = 0; i < AGENTS; i++)
-        alarms[i] = TW_NEVER;
+        timers[i] = TW_NEVER;
     for (int round = 0; round < 2000; round++) {
         for (int i = 0; i < 3; i++) {
             int agent = (int)tw_random_between(&random, 0, AGENTS - 1);
-            alarms[agent] = i ? engine.now + tw_random_between(&random, 0, 30) : TW_NEVER;
-            tw_engine_wake(&engine, agent, alarms[agent]);
+            timers[agent] = i ? queue.now + tw_random_between(&random, 0, 30) : TW_NEVER;
+            tw_set_timer(&queue, agent, timers[agent]);
         }
         int first = 0;
         for (int i = 1; i < AGENTS; i++)
-            first = alarms[i] < alarms[first] ? i : first;
+            first = timers[i] < timers[first] ? i : first;
         tw_event event;
-        assert_true(tw_engine_next(&engine, &event));
+        assert_true(tw_next_event(&queue, &event));
         assert_int_equal(event.agent, first);
-        assert_int_equal(engine.now, alarms[first]);
-        alarms[first] = TW_NEVER;
+        assert_int_equal(queue.now, timers[first]);
+        timers[first] = TW_NEVER;
     }
 }
 
@@ -123,7 +123,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(rates_stay_max_min_fair_as_flows_come_and_go),
         CASE(a_flow_speeds_up_when_its_rival_ends),
-        CASE(alarms_ring_in_order_however_they_are_reset),
+        CASE(timers_expire_in_order_however_they_are_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* At each depth, one stream's trips mark out periods, which grow until the state of all cores
  * repeats. Unlike cores that contend for memory may never repeat together. Once a stage has been
  * slow to time, each of them also measures its own rate, and all jump when those rates hold. */
-#include "sim/stage/watch.h"
+#include "sim/stage/steady.h"
 
 #include "sim/stage/jump.h"
 
@@ -18,79 +18,80 @@ enum {
     ROUNDING = 4,           /* ticks */
     SLIP_RATIO = 4096,      /* of a period to the slip in it that cannot matter */
     TRIES_PER_LENGTH = 3,   /* of periods, before they double */
-    PATIENCE_PER_CORE = 12, /* others' trips, before a silent stream loses its watch */
+    PATIENCE_PER_CORE = 12, /* others' trips, before another stream replaces an idle owner */
     LENGTHS_TO_TRY = 256,   /* for a jump that fits every core's rate */
     EVENTS_TO_TRUST = 4096, /* in a period whose rate counts */
 };
 
 typedef struct {
-    tw_team team;
+    tw_core_set set;
     const tw_stream_state *owner;
     int64_t unseen_trips, marked_trip;
     int misses, repeats;
     tw_snapshot earlier, mark;
     bool steady; /* from `earlier` to `mark`, at the rate of the period before */
     double ticks_per_trip;
-} watch;
+} detector;
 
 typedef struct {
     tw_period period;
     int64_t room;
     double ticks_per_part;
-} stride;
+} core_rate;
 
-struct tw_watcher {
-    watch *of_all;  /* by depth */
-    watch *of_each; /* by core and depth; NULL until it is needed */
-    stride *strides;
+struct tw_steady {
+    detector *of_all;  /* by depth */
+    detector *of_each; /* by core and depth; NULL until it is needed */
+    core_rate *rates;
 };
 
-struct tw_watcher *tw_watcher_create(const tw_stage_run *run) {
-    struct tw_watcher watcher = {.of_all = TW_NEW(run->script->arena, watch, run->script->depth)};
-    for (int depth = 0; depth < run->script->depth; depth++)
-        watcher.of_all[depth].team = (tw_team){0, run->core_count};
-    return TW_CLONE(run->script->arena, &watcher, 1);
+struct tw_steady *tw_steady_create(const tw_stage_run *run) {
+    struct tw_steady steady = {.of_all =
+                                   TW_NEW(run->decoded->arena, detector, run->decoded->depth)};
+    for (int depth = 0; depth < run->decoded->depth; depth++)
+        steady.of_all[depth].set = (tw_core_set){0, run->core_count};
+    return TW_CLONE(run->decoded->arena, &steady, 1);
 }
 
-static watch *watch_of(const tw_stage_run *run, int core, int depth) {
-    return &run->watcher->of_each[core * run->script->depth + depth];
+static detector *detector_of(const tw_stage_run *run, int core, int depth) {
+    return &run->steady->of_each[core * run->decoded->depth + depth];
 }
 
-static void start_watching_each(const tw_stage_run *run) {
-    tw_arena *arena = run->script->arena;
-    run->watcher->of_each = TW_NEW(arena, watch, (int64_t)run->core_count * run->script->depth);
-    run->watcher->strides = TW_NEW(arena, stride, run->core_count);
+static void add_core_detectors(const tw_stage_run *run) {
+    tw_arena *arena = run->decoded->arena;
+    run->steady->of_each = TW_NEW(arena, detector, (int64_t)run->core_count * run->decoded->depth);
+    run->steady->rates = TW_NEW(arena, core_rate, run->core_count);
     for (int core = 0; core < run->core_count; core++)
-        for (int depth = 0; depth < run->script->depth; depth++)
-            watch_of(run, core, depth)->team = (tw_team){core, 1};
+        for (int depth = 0; depth < run->decoded->depth; depth++)
+            detector_of(run, core, depth)->set = (tw_core_set){core, 1};
 }
 
-static void forget(watch *w) {
+static void forget(detector *w) {
     w->owner = NULL;
     w->steady = false;
 }
 
 static void forget_from(const tw_stage_run *run, int depth) {
-    for (; depth < run->script->depth; depth++) {
-        forget(&run->watcher->of_all[depth]);
-        for (int core = 0; run->watcher->of_each && core < run->core_count; core++)
-            forget(watch_of(run, core, depth));
+    for (; depth < run->decoded->depth; depth++) {
+        forget(&run->steady->of_all[depth]);
+        for (int core = 0; run->steady->of_each && core < run->core_count; core++)
+            forget(detector_of(run, core, depth));
     }
 }
 
-void tw_watch_core_finish(tw_stage_run *run) {
+void tw_note_core_finish(tw_stage_run *run) {
     forget_from(run, 0);
 }
 
-static void set_mark(tw_stage_run *run, watch *w, int64_t trip) {
-    tw_snapshot live = tw_live_state(run, w->team);
-    int64_t gates = (int64_t)w->team.count * run->script->gates;
+static void set_mark(tw_stage_run *run, detector *w, int64_t trip) {
+    tw_snapshot live = tw_live_state(run, w->set);
+    int64_t semaphores = (int64_t)w->set.count * run->decoded->semaphores;
     if (!w->mark.cores) {
-        w->mark.cores = TW_NEW(run->script->arena, tw_core_state, w->team.count);
-        w->mark.gates = TW_NEW(run->script->arena, tw_gate, gates);
+        w->mark.cores = TW_NEW(run->decoded->arena, tw_core_state, w->set.count);
+        w->mark.semaphores = TW_NEW(run->decoded->arena, tw_semaphore, semaphores);
     }
-    memcpy(w->mark.cores, live.cores, (size_t)w->team.count * sizeof *live.cores);
-    memcpy(w->mark.gates, live.gates, (size_t)gates * sizeof *live.gates);
+    memcpy(w->mark.cores, live.cores, (size_t)w->set.count * sizeof *live.cores);
+    memcpy(w->mark.semaphores, live.semaphores, (size_t)semaphores * sizeof *live.semaphores);
     w->mark.now = live.now;
     w->mark.events = live.events;
     w->marked_trip = trip;
@@ -102,22 +103,22 @@ static tw_ticks length_of(const tw_period *period) {
 
 /* Within a core, rings bound what a slip can add up to. Between cores nothing does, and as they
  * drift they come to contend differently. */
-static tw_period period_since_mark(tw_stage_run *run, const watch *w) {
-    tw_period period = {w->team, w->mark, tw_live_state(run, w->team), .parts = 1};
-    bool bounded = w->team.count == 1 || run->script->couples_cores;
+static tw_period period_since_mark(tw_stage_run *run, const detector *w) {
+    tw_period period = {w->set, w->mark, tw_live_state(run, w->set), .parts = 1};
+    bool bounded = w->set.count == 1 || run->decoded->couples_cores;
     if (length_of(&period))
         period.slip = ROUNDING + (bounded ? length_of(&period) / SLIP_RATIO : 0);
     return period;
 }
 
 static void move_clock(tw_stage_run *run, int depth, tw_ticks ticks) {
-    tw_flows_skip(&run->engine.network, ticks);
-    run->engine.now += ticks;
+    tw_flows_skip(&run->events.network, ticks);
+    run->events.now += ticks;
     forget_from(run, depth);
 }
 
 /* This and measure_rate return whether the period since the mark was of use. */
-static bool jump_all(tw_stage_run *run, watch *w, int depth) {
+static bool jump_all(tw_stage_run *run, detector *w, int depth) {
     tw_period period = period_since_mark(run, w);
     int64_t room = tw_period_repeats(run, &period) ? tw_period_room(run, &period, w->owner) : 0;
     if (room) {
@@ -134,7 +135,7 @@ static bool is_finished(const tw_core_state *core) {
     return !core->unfinished && !copies;
 }
 
-static void measure_room(tw_stage_run *run, stride *s, int64_t parts,
+static void measure_room(tw_stage_run *run, core_rate *s, int64_t parts,
                          const tw_stream_state *stepping) {
     s->period.parts = parts;
     s->room = tw_period_room(run, &s->period, stepping);
@@ -144,73 +145,73 @@ static void measure_room(tw_stage_run *run, stride *s, int64_t parts,
 }
 
 /* Returns how many cores are at work, or 0 unless all of them are steady. */
-static int gather_strides(tw_stage_run *run, int depth) {
+static int gather_rates(tw_stage_run *run, int depth) {
     int count = 0;
     for (int core = 0; core < run->core_count; core++) {
-        const watch *w = watch_of(run, core, depth);
+        const detector *w = detector_of(run, core, depth);
         if (is_finished(&run->cores[core]))
             continue;
         if (!w->steady)
             return 0;
-        run->watcher->strides[count++].period = (tw_period){w->team, w->earlier, w->mark, 0, 1};
+        run->steady->rates[count++].period = (tw_period){w->set, w->earlier, w->mark, 0, 1};
     }
     return count;
 }
 
-static int64_t nearest_parts(const stride *s, double ticks) {
+static int64_t nearest_parts(const core_rate *s, double ticks) {
     return tw_min(llround(ticks / s->ticks_per_part), s->room);
 }
 
-static bool all_fit(const tw_stage_run *run, const stride *strides, int count, double ticks) {
+static bool all_fit(const tw_stage_run *run, const core_rate *rates, int count, double ticks) {
     double sum = 0, cores = 0;
-    for (const stride *s = strides; s < strides + count; s++) {
+    for (const core_rate *s = rates; s < rates + count; s++) {
         double misfit = (double)nearest_parts(s, ticks) * s->ticks_per_part / ticks - 1;
         if (fabs(misfit) > MISFIT_OF_ONE)
             return false;
-        sum += misfit * run->cores[s->period.team.first].copies;
-        cores += run->cores[s->period.team.first].copies;
+        sum += misfit * run->cores[s->period.set.first].copies;
+        cores += run->cores[s->period.set.first].copies;
     }
     return fabs(sum) <= MISFIT_OF_ALL * cores;
 }
 
-static double reach_of(const stride *s) {
+static double reach_of(const core_rate *s) {
     return (double)s->room * s->ticks_per_part;
 }
 
 /* The longest time that fits all cores, or 0. It is exact for the one with the furthest to go. */
-static tw_ticks common_time(const tw_stage_run *run, const stride *strides, int count) {
-    const stride *furthest = strides;
+static tw_ticks common_time(const tw_stage_run *run, const core_rate *rates, int count) {
+    const core_rate *furthest = rates;
     double reach = INFINITY;
-    for (const stride *s = strides; s < strides + count; s++) {
+    for (const core_rate *s = rates; s < rates + count; s++) {
         reach = fmin(reach, reach_of(s));
         furthest = reach_of(s) > reach_of(furthest) ? s : furthest;
     }
     int64_t most = nearest_parts(furthest, reach);
     for (int64_t parts = most; parts > 0 && parts > most - LENGTHS_TO_TRY; parts--)
-        if (all_fit(run, strides, count, (double)parts * furthest->ticks_per_part))
+        if (all_fit(run, rates, count, (double)parts * furthest->ticks_per_part))
             return llround((double)parts * furthest->ticks_per_part);
     return 0;
 }
 
 static void jump_each(tw_stage_run *run, int depth, const tw_stream_state *stepping) {
-    stride *strides = run->watcher->strides;
-    int count = gather_strides(run, depth);
-    for (stride *s = strides; s < strides + count; s++) {
+    core_rate *rates = run->steady->rates;
+    int count = gather_rates(run, depth);
+    for (core_rate *s = rates; s < rates + count; s++) {
         measure_room(run, s, tw_period_finest_parts(&s->period), stepping);
         if (!s->room)
             return;
     }
-    tw_ticks ticks = count ? common_time(run, strides, count) : 0;
+    tw_ticks ticks = count ? common_time(run, rates, count) : 0;
     if (!ticks)
         return;
-    for (const stride *s = strides; s < strides + count; s++)
+    for (const core_rate *s = rates; s < rates + count; s++)
         tw_period_jump(run, &s->period, nearest_parts(s, (double)ticks), ticks);
     move_clock(run, depth, ticks);
 }
 
-static bool measure_rate(tw_stage_run *run, watch *w, int depth) {
+static bool measure_rate(tw_stage_run *run, detector *w, int depth) {
     int64_t trip = w->owner->cursor.values[TW_VAR_LOOP + depth];
-    if (run->engine.events - w->mark.events < EVENTS_TO_TRUST)
+    if (run->events.handled - w->mark.events < EVENTS_TO_TRUST)
         return false;
     tw_period period = period_since_mark(run, w);
     if (!length_of(&period) || !tw_period_repeats(run, &period))
@@ -230,16 +231,16 @@ static int64_t period_trips(int tries) {
     return (int64_t)1 << tw_min(tries / TRIES_PER_LENGTH, 60);
 }
 
-typedef bool use_of_period(tw_stage_run *run, watch *w, int depth);
+typedef bool use_of_period(tw_stage_run *run, detector *w, int depth);
 
-static void pass_trip(tw_stage_run *run, watch *w, const tw_stream_state *state, int depth,
+static void pass_trip(tw_stage_run *run, detector *w, const tw_stream_state *state, int depth,
                       use_of_period *use) {
     int64_t trip = state->cursor.values[TW_VAR_LOOP + depth];
     int64_t left = state->cursor.trips[depth] - trip;
     if (w->owner != state) {
-        bool worthwhile = left >= (depth == run->script->depth - 1 ? 4 : 2);
-        if (worthwhile && (!w->owner || ++w->unseen_trips > PATIENCE_PER_CORE * w->team.count)) {
-            *w = (watch){w->team, state, .earlier = w->earlier, .mark = w->mark};
+        bool worthwhile = left >= (depth == run->decoded->depth - 1 ? 4 : 2);
+        if (worthwhile && (!w->owner || ++w->unseen_trips > PATIENCE_PER_CORE * w->set.count)) {
+            *w = (detector){w->set, state, .earlier = w->earlier, .mark = w->mark};
             set_mark(run, w, trip);
         }
         return;
@@ -256,12 +257,13 @@ static void pass_trip(tw_stage_run *run, watch *w, const tw_stream_state *state,
     }
 }
 
-void tw_watch_trip(tw_stage_run *run, int core, tw_stream stream, const tw_flat_statement *end) {
+void tw_note_trip(tw_stage_run *run, int core, tw_stream stream, const tw_flat_statement *end) {
     const tw_stream_state *state = &run->cores[core].streams[stream];
-    pass_trip(run, &run->watcher->of_all[end->depth], state, end->depth, jump_all);
-    if (run->core_count == 1 || run->script->couples_cores || run->engine.events < EVENTS_TO_TRUST)
+    pass_trip(run, &run->steady->of_all[end->depth], state, end->depth, jump_all);
+    if (run->core_count == 1 || run->decoded->couples_cores ||
+        run->events.handled < EVENTS_TO_TRUST)
         return;
-    if (!run->watcher->of_each)
-        start_watching_each(run);
-    pass_trip(run, watch_of(run, core, end->depth), state, end->depth, measure_rate);
+    if (!run->steady->of_each)
+        add_core_detectors(run);
+    pass_trip(run, detector_of(run, core, end->depth), state, end->depth, measure_rate);
 }

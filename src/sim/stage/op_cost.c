@@ -1,5 +1,5 @@
 /* From an operation's regions to its cost, worked out once for each size. */
-#include "sim/stage/script.h"
+#include "sim/stage/decode.h"
 
 #include "sim/stage/sparsity.h"
 
@@ -7,48 +7,49 @@
 #include <string.h>
 
 typedef struct {
-    const tw_script *script;
+    const tw_decoded_stage *decoded;
     const int64_t *values;
     int partition;
     tw_ratio sparsity;
     bool is_void; /* a copy that can deliver nothing, whose regions the verifier does not bound */
-} site;
+} op_context;
 
-static int64_t extent_of(const site *at, const tw_region *region, int axis) {
+static int64_t extent_of(const op_context *at, const tw_region *region, int axis) {
     return at->is_void ? 0 : tw_max(0, tw_expr_value(region->spans[axis].extent, at->values));
 }
 
-static const tw_buffer *buffer_of(const site *at, const tw_region *region) {
-    return &at->script->program->buffers.items[region->buffer];
+static const tw_buffer *buffer_of(const op_context *at, const tw_region *region) {
+    return &at->decoded->program->buffers.items[region->buffer];
 }
 
-static void find_axes(const site *at, const tw_region *region, int scattered_axis,
+static void find_axes(const op_context *at, const tw_region *region, int scattered_axis,
                       tw_access_axis *axes) {
     for (int i = 0; i < region->rank; i++)
         axes[i] = (tw_access_axis){extent_of(at, region, i),
                                    i == scattered_axis ? TW_SCATTERED : region->spans[i].stride};
 }
 
-static tw_memory_access access_of(const site *at, const tw_region *region, int scattered_axis) {
-    const tw_script *script = at->script;
+static tw_memory_access access_of(const op_context *at, const tw_region *region,
+                                  int scattered_axis) {
+    const tw_decoded_stage *decoded = at->decoded;
     const tw_buffer *buffer = buffer_of(at, region);
     tw_access_axis axes[TW_MAX_AXES];
     find_axes(at, region, scattered_axis, axes);
     tw_memory_access access =
-        tw_access_of(script->chip, buffer->memory, buffer->dtype, axes, region->rank);
-    access.partition = tw_home_partition(script->chip, at->partition, buffer->address);
+        tw_access_of(decoded->chip, buffer->memory, buffer->dtype, axes, region->rank);
+    access.partition = tw_home_partition(decoded->chip, at->partition, buffer->address);
     return access;
 }
 
-static void count_bytes(const site *at, tw_charge *work, const tw_memory_access *access,
+static void count_bytes(const op_context *at, tw_op_cost *work, const tw_memory_access *access,
                         tw_count if_dram, int64_t times) {
-    tw_count count = access->memory == TW_DRAM                            ? if_dram
-                     : access->memory == TW_SHARED && !at->script->router ? TW_COUNT_SHARED
-                                                                          : TW_COUNT_SCRATCHPAD;
+    tw_count count = access->memory == TW_DRAM                             ? if_dram
+                     : access->memory == TW_SHARED && !at->decoded->router ? TW_COUNT_SHARED
+                                                                           : TW_COUNT_SCRATCHPAD;
     work->counts[count] = tw_add_sat(work->counts[count], tw_mul_sat(access->bytes, times));
 }
 
-static tw_transfer_plan plan_on_mesh(const site *at, const tw_statement *statement) {
+static tw_transfer_plan plan_on_mesh(const op_context *at, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
     const tw_region *regions[] = {&copy->from, &copy->to, copy->indices};
     tw_access_axis axes[TW_LENGTH(regions)][TW_MAX_AXES];
@@ -65,13 +66,13 @@ static tw_transfer_plan plan_on_mesh(const site *at, const tw_statement *stateme
         ends[0],
         ends[1],
         copy->indices ? &ends[2] : NULL,
-        tw_core_node(tw_mesh_of(at->script->chip), at->values[TW_VAR_X], at->values[TW_VAR_Y]),
+        tw_core_node(tw_mesh_of(at->decoded->chip), at->values[TW_VAR_X], at->values[TW_VAR_Y]),
         tw_stream_noc(statement->stream),
         copy->receivers ? &receivers : NULL};
-    return tw_plan_mesh_transfer(at->script->router, &transfer);
+    return tw_plan_mesh_transfer(at->decoded->router, &transfer);
 }
 
-static tw_charge copy_charge(const site *at, const tw_statement *statement, int tally) {
+static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement, int tally) {
     const tw_copy_op *copy = statement->copy;
     int axis = copy->indices ? copy->indexed.axis : -1;
     tw_transfer transfer = {
@@ -86,10 +87,10 @@ static tw_charge copy_charge(const site *at, const tw_statement *statement, int 
     transfer.from.cost = tw_sparse_bytes(transfer.from.cost, dtype, at->sparsity);
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
-    tw_transfer_plan plan = at->script->router
-                                ? plan_on_mesh(at, statement)
-                                : tw_plan_transfer(at->script->arena, at->script->chip, &transfer);
-    tw_charge work = {.latency = plan.latency, .flow = plan.flow, .tally = tally};
+    tw_transfer_plan plan =
+        at->decoded->router ? plan_on_mesh(at, statement)
+                            : tw_plan_transfer(at->decoded->arena, at->decoded->chip, &transfer);
+    tw_op_cost work = {.latency = plan.latency, .flow = plan.flow, .tally = tally};
     work.counts[TW_COUNT_COPIED + tally] = (int64_t)fmin(plan.flow.remaining, 0x1p62);
     work.counts[TW_COUNT_LINK] = plan.link_bytes;
     count_bytes(at, &work, &transfer.from, TW_COUNT_DRAM_READ, 1);
@@ -105,8 +106,8 @@ static int64_t whole(double count) {
     return llround(fmin(count, 0x1p62));
 }
 
-static tw_charge unit_charge(tw_unit unit, tw_cost cost, tw_count operations) {
-    tw_charge work = {
+static tw_op_cost unit_cost(tw_unit unit, tw_cost cost, tw_count operations) {
+    tw_op_cost work = {
         .unit = unit, .busy = tw_ticks_of(cost.busy), .latency = tw_ticks_of(cost.latency)};
     work.counts[operations] = whole(cost.operations);
     work.counts[TW_COUNT_SCRATCHPAD] = whole(cost.scratchpad_bytes);
@@ -114,7 +115,7 @@ static tw_charge unit_charge(tw_unit unit, tw_cost cost, tw_count operations) {
     return work;
 }
 
-static tw_charge matmul_charge(const site *at, const tw_matmul_op *op) {
+static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
     tw_matmul_shape shape = {.precision = op->precision,
                              .a = buffer_of(at, &op->a)->dtype,
                              .b = buffer_of(at, &op->b)->dtype,
@@ -129,8 +130,8 @@ static tw_charge matmul_charge(const site *at, const tw_matmul_op *op) {
                                                     : &shape.batch;
         *size = tw_mul_sat(*size, extent_of(at, &op->a, axis));
     }
-    return unit_charge(TW_UNIT_MATRIX, tw_matmul_cost(at->script->chip, &shape),
-                       TW_COUNT_ARRAY_OPERATIONS);
+    return unit_cost(TW_UNIT_MATRIX, tw_matmul_cost(at->decoded->chip, &shape),
+                     TW_COUNT_ARRAY_OPERATIONS);
 }
 
 static bool is_per_row(const tw_region *region, int row_rank) {
@@ -140,7 +141,7 @@ static bool is_per_row(const tw_region *region, int row_rank) {
     return row_rank > 0;
 }
 
-static tw_charge vector_charge(const site *at, const tw_vector_op *op) {
+static tw_op_cost vector_cost(const op_context *at, const tw_vector_op *op) {
     const tw_region *box = &op->outputs[0];
     int64_t rows = 1, row_length = 1;
     for (int axis = 0; axis < box->rank; axis++) {
@@ -150,8 +151,8 @@ static tw_charge vector_charge(const site *at, const tw_vector_op *op) {
     unsigned per_row = 0;
     for (int i = 0; i < op->formula.inputs; i++)
         per_row |= (unsigned)is_per_row(&op->inputs[i], op->row_rank) << i;
-    tw_cost cost = tw_vector_cost(at->script->chip, &op->formula, rows, row_length, per_row);
-    return unit_charge(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
+    tw_cost cost = tw_vector_cost(at->decoded->chip, &op->formula, rows, row_length, per_row);
+    return unit_cost(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
 }
 
 static bool is_void(const tw_statement *statement, const int64_t *values) {
@@ -160,34 +161,35 @@ static bool is_void(const tw_statement *statement, const int64_t *values) {
                     (copy->indices && copy->indexed.limit < 1));
 }
 
-static tw_charge *new_charge(const site *at, const tw_statement *statement, const tw_cue *cue) {
-    tw_charge work = statement->kind == TW_DO_COPY     ? copy_charge(at, statement, cue->tally)
-                     : statement->kind == TW_DO_MATMUL ? matmul_charge(at, statement->matmul)
-                                                       : vector_charge(at, statement->vector);
-    work.key = TW_CLONE(at->script->arena, cue->key, cue->varying.count + 1);
-    return TW_CLONE(at->script->arena, &work, 1);
+static tw_op_cost *new_cost(const op_context *at, const tw_statement *statement,
+                            const tw_decoded_statement *info) {
+    tw_op_cost work = statement->kind == TW_DO_COPY     ? copy_cost(at, statement, info->tally)
+                      : statement->kind == TW_DO_MATMUL ? matmul_cost(at, statement->matmul)
+                                                        : vector_cost(at, statement->vector);
+    work.key = TW_CLONE(at->decoded->arena, info->key, info->varying.count + 1);
+    return TW_CLONE(at->decoded->arena, &work, 1);
 }
 
-tw_charge *tw_charge_of(const tw_script *script, const tw_statement *statement, tw_cue *cue,
-                        const int64_t *values, int partition) {
+tw_op_cost *tw_op_cost_of(const tw_decoded_stage *decoded, const tw_statement *statement,
+                          tw_decoded_statement *info, const int64_t *values, int partition) {
     enum { SEARCHED_IN_TURN = 8 }; /* most operations have a full size and a few remainders */
-    size_t key_size = (size_t)(cue->varying.count + 1) * sizeof *cue->key;
-    if (!cue->key)
-        cue->key = tw_alloc(script->arena, 1, key_size);
-    cue->key[0] = statement->kind == TW_DO_COPY ? partition : 0;
-    for (int i = 0; i < cue->varying.count; i++)
-        cue->key[i + 1] = tw_expr_value(cue->varying.items[i], values);
-    for (int i = 0; i < cue->works.count && i < SEARCHED_IN_TURN; i++)
-        if (memcmp(cue->works.items[i]->key, cue->key, key_size) == 0)
-            return cue->works.items[i];
-    if (cue->works.count >= SEARCHED_IN_TURN) {
-        int64_t known = tw_table_get(&cue->work_by_key, cue->key, key_size);
+    size_t key_size = (size_t)(info->varying.count + 1) * sizeof *info->key;
+    if (!info->key)
+        info->key = tw_alloc(decoded->arena, 1, key_size);
+    info->key[0] = statement->kind == TW_DO_COPY ? partition : 0;
+    for (int i = 0; i < info->varying.count; i++)
+        info->key[i + 1] = tw_expr_value(info->varying.items[i], values);
+    for (int i = 0; i < info->costs.count && i < SEARCHED_IN_TURN; i++)
+        if (memcmp(info->costs.items[i]->key, info->key, key_size) == 0)
+            return info->costs.items[i];
+    if (info->costs.count >= SEARCHED_IN_TURN) {
+        int64_t known = tw_table_get(&info->cost_by_key, info->key, key_size);
         if (known >= 0)
-            return cue->works.items[known];
-        tw_table_put(script->arena, &cue->work_by_key, cue->key, key_size, cue->works.count);
+            return info->costs.items[known];
+        tw_table_put(decoded->arena, &info->cost_by_key, info->key, key_size, info->costs.count);
     }
-    site at = {script, values, partition, cue->sparsity, is_void(statement, values)};
-    tw_charge *work = new_charge(&at, statement, cue);
-    TW_PUSH(script->arena, cue->works, work);
+    op_context at = {decoded, values, partition, info->sparsity, is_void(statement, values)};
+    tw_op_cost *work = new_cost(&at, statement, info);
+    TW_PUSH(decoded->arena, info->costs, work);
     return work;
 }

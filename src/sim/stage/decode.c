@@ -1,0 +1,123 @@
+#include "sim/stage/decode.h"
+
+#include "sim/stage/sparsity.h"
+
+#define OPERATORS_PER_STEP 8
+
+static void note_expr(tw_arena *arena, tw_decoded_statement *info, tw_expr expr) {
+    if (expr->variables)
+        TW_PUSH(arena, info->varying, expr);
+    info->reads |= expr->variables;
+}
+
+static void note_extents(tw_arena *arena, tw_decoded_statement *info, const tw_region *region) {
+    for (int i = 0; i < region->rank; i++)
+        note_expr(arena, info, region->spans[i].extent);
+}
+
+static void note_receivers(tw_arena *arena, tw_decoded_statement *info,
+                           const tw_core_range *range) {
+    if (!range)
+        return;
+    tw_expr corners[] = {range->x0, range->y0, range->x1, range->y1};
+    for (int i = 0; i < TW_LENGTH(corners); i++)
+        note_expr(arena, info, corners[i]);
+}
+
+/* Which cores hold a region of a sharded buffer depends on where it starts. */
+static void note_shards(const tw_decoded_stage *decoded, tw_decoded_statement *info,
+                        const tw_region *region) {
+    if (decoded->program->buffers.items[region->buffer].layout.shard_rows)
+        note_expr(decoded->arena, info, region->offset);
+}
+
+static int ring_semaphore(tw_decoded_stage *decoded, const tw_statement *statement) {
+    const int *buffer = &statement->buffer;
+    int ring = (int)tw_table_get(&decoded->ring_numbers, buffer, sizeof *buffer);
+    if (ring < 0) {
+        ring = decoded->rings.count;
+        tw_table_put(decoded->arena, &decoded->ring_numbers, buffer, sizeof *buffer, ring);
+        TW_PUSH(decoded->arena, decoded->rings, *buffer);
+    }
+    bool produces =
+        decoded->program->buffers.items[statement->buffer].producer == statement->stream;
+    bool full_slots = produces == (statement->kind == TW_DO_RELEASE);
+    return decoded->counters + 2 * ring + full_slots;
+}
+
+/* Other offsets never matter to time, and neither does whether a matmul accumulates. */
+static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
+                     tw_decoded_statement *info) {
+    tw_arena *arena = decoded->arena;
+    switch (statement->kind) {
+    case TW_DO_FOR:
+    case TW_DO_IF:
+        note_expr(arena, info, statement->block.amount);
+        break;
+    case TW_DO_COPY:
+        note_extents(arena, info, &statement->copy->from);
+        if (statement->copy->before)
+            note_extents(arena, info, &statement->copy->to);
+        note_receivers(arena, info, statement->copy->receivers);
+        note_shards(decoded, info, &statement->copy->from);
+        note_shards(decoded, info, &statement->copy->to);
+        info->tally = decoded->copies++ % TW_COPY_TALLIES;
+        break;
+    case TW_DO_MATMUL:
+        note_extents(arena, info, &statement->matmul->a);
+        break;
+    case TW_DO_VECTOR:
+        note_extents(arena, info, &statement->vector->outputs[0]);
+        break;
+    case TW_DO_ACQUIRE:
+    case TW_DO_RELEASE:
+        info->semaphore = ring_semaphore(decoded, statement);
+        break;
+    case TW_DO_SIGNAL:
+    case TW_DO_WAIT:
+        info->semaphore = statement->sync.counter;
+        note_expr(arena, info, statement->sync.amount);
+        note_receivers(arena, info, statement->sync.receivers);
+        decoded->couples_cores |= statement->sync.receivers != NULL;
+        break;
+    case TW_DO_FENCE:
+        break;
+    }
+}
+
+static tw_decoded_statement *describe_body(tw_decoded_stage *decoded, const tw_flat_body *body) {
+    tw_decoded_statement *infos = TW_NEW(decoded->arena, tw_decoded_statement, body->count);
+    for (int i = body->count - 1; i >= 0; i--) {
+        const tw_flat_statement *entry = &body->items[i];
+        infos[i].sparsity = (tw_ratio){1, 1};
+        infos[i].steps = 1;
+        if (entry->ends_loop)
+            continue;
+        describe(decoded, entry->statement, &infos[i]);
+        for (int k = 0; k < infos[i].varying.count; k++)
+            infos[i].steps +=
+                (int)(tw_expr_operators(infos[i].varying.items[k]) / OPERATORS_PER_STEP);
+        decoded->depth = (int)tw_max(decoded->depth, entry->depth);
+        for (int inner = i + 1; tw_is_block(entry->statement) && inner < entry->jump; inner++)
+            infos[i].reads |= infos[inner].reads;
+    }
+    return infos;
+}
+
+tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, const tw_stage *stage,
+                                 const tw_chip *chip) {
+    tw_decoded_stage decoded = {.arena = arena,
+                                .program = program,
+                                .stage = stage,
+                                .chip = chip,
+                                .router = tw_mesh_of(chip) ? tw_router_create(arena, chip) : NULL,
+                                .cores = tw_stage_cores(stage),
+                                .counters = stage->counters.count};
+    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
+        decoded.bodies[stream] = tw_flatten_stream(arena, stage, stream);
+        decoded.infos[stream] = describe_body(&decoded, &decoded.bodies[stream]);
+    }
+    decoded.semaphores = decoded.counters + 2 * decoded.rings.count;
+    tw_mark_sparse_weights(&decoded);
+    return decoded;
+}
