@@ -22,15 +22,31 @@ typedef struct {
 } tw_planned_stage;
 
 typedef struct {
+    tw_table signatures;
+    TW_LIST(tw_choice *) all;
+} tw_choices;
+
+/* One plan for the model. Rival plans are forks, which share the arena and the choices. */
+typedef struct {
     tw_arena *arena; /* dies with the call */
     const tw_graph *graph;
     const tw_chip *chip;
     const tw_map_options *options;
     tw_values values;
     TW_LIST(tw_planned_stage) stages;
-    tw_table signatures;
-    TW_LIST(tw_choice *) choices;
+    double cycles; /* as simulated, once the stages are planned; infinite if that failed */
+    tw_choices *choices;
 } tw_mapper;
+
+/* rivals.c */
+/* A copy whose values, stages and works can change without touching the original's. */
+tw_mapper tw_fork(const tw_mapper *mapper);
+/* Plans the rival's stages, and puts it in the place of `best` if it fits and is better. */
+tw_status tw_challenge(tw_mapper *best, tw_mapper *rival, tw_error *err);
+
+/* strategy.c: places the values afresh and schedules the stages, whatever was planned before. The
+ * cycles stay infinite if they would be well above `give_up`. */
+tw_status tw_plan_stages(tw_mapper *mapper, double give_up, tw_error *err);
 
 /* group.c: which works make up each stage. */
 int64_t tw_longest_row(const tw_chip *chip);

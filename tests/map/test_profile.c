@@ -2,7 +2,7 @@
 
 #include "base/integer.h"
 #include "base/random.h"
-#include "map/search/profile.h"
+#include "map/place/profile.h"
 
 TEST(peaks_equal_those_of_a_plain_array) {
     tw_random random = {1};

@@ -2,7 +2,7 @@
 #include "map/mapper.h"
 
 #include "base/integer.h"
-#include "map/search/profile.h"
+#include "map/place/profile.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>
@@ -33,6 +33,11 @@ static void note_use(tw_work_operand *operand, tw_value *value, int stage) {
 }
 
 void tw_trace_lifetimes(tw_mapper *mapper) {
+    for (tw_value *value = mapper->values.items;
+         value < mapper->values.items + mapper->values.count; value++) {
+        value->uses = value->first = value->last = value->holders = 0;
+        value->in_wide_stage = false;
+    }
     for_each_operand(mapper, note_use);
     for (tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++) {

@@ -22,18 +22,19 @@ tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance 
     tw_append(&signature, &allowance, sizeof allowance);
     for (int i = 0; i < group->count; i++)
         tw_work_signature(&signature, &group->works[i]);
-    int64_t known = tw_table_get(&mapper->signatures, signature.bytes, signature.length);
+    int64_t known = tw_table_get(&mapper->choices->signatures, signature.bytes, signature.length);
     if (known < 0) {
         tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
         choice->group = copy_of(mapper->arena, group);
         choice->found = tw_search(mapper->arena, group, allowance);
         choice->room = allowance.room;
-        known = mapper->choices.count;
-        TW_PUSH(mapper->arena, mapper->choices, choice);
-        tw_table_put(mapper->arena, &mapper->signatures, signature.bytes, signature.length, known);
+        known = mapper->choices->all.count;
+        TW_PUSH(mapper->arena, mapper->choices->all, choice);
+        tw_table_put(mapper->arena, &mapper->choices->signatures, signature.bytes, signature.length,
+                     known);
     }
     tw_arena_destroy(scratch);
-    return mapper->choices.items[known];
+    return mapper->choices->all.items[known];
 }
 
 double tw_estimated_cycles(const tw_choice *choice) {

@@ -1,7 +1,7 @@
 /* A number of bytes for each stage. A value may live through every stage, so ranges of them change
  * in logarithmic time. */
-#ifndef TW_MAP_SEARCH_PROFILE_H
-#define TW_MAP_SEARCH_PROFILE_H
+#ifndef TW_MAP_PLACE_PROFILE_H
+#define TW_MAP_PLACE_PROFILE_H
 
 #include "base/arena.h"
 

@@ -1,5 +1,5 @@
 /* A segment tree: node n has children 2n and 2n + 1, which halve its range. */
-#include "map/search/profile.h"
+#include "map/place/profile.h"
 
 #include "base/integer.h"
 
