@@ -1,4 +1,4 @@
-/* A built model's life, and its inputs, constants and outputs. */
+/* Creating a model, and its inputs, constants and outputs. */
 #include "api/model.h"
 
 #include "api/job.h"

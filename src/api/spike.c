@@ -1,4 +1,4 @@
-/* Networks through the public API: the builder of spike/network.h, under a guard. */
+/* Networks through the public API: the builder of snn/network.h, under a guard. */
 #include "api/job.h"
 #include "snn/files/network_file.h"
 #include "snn/n1/microcode.h"

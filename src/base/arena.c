@@ -109,7 +109,7 @@ static char *add_block(tw_arena *arena, size_t bytes) {
 
 static void *try_alloc(tw_arena *arena, size_t bytes) {
 #ifdef __SANITIZE_ADDRESS__
-    /* A block each lets AddressSanitizer see overruns. */
+    /* One block for each allocation lets AddressSanitizer see overruns. */
     return add_block(arena, bytes);
 #else
     if (bytes >= LARGEST_BLOCK / 4)

@@ -14,7 +14,7 @@
 
 typedef struct tw_arena tw_arena;
 
-/* A child dies with its parent, if not before. Without a parent, returns NULL when out of memory.
+/* Destroying a parent destroys its children. Without a parent, returns NULL when out of memory.
  */
 tw_arena *tw_arena_create(tw_arena *parent);
 void tw_arena_destroy(tw_arena *arena);

@@ -62,6 +62,11 @@ TEST(a_semaphore_has_32_bits) {
     assert_ok(verify("stage counters c { for i in 3 { load: signal c by 1431655765 } }"));
     assert_refused(verify("stage counters c { for i in 4 { load: signal c by 1073741824 } }"),
                    "at i = 3: the count reaches 4294967296");
+    assert_ok(verify("stage counters c { for i in 65535 { for j in 65537 { load: signal c } } }"));
+    assert_refused(
+        verify("stage grid 2 1 counters c { for i in 1000000 { for j in 1000000 { if x == 0 {"
+               "load: signal c to (1, 0) } } } }"),
+        "at i = 4294, j = 967295: the count reaches 4294967296");
 }
 
 TEST(only_movement_engines_have_a_noc) {
@@ -100,8 +105,9 @@ TEST(one_engine_runs_both_compute_streams) {
                          "  for i in %d { vector: acquire r vector: release r } }";
     assert_ok(verify(tw_format(test_arena, format, 2, 2)));
     assert_ok(verify_on("tpu-v2", tw_format(test_arena, format, 3, 3)));
-    assert_refused(verify(tw_format(test_arena, format, 3, 3)),
-                   "matrix: acquire r at i = 2: it waits for ever");
+    assert_refused(
+        verify(tw_format(test_arena, format, 3, 3)),
+        "matrix: acquire r at i = 2 (line 3) needs an empty slot from vector, but one engine");
     assert_ok(
         verify("stage { buffer r ring matrix -> vector @0 f32[8] for i in 1000000000000 {"
                "matrix: acquire r matrix: release r vector: acquire r vector: release r } }"));

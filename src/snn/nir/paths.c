@@ -6,20 +6,21 @@
 
 #include <stdarg.h>
 
-/* Half as many synapses again as any N1 holds, and a delay that no lags of the layers could make
- * up. */
+/* Limits: 1.5 times the synapses of the largest N1, and a delay longer than the layers' lags could
+ * absorb. */
 enum { MOST_TRACED = TW_MOST_SYNAPSES / 4, HOPELESS_DELAY = 4 * TW_NIR_MOST_NODES };
 
 /* Part of what one spike gives to an element of a node. */
 typedef struct {
     int index, delay, delayed_by;
-    int earlier; /* the inbox's pulse before it for this element, from 1; 0 if there is none */
+    int earlier; /* the inbox's contribution before it for this element, from 1; 0 if there is none
+                  */
     double weight;
-} pulse;
+} contribution;
 
-/* It has one pulse for each element and delay. */
+/* It has one contribution for each element and delay. */
 typedef struct {
-    TW_LIST(pulse) pulses;
+    TW_LIST(contribution) contributions;
     int *latest; /* by element, as `earlier` */
 } inbox;
 
@@ -27,7 +28,7 @@ typedef struct {
     tw_arena *arena, *scratch;
     const tw_nir_graph *graph;
     double dt;
-    tw_ints wires; /* the nodes between neurons, each after its sources */
+    tw_ints linear_nodes; /* the nodes between neurons, each after its sources */
     bool *feeds_neurons;
     inbox *inboxes;
     tw_nir_term *column;
@@ -45,23 +46,23 @@ tw_status tw_nir_refuse(const tw_nir_graph *graph, const tw_nir_node *node, tw_e
     return tw_nir_blame(graph, node, err);
 }
 
-static bool is_wire(const tw_nir_node *node) {
+static bool is_linear(const tw_nir_node *node) {
     return node->kind != TW_NIR_INPUT && !tw_nir_is_neuron(node);
 }
 
 typedef enum { UNSEEN, OPEN, DONE } progress;
 
-static tw_status order_wire(tracer *t, int id, progress *marks, tw_error *err) {
+static tw_status order_linear_node(tracer *t, int id, progress *marks, tw_error *err) {
     const tw_nir_node *node = &t->graph->nodes.items[id];
-    if (!is_wire(node) || marks[id] == DONE)
+    if (!is_linear(node) || marks[id] == DONE)
         return TW_OK;
     if (marks[id] == OPEN)
         return tw_nir_refuse(t->graph, node, err, "it is in a cycle with no spiking node");
     marks[id] = OPEN;
     for (int i = 0; i < node->sources.count; i++)
-        TW_TRY(order_wire(t, node->sources.items[i], marks, err));
+        TW_TRY(order_linear_node(t, node->sources.items[i], marks, err));
     marks[id] = DONE;
-    TW_PUSH(t->scratch, t->wires, id);
+    TW_PUSH(t->scratch, t->linear_nodes, id);
     return TW_OK;
 }
 
@@ -85,16 +86,16 @@ static tw_status survey(tracer *t, const bool *sends_spikes, tw_error *err) {
     const tw_nir_graph *graph = t->graph;
     progress *marks = TW_NEW(t->scratch, progress, graph->nodes.count);
     for (int id = 0; id < graph->nodes.count; id++)
-        TW_TRY(order_wire(t, id, marks, err));
-    for (int i = t->wires.count - 1; i >= 0; i--)
-        TW_TRY(note_what_it_feeds(t, t->wires.items[i], err));
+        TW_TRY(order_linear_node(t, id, marks, err));
+    for (int i = t->linear_nodes.count - 1; i >= 0; i--)
+        TW_TRY(note_what_it_feeds(t, t->linear_nodes.items[i], err));
     bool *carries_values = TW_NEW(t->scratch, bool, graph->nodes.count);
     for (int id = 0; id < graph->nodes.count; id++) {
         carries_values[id] = graph->nodes.items[id].kind == TW_NIR_INPUT && !sends_spikes[id];
         TW_TRY(note_what_it_feeds(t, id, err));
     }
-    for (int i = 0; i < t->wires.count; i++) {
-        int id = t->wires.items[i];
+    for (int i = 0; i < t->linear_nodes.count; i++) {
+        int id = t->linear_nodes.items[i];
         const tw_nir_node *node = &graph->nodes.items[id];
         for (int k = 0; k < node->sources.count; k++)
             carries_values[id] |= carries_values[node->sources.items[k]];
@@ -105,20 +106,20 @@ static tw_status survey(tracer *t, const bool *sends_spikes, tw_error *err) {
     return TW_OK;
 }
 
-static void receive(tw_arena *arena, inbox *box, pulse arrived) {
+static void receive(tw_arena *arena, inbox *box, contribution arrived) {
     arrived.earlier = box->latest[arrived.index];
-    for (int at = arrived.earlier; at > 0; at = box->pulses.items[at - 1].earlier) {
-        if (box->pulses.items[at - 1].delay == arrived.delay) {
-            box->pulses.items[at - 1].weight += arrived.weight;
+    for (int at = arrived.earlier; at > 0; at = box->contributions.items[at - 1].earlier) {
+        if (box->contributions.items[at - 1].delay == arrived.delay) {
+            box->contributions.items[at - 1].weight += arrived.weight;
             return;
         }
     }
-    TW_PUSH(arena, box->pulses, arrived);
-    box->latest[arrived.index] = box->pulses.count;
+    TW_PUSH(arena, box->contributions, arrived);
+    box->latest[arrived.index] = box->contributions.count;
 }
 
-/* Sends the first `count` terms of the column, times the pulse, along the node's edges. */
-static void send(tracer *t, const tw_nir_node *node, pulse cause, int count) {
+/* Sends the first `count` terms of the column, times the contribution, along the node's edges. */
+static void send(tracer *t, const tw_nir_node *node, contribution cause, int count) {
     for (int i = 0; i < node->targets.count; i++) {
         int target = node->targets.items[i];
         if (!needs_pulses(t, target))
@@ -127,24 +128,25 @@ static void send(tracer *t, const tw_nir_node *node, pulse cause, int count) {
         for (int k = 0; k < count; k++)
             if (t->column[k].weight != 0)
                 receive(t->scratch, &t->inboxes[target],
-                        (pulse){t->column[k].index, cause.delay + closes_cycle, cause.delayed_by,
-                                .weight = cause.weight * t->column[k].weight});
+                        (contribution){t->column[k].index, cause.delay + closes_cycle,
+                                       cause.delayed_by,
+                                       .weight = cause.weight * t->column[k].weight});
     }
 }
 
-/* Empties the inbox, and returns how many pulses are left at the front of its list. */
+/* Empties the inbox, and returns how many contributions are left at the front of its list. */
 static int collect(inbox *box) {
-    int count = box->pulses.count;
+    int count = box->contributions.count;
     for (int i = 0; i < count; i++)
-        box->latest[box->pulses.items[i].index] = 0;
-    box->pulses.count = 0;
+        box->latest[box->contributions.items[i].index] = 0;
+    box->contributions.count = 0;
     return count;
 }
 
 static tw_status pass_through(tracer *t, int id, tw_error *err) {
     const tw_nir_node *node = &t->graph->nodes.items[id];
     for (int i = 0, count = collect(&t->inboxes[id]); i < count; i++) {
-        pulse cause = t->inboxes[id].pulses.items[i];
+        contribution cause = t->inboxes[id].contributions.items[i];
         if (node->kind == TW_NIR_DELAY) {
             cause.delay += tw_nir_delay_steps(node, cause.index, t->dt);
             cause.delayed_by = id;
@@ -162,7 +164,7 @@ static void keep_synapses(tracer *t, int source, int element, int target) {
     tw_nir_link *link = NULL;
     int count = collect(&t->inboxes[target]);
     for (int i = 0; i < count; i++) {
-        const pulse *arrived = &t->inboxes[target].pulses.items[i];
+        const contribution *arrived = &t->inboxes[target].contributions.items[i];
         if (!link || link->delay != arrived->delay) {
             const int key[] = {source, target, arrived->delay};
             if (tw_table_get(&t->link_of, key, sizeof key) < 0) {
@@ -184,9 +186,9 @@ static tw_status trace_from(tracer *t, int source, tw_error *err) {
     const tw_nir_node *node = &graph->nodes.items[source];
     for (int element = 0; element < node->size; element++) {
         t->column[0] = (tw_nir_term){element, 1};
-        send(t, node, (pulse){.delayed_by = -1, .weight = 1}, 1);
-        for (int i = 0; i < t->wires.count; i++)
-            TW_TRY(pass_through(t, t->wires.items[i], err));
+        send(t, node, (contribution){.delayed_by = -1, .weight = 1}, 1);
+        for (int i = 0; i < t->linear_nodes.count; i++)
+            TW_TRY(pass_through(t, t->linear_nodes.items[i], err));
         for (int target = 0; target < graph->nodes.count; target++)
             keep_synapses(t, source, element, target);
         if (t->paths->synapse_count > MOST_TRACED) {

@@ -134,11 +134,11 @@ static void list_writers(tw_arena *arena, tw_machine *machine) {
         if (storage->first_writer < 0 || buffer->role == TW_BUFFER_RING)
             continue;
         if (buffer->role == TW_BUFFER_TEMPORARY || buffer->role == TW_BUFFER_OUTPUT)
-            TW_PUSH(arena, machine->plans[storage->first_writer].born, i);
+            TW_PUSH(arena, machine->plans[storage->first_writer].first_written, i);
         const tw_stage *last = &machine->program->stages.items[storage->last_writer];
         bool is_sharded = buffer->memory == TW_SCRATCHPAD && tw_stage_cores(last) > 1;
         if (buffer->node != TW_NONE && !is_sharded)
-            TW_PUSH(arena, machine->plans[storage->last_writer].finished, i);
+            TW_PUSH(arena, machine->plans[storage->last_writer].last_written, i);
     }
 }
 
@@ -209,8 +209,8 @@ tw_status tw_machine_run(tw_machine *machine, const tw_tensor *inputs, const tw_
         write_buffer(machine, program->inputs.items[i].buffer, &inputs[i]);
     for (int i = 0; i < program->stages.count; i++) {
         TW_TRY(tw_machine_run_stage(machine, i, err));
-        for (int k = 0; machine->options.observe && k < machine->plans[i].finished.count; k++)
-            observe(machine, machine->plans[i].finished.items[k]);
+        for (int k = 0; machine->options.observe && k < machine->plans[i].last_written.count; k++)
+            observe(machine, machine->plans[i].last_written.items[k]);
     }
     for (int i = 0; i < program->outputs.count; i++)
         read_buffer(machine, program->outputs.items[i].buffer, &outputs[i]);

@@ -34,7 +34,8 @@ typedef struct {
 typedef struct {
     tw_flat_body bodies[TW_STREAM_COUNT];
     int rings;
-    tw_ints born, finished; /* buffers that it is the first and the last to write */
+    tw_ints first_written,
+        last_written; /* buffers that this stage is the first, and the last, to write */
 } tw_stage_walk;
 
 struct tw_machine {

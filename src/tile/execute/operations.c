@@ -47,7 +47,7 @@ static void fill(tw_machine *machine, block target, tw_scalar value) {
     tw_view_close(&target.view, &target.box, &operand);
 }
 
-/* Pads around the place of `inner`, and returns that place. */
+/* Fills the padding around `inner`, and returns the part of the target that `inner` takes. */
 static block pad(const place *at, const tw_copy_op *op, block to, const tw_box *inner) {
     for (int axis = 0; axis < to.box.rank; axis++) {
         int64_t start = tw_expr_value(op->before[axis], at->values);

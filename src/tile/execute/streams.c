@@ -92,8 +92,8 @@ static void start_core(tw_machine *machine, const tw_stage *stage, const tw_stag
 }
 
 static void clear_newborn_buffers(tw_machine *machine, const tw_stage_walk *plan) {
-    for (int i = 0; i < plan->born.count; i++) {
-        const tw_storage *storage = &machine->storage[plan->born.items[i]];
+    for (int i = 0; i < plan->first_written.count; i++) {
+        const tw_storage *storage = &machine->storage[plan->first_written.items[i]];
         for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++)
             clear_if_packed(storage, storage->bytes + core * storage->core_bytes);
     }

@@ -73,7 +73,7 @@ static size_t symbol_length(const char *at) {
     return strchr("{}[]();:,=<>+-*/%@", *at) != NULL;
 }
 
-/* Anything but the end has a length, unless it is malformed. */
+/* A length of 0 means the end of the text, or a malformed token. */
 static tw_token token_after(tw_token last) {
     tw_token token = {.line = last.line};
     const char *at = token.start = skip_blanks(last.start + last.length, &token.line);

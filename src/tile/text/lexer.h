@@ -25,7 +25,7 @@ typedef struct {
 void tw_lex_start(tw_lexer *lexer, const char *text);
 void tw_lex_advance(tw_lexer *lexer);
 
-/* At the line of the token last taken. */
+/* Fails at the line of the token last taken. */
 void tw_lex_fail(tw_lexer *lexer, const char *format, ...) TW_PRINTF(2);
 void tw_lex_expected(tw_lexer *lexer, const char *what);
 

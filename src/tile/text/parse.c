@@ -137,7 +137,7 @@ static void parse_layer(tw_parser *parser) {
     }
 }
 
-/* By number, or by a name, which need not have been declared. */
+/* A stage's layer, by number or by name. An unknown name declares a layer. */
 static int parse_stage_layer(tw_parser *parser) {
     tw_lexer *lexer = parser->lexer;
     tw_program *program = parser->program;

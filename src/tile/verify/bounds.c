@@ -104,7 +104,7 @@ static bool check_copy_shape(tw_explorer *e) {
     e->uses[0]->is_empty |= from->is_empty;
     if (!from->is_empty && !same_extent(e, e->uses[0], 0, from, op->indexed.axis))
         return false;
-    /* No index can pass, so the copy stops before it touches that side. */
+    /* With this limit every index is refused at run time, before that side is accessed. */
     (op->indexed.scatters ? to : from)->is_empty |= op->indexed.limit < 1;
     return true;
 }

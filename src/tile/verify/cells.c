@@ -129,7 +129,7 @@ static bool divide(tw_cell *cell, tw_linear *value, int64_t divisor, bool keeps_
     if (quotient != tw_floor_div(range.high, divisor)) {
         int k = strongest(cell, &left);
         int64_t period = divisor / tw_greatest_divisor(divisor, llabs(left.slopes[k]));
-        /* Room stays for a coordinate for every parameter and loop still to come. */
+        /* Keep a coordinate free for each parameter and each loop not yet entered. */
         bool has_room = cell->rank < TW_MAX_COORDINATES - TW_MAX_DEPTH - TW_MAX_PARAMETERS;
         if (has_room && cell->coordinates[k].count / 2 >= period)
             return ask_for_cut(cell, TW_CUT_DIGITS, k, period);
@@ -158,13 +158,13 @@ static bool multiply(tw_cell *cell, tw_linear *value, const tw_linear *other) {
 }
 
 static bool choose(tw_cell *cell, tw_linear *value, const tw_linear *other, bool wants_least) {
-    tw_linear lead; /* of the other side, towards winning */
+    tw_linear lead; /* by how much the other operand is ahead, for min or max */
     scale(cell, &lead, other, wants_least ? -1 : 1);
     tw_linear_add(cell, &lead, value, wants_least ? 1 : -1);
     tw_range range = tw_linear_range(cell, &lead);
     if (range.high <= 0)
         return true;
-    if (range.low < 0) /* a tie goes with the number, which keeps an even stretch whole */
+    if (range.low < 0) /* a tie picks the constant, so that a uniform range is not cut */
         return cut_at_crossing(cell, &lead, strongest(cell, other) < 0 ? -1 : 0);
     scale(cell, value, other, 1);
     return true;
@@ -207,7 +207,7 @@ bool tw_cell_evaluate(tw_cell *cell, tw_expr expr, tw_linear *value) {
     if (!tw_cell_evaluate(cell, expr->left, value) ||
         !tw_cell_evaluate(cell, expr->right, &right) || !apply(cell, expr->kind, value, &right))
         return false;
-    if (expr->kind > TW_EXPR_MUL) /* the others make nothing larger */
+    if (expr->kind > TW_EXPR_MUL) /* only +, - and * can overflow */
         return true;
     tw_range range = tw_linear_range(cell, value);
     return (range.low > -TW_EXPR_BOUND && range.high < TW_EXPR_BOUND) ||
@@ -219,7 +219,7 @@ bool tw_cell_decide(tw_cell *cell, tw_expr condition, bool *holds) {
     if (condition->kind != TW_EXPR_MIN && condition->kind != TW_EXPR_MAX)
         return tw_cell_evaluate(cell, condition, &value) &&
                tw_cell_is_positive(cell, &value, holds);
-    /* As `and` or `or`, which need not know the side that wins. */
+    /* A min is `and` and a max is `or`, so neither needs to know the smaller operand. */
     return tw_cell_decide(cell, condition->left, holds) &&
            (*holds == (condition->kind == TW_EXPR_MAX) ||
             tw_cell_decide(cell, condition->right, holds));

@@ -44,7 +44,7 @@ bool tw_cell_is_positive(tw_cell *cell, const tw_linear *value, bool *positive);
 bool tw_cell_decide(tw_cell *cell, tw_expr condition, bool *holds);
 bool tw_cell_make_constant(tw_cell *cell, const tw_linear *value);
 
-/* By bounds on each of its parts, which need no cut. */
+/* Judged from the range of each subexpression, so it needs no cut. */
 bool tw_cell_may_overflow(const tw_cell *cell, tw_expr expr);
 
 void tw_linear_set(const tw_cell *cell, tw_linear *value, int64_t constant);

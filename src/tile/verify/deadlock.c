@@ -31,12 +31,14 @@ static const tw_agent *describe_wait(const tw_order *o, const tw_agent *agent, t
         tw_print(text, " (line %d)", statement->line);
     if (statement->kind == TW_DO_ACQUIRE) {
         const tw_buffer *ring = tw_buffer_at(o->v, statement->buffer);
-        bool produces = agent->stream == ring->producer;
-        const tw_agent *other =
-            tw_agent_of(o, agent->core, produces ? ring->consumer : ring->producer);
+        bool produces = statement->stream == ring->producer;
+        tw_stream giver = produces ? ring->consumer : ring->producer;
+        const tw_agent *other = tw_engine_of(o, agent->core, giver);
         tw_print(text, " needs %s slot from %s%s", produces ? "an empty" : "a full",
-                 tw_stream_names[other->stream],
-                 other->backlog.count ? "" : ", which releases no more");
+                 tw_stream_names[giver], other->backlog.count ? "" : ", which releases no more");
+        if (other == agent)
+            tw_print(text, ", but one engine does the matrix and vector operations in the order "
+                           "of the text");
         return other->backlog.count ? other : NULL;
     }
     int counter = statement->sync.counter;
@@ -65,7 +67,7 @@ tw_status tw_report_waits(tw_order *o, bool is_final) {
     }
     bool is_cycle = agent && seen[agent - o->agents];
     if (is_final || (is_cycle && only_rings)) {
-        o->v->space.budget = 0; /* certain, however long the rest would have taken */
+        o->v->space.budget = 0; /* a certain deadlock is reported even if the budget is spent */
         return tw_fault_at_line(o->v, TW_BAD_INPUT, line, "deadlock%s: %s%s",
                                 is_cycle ? " in a cycle of waits" : "", chain.bytes,
                                 agent && !is_cycle ? "; and so on" : "");

@@ -260,7 +260,7 @@ static bool measure(tw_explorer *e, const tw_extent_of_use *found, footprint *pr
     const tw_buffer_facts *facts = &e->v->facts[buffer];
     if (facts->now.is_written)
         return true;
-    print->is_read = false; /* nothing in this stage can bear on it, so it is settled here */
+    print->is_read = false; /* this stage does not write the buffer, so the read is checked now */
     int64_t element =
         tw_sets_missing(&e->v->space, &print->set, 1, facts->written.items, facts->written.count);
     return element == TW_NO_ELEMENT || (tw_cell_make_constant(e->cell, &offset) &&

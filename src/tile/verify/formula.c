@@ -1,4 +1,4 @@
-/* That a formula is one that the kernels can run. */
+/* Checks that the kernels can run a formula. */
 #include "tile/verify/verifier.h"
 
 #include "tile/packed.h"

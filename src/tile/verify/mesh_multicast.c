@@ -106,7 +106,7 @@ tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch) {
     tw_flat_body flat = tw_flatten(scratch, &stage->body, ~0U, ~0U);
     survey s = {.v = v, .mesh = tw_mesh_of(v->chip)};
     s.owners = TW_NEW(scratch, int, tw_link_count(s.mesh));
-    v->stage = stage; /* where a fault looks for its loops */
+    v->stage = stage; /* so that a fault finds its loops in the filtered body */
     for (int core = 0; core < tw_stage_cores(stage); core++) {
         tw_cursor_start(&s.sender, &flat, v->program, stage, core);
         s.latest = NULL;

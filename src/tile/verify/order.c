@@ -2,6 +2,7 @@
 #include "tile/verify/order.h"
 
 #include "base/table.h"
+#include "chip/mesh.h"
 
 static void find_interactions(tw_order *o) {
     const tw_verifier *v = o->v;
@@ -87,9 +88,9 @@ static tw_status follow_cores(tw_order *plan, int first) {
         tw_status status = tw_follow_stage(&o);
         status = status == TW_OK ? check_ending(&o) : status;
         tw_arena_destroy(o.arena);
-        if (!o.newly_doubtful)
+        if (!o.newly_ambiguous)
             return status;
-        plan->nodes.items[o.newly_doubtful - 1].is_doubtful = true;
+        plan->nodes.items[o.newly_ambiguous - 1].is_ambiguous = true;
     }
 }
 
@@ -124,7 +125,8 @@ static tw_status follow_one_core_of_each_kind(tw_order *plan) {
 
 tw_status tw_verify_order(tw_verifier *v) {
     tw_order plan = {.arena = tw_arena_create(v->arena), .v = v};
-    v->computes_out_of_turn = false;
+    plan.has_one_compute_engine = tw_mesh_of(v->chip) != NULL;
+    plan.largest_count = tw_mesh_of(v->chip) ? UINT32_MAX : INT64_MAX;
     tw_list_nodes(&plan);
     find_interactions(&plan);
     plan.cores = plan.joins_cores ? tw_stage_cores(v->stage) : 1;

@@ -12,14 +12,14 @@
 /* A statement, in a list of the stage's statements in the order of the text. */
 typedef struct {
     const tw_statement *statement;
-    int end;                /* the place after all that it contains */
+    int end;                /* the index after its last nested statement */
     int loops;              /* around it */
     TW_LIST(tw_expr) exprs; /* those besides a block's amount that bear on the order */
     int64_t operators;      /* in its own expressions */
     uint32_t variables;     /* that these read, here and inside, with the amounts */
     int64_t period;         /* FOR: of the remainders that its index is used in */
-    bool is_doubtful;       /* WAIT: it may end on any of several signals, so it orders nothing */
-    int *crew;              /* a block's cores, while it runs */
+    bool is_ambiguous;      /* WAIT: it may end on any of several signals, so it orders nothing */
+    int *active_cores;      /* a block's cores, while it runs */
     int64_t *trips, *totals_before[2];
 } tw_order_node;
 
@@ -34,7 +34,7 @@ typedef struct {
 /* A stream has two times: of its operations, which ticks when others may learn of it, and of its
  * copies, which ticks at a fence. A clock holds the latest of each that is certainly past. */
 enum { TW_TIME_OPERATIONS, TW_TIME_COPIES, TW_TIME_KINDS };
-typedef int32_t *tw_clock; /* NULL knows nothing */
+typedef int32_t *tw_clock; /* NULL is all zeros */
 
 /* One stream of one core. */
 typedef struct {
@@ -42,9 +42,9 @@ typedef struct {
     tw_stream stream;
     int32_t times[TW_TIME_KINDS];
     tw_clock clock;
-    const tw_statement *unfenced; /* its latest copy, until a fence */
-    uint64_t unfenced_hash;       /* of the followed accesses since then */
-    TW_LIST(tw_order_event) backlog;
+    const tw_statement *unfenced;    /* its latest copy, until a fence */
+    uint64_t unfenced_hash;          /* of the followed accesses since then */
+    TW_LIST(tw_order_event) backlog; /* of all streams on its engine; see tw_engine_of */
     int backlog_done;
     bool is_woken;
 } tw_agent;
@@ -61,7 +61,7 @@ typedef struct {
     const tw_agent *agent;
     int kind;
     tw_range hulls[2]; /* of reads and of writes */
-    TW_LIST(tw_ordered_access) touches;
+    TW_LIST(tw_ordered_access) accesses;
 } tw_access_log;
 
 /* What has happened to a slot since it was acquired empty, or to a buffer in this stage. */
@@ -96,16 +96,19 @@ typedef struct {
         const tw_order_node *wait;
         int32_t time;
         const tw_agent *sole_sender;
-    } heard[TW_STREAM_COUNT];
+    } observed[TW_STREAM_COUNT];
 } tw_counter_state;
 
 typedef struct {
     tw_arena *arena;
     tw_verifier *v;
     tw_order_nodes nodes;
-    bool joins_cores;         /* otherwise cores are followed one at a time */
-    unsigned ordered_streams; /* those that need clocks */
-    int newly_doubtful;       /* the place of a wait, plus 1, that makes the checks so far unsafe */
+    bool joins_cores;            /* otherwise cores are followed one at a time */
+    unsigned ordered_streams;    /* those that need clocks */
+    bool has_one_compute_engine; /* for the matrix and vector streams, as a Tensix core has */
+    int64_t largest_count;       /* that a counter holds */
+    int newly_ambiguous; /* 1 + the index of a wait just found ambiguous, which restarts the check
+                          */
 
     int cores, clock_size;
     int64_t (*values)[TW_VAR_COUNT];
@@ -119,6 +122,13 @@ typedef struct {
 
 static inline tw_agent *tw_agent_of(const tw_order *o, int core, tw_stream stream) {
     return &o->agents[core * TW_STREAM_COUNT + stream];
+}
+
+/* The agent that queues a stream's operations. Streams that share an engine share a queue, so one
+ * that waits holds up the other. That orders none of their accesses. */
+static inline tw_agent *tw_engine_of(const tw_order *o, int core, tw_stream stream) {
+    bool shares = o->has_one_compute_engine && stream == TW_STREAM_VECTOR;
+    return tw_agent_of(o, core, shares ? TW_STREAM_MATRIX : stream);
 }
 
 static inline tw_buffer_state *tw_state_of(const tw_order *o, int core, int buffer) {
@@ -161,15 +171,15 @@ tw_status tw_follow_stage(tw_order *o);
 bool tw_has_happened(const tw_order *o, const tw_agent *observer, const tw_agent *agent, int kind,
                      int32_t time);
 /* Performs the operation, or sets it aside. */
-tw_status tw_offer(tw_order *o, tw_agent *agent, tw_order_event event);
+tw_status tw_issue(tw_order *o, int core, tw_order_event event);
 /* The slot that a side of a ring is at, or all of any other buffer. */
 tw_history *tw_history_of(tw_order *o, int core, int buffer, bool consumes);
 
-/* touches.c */
-tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_order_event event);
+/* accesses.c */
+tw_status tw_access_regions(tw_order *o, tw_agent *agent, tw_order_event event);
 /* Everything that was done to a slot is complete, as far as the agent can tell. */
-tw_status tw_check_settled(tw_order *o, const tw_agent *agent, tw_order_event event,
-                           tw_history *slot);
+tw_status tw_check_slot_is_idle(tw_order *o, const tw_agent *agent, tw_order_event event,
+                                tw_history *slot);
 
 /* deadlock.c */
 tw_status tw_report_waits(tw_order *o, bool is_final);

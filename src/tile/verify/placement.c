@@ -11,10 +11,10 @@ typedef struct {
     const tw_buffer *buffer;
     tw_memory memory; /* a shard's is the scratchpad */
     int64_t end;
-    int born, dies; /* stages, both included */
-} tenancy;
+    int first_stage, last_stage; /* stages, both included */
+} allocation;
 
-static tw_status check_capacity(tw_verifier *v, const tenancy *each) {
+static tw_status check_capacity(tw_verifier *v, const allocation *each) {
     const tw_buffer *buffer = each->buffer;
     const int64_t sizes[] = {[TW_DRAM] = v->chip->dram.size,
                              [TW_SHARED] = v->chip->shared.size,
@@ -28,73 +28,73 @@ static tw_status check_capacity(tw_verifier *v, const tenancy *each) {
                             tw_bytes_text(v->arena, sizes[each->memory]));
 }
 
-static tenancy *list_tenancies(const tw_verifier *v) {
+static allocation *list_allocations(const tw_verifier *v) {
     const tw_program *program = v->program;
-    tenancy *all = TW_NEW(v->arena, tenancy, program->buffers.count);
+    allocation *all = TW_NEW(v->arena, allocation, program->buffers.count);
     for (int i = 0; i < program->buffers.count; i++) {
         const tw_buffer *buffer = tw_buffer_at(v, i);
         bool lasts = buffer->role == TW_BUFFER_CONSTANT || buffer->role == TW_BUFFER_STATE;
         bool is_unused = v->facts[i].first_stage < 0;
-        all[i] = (tenancy){buffer, buffer->layout.shard_rows ? TW_SCRATCHPAD : buffer->memory,
-                           tw_add_sat(buffer->address, tw_buffer_bytes(buffer)),
-                           is_unused ? program->stages.count + 1 : v->facts[i].first_stage,
-                           lasts ? program->stages.count : v->facts[i].last_stage};
+        all[i] = (allocation){buffer, buffer->layout.shard_rows ? TW_SCRATCHPAD : buffer->memory,
+                              tw_add_sat(buffer->address, tw_buffer_bytes(buffer)),
+                              is_unused ? program->stages.count + 1 : v->facts[i].first_stage,
+                              lasts ? program->stages.count : v->facts[i].last_stage};
         if (lasts || buffer->role == TW_BUFFER_INPUT)
-            all[i].born = -1;
+            all[i].first_stage = -1;
     }
     for (int i = 0; i < program->outputs.count; i++)
-        all[program->outputs.items[i].buffer].dies = program->stages.count;
+        all[program->outputs.items[i].buffer].last_stage = program->stages.count;
     return all;
 }
 
-static int by_memory_then_birth(const void *left, const void *right) {
-    const tenancy *a = left, *b = right;
+static int by_memory_then_stage(const void *left, const void *right) {
+    const allocation *a = left, *b = right;
     if (a->memory != b->memory)
         return (int)a->memory - (int)b->memory;
-    if (a->born != b->born)
-        return a->born - b->born;
+    if (a->first_stage != b->first_stage)
+        return a->first_stage - b->first_stage;
     if (a->buffer->address != b->buffer->address)
         return a->buffer->address < b->buffer->address ? -1 : 1;
     return a->buffer < b->buffer ? -1 : 1;
 }
 
-/* `tenants` are apart, and in order of address. The newcomer replaces those that it meets. */
-static tw_status move_in(tw_verifier *v, const tenancy **tenants, int *count,
-                         const tenancy *comer) {
+/* `placed` are apart, and in order of address. The new one replaces those that it meets. */
+static tw_status place(tw_verifier *v, const allocation **placed, int *count,
+                       const allocation *added) {
     int first = 0;
     for (int past = *count; first < past;) {
         int middle = first + (past - first) / 2;
-        if (tenants[middle]->end <= comer->buffer->address)
+        if (placed[middle]->end <= added->buffer->address)
             first = middle + 1;
         else
             past = middle;
     }
     int last = first;
-    for (; last < *count && tenants[last]->buffer->address < comer->end; last++)
-        if (tenants[last]->dies >= comer->born)
+    for (; last < *count && placed[last]->buffer->address < added->end; last++)
+        if (placed[last]->last_stage >= added->first_stage)
             return tw_fault_at_line(
-                v, TW_BAD_INPUT, comer->buffer->line,
+                v, TW_BAD_INPUT, added->buffer->line,
                 "buffer '%s' overlaps '%s' at %s address %" PRId64 " while both are in use",
-                comer->buffer->name, tenants[last]->buffer->name, tw_memory_names[comer->memory],
-                tw_max(comer->buffer->address, tenants[last]->buffer->address));
-    memmove((void *)(tenants + first + 1), (void *)(tenants + last),
-            (*count - last) * sizeof *tenants);
-    tenants[first] = comer;
+                added->buffer->name, placed[last]->buffer->name, tw_memory_names[added->memory],
+                tw_max(added->buffer->address, placed[last]->buffer->address));
+    memmove((void *)(placed + first + 1), (void *)(placed + last),
+            (*count - last) * sizeof *placed);
+    placed[first] = added;
     *count += first + 1 - last;
     return TW_OK;
 }
 
 tw_status tw_verify_placement(tw_verifier *v) {
     int total = v->program->buffers.count, count = 0;
-    tenancy *all = list_tenancies(v);
-    const tenancy **tenants = TW_NEW(v->arena, const tenancy *, total);
-    qsort(all, total, sizeof *all, by_memory_then_birth);
+    allocation *all = list_allocations(v);
+    const allocation **placed = TW_NEW(v->arena, const allocation *, total);
+    qsort(all, total, sizeof *all, by_memory_then_stage);
     for (int i = 0; i < total; i++) {
         if (i && all[i].memory != all[i - 1].memory)
             count = 0;
         TW_TRY(check_capacity(v, &all[i]));
-        if (all[i].born <= all[i].dies && all[i].buffer->elements)
-            TW_TRY(move_in(v, tenants, &count, &all[i]));
+        if (all[i].first_stage <= all[i].last_stage && all[i].buffer->elements)
+            TW_TRY(place(v, placed, &count, &all[i]));
     }
     return TW_OK;
 }

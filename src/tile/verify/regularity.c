@@ -43,7 +43,7 @@ static void add_operation(tw_order *o, tw_order_node *node) {
         add_receivers(o, node, statement->sync.receivers);
 }
 
-/* An expression that counts only by whether it is above 0, or for a wait by how it rises. */
+/* A statement's trip count, condition or awaited count, or NULL. */
 static tw_expr amount_of(const tw_statement *statement) {
     if (tw_is_block(statement))
         return statement->block.amount;

@@ -11,17 +11,17 @@
 typedef struct {
     const int *cores;
     int count;
-} crew;
+} core_set;
 
 /* Some of a loop's trips, taken `period` at a time. */
 typedef struct {
     tw_order_node *loop;
-    crew cores;
+    core_set cores;
     int64_t next, end, period;
-} stint;
+} trip_range;
 
-static tw_status run_nodes(tw_order *o, int first, int end, crew cores);
-static tw_status run_stint(tw_order *o, stint s);
+static tw_status run_nodes(tw_order *o, int first, int end, core_set cores);
+static tw_status run_trips(tw_order *o, trip_range s);
 
 static uint64_t hash_ring(const tw_buffer_state *ring, int slots, uint64_t hash) {
     hash = tw_mix(hash + 4 * (ring->released[0] - ring->released[1]) + 2 * ring->is_held[0] +
@@ -52,7 +52,7 @@ static uint64_t hash_state(const tw_order *o) {
     return hash;
 }
 
-static bool is_regular(const tw_order *o, const stint *s, int64_t first, int64_t end,
+static bool is_regular(const tw_order *o, const trip_range *s, int64_t first, int64_t end,
                        const int64_t *gains) {
     for (int i = 0; i < s->cores.count; i++)
         if (!tw_is_regular(o, s->loop, s->cores.cores[i], (tw_range){first, end - 1}, s->period,
@@ -67,7 +67,7 @@ static int periods_to_watch(const tw_order *o) {
 }
 
 /* The end of the regular trips that come next, if some could be skipped; otherwise `next`. */
-static int64_t regular_end(const tw_order *o, const stint *s) {
+static int64_t regular_end(const tw_order *o, const trip_range *s) {
     if ((s->end - s->next) / s->period <= periods_to_watch(o))
         return s->next;
     int64_t good = s->next + (periods_to_watch(o) + 1) * s->period, bad = s->end;
@@ -82,18 +82,29 @@ static int64_t regular_end(const tw_order *o, const stint *s) {
     return good;
 }
 
-static tw_status run_period(tw_order *o, stint *s) {
+static tw_status run_period(tw_order *o, trip_range *s) {
     int64_t first = s->next;
     s->next += tw_min(s->period, s->end - first);
     if (s->period > 1)
-        return run_stint(o, (stint){s->loop, s->cores, first, s->next, 1});
+        return run_trips(o, (trip_range){s->loop, s->cores, first, s->next, 1});
     for (int i = 0; i < s->cores.count; i++)
         o->values[s->cores.cores[i]][TW_VAR_LOOP + s->loop->loops] = first;
     return run_nodes(o, (int)(s->loop - o->nodes.items) + 1, s->loop->end, s->cores);
 }
 
+/* The signal that overflows a counter must be run, so that the fault can name it. */
+static int64_t periods_before_overflow(const tw_order *o, const int64_t *gains, int64_t periods) {
+    for (int core = 0; core < o->cores && o->largest_count < INT64_MAX; core++)
+        for (int counter = 0; counter < o->v->stage->counters.count; counter++) {
+            int64_t at = tw_counter_index(o, core, counter);
+            if (gains[at] > 0)
+                periods = tw_min(periods, (o->largest_count - o->totals[at]) / gains[at]);
+        }
+    return periods;
+}
+
 /* Runs periods until they repeat, then adds what the rest would add to the totals. */
-static tw_status run_regular(tw_order *o, stint *s, int64_t end) {
+static tw_status run_regular(tw_order *o, trip_range *s, int64_t end) {
     int64_t count = o->cores * tw_totals_per_core(o), first = s->next;
     int64_t **kept = &s->loop->totals_before[s->period > 1];
     int64_t *gains = *kept = *kept ? *kept : TW_NEW(o->arena, int64_t, count);
@@ -112,14 +123,14 @@ static tw_status run_regular(tw_order *o, stint *s, int64_t end) {
         gains[i] = o->totals[i] - gains[i];
     if (o->v->stage->counters.count && !is_regular(o, s, first, end, gains))
         return TW_OK;
-    int64_t skipped = (end - s->next) / s->period;
+    int64_t skipped = periods_before_overflow(o, gains, (end - s->next) / s->period);
     for (int64_t i = 0; i < count; i++)
         o->totals[i] = tw_add_sat(o->totals[i], tw_mul_sat(gains[i], skipped));
     s->next += skipped * s->period;
     return TW_OK;
 }
 
-static tw_status run_stint(tw_order *o, stint s) {
+static tw_status run_trips(tw_order *o, trip_range s) {
     for (int64_t misses = 0, retry = s.next; s.next < s.end;) {
         int64_t first = s.next, end = first >= retry ? regular_end(o, &s) : first;
         TW_TRY(end > first ? run_regular(o, &s, end) : run_period(o, &s));
@@ -135,22 +146,23 @@ static tw_status run_loop(tw_order *o, tw_order_node *loop, int count) {
     for (int64_t next = 0; count;) {
         int64_t end = INT64_MAX;
         for (int i = 0; i < count; i++)
-            end = tw_min(end, loop->trips[loop->crew[i]]);
-        TW_TRY(run_stint(o, (stint){loop, {loop->crew, count}, next, end, loop->period}));
+            end = tw_min(end, loop->trips[loop->active_cores[i]]);
+        TW_TRY(
+            run_trips(o, (trip_range){loop, {loop->active_cores, count}, next, end, loop->period}));
         next = end;
         int staying = 0;
         for (int i = 0; i < count; i++)
-            if (loop->trips[loop->crew[i]] > end)
-                loop->crew[staying++] = loop->crew[i];
+            if (loop->trips[loop->active_cores[i]] > end)
+                loop->active_cores[staying++] = loop->active_cores[i];
         count = staying;
     }
     return TW_OK;
 }
 
-static tw_status run_block(tw_order *o, int place, crew cores) {
+static tw_status run_block(tw_order *o, int place, core_set cores) {
     tw_order_node *block = &o->nodes.items[place];
-    if (!block->crew) {
-        block->crew = TW_NEW(o->arena, int, o->cores);
+    if (!block->active_cores) {
+        block->active_cores = TW_NEW(o->arena, int, o->cores);
         block->trips = TW_NEW(o->arena, int64_t, o->cores);
     }
     int count = 0;
@@ -158,11 +170,12 @@ static tw_status run_block(tw_order *o, int place, crew cores) {
         int core = cores.cores[i];
         block->trips[core] = tw_expr_value(block->statement->block.amount, o->values[core]);
         if (block->trips[core] > 0)
-            block->crew[count++] = core;
+            block->active_cores[count++] = core;
     }
     if (block->statement->kind == TW_DO_FOR)
         return run_loop(o, block, count);
-    return count ? run_nodes(o, place + 1, block->end, (crew){block->crew, count}) : TW_OK;
+    return count ? run_nodes(o, place + 1, block->end, (core_set){block->active_cores, count})
+                 : TW_OK;
 }
 
 static tw_status give_up(tw_order *o) {
@@ -180,7 +193,7 @@ static tw_status give_up(tw_order *o) {
                             tw_text_string(&shared));
 }
 
-static tw_status run_nodes(tw_order *o, int first, int end, crew cores) {
+static tw_status run_nodes(tw_order *o, int first, int end, core_set cores) {
     o->v->space.budget--;
     for (int place = first; place < end; place = o->nodes.items[place].end) {
         const tw_order_node *node = &o->nodes.items[place];
@@ -188,15 +201,14 @@ static tw_status run_nodes(tw_order *o, int first, int end, crew cores) {
         if (tw_is_block(node->statement))
             TW_TRY(run_block(o, place, cores));
         for (int i = 0; i < cores.count && !tw_is_block(node->statement); i++)
-            TW_TRY(tw_offer(o, tw_agent_of(o, cores.cores[i], node->statement->stream),
-                            (tw_order_event){node, o->values[cores.cores[i]]}));
+            TW_TRY(tw_issue(o, cores.cores[i], (tw_order_event){node, o->values[cores.cores[i]]}));
     }
     return o->v->space.budget < 0 ? give_up(o) : TW_OK;
 }
 
 tw_status tw_follow_stage(tw_order *o) {
-    int *everyone = TW_NEW(o->arena, int, o->cores);
+    int *all = TW_NEW(o->arena, int, o->cores);
     for (int core = 0; core < o->cores; core++)
-        everyone[core] = core;
-    return run_nodes(o, 0, o->nodes.count, (crew){everyone, o->cores});
+        all[core] = core;
+    return run_nodes(o, 0, o->nodes.count, (core_set){all, o->cores});
 }

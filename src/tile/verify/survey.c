@@ -5,7 +5,7 @@
 
 #define FENCE_HORIZON 64 /* statements */
 
-static tw_buffer_facts *meet(tw_verifier *v, int buffer, tw_stream stream) {
+static tw_buffer_facts *note_stream(tw_verifier *v, int buffer, tw_stream stream) {
     tw_buffer_facts *facts = &v->facts[buffer];
     int stage = (int)(v->stage - v->program->stages.items);
     if (facts->now.stage != stage) {
@@ -43,12 +43,12 @@ static void survey_body(tw_verifier *v, const tw_statements *body) {
         if (tw_is_block(statement))
             survey_body(v, &statement->block.body);
         if (statement->kind == TW_DO_ACQUIRE || statement->kind == TW_DO_RELEASE)
-            meet(v, statement->buffer, statement->stream);
+            note_stream(v, statement->buffer, statement->stream);
         const tw_copy_op *copy = statement->kind == TW_DO_COPY ? statement->copy : NULL;
         tw_use uses[TW_MAX_USES];
         for (int k = 0, count = tw_uses(statement, uses); k < count; k++) {
             int buffer = uses[k].region->buffer;
-            tw_buffer_facts *facts = meet(v, buffer, statement->stream);
+            tw_buffer_facts *facts = note_stream(v, buffer, statement->stream);
             facts->now.is_written |= uses[k].writes;
             facts->now.is_multicast |= uses[k].writes && copy && copy->receivers;
             if (copy && facts->now.is_in_order)

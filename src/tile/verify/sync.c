@@ -20,13 +20,13 @@ bool tw_has_happened(const tw_order *o, const tw_agent *observer, const tw_agent
     return observer->clock && observer->clock[column_of(o, agent) + kind] >= time;
 }
 
-static void learn(tw_order *o, tw_clock *clock, const int32_t *news) {
-    if (!news)
+static void learn(tw_order *o, tw_clock *clock, const int32_t *other) {
+    if (!other)
         return;
     o->v->space.budget -= *clock ? o->clock_size / 32 : o->clock_size;
     int32_t *known = *clock = *clock ? *clock : TW_NEW(o->arena, int32_t, o->clock_size);
     for (int i = 0, size = o->clock_size; i < size; i++)
-        known[i] = news[i] > known[i] ? news[i] : known[i];
+        known[i] = other[i] > known[i] ? other[i] : known[i];
 }
 
 static void publish(tw_order *o, tw_agent *agent, tw_clock *clock) {
@@ -37,7 +37,8 @@ static void publish(tw_order *o, tw_agent *agent, tw_clock *clock) {
     agent->times[TW_TIME_OPERATIONS]++;
 }
 
-static void wake(tw_order *o, tw_agent *agent) {
+static void wake(tw_order *o, int core, tw_stream stream) {
+    tw_agent *agent = tw_engine_of(o, core, stream);
     if (agent->backlog.count && !agent->is_woken) {
         agent->is_woken = true;
         TW_PUSH(o->arena, o->woken, agent);
@@ -57,17 +58,17 @@ tw_history *tw_history_of(tw_order *o, int core, int index, bool consumes) {
     return &state->slots.items[slot];
 }
 
-static bool must_wait(const tw_order *o, const tw_agent *agent, tw_order_event event) {
+static bool must_wait(const tw_order *o, int core, tw_order_event event) {
     const tw_statement *statement = event.node->statement;
     if (statement->kind == TW_DO_WAIT)
-        return o->totals[tw_counter_index(o, agent->core, statement->sync.counter)] <
+        return o->totals[tw_counter_index(o, core, statement->sync.counter)] <
                tw_expr_value(statement->sync.amount, event.values);
     if (statement->kind != TW_DO_ACQUIRE)
         return false;
     const tw_buffer *ring = tw_buffer_at(o->v, statement->buffer);
-    const tw_buffer_state *state = tw_state_of(o, agent->core, statement->buffer);
+    const tw_buffer_state *state = tw_state_of(o, core, statement->buffer);
     return state->released[0] - state->released[1] ==
-           (agent->stream == ring->producer ? ring->slots : 0);
+           (statement->stream == ring->producer ? ring->slots : 0);
 }
 
 static tw_status use_ring(tw_order *o, tw_agent *agent, tw_order_event event) {
@@ -91,30 +92,36 @@ static tw_status use_ring(tw_order *o, tw_agent *agent, tw_order_event event) {
         }
         return TW_OK;
     }
-    TW_TRY(tw_check_settled(o, agent, event, slot));
+    TW_TRY(tw_check_slot_is_idle(o, agent, event, slot));
     if (o->ordered_streams >> ring->producer & o->ordered_streams >> ring->consumer & 1)
         publish(o, agent, &slot->released);
     state->released[consumes]++;
     o->totals[tw_filled_index(o, agent->core, index)] =
         tw_add_sat(o->totals[tw_filled_index(o, agent->core, index)], !consumes);
-    wake(o, tw_agent_of(o, agent->core, consumes ? ring->producer : ring->consumer));
+    wake(o, agent->core, consumes ? ring->producer : ring->consumer);
     return TW_OK;
 }
 
-static tw_status receive(tw_order *o, int core, int index, tw_sent_signal signal) {
+static tw_status receive(tw_order *o, int core, tw_order_event event, tw_sent_signal signal) {
+    int index = event.node->statement->sync.counter;
     tw_counter_state *counter = tw_counter_of(o, core, index);
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
-        tw_agent *listener = tw_agent_of(o, core, stream);
-        if (counter->heard[stream].wait && counter->heard[stream].sole_sender != signal.sender &&
-            !tw_has_happened(o, signal.sender, listener, TW_TIME_OPERATIONS,
-                             counter->heard[stream].time)) {
-            o->newly_doubtful = (int)(counter->heard[stream].wait - o->nodes.items) + 1;
+        tw_agent *waiter = tw_agent_of(o, core, stream);
+        if (counter->observed[stream].wait &&
+            counter->observed[stream].sole_sender != signal.sender &&
+            !tw_has_happened(o, signal.sender, waiter, TW_TIME_OPERATIONS,
+                             counter->observed[stream].time)) {
+            o->newly_ambiguous = (int)(counter->observed[stream].wait - o->nodes.items) + 1;
             return TW_BAD_INPUT;
         }
-        wake(o, listener);
+        wake(o, core, stream);
     }
     int64_t *total = &o->totals[tw_counter_index(o, core, index)];
     *total = tw_add_sat(*total, signal.total);
+    if (*total > o->largest_count)
+        return TW_EVENT_FAULT(o, event,
+                              "the count reaches %" PRId64 ", and a semaphore holds %" PRId64,
+                              *total, o->largest_count);
     if (counter->signals.count) {
         counter->has_many_senders |= TW_LAST(counter->signals).sender != signal.sender;
         signal.total = tw_add_sat(signal.total, TW_LAST(counter->signals).total);
@@ -132,37 +139,39 @@ static tw_status send_signal(tw_order *o, tw_agent *agent, tw_order_event event)
     publish(o, agent, &signal.clock);
     o->v->space.budget -= o->clock_size;
     if (!statement->sync.receivers)
-        return receive(o, agent->core, statement->sync.counter, signal);
+        return receive(o, agent->core, event, signal);
     tw_core_box box = tw_receivers_at(statement->sync.receivers, event.values);
     for (int64_t y = box.y0; y <= box.y1; y++)
         for (int64_t x = box.x0; x <= box.x1; x++)
-            TW_TRY(receive(o, (int)(y * o->v->stage->grid_x + x), statement->sync.counter, signal));
+            TW_TRY(receive(o, (int)(y * o->v->stage->grid_x + x), event, signal));
     return TW_OK;
 }
 
 /* A wait follows the signals without which it could not end: a sole sender's, up to the amount, or
  * several senders' if it needs every one so far. */
-static void hear(tw_order *o, tw_agent *agent, tw_order_event event) {
+static void learn_from_signals(tw_order *o, tw_agent *agent, tw_order_event event) {
     int index = event.node->statement->sync.counter;
     tw_counter_state *counter = tw_counter_of(o, agent->core, index);
-    if (!counter->signals.count || event.node->is_doubtful)
+    if (!counter->signals.count || event.node->is_ambiguous)
         return;
     const tw_sent_signal *signals = counter->signals.items;
     int64_t amount = tw_expr_value(event.node->statement->sync.amount, event.values);
     int64_t surplus = tw_add_sat(o->totals[tw_counter_index(o, agent->core, index)], -amount);
     int64_t needed = TW_LAST(counter->signals).total - surplus;
-    int *heard = &counter->heard[agent->stream].signals, before = *heard;
+    int *observed = &counter->observed[agent->stream].signals, before = *observed;
     while (!(counter->has_many_senders && surplus) &&
-           (*heard ? signals[*heard - 1].total : 0) < needed)
-        learn(o, &agent->clock, signals[(*heard)++].clock);
-    if (*heard == before)
+           (*observed ? signals[*observed - 1].total : 0) < needed)
+        learn(o, &agent->clock, signals[(*observed)++].clock);
+    if (*observed == before)
         return;
-    counter->heard[agent->stream].wait = event.node;
-    counter->heard[agent->stream].time = agent->times[TW_TIME_OPERATIONS];
-    counter->heard[agent->stream].sole_sender = counter->has_many_senders ? NULL : signals->sender;
+    counter->observed[agent->stream].wait = event.node;
+    counter->observed[agent->stream].time = agent->times[TW_TIME_OPERATIONS];
+    counter->observed[agent->stream].sole_sender =
+        counter->has_many_senders ? NULL : signals->sender;
 }
 
-static tw_status perform(tw_order *o, tw_agent *agent, tw_order_event event) {
+static tw_status perform(tw_order *o, int core, tw_order_event event) {
+    tw_agent *agent = tw_agent_of(o, core, event.node->statement->stream);
     switch (event.node->statement->kind) {
     case TW_DO_ACQUIRE:
     case TW_DO_RELEASE:
@@ -170,7 +179,7 @@ static tw_status perform(tw_order *o, tw_agent *agent, tw_order_event event) {
     case TW_DO_SIGNAL:
         return send_signal(o, agent, event);
     case TW_DO_WAIT:
-        hear(o, agent, event);
+        learn_from_signals(o, agent, event);
         return TW_OK;
     case TW_DO_FENCE:
         agent->times[TW_TIME_COPIES]++;
@@ -178,7 +187,7 @@ static tw_status perform(tw_order *o, tw_agent *agent, tw_order_event event) {
         agent->unfenced_hash = 0;
         return TW_OK;
     default:
-        return tw_touch_regions(o, agent, event);
+        return tw_access_regions(o, agent, event);
     }
 }
 
@@ -186,33 +195,26 @@ static tw_status catch_up(tw_order *o, tw_agent *agent) {
     agent->is_woken = false;
     while (agent->backlog_done < agent->backlog.count) {
         tw_order_event event = agent->backlog.items[agent->backlog_done];
-        if (must_wait(o, agent, event))
+        if (must_wait(o, agent->core, event))
             return TW_OK;
         agent->backlog_done++;
         o->set_aside--;
-        TW_TRY(perform(o, agent, event));
+        TW_TRY(perform(o, agent->core, event));
     }
     agent->backlog.count = agent->backlog_done = 0;
     return TW_OK;
 }
 
-static bool other_unit_is_behind(const tw_order *o, const tw_agent *agent) {
-    if (agent->stream != TW_STREAM_MATRIX && agent->stream != TW_STREAM_VECTOR)
-        return false;
-    tw_stream other = agent->stream == TW_STREAM_MATRIX ? TW_STREAM_VECTOR : TW_STREAM_MATRIX;
-    return tw_agent_of(o, agent->core, other)->backlog.count > 0;
-}
-
-tw_status tw_offer(tw_order *o, tw_agent *agent, tw_order_event event) {
-    o->v->computes_out_of_turn |= other_unit_is_behind(o, agent);
-    if (agent->backlog.count || must_wait(o, agent, event)) {
+tw_status tw_issue(tw_order *o, int core, tw_order_event event) {
+    tw_agent *agent = tw_engine_of(o, core, event.node->statement->stream);
+    if (agent->backlog.count || must_wait(o, agent->core, event)) {
         event.values = TW_CLONE(o->arena, event.values, TW_VAR_LOOP + event.node->loops);
         TW_PUSH(o->arena, agent->backlog, event);
         o->set_aside++;
         o->v->space.budget -= SET_ASIDE_COST;
         return TW_OK;
     }
-    TW_TRY(perform(o, agent, event));
+    TW_TRY(perform(o, agent->core, event));
     while (o->woken.count)
         TW_TRY(catch_up(o, o->woken.items[--o->woken.count]));
     return TW_OK;

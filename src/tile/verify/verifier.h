@@ -34,8 +34,7 @@ typedef struct {
     const tw_chip *chip;
     const tw_stage *stage; /* NULL outside one */
     tw_buffer_facts *facts;
-    tw_ints used;              /* the stage's buffers */
-    bool computes_out_of_turn; /* following the order, matrix overtook vector or the reverse */
+    tw_ints used; /* the stage's buffers */
     tw_set_space space;
     struct tw_explorer *explorer;
     tw_error *err;
@@ -51,11 +50,10 @@ tw_status tw_verify_regions(tw_verifier *v);
 /* Bounds alone, for every value of the parameters. */
 tw_status tw_verify_parameter_bounds(tw_verifier *v);
 tw_status tw_verify_order(tw_verifier *v);
-/* What a mesh chip asks besides. The first needs the regions checked, and precedes the order, where
- * its faults would show as values that are missing. The second follows the order. */
+/* A mesh chip's further rules. They need the regions checked, and come before the order, where
+ * their faults would show as missing values. */
 tw_status tw_verify_mesh(tw_verifier *v);
-tw_status tw_verify_mesh_progress(tw_verifier *v);
-/* Part of the first. */
+/* One of those rules. */
 tw_status tw_verify_multicasts(tw_verifier *v, tw_arena *scratch);
 
 static inline const tw_buffer *tw_buffer_at(const tw_verifier *v, int buffer) {

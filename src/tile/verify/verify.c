@@ -11,8 +11,8 @@ static void add_interval(tw_verifier *v, int buffer, int64_t start, int64_t coun
                 tw_set_interval(&v->space, start, start + count));
 }
 
-/* One interval, if the sets leave no gap, makes every later question trivial. Once they are many,
- * it looks again only when they have grown by an eighth. */
+/* Merges sets that leave no gap into one interval, which makes later checks trivial. Many sets are
+ * tried again only once they have grown by an eighth. */
 static void simplify(tw_verifier *v, tw_buffer_facts *facts) {
     enum { FEW = 256 };
     tw_sets *sets = &facts->written;
@@ -89,7 +89,6 @@ static tw_status verify_stage(tw_verifier *v) {
     }
     TW_TRY(tw_verify_mesh(v));
     TW_TRY(tw_verify_order(v));
-    TW_TRY(tw_verify_mesh_progress(v));
     for (int i = 0; i < v->used.count; i++) {
         tw_buffer_facts *facts = &v->facts[v->used.items[i]];
         for (int k = 0; k < facts->now.certain.count; k++)

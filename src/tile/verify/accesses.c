@@ -2,32 +2,32 @@
  * both read, one is complete before the other begins. */
 #include "tile/verify/order.h"
 
-#define TOUCH_COST 32
+#define ACCESS_COST 32
 
-/* An access in the making. */
+/* An access that is being checked. */
 typedef struct {
     tw_order *o;
     tw_agent *agent;
     tw_order_event event;
     int buffer;
-    tw_ordered_access touch;
+    tw_ordered_access access;
     bool reads, is_certain;
-} visit;
+} pending_access;
 
 static int kind_of(const tw_statement *statement) {
     return statement->kind == TW_DO_COPY ? TW_TIME_COPIES : TW_TIME_OPERATIONS;
 }
 
-static const char *describe_touch(const tw_order *o, const tw_access_log *log,
-                                  const tw_ordered_access *touch) {
+static const char *describe_access(const tw_order *o, const tw_access_log *log,
+                                   const tw_ordered_access *access) {
     tw_text text = {.arena = o->arena};
     tw_print(&text, "the %s stream's %s", tw_stream_names[log->agent->stream],
-             tw_statement_names[touch->statement->kind]);
+             tw_statement_names[access->statement->kind]);
     if (o->cores > 1)
         tw_print(&text, " on core (%" PRId64 ", %" PRId64 ")",
                  o->values[log->agent->core][TW_VAR_X], o->values[log->agent->core][TW_VAR_Y]);
-    if (touch->statement->line)
-        tw_print(&text, " (line %d)", touch->statement->line);
+    if (access->statement->line)
+        tw_print(&text, " (line %d)", access->statement->line);
     return text.bytes;
 }
 
@@ -40,17 +40,17 @@ static const char *what_is_missing(const tw_agent *agent, const tw_access_log *l
 
 static bool is_past(const tw_order *o, const tw_agent *agent, const tw_access_log *log, int place) {
     return place < 0 ||
-           tw_has_happened(o, agent, log->agent, log->kind, log->touches.items[place].time);
+           tw_has_happened(o, agent, log->agent, log->kind, log->accesses.items[place].time);
 }
 
-tw_status tw_check_settled(tw_order *o, const tw_agent *agent, tw_order_event event,
-                           tw_history *slot) {
+tw_status tw_check_slot_is_idle(tw_order *o, const tw_agent *agent, tw_order_event event,
+                                tw_history *slot) {
     for (int i = 0; i < slot->logs.count; i++) {
         const tw_access_log *log = &slot->logs.items[i];
-        if (!is_past(o, agent, log, log->touches.count - 1))
+        if (!is_past(o, agent, log, log->accesses.count - 1))
             return TW_EVENT_FAULT(o, event, "%s may still be %s the slot; %s",
-                                  describe_touch(o, log, &TW_LAST(log->touches)),
-                                  TW_LAST(log->touches).writes ? "writing" : "reading",
+                                  describe_access(o, log, &TW_LAST(log->accesses)),
+                                  TW_LAST(log->accesses).writes ? "writing" : "reading",
                                   what_is_missing(agent, log));
     }
     slot->logs.count = 0;
@@ -61,30 +61,30 @@ static bool meets(tw_range hull, const tw_set *set) {
     return hull.low < set->end && hull.high >= set->start;
 }
 
-static tw_status check_log(const visit *a, const tw_access_log *log) {
-    const tw_set *set = &a->touch.set;
+static tw_status check_log(const pending_access *a, const tw_access_log *log) {
+    const tw_set *set = &a->access.set;
     tw_set_space *space = &a->o->v->space;
     space->budget--;
-    if (!meets(log->hulls[1], set) && !(a->touch.writes && meets(log->hulls[0], set)))
+    if (!meets(log->hulls[1], set) && !(a->access.writes && meets(log->hulls[0], set)))
         return TW_OK;
-    for (int i = log->touches.count - 1; !is_past(a->o, a->agent, log, i); i--, space->budget--) {
-        const tw_ordered_access *other = &log->touches.items[i];
-        if (!(other->writes || a->touch.writes) ||
+    for (int i = log->accesses.count - 1; !is_past(a->o, a->agent, log, i); i--, space->budget--) {
+        const tw_ordered_access *other = &log->accesses.items[i];
+        if (!(other->writes || a->access.writes) ||
             !meets((tw_range){other->set.start, other->set.end - 1}, set))
             continue;
         int64_t element = tw_sets_common(space, set, 1, &other->set, 1);
         if (element != TW_NO_ELEMENT)
             return TW_EVENT_FAULT(
                 a->o, a->event, "%s %s while %s may be %s it; %s",
-                a->touch.writes ? "writes" : "reads",
-                tw_describe_element(a->o->v, a->buffer, element), describe_touch(a->o, log, other),
+                a->access.writes ? "writes" : "reads",
+                tw_describe_element(a->o->v, a->buffer, element), describe_access(a->o, log, other),
                 other->writes ? "writing" : "reading", what_is_missing(a->agent, log));
     }
     return TW_OK;
 }
 
-static tw_access_log *own_log(const visit *a, tw_history *history) {
-    int kind = kind_of(a->touch.statement);
+static tw_access_log *own_log(const pending_access *a, tw_history *history) {
+    int kind = kind_of(a->access.statement);
     for (int i = 0; i < history->logs.count; i++)
         if (history->logs.items[i].agent == a->agent && history->logs.items[i].kind == kind)
             return &history->logs.items[i];
@@ -95,24 +95,25 @@ static tw_access_log *own_log(const visit *a, tw_history *history) {
         history->logs_made++;
     }
     tw_access_log *log = &TW_LAST(history->logs);
-    *log = (tw_access_log){a->agent, kind, {{INT64_MAX, -1}, {INT64_MAX, -1}}, log->touches};
-    log->touches.count = 0;
+    *log = (tw_access_log){a->agent, kind, {{INT64_MAX, -1}, {INT64_MAX, -1}}, log->accesses};
+    log->accesses.count = 0;
     return log;
 }
 
-static void record(const visit *a, tw_history *history) {
-    const tw_ordered_access *touch = &a->touch;
+static void record(const pending_access *a, tw_history *history) {
+    const tw_ordered_access *access = &a->access;
     tw_access_log *log = own_log(a, history);
-    for (int i = log->touches.count - 1;
-         !touch->writes && log->kind == TW_TIME_COPIES && !is_past(a->o, a->agent, log, i);
+    for (int i = log->accesses.count - 1;
+         !access->writes && log->kind == TW_TIME_COPIES && !is_past(a->o, a->agent, log, i);
          i--, a->o->v->space.budget--)
-        if (tw_set_equal(&log->touches.items[i].set, &touch->set))
+        if (tw_set_equal(&log->accesses.items[i].set, &access->set))
             return;
-    TW_PUSH(a->o->arena, log->touches, *touch);
-    tw_range *hull = &log->hulls[touch->writes];
-    *hull = (tw_range){tw_min(hull->low, touch->set.start), tw_max(hull->high, touch->set.end - 1)};
+    TW_PUSH(a->o->arena, log->accesses, *access);
+    tw_range *hull = &log->hulls[access->writes];
+    *hull =
+        (tw_range){tw_min(hull->low, access->set.start), tw_max(hull->high, access->set.end - 1)};
     if (log->kind == TW_TIME_COPIES)
-        a->agent->unfenced_hash += tw_set_hash(&touch->set) * (2 * a->buffer + 1) + touch->writes;
+        a->agent->unfenced_hash += tw_set_hash(&access->set) * (2 * a->buffer + 1) + access->writes;
 }
 
 static void note_written(tw_order *o, tw_history *history, const tw_set *set) {
@@ -131,12 +132,12 @@ static void note_written(tw_order *o, tw_history *history, const tw_set *set) {
         TW_PUSH(o->arena, *written, *set);
 }
 
-static tw_status touch(const visit *a, tw_history *history) {
+static tw_status check_access(const pending_access *a, tw_history *history) {
     tw_verifier *v = a->o->v;
-    v->space.budget -= TOUCH_COST;
+    v->space.budget -= ACCESS_COST;
     for (int i = 0; i < history->logs.count; i++)
         TW_TRY(check_log(a, &history->logs.items[i]));
-    int64_t element = a->reads ? tw_sets_missing(&v->space, &a->touch.set, 1,
+    int64_t element = a->reads ? tw_sets_missing(&v->space, &a->access.set, 1,
                                                  history->written.items, history->written.count)
                                : TW_NO_ELEMENT;
     bool is_ring = tw_buffer_at(v, a->buffer)->role == TW_BUFFER_RING;
@@ -144,23 +145,23 @@ static tw_status touch(const visit *a, tw_history *history) {
         return TW_EVENT_FAULT(
             a->o, a->event, "reads %s, which nothing is certain to have written%s",
             tw_describe_element(v, a->buffer, element), is_ring ? " in this slot" : " by then");
-    if (a->touch.writes && a->is_certain)
-        note_written(a->o, history, &a->touch.set);
-    if (!is_ring || v->facts[a->buffer].now.is_multicast || a->touch.statement->kind == TW_DO_COPY)
+    if (a->access.writes && a->is_certain)
+        note_written(a->o, history, &a->access.set);
+    if (!is_ring || v->facts[a->buffer].now.is_multicast || a->access.statement->kind == TW_DO_COPY)
         record(a, history);
     return TW_OK;
 }
 
-static tw_status touch_on(visit a, int core) {
+static tw_status access_on_core(pending_access a, int core) {
     const tw_buffer *buffer = tw_buffer_at(a.o->v, a.buffer);
     int64_t shift = a.o->values[core][TW_VAR_CORE] * tw_core_step(buffer);
-    a.touch.set.start += shift;
-    a.touch.set.end += shift;
+    a.access.set.start += shift;
+    a.access.set.end += shift;
     bool consumes = buffer->role == TW_BUFFER_RING && a.agent->stream == buffer->consumer;
-    return touch(&a, tw_history_of(a.o, core, a.buffer, consumes));
+    return check_access(&a, tw_history_of(a.o, core, a.buffer, consumes));
 }
 
-static tw_status check_receiver_is_ready(const visit *a, int core) {
+static tw_status check_receiver_is_ready(const pending_access *a, int core) {
     const tw_order *o = a->o;
     const tw_buffer *ring = tw_buffer_at(o->v, a->buffer);
     const tw_buffer_state *state = tw_state_of(o, core, a->buffer);
@@ -181,15 +182,15 @@ static tw_status check_receiver_is_ready(const visit *a, int core) {
 }
 
 /* `source` is the sender's own read, if that is of the same buffer. */
-static tw_status multicast(const visit *a, const tw_set *source) {
-    tw_core_box box = tw_receivers_at(a->touch.statement->copy->receivers, a->event.values);
+static tw_status multicast(const pending_access *a, const tw_set *source) {
+    tw_core_box box = tw_receivers_at(a->access.statement->copy->receivers, a->event.values);
     for (int64_t y = box.y0; y <= box.y1; y++) {
         for (int64_t x = box.x0; x <= box.x1; x++) {
             int core = (int)(y * a->o->v->stage->grid_x + x);
             if (tw_buffer_at(a->o->v, a->buffer)->role == TW_BUFFER_RING)
                 TW_TRY(check_receiver_is_ready(a, core));
-            if (core != a->agent->core || !source || !tw_set_equal(source, &a->touch.set))
-                TW_TRY(touch_on(*a, core));
+            if (core != a->agent->core || !source || !tw_set_equal(source, &a->access.set))
+                TW_TRY(access_on_core(*a, core));
         }
     }
     return TW_OK;
@@ -202,9 +203,9 @@ static bool is_empty(const tw_region *region, const int64_t *values) {
     return false;
 }
 
-/* False if the use touches nothing. */
-static bool resolve(visit *a, tw_use use) {
-    const tw_statement *statement = a->touch.statement;
+/* False if the use has no elements. */
+static bool resolve(pending_access *a, tw_use use) {
+    const tw_statement *statement = a->access.statement;
     const tw_copy_op *copy = statement->kind == TW_DO_COPY ? statement->copy : NULL;
     const int64_t *values = a->event.values;
     bool is_indexed =
@@ -223,23 +224,23 @@ static bool resolve(visit *a, tw_use use) {
     if (is_indexed)
         tw_set_add_axis(&set, copy->indexed.limit, copy->indexed.stride);
     a->buffer = use.region->buffer;
-    a->touch.set = tw_set_finish(&a->o->v->space, &set);
-    a->touch.writes = use.writes;
+    a->access.set = tw_set_finish(&a->o->v->space, &set);
+    a->access.writes = use.writes;
     a->is_certain = !is_indexed;
     a->reads = !use.writes || (statement->kind == TW_DO_MATMUL &&
                                tw_expr_value(statement->matmul->accumulate, values) > 0);
     return true;
 }
 
-tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_order_event event) {
+tw_status tw_access_regions(tw_order *o, tw_agent *agent, tw_order_event event) {
     const tw_statement *statement = event.node->statement;
     int kind = kind_of(statement);
-    visit a = {o,
-               agent,
-               event,
-               -1,
-               .touch.statement = statement,
-               .touch.time = agent->times[kind] + (kind == TW_TIME_COPIES)};
+    pending_access a = {o,
+                        agent,
+                        event,
+                        -1,
+                        .access.statement = statement,
+                        .access.time = agent->times[kind] + (kind == TW_TIME_COPIES)};
     if (kind == TW_TIME_COPIES)
         agent->unfenced = statement;
     tw_use uses[TW_MAX_USES];
@@ -251,13 +252,13 @@ tw_status tw_touch_regions(tw_order *o, tw_agent *agent, tw_order_event event) {
             return TW_EVENT_FAULT(
                 o, event, "the stream holds no slot of '%s'; an acquire is missing", buffer->name);
         bool follows_source = a.buffer == index;
-        tw_set source = a.touch.set;
+        tw_set source = a.access.set;
         if (!o->v->facts[index].now.is_followed || !resolve(&a, uses[i]))
             continue;
         if (kind == TW_TIME_COPIES && uses[i].writes && statement->copy->receivers)
             TW_TRY(multicast(&a, follows_source ? &source : NULL));
         else
-            TW_TRY(touch_on(a, agent->core));
+            TW_TRY(access_on_core(a, agent->core));
     }
     return TW_OK;
 }
