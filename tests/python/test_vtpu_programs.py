@@ -52,6 +52,38 @@ def test_upstreams_words_listings_memories_and_counters(tilewright, shared, tmp_
                 assert (tmp_path / "hbm.bin").read_bytes() == expected
 
 
+def test_the_rtls_recorded_memories_bit_for_bit(tilewright, shared, tmp_path):
+    images = sorted((shared / "reference/vtpu-rtl").glob("*/hbm.bin"))
+    assert images
+    for image in images:
+        flags = (*CHIP, "--set", "arithmetic=rtl", "--memory", image, "--out", tmp_path)
+        tilewright("run", image.parent / "program_0.hex", *flags)
+        expected = (image.parent / "expected.bin").read_bytes()
+        assert (tmp_path / "hbm.bin").read_bytes() == expected, image.parent.name
+
+
+@pytest.mark.parametrize(
+    ("op", "a", "b", "executor", "rtl"),
+    [
+        ("FRSQRT", 0, 0, np.inf, np.nan),
+        ("FRECIP", np.inf, 0, 0, np.inf),
+        ("FEXP", 88.5, 0, np.exp(88.5), np.inf),
+        ("FEXP", np.nan, 0, np.nan, np.inf),
+        ("FMAX", -np.nan, 1, np.nan, 1),
+        ("FMUL", 2.0**-126, 0.5, 2.0**-127, 0),
+        ("FADD", 2.0**-127, 2.0**-127, 2.0**-126, 0),
+    ],
+)
+def test_the_key_picks_the_arithmetic(tilewright, source, tmp_path, op, a, b, executor, rtl):
+    work = f"VECTOR_OP dst=VMEM0:0, src0=VMEM0:0, src1=VMEM0:4, len=1, op={op}"
+    path = source(LOAD, work, "STORE_TILE dst=HBM:0, src=VMEM0:0, bytes=4", "HALT")
+    np.float32([a, b]).tofile(tmp_path / "in.bin")
+    for key, wanted in [("auto", executor), ("executor", executor), ("rtl", rtl)]:
+        flags = ("--set", f"arithmetic={key}", "--memory", tmp_path / "in.bin", "--out", tmp_path)
+        tilewright("run", path, *CHIP, *flags)
+        np.testing.assert_equal(np.fromfile(tmp_path / "hbm.bin", "f4")[0], np.float32(wanted))
+
+
 def test_upstreams_refusals_leave_no_file(tilewright, shared, tmp_path):
     sources, out = sorted((shared / "reference/vtpu").glob("*/*.s")), tmp_path / "out"
     assert sources

@@ -1,6 +1,7 @@
 #include "chip/families/vtpu.h"
 
 static const char *const revisions[] = {"wide", "base", NULL};
+static const char *const arithmetics[] = {"auto", "executor", "rtl", NULL};
 
 #define OWN(member, of_kind) TW_DETAILS_KEY(#member, of_kind, tw_vtpu_details, member)
 
@@ -16,6 +17,7 @@ static const tw_chip_key keys[] = {
     {TW_CHIP_KEY(dram.size, SIZE), TW_WITHIN(1024, 0x1p32), .fallback = "16 MiB"},
     {TW_CHIP_KEY(dram.bandwidth, BANDWIDTH), TW_WITHIN(1e6, 1e21), .fallback = "2 B/cycle"},
     {OWN(revision, CHOICE), .choices = revisions, .fallback = "wide"},
+    {OWN(arithmetic, CHOICE), .choices = arithmetics, .fallback = "auto"},
     {OWN(program.words, INTEGER), TW_WITHIN(4, 0x1p26), .fallback = "1024"},
     {OWN(program.load_cycles, DELAY), TW_WITHIN(0, 1e6), .fallback = "1"},
     {OWN(feed.size, SIZE), TW_WITHIN(0, 0x1p28), .fallback = "1 KiB"},

@@ -6,8 +6,12 @@
 
 enum { TW_VTPU_CORES = 2, TW_VTPU_MXUS = 4, TW_VTPU_TILE = 16 };
 
+/* `auto` is the RTL for a compiled model, and the executor for a program that is given. */
+typedef enum { TW_VTPU_AUTO, TW_VTPU_EXECUTOR, TW_VTPU_RTL } tw_vtpu_arithmetic;
+
 typedef struct {
     enum { TW_VTPU_WIDE, TW_VTPU_BASE } revision;
+    tw_vtpu_arithmetic arithmetic;
     struct {
         int64_t words, load_cycles;
     } program;

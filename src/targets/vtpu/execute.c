@@ -11,6 +11,7 @@ enum { COUNTED_LANES = 16, COUNTED_HBM_LATENCY = 80, COUNTED_HBM_BYTES = 32 };
 
 tw_vtpu_machine *tw_vtpu_machine_create(tw_arena *arena, const tw_chip *chip) {
     tw_vtpu_machine machine = {arena, chip, .scratch = tw_alloc(arena, chip->scratchpad.size, 1)};
+    machine.is_rtl = tw_vtpu_details_of(chip)->arithmetic == TW_VTPU_RTL;
     for (uint32_t space = 0; space < TW_VTPU_SPACES; space++)
         machine.spaces[space] = tw_alloc(arena, tw_vtpu_space_size(chip, space), 1);
     return TW_CLONE(arena, &machine, 1);
@@ -40,7 +41,7 @@ static void compute(tw_vtpu_machine *machine, const tw_vtpu_instruction *in,
     }
     for (int core = 0; core < TW_VTPU_CORES; core++)
         if (footprint->cores >> core & 1)
-            work(in, machine->spaces[TW_VTPU_VMEM0 + core], machine->scratch);
+            work(in, machine->is_rtl, machine->spaces[TW_VTPU_VMEM0 + core], machine->scratch);
 }
 
 tw_status tw_vtpu_execute(tw_vtpu_machine *machine, const tw_vtpu_program *program, int stop,

@@ -1,4 +1,4 @@
-/* The executor: one instruction at a time, bit for bit as the design's own. */
+/* The executor: one instruction at a time, bit for bit as the design's own or as its RTL. */
 #ifndef TW_TARGETS_VTPU_EXECUTE_H
 #define TW_TARGETS_VTPU_EXECUTE_H
 
@@ -19,9 +19,10 @@ typedef struct {
     int64_t hbm_written_end;
     int pc;
     bool halted;
+    bool is_rtl; /* whose arithmetic on floats */
 } tw_vtpu_machine;
 
-/* Its memories are zero. */
+/* Its memories are zero, and its arithmetic is the RTL's only if the chip says so. */
 tw_vtpu_machine *tw_vtpu_machine_create(tw_arena *arena, const tw_chip *chip);
 
 /* Runs from the machine's pc until a HALT has retired or pc reaches `stop`, which may be -1. */

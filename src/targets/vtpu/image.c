@@ -3,7 +3,7 @@
 #include "graph/evaluate.h"
 #include "kernels/copy.h"
 #include "targets/vtpu/execute.h"
-#include "tensor/narrow.h"
+#include "targets/vtpu/units.h"
 
 struct tw_vtpu_runner {
     const tw_vtpu_code *code;
@@ -87,6 +87,7 @@ tw_status tw_vtpu_runner_create(tw_arena *arena, tw_cpu *cpu, const tw_chip *chi
                            tw_vtpu_machine_create(arena, chip),
                            TW_NEW(arena, tw_vtpu_placings, tiles->inputs.count),
                            buffers_to_observe(arena, code)};
+    made.machine->is_rtl = tw_vtpu_details_of(chip)->arithmetic != TW_VTPU_EXECUTOR;
     for (int i = 0; i < tiles->inputs.count; i++)
         made.placings[i] = tw_vtpu_placings_of(arena, code, tiles->inputs.items[i].buffer);
     *runner = TW_CLONE(arena, &made, 1);
@@ -101,12 +102,20 @@ static tw_operand home_of(const tw_vtpu_runner *runner, int buffer) {
                         {1}};
 }
 
+/* FMAX drops a negative NaN, and FQUANT_BF16 turns some others into infinity or zero. */
+static void use_one_nan(float *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = tw_bits_float(tw_vtpu_result_bits(values[i]));
+}
+
 static void send(const tw_vtpu_runner *runner, int port, const tw_tensor *input) {
     int buffer = runner->code->tiles->inputs.items[port].buffer;
     if (runner->code->homes[buffer] != TW_VTPU_NOWHERE) {
         tw_operand home = home_of(runner, buffer);
         tw_copy(runner->cpu, &(tw_box){1, {tw_elements(&input->type)}}, &home,
                 &(tw_operand){input->data, input->type.dtype, {1}});
+        if (home.dtype == TW_F32)
+            use_one_nan(home.data, tw_elements(&input->type));
     }
     for (int i = 0; i < runner->placings[port].count; i++) {
         const tw_vtpu_placing *placing = &runner->placings[port].items[i];

@@ -52,6 +52,30 @@ static void multiply_floats(const product *p, float *sums) {
     }
 }
 
+/* Each sum starts from the old C. A product of two bf16 is exact, so it only needs flushing. */
+static void multiply_as_rtl(const product *p, float *sums) {
+    for (size_t i = 0; i < p->m * p->n; i++)
+        sums[i] = p->accumulates ? tw_vtpu_rtl_flush(tw_bits_float(tw_vtpu_word_at(p->c, i))) : 0;
+    for (size_t step = 0; step < p->k; step++)
+        for (size_t first = 0; first < p->n; first += STRIP) {
+            size_t width = p->n - first < STRIP ? p->n - first : STRIP;
+            float b[STRIP];
+            for (size_t j = 0; j < width; j++)
+                b[j] =
+                    tw_vtpu_rtl_flush(bf16_at(p->b, step * p->b_row + (first + j) * p->b_column));
+            for (size_t i = 0; i < p->m; i++) {
+                float a = tw_vtpu_rtl_flush(bf16_at(p->a, i * p->k + step)),
+                      *row = sums + i * p->n + first;
+                for (size_t j = 0; j < width; j++)
+                    row[j] = tw_vtpu_rtl_flush(row[j] + tw_vtpu_rtl_flush(a * b[j]));
+            }
+        }
+    for (size_t i = 0; i < p->m * p->n; i++) {
+        uint32_t bits = tw_vtpu_result_bits(sums[i]);
+        memcpy(p->c + 4 * i, &bits, sizeof bits);
+    }
+}
+
 #ifdef __x86_64__
 /* The hardware's own shape, two steps of k to each multiply-add. */
 __attribute__((target("avx2"))) static void multiply_tile(const product *p) {
@@ -100,7 +124,7 @@ static void multiply_integers(const product *p, uint32_t *sums) {
     memcpy(p->c, sums, p->m * p->n * sizeof *sums);
 }
 
-void tw_vtpu_multiply(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch) {
+void tw_vtpu_multiply(const tw_vtpu_instruction *in, bool is_rtl, uint8_t *vmem, void *scratch) {
     bool splits = in->flags & TW_VTPU_SPLIT;
     bool transposes = !splits && in->flags & TW_VTPU_TRANSPOSE_B;
     product p = {.a = vmem + in->src0,
@@ -113,7 +137,7 @@ void tw_vtpu_multiply(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratc
                  .b_column = transposes ? in->k : 1,
                  .accumulates = in->accumulate};
     if (in->bf16 && !splits) {
-        multiply_floats(&p, scratch);
+        (is_rtl ? multiply_as_rtl : multiply_floats)(&p, scratch);
         return;
     }
     for (int i = 0; i < (splits ? TW_VTPU_SPLIT_PRODUCTS : 1); i++) {

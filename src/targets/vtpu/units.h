@@ -3,10 +3,11 @@
 #define TW_TARGETS_VTPU_UNITS_H
 
 #include "targets/vtpu/isa.h"
-#include "tensor/narrow.h"
+#include "targets/vtpu/rtl_float.h"
 
 /* Does an instruction that does not fault. `scratch` is aligned, and as large as `vmem`. */
-typedef void tw_vtpu_unit_work(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch);
+typedef void tw_vtpu_unit_work(const tw_vtpu_instruction *in, bool is_rtl, uint8_t *vmem,
+                               void *scratch);
 
 tw_vtpu_unit_work tw_vtpu_multiply, tw_vtpu_map, tw_vtpu_reduce;
 
@@ -16,9 +17,9 @@ static inline uint32_t tw_vtpu_word_at(const uint8_t *bytes, size_t index) {
     return word;
 }
 
-/* Hosts differ in the NaN that arithmetic gives, so there is only this one. */
+/* Hosts differ in the NaN that arithmetic gives, so the executor has only this one. */
 static inline uint32_t tw_vtpu_result_bits(float x) {
-    return isnan(x) ? 0x7fc00000 : tw_float_bits(x);
+    return isnan(x) ? TW_VTPU_NAN : tw_float_bits(x);
 }
 
 #endif

@@ -38,7 +38,7 @@ static uint32_t integer_step(uint32_t op, uint32_t a, uint32_t b, int32_t immedi
     }
 }
 
-static float float_step(uint32_t op, float a, float b) {
+static float executor_step(uint32_t op, float a, float b) {
     switch (op) {
     case TW_VTPU_FADD:
         return a + b;
@@ -59,6 +59,36 @@ static float float_step(uint32_t op, float a, float b) {
     }
 }
 
+static float rtl_sigmoid(float x) {
+    return tw_vtpu_rtl_reciprocal(tw_vtpu_rtl_add(1, tw_vtpu_rtl_exp(-x)));
+}
+
+static float rtl_step(uint32_t op, float a, float b) {
+    switch (op) {
+    case TW_VTPU_FADD:
+        return tw_vtpu_rtl_add(a, b);
+    case TW_VTPU_FMAX:
+        return tw_vtpu_rtl_maximum(a, b);
+    case TW_VTPU_FEXP:
+        return tw_vtpu_rtl_exp(a);
+    case TW_VTPU_FRECIP:
+        return tw_vtpu_rtl_reciprocal(a);
+    case TW_VTPU_FRSQRT:
+        return tw_vtpu_rtl_reciprocal_root(a);
+    case TW_VTPU_FSIGMOID:
+        return rtl_sigmoid(a);
+    case TW_VTPU_FSILU:
+        return tw_vtpu_rtl_multiply(a, rtl_sigmoid(a));
+    default:
+        return tw_vtpu_rtl_multiply(a, b);
+    }
+}
+
+static uint32_t float_step(uint32_t op, bool is_rtl, float a, float b) {
+    return is_rtl ? tw_float_bits(rtl_step(op, a, b))
+                  : tw_vtpu_result_bits(executor_step(op, a, b));
+}
+
 /* The design's formula, which can turn a NaN into infinity or zero. */
 static void narrow(const tw_vtpu_instruction *in, uint8_t *vmem, uint16_t *results) {
     for (size_t i = 0; i < in->length; i++) {
@@ -68,7 +98,7 @@ static void narrow(const tw_vtpu_instruction *in, uint8_t *vmem, uint16_t *resul
     memcpy(vmem + in->dst, results, in->length * sizeof *results);
 }
 
-void tw_vtpu_map(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch) {
+void tw_vtpu_map(const tw_vtpu_instruction *in, bool is_rtl, uint8_t *vmem, void *scratch) {
     if (in->op == TW_VTPU_FQUANT_BF16) {
         narrow(in, vmem, scratch);
         return;
@@ -80,10 +110,9 @@ void tw_vtpu_map(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch) {
     uint32_t *results = scratch;
     for (size_t i = 0; i < in->length; i++) {
         uint32_t a = tw_vtpu_word_at(first, i), b = tw_vtpu_word_at(second, i * second_stride);
-        results[i] =
-            operation->is_float
-                ? tw_vtpu_result_bits(float_step(in->op, tw_bits_float(a), tw_bits_float(b)))
-                : integer_step(in->op, a, b, (int16_t)in->imm);
+        results[i] = operation->is_float
+                         ? float_step(in->op, is_rtl, tw_bits_float(a), tw_bits_float(b))
+                         : integer_step(in->op, a, b, (int16_t)in->imm);
     }
     memcpy(vmem + in->dst, results, in->length * sizeof *results);
 }
@@ -93,7 +122,7 @@ static float term_at(const uint8_t *values, size_t index, bool squares) {
     return squares ? x * x : x;
 }
 
-/* In the design's order: halves, down to blocks that are summed in eight lanes. */
+/* In the executor's order: halves, down to blocks that are summed in eight lanes. */
 static float pairwise_sum(const uint8_t *values, size_t count, bool squares) {
     enum { LANES = 8, BLOCK = 128 };
     if (count > BLOCK) {
@@ -112,13 +141,26 @@ static float pairwise_sum(const uint8_t *values, size_t count, bool squares) {
     return sum;
 }
 
-static uint32_t reduce_floats(const tw_vtpu_instruction *in, const uint8_t *values, size_t count) {
+static uint32_t executor_reduction(const tw_vtpu_instruction *in, const uint8_t *values,
+                                   size_t count) {
     if (!tw_vtpu_operation_of(in)->is_maximum)
         return tw_vtpu_result_bits(pairwise_sum(values, count, in->op == TW_VTPU_FSUMSQ_ALL));
     float largest = float_at(values, 0);
     for (size_t i = 1; i < count; i++)
         largest = float_maximum(largest, float_at(values, i));
     return tw_vtpu_result_bits(largest);
+}
+
+/* From left to right. */
+static uint32_t rtl_reduction(const tw_vtpu_instruction *in, const uint8_t *values, size_t count) {
+    uint32_t op = tw_vtpu_operation_of(in)->is_maximum ? TW_VTPU_FMAX : TW_VTPU_FADD;
+    float result = 0;
+    for (size_t i = 0; i < count; i++) {
+        float x = float_at(values, i);
+        x = in->op == TW_VTPU_FSUMSQ_ALL ? tw_vtpu_rtl_multiply(x, x) : x;
+        result = i == 0 ? x : rtl_step(op, result, x);
+    }
+    return tw_float_bits(result);
 }
 
 static uint32_t reduce_integers(bool is_maximum, const uint8_t *values, size_t count,
@@ -131,7 +173,7 @@ static uint32_t reduce_integers(bool is_maximum, const uint8_t *values, size_t c
     return result;
 }
 
-void tw_vtpu_reduce(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch) {
+void tw_vtpu_reduce(const tw_vtpu_instruction *in, bool is_rtl, uint8_t *vmem, void *scratch) {
     const tw_vtpu_operation *operation = tw_vtpu_operation_of(in);
     size_t columns = operation->results == TW_VTPU_OF_ALL ? in->length : in->cols;
     size_t rows = in->length / columns;
@@ -141,7 +183,7 @@ void tw_vtpu_reduce(const tw_vtpu_instruction *in, uint8_t *vmem, void *scratch)
     for (size_t i = 0; i < count; i++) {
         const uint8_t *values = vmem + in->src0 + 4 * i * (by_column ? 1 : columns);
         results[i] = operation->is_float
-                         ? reduce_floats(in, values, columns)
+                         ? (is_rtl ? rtl_reduction : executor_reduction)(in, values, columns)
                          : reduce_integers(operation->is_maximum, values,
                                            by_column ? rows : columns, by_column ? columns : 1);
     }

@@ -52,6 +52,7 @@ void tw_vtpu_place_buffers(tw_vtpu_lowering *l, tw_arena *scratch) {
         const tw_buffer *buffer = &tiles->buffers.items[i];
         bool is_written = code->lives[i].written.low >= 0;
         code->homes[i] = TW_VTPU_NOWHERE;
+        l->contents[i].may_hold_negative_nan = buffer->role == TW_BUFFER_CONSTANT;
         if (buffer->role == TW_BUFFER_RING || (buffer->dtype == TW_I8 && is_written))
             l->contents[i].spots = TW_NEW(scratch, tw_vtpu_spot, buffer->elements * buffer->slots);
     }
@@ -173,5 +174,8 @@ void tw_vtpu_lower_copy(tw_vtpu_lowering *l, const tw_statement *statement) {
         for (int64_t i = 0; i < from.count; i++)
             spots[landings.items[i]] = from.items[i];
     }
+    l->contents[copy->to.buffer].may_hold_negative_nan |=
+        l->contents[copy->from.buffer].may_hold_negative_nan ||
+        (copy->before && isnan(copy->padding.real));
     tw_vtpu_write_spots(l, statement->stream, &copy->to, to, spots);
 }

@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { CHUNK_WORDS = 1024, LONGEST_IN_PLANES = 256 };
@@ -69,6 +70,10 @@ static bool only_passes_on(const formula *f, const tw_step *store) {
              is_same_word(source->dtype, f->inputs[source->operand].dtype)));
 }
 
+static bool *may_hold_negative_nan(const formula *f, const operand *o) {
+    return &f->chunk.l->contents[o->region->buffer].may_hold_negative_nan;
+}
+
 static void pass_on(const formula *f, const tw_step *store) {
     const tw_step *source = &f->formula->steps[store->args[0]];
     const operand *output = &f->outputs[store->operand];
@@ -78,6 +83,9 @@ static void pass_on(const formula *f, const tw_step *store) {
                               : TW_NEW(f->chunk.l->scratch, tw_vtpu_spot, offsets.count);
     for (int64_t i = 0; source->kind == TW_STEP_CONSTANT && i < offsets.count; i++)
         spots[i] = tw_vtpu_literal(source->dtype, source->value);
+    *may_hold_negative_nan(f, output) |=
+        source->kind == TW_STEP_LOAD ? *may_hold_negative_nan(f, &f->inputs[source->operand])
+                                     : isnan(source->value.real);
     tw_vtpu_write_spots(f->chunk.l, f->stream, output->region, offsets, spots);
 }
 
@@ -88,6 +96,7 @@ static void store(const formula *f, const tw_step *step, tw_vtpu_vector value) {
     value =
         tw_vtpu_apply(c, TW_FN_CAST, f->formula->steps[step->args[0]].dtype, output->dtype, &value);
     value = tw_vtpu_spread(c, value, tw_max(value.count, offsets.count));
+    *may_hold_negative_nan(f, output) |= tw_vtpu_may_be_negative_nan(value);
     int64_t stride = c->is_in_planes ? 1 : value.count / offsets.count;
     tw_vtpu_spot *spots = TW_NEW(c->l->scratch, tw_vtpu_spot, offsets.count);
     for (int64_t i = 0; i < offsets.count; i++)
@@ -101,6 +110,7 @@ static tw_vtpu_vector load(const formula *f, const tw_step *step) {
     tw_vtpu_numbers spots = spots_of(f, input, input->is_per_row);
     tw_vtpu_vector value =
         tw_vtpu_load(&f->chunk, spots.items, spots.count, tw_vtpu_word_type(input->dtype));
+    value.is_nan_positive = !*may_hold_negative_nan(f, input);
     return tw_vtpu_apply(&f->chunk, TW_FN_CAST, input->dtype, step->dtype, &value);
 }
 

@@ -23,6 +23,7 @@ typedef TW_LIST(tw_range) tw_vtpu_spot_ranges;
 typedef struct {
     tw_vtpu_spot *spots; /* of each element of each slot; NULL if the buffer has no such table */
     int64_t produced, consumed;
+    bool may_hold_negative_nan; /* products and the host write none */
 } tw_vtpu_contents;
 
 /* The first failure sticks, and later calls do no harm. */

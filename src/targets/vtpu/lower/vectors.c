@@ -11,12 +11,17 @@ static tw_vtpu_block block_of(tw_vtpu_vector x) {
 }
 
 static tw_vtpu_vector allot(const tw_vtpu_chunk *c, int64_t count) {
-    return (tw_vtpu_vector){count, tw_vtpu_allot(c->l, 4 * count).address, 0};
+    return (tw_vtpu_vector){.count = count, .address = tw_vtpu_allot(c->l, 4 * count).address};
+}
+
+bool tw_vtpu_may_be_negative_nan(tw_vtpu_vector x) {
+    return x.count ? !x.is_nan_positive : x.bits > tw_float_bits(-INFINITY);
 }
 
 tw_vtpu_vector tw_vtpu_load(const tw_vtpu_chunk *c, const tw_vtpu_spot *spots, int64_t count,
                             tw_dtype word) {
-    return (tw_vtpu_vector){count, tw_vtpu_gather(c->l, spots, count, word).address, 0};
+    return (tw_vtpu_vector){.count = count,
+                            .address = tw_vtpu_gather(c->l, spots, count, word).address};
 }
 
 tw_vtpu_vector tw_vtpu_again(const tw_vtpu_chunk *c, tw_vtpu_vector x) {
@@ -29,7 +34,7 @@ void tw_vtpu_drop(const tw_vtpu_chunk *c, tw_vtpu_vector x) {
 }
 
 static tw_vtpu_vector part(tw_vtpu_vector x, int64_t first, int64_t count) {
-    return (tw_vtpu_vector){count, x.address + 4 * first, 0};
+    return (tw_vtpu_vector){count, x.address + 4 * first, 0, x.is_nan_positive};
 }
 
 static void add_vector_op(const tw_vtpu_chunk *c, tw_vtpu_vector_op op, tw_vtpu_vector result,
@@ -47,6 +52,8 @@ static tw_vtpu_vector compute(const tw_vtpu_chunk *c, tw_vtpu_vector_op op, tw_v
                               tw_vtpu_vector y, int immediate) {
     tw_vtpu_vector result = allot(c, x.count);
     add_vector_op(c, op, result, x, y, immediate);
+    result.is_nan_positive =
+        op == TW_VTPU_FADD || (op == TW_VTPU_FMAX && x.is_nan_positive && y.is_nan_positive);
     tw_vtpu_drop(c, x);
     tw_vtpu_drop(c, y);
     return result;
@@ -61,6 +68,7 @@ tw_vtpu_vector tw_vtpu_spread(const tw_vtpu_chunk *c, tw_vtpu_vector x, int64_t 
                             : tw_vtpu_word_of(c->l, block_of(x),
                                               c->is_in_planes ? i % c->rows : i / c->length);
     tw_vtpu_vector result = tw_vtpu_load(c, spots, count, TW_I32);
+    result.is_nan_positive = !tw_vtpu_may_be_negative_nan(x);
     tw_vtpu_drop(c, x);
     return result;
 }
@@ -122,6 +130,7 @@ tw_vtpu_vector tw_vtpu_fold(const tw_vtpu_chunk *c, tw_vtpu_vector_op op, tw_vtp
     if (c->is_in_planes || c->length == 1)
         return fold_planes(c, op, x);
     tw_vtpu_vector result = allot(c, c->rows);
+    result.is_nan_positive = op == TW_VTPU_FADD || x.is_nan_positive;
     bool is_long = c->length >= LONG_ROW;
     for (int64_t row = 0; row < (is_long ? c->rows : 1); row++)
         tw_vtpu_add(c->l, (tw_vtpu_instruction){.opcode = TW_VTPU_REDUCE,

@@ -16,9 +16,11 @@ typedef struct {
 typedef struct {
     int64_t count, address;
     uint32_t bits;
+    bool is_nan_positive; /* of words: a NaN among them is known to have no sign */
 } tw_vtpu_vector;
 
 /* vectors.c */
+bool tw_vtpu_may_be_negative_nan(tw_vtpu_vector x);
 tw_vtpu_vector tw_vtpu_load(const tw_vtpu_chunk *c, const tw_vtpu_spot *spots, int64_t count,
                             tw_dtype word);
 tw_vtpu_vector tw_vtpu_again(const tw_vtpu_chunk *c, tw_vtpu_vector x);
