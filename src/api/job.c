@@ -57,7 +57,7 @@ static tw_status create(void *context, tw_error *err) {
     (void)err;
     edit *call = context;
     call->job = TW_NEW(call->arena, tw_job, 1);
-    call->job->request.arena = call->arena;
+    call->job->request.env.arena = call->arena;
     call->job->request.model = call->name ? tw_format(call->arena, "%s", call->name) : NULL;
     return TW_OK;
 }
@@ -71,16 +71,16 @@ tw_status tw_job_create(const char *model, tw_job **job, tw_error *err) {
 
 void tw_job_destroy(tw_job *job) {
     if (job)
-        tw_arena_destroy(job->request.arena);
+        tw_arena_destroy(job->request.env.arena);
 }
 
 static tw_status set_option(void *context, tw_error *err) {
     (void)err;
     const edit *call = context;
     tw_request *request = &call->job->request;
-    tw_setting setting = {tw_format(request->arena, "%s", call->name),
-                          tw_format(request->arena, "%s", call->value ? call->value : "true")};
-    TW_PUSH(request->arena, request->settings, setting);
+    tw_setting setting = {tw_format(request->env.arena, "%s", call->name),
+                          tw_format(request->env.arena, "%s", call->value ? call->value : "true")};
+    TW_PUSH(request->env.arena, request->settings, setting);
     return TW_OK;
 }
 
@@ -110,8 +110,8 @@ static tw_status set_input(void *context, tw_error *err) {
             return TW_OK;
         }
     }
-    input.name = name ? tw_format(request->arena, "%s", name) : NULL;
-    TW_PUSH(request->arena, request->given, input);
+    input.name = name ? tw_format(request->env.arena, "%s", name) : NULL;
+    TW_PUSH(request->env.arena, request->given, input);
     return TW_OK;
 }
 
@@ -120,8 +120,8 @@ tw_status tw_job_set_input(tw_job *job, const tw_array *input, tw_error *err) {
 }
 
 void tw_job_set_progress(tw_job *job, tw_progress *progress, void *context) {
-    job->request.progress = progress;
-    job->request.progress_context = context;
+    job->request.env.progress = progress;
+    job->request.env.progress_context = context;
 }
 
 void tw_job_set_cluster(tw_job *job, const tw_cluster *cluster) {

@@ -3,60 +3,16 @@
 #include <string.h>
 #include <strings.h>
 
-#define COMPILING "sim run check compile sweep compare"
+static const tw_option_row for_every_action[] = {{TW_COMMON("threads")}, {0}};
 
-/* Anyone may borrow these. Their actions are those that take them on a graph's ordinary way. */
-static const tw_option common[] = {
-    {"chip", "CHIP", "a preset (see 'tilewright chips') or a chip file", .actions = ""},
-    {"set", "KEY=VALUE", "override a key of the chip", .actions = "", .repeats = true},
-    {"out", "DIR", "the folder for the results; it is created if need be", .actions = ""},
-    {"csv", "FILE", "write the table as CSV", .actions = ""},
-    {"report", "FILE.html", "write a self-contained page with charts", .actions = ""},
-    {"trace", "FILE.json", "write the timeline for Perfetto", .actions = ""},
-    {"timeline", NULL, "record the timeline, for callers of the API", .actions = ""},
-    {"threads", "N", "the threads to use (default: all cores)", .actions = ""},
-    {"dim", "NAME=N", "bind a symbolic dimension", .actions = "", .repeats = true},
-    {"input", "[NAME=]FILE", "an input, as .npy or .pb; it also binds dimensions",
-     .actions = "run check", .repeats = true},
-    {"output", "NAME", "compute this value and not the model's outputs",
-     .actions = COMPILING " inspect", .repeats = true},
-    {"from", "NAME", "take this value as an input, in place of the model's inputs",
-     .actions = COMPILING, .repeats = true},
-    {"grad", "NAME", "append the gradient of the first output's sum for this input or weight",
-     .actions = COMPILING " inspect", .repeats = true},
-    {"train", NULL, "time a training step: forward, backward and update",
-     .actions = "sim sweep compare"},
-    {"optimiser", "NAME", "for --train: sgd (default), adam, adamw, rmsprop or adagrad",
-     .actions = "sim sweep compare"},
-    {"dtype", "TYPE", "store floating-point tensors on the chip as bf16, bfp8, bfp4, ...",
-     .actions = COMPILING},
-    {"fusion", "max|vendor|none", "how much to fuse (default: max)", .actions = COMPILING},
-    {"mapping", "FILE", "pin parts of the schedule", .actions = COMPILING},
-    {"write-mapping", "FILE", "write the chosen schedule as a mapping file",
-     .actions = "sim compile"},
-    {"program", "FILE.tile", "use this program, one for each launch, and not the mapper's",
-     .actions = "sim run check compile", .repeats = true},
-    {"exact", NULL, "time every step, with no steady-state jump and no reuse of layers",
-     .actions = "sim sweep compare"},
-    {"numerics", "chip|f32", "round as the chip does (default), or not at all",
-     .actions = "run check"},
-    {"seed", "N", "fill the inputs that are not given from this seed", .actions = "run check"},
-    {"repeat", "N", "run N times after one warm-up, and report the median time", .actions = "run"},
-    {"tolerance", "X", "the largest error allowed, as a share of a value's range",
-     .actions = "check"},
-    {"brief", NULL, "list only the layers whose error is too large", .actions = "check"},
-    {0}};
-
-static const tw_option for_every_action[] = {{.name = "threads"}, {0}};
-
-static const tw_option *definition_of(const tw_option *option) {
-    for (const tw_option *at = common; !option->help && at->name; at++)
-        if (strcmp(at->name, option->name) == 0)
+static const tw_option_row *definition_of(const tw_option_row *row) {
+    for (const tw_option_row *at = tw_common_options.rows; !row->parse && at->about.name; at++)
+        if (strcmp(at->about.name, row->about.name) == 0)
             return at;
-    return option;
+    return row;
 }
 
-static bool is_for(const tw_option *option, const char *action) {
+static bool is_for(const tw_option_row *option, const char *action) {
     if (!option->actions)
         return true;
     size_t length = action ? strlen(action) : 0;
@@ -82,70 +38,116 @@ static bool takes_ordinary_way(const tw_kind *kind, const tw_action *action) {
     return kind->graph != NULL;
 }
 
-enum { MOST_OPTIONS = 128 };
+enum { MOST_OPTIONS = 256 };
+
+typedef enum { COMMON, ACTION, KIND, EMITTER, OWNERS } owner;
 
 typedef struct {
-    const tw_option *items[MOST_OPTIONS];
-    const char *models[MOST_OPTIONS];
+    const tw_option_row *row;
+    owner owner;
+    const char *models; /* the kind that it is for, if it is that kind's own */
+} entry;
+
+/* Several rows may have one name. The help shows the first, and a value fills the field of each. */
+typedef struct {
+    entry items[MOST_OPTIONS];
     int count;
+    const tw_option_table *tables[OWNERS];
 } option_set;
 
 static int index_in(const option_set *set, const char *name) {
     for (int i = 0; i < set->count; i++)
-        if (strcmp(set->items[i]->name, name) == 0)
+        if (strcmp(set->items[i].row->about.name, name) == 0)
             return i;
     return -1;
 }
 
-static void gather(option_set *set, const tw_option *options, const char *action,
-                   const char *other_action, const char *models) {
-    for (const tw_option *at = options; at && at->name; at++) {
-        bool holds = is_for(at, action) || is_for(at, other_action);
-        if (holds && index_in(set, at->name) < 0 && set->count < MOST_OPTIONS) {
-            set->items[set->count] = definition_of(at);
-            set->models[set->count++] = at->help ? models : NULL;
-        }
+static bool is_first_of_its_name(const option_set *set, int index) {
+    return index_in(set, set->items[index].row->about.name) == index;
+}
+
+static bool has_row(const option_set *set, const tw_option_row *row) {
+    for (int i = 0; i < set->count; i++)
+        if (set->items[i].row == row)
+            return true;
+    return false;
+}
+
+static void gather(option_set *set, owner from, const tw_option_table *table,
+                   const tw_action *action, const char *models) {
+    set->tables[from] = table;
+    for (const tw_option_row *at = table->rows; at && at->about.name; at++) {
+        const tw_option_row *row = definition_of(at);
+        bool holds = is_for(at, action->name) || (from == KIND && is_for(at, action->also_takes));
+        if (holds && !has_row(set, row) && set->count < MOST_OPTIONS)
+            set->items[set->count++] =
+                row == at ? (entry){row, from, models} : (entry){row, COMMON, NULL};
     }
+}
+
+const char *tw_unparsed_option(const tw_request *request, const char *name) {
+    for (int i = request->settings.count - 1; i >= 0; i--)
+        if (strcmp(request->settings.items[i].name, name) == 0)
+            return request->settings.items[i].value;
+    return NULL;
 }
 
 /* Without a request, for every kind and emitter. */
 static option_set options_of(const tw_action *action, const tw_request *request) {
+    static const tw_option_table universal = {.rows = for_every_action};
     option_set set = {0};
-    gather(&set, action->options, action->name, NULL, NULL);
+    gather(&set, ACTION, &action->options, action, NULL);
     if (action->takes_model && (!request || takes_ordinary_way(request->kind, action)))
-        gather(&set, common, action->name, NULL, NULL);
+        gather(&set, COMMON, &tw_common_options, action, NULL);
     for (const tw_kind *const *kind = tw_kinds; action->takes_model && *kind; kind++)
         if (!request || request->kind == *kind)
-            gather(&set, (*kind)->options, action->name, action->also_takes, (*kind)->name);
-    const char *emit = request ? tw_option_text(request, "emit") : NULL;
+            gather(&set, KIND, &(*kind)->options, action, (*kind)->name);
+    const char *emit = request ? tw_unparsed_option(request, "emit") : NULL;
     for (const tw_emitter *const *at = tw_emitters; index_in(&set, "emit") >= 0 && *at; at++)
         if (!request || (emit && strcasecmp(emit, (*at)->name) == 0))
-            gather(&set, (*at)->options, action->name, NULL, NULL);
-    gather(&set, for_every_action, action->name, NULL, NULL);
+            gather(&set, EMITTER, &(*at)->options, action, NULL);
+    gather(&set, COMMON, &universal, action, NULL);
+    set.tables[COMMON] = &tw_common_options;
     return set;
 }
 
 const tw_option *tw_option_at(const tw_action *action, int index, const char **models) {
     option_set set = options_of(action, NULL);
-    if (index < 0 || index >= set.count)
-        return NULL;
-    if (models)
-        *models = set.models[index];
-    return set.items[index];
+    for (int i = 0; i < set.count; i++) {
+        if (!is_first_of_its_name(&set, i) || index-- != 0)
+            continue;
+        if (models)
+            *models = set.items[i].models;
+        return &set.items[i].row->about;
+    }
+    return NULL;
 }
 
-const tw_option *tw_find_option(const tw_request *request, const tw_action *action,
-                                const char *name) {
-    option_set set = options_of(action, request);
-    int index = index_in(&set, name);
-    return index < 0 ? NULL : set.items[index];
+static tw_option_rows distinct_rows(tw_arena *arena, const option_set *set) {
+    tw_option_rows rows = {0};
+    for (int i = 0; i < set->count; i++)
+        if (is_first_of_its_name(set, i))
+            TW_PUSH(arena, rows, set->items[i].row);
+    return rows;
+}
+
+tw_option_rows tw_options_of(const tw_request *request) {
+    option_set set = options_of(tw_find_action(request->action), request);
+    return distinct_rows(request->env.arena, &set);
+}
+
+const tw_option_row *tw_find_option(const tw_option_rows *rows, const char *name) {
+    for (int i = 0; i < rows->count; i++)
+        if (strcmp(rows->items[i]->about.name, name) == 0)
+            return rows->items[i];
+    return NULL;
 }
 
 tw_status tw_check_option_names(const tw_request *request, const tw_action *action, tw_error *err) {
     option_set all = options_of(action, NULL);
     const char *names[MOST_OPTIONS];
     for (int i = 0; i < all.count; i++)
-        names[i] = all.items[i]->name;
+        names[i] = all.items[i].row->about.name;
     for (int i = 0; i < request->settings.count; i++) {
         const char *name = request->settings.items[i].name;
         if (index_in(&all, name) < 0)
@@ -155,19 +157,48 @@ tw_status tw_check_option_names(const tw_request *request, const tw_action *acti
     return TW_OK;
 }
 
-tw_status tw_check_options(const tw_request *request, const tw_action *action, tw_error *err) {
-    option_set set = options_of(action, request);
+static tw_status check_settings(const tw_request *request, const option_set *set, tw_error *err) {
     for (int i = 0; i < request->settings.count; i++) {
         const tw_setting *setting = &request->settings.items[i];
-        int index = index_in(&set, setting->name);
+        int index = index_in(set, setting->name);
         if (index < 0)
             return tw_fail(err, TW_BAD_USAGE, "%s: --%s does not apply to this %s of %s",
-                           request->model, setting->name, action->name, request->kind->name);
+                           request->model, setting->name, request->action, request->kind->name);
         bool is_truth = strcmp(setting->value, "true") == 0 || strcmp(setting->value, "false") == 0;
-        if (!set.items[index]->value && !is_truth)
+        if (!set->items[index].row->about.value && !is_truth)
             return tw_fail(err, TW_BAD_USAGE, "--%s is a flag, and takes no value", setting->name);
         if (!*setting->value)
             return tw_fail(err, TW_BAD_USAGE, "--%s needs a value", setting->name);
     }
+    return TW_OK;
+}
+
+static tw_status parse_row(const tw_request *request, const tw_option_row *row, void *field,
+                           tw_error *err) {
+    if (!row->about.repeats) {
+        const char *text = tw_unparsed_option(request, row->about.name);
+        return text ? row->parse(request->env.arena, row, text, field, err) : TW_OK;
+    }
+    for (int i = 0; i < request->settings.count; i++)
+        if (strcmp(request->settings.items[i].name, row->about.name) == 0)
+            TW_TRY(
+                row->parse(request->env.arena, row, request->settings.items[i].value, field, err));
+    return TW_OK;
+}
+
+tw_status tw_parse_options(tw_request *request, tw_error *err) {
+    option_set set = options_of(tw_find_action(request->action), request);
+    TW_TRY(check_settings(request, &set, err));
+    void *parsed[OWNERS] = {0};
+    for (int i = 0; i < OWNERS; i++)
+        if (set.tables[i] && set.tables[i]->defaults)
+            parsed[i] =
+                tw_clone(request->env.arena, set.tables[i]->defaults, 1, set.tables[i]->size);
+    for (const entry *at = set.items; at < set.items + set.count; at++)
+        TW_TRY(parse_row(request, at->row, (char *)parsed[at->owner] + at->row->offset, err));
+    request->common = *(const tw_common_settings *)parsed[COMMON];
+    request->action_settings = parsed[ACTION];
+    request->kind_settings = parsed[KIND];
+    request->emitter_settings = parsed[EMITTER];
     return TW_OK;
 }

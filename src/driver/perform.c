@@ -1,23 +1,16 @@
 #include "driver/perform.h"
 
 #include "base/plain.h"
-#include "driver/language/model.h"
 #include "driver/options.h"
 #include "driver/steps.h"
 #include "models/builtin.h"
 #include "report/formats.h"
+#include "serve/language/language.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-const tw_action *tw_find_action(const char *name) {
-    for (const tw_action *const *action = tw_actions; *action; action++)
-        if (strcmp((*action)->name, name) == 0)
-            return *action;
-    return NULL;
-}
 
 static tw_status refuse_action(tw_arena *arena, const char *name, tw_error *err) {
     tw_strings names = {0};
@@ -28,8 +21,8 @@ static tw_status refuse_action(tw_arena *arena, const char *name, tw_error *err)
 }
 
 static tw_status refuse_model(const tw_request *request, tw_error *err) {
-    tw_text kinds = {.arena = request->arena};
-    tw_print(&kinds, "\n  %s: %s", tw_kind_builtin.name, tw_builtin_names(request->arena));
+    tw_text kinds = {.arena = request->env.arena};
+    tw_print(&kinds, "\n  %s: %s", tw_kind_builtin.name, tw_builtin_names(request->env.arena));
     for (const tw_kind *const *kind = tw_kinds; *kind; kind++)
         if ((*kind)->spelling && *kind != &tw_kind_builtin)
             tw_print(&kinds, "\n  %s: %s", (*kind)->name, (*kind)->spelling);
@@ -45,7 +38,7 @@ static tw_status refuse_model(const tw_request *request, tw_error *err) {
 static tw_status choose_kind(tw_request *request, tw_error *err) {
     if (request->built) {
         request->kind = &tw_kind_built;
-        request->model = tw_format(request->arena, "%s", request->built->name);
+        request->model = tw_format(request->env.arena, "%s", request->built->name);
         return TW_OK;
     }
     if (!request->model && request->network)
@@ -69,7 +62,7 @@ static char *copy_of(tw_arena *arena, const char *text) {
 
 static tw_request copy_job(tw_arena *arena, const tw_request *job) {
     tw_request request = *job;
-    request.arena = arena;
+    request.env = tw_env_create(arena, job->env.progress, job->env.progress_context);
     request.model = copy_of(arena, job->model);
     request.settings = (tw_settings){0};
     for (int i = 0; i < job->settings.count; i++) {
@@ -77,39 +70,36 @@ static tw_request copy_job(tw_arena *arena, const tw_request *job) {
         TW_PUSH(arena, request.settings,
                 (tw_setting){copy_of(arena, setting->name), copy_of(arena, setting->value)});
     }
-    request.files = tw_outputs_create(arena);
-    tw_outputs_watch(request.files, job->progress, job->progress_context);
-    request.written = TW_NEW(arena, tw_strings, 1);
-    request.warnings = TW_NEW(arena, tw_strings, 1);
     return request;
 }
 
-/* The model, and the files of options that are only read. */
-static tw_strings inputs_of(const tw_request *request) {
-    static const char *const options[] = {"chip",      "mapping",    "program",
-                                          "reference", "attributes", "requests"};
+/* The model, and the files that options read. */
+static tw_strings inputs_of(const tw_request *request, const tw_option_rows *rows) {
+    tw_arena *arena = request->env.arena;
     tw_strings inputs = {0};
     if (request->model)
-        TW_PUSH(request->arena, inputs, tw_lm_config_path(request));
+        TW_PUSH(arena, inputs, tw_lm_config_path(arena, request->model));
     for (int i = 0; i < request->settings.count; i++) {
         const tw_setting *setting = &request->settings.items[i];
-        if (strcmp(setting->name, "input") == 0)
-            TW_PUSH(request->arena, inputs, tw_name_input(request->arena, setting->value).path);
-        for (int j = 0; j < TW_LENGTH(options); j++)
-            if (strcmp(setting->name, options[j]) == 0)
-                TW_PUSH(request->arena, inputs, setting->value);
+        const tw_option_row *row = tw_find_option(rows, setting->name);
+        if (row->file == TW_READS_NAMED)
+            TW_PUSH(arena, inputs, tw_name_input(arena, setting->value).path);
+        else if (row->file == TW_READS)
+            TW_PUSH(arena, inputs, setting->value);
     }
     return inputs;
 }
 
 static tw_status protect_inputs(const tw_request *request, tw_error *err) {
-    static const char *const outputs[] = {"csv", "trace", "report", "write-mapping", "journal"};
-    tw_strings inputs = inputs_of(request);
-    for (int i = 0; i < TW_LENGTH(outputs); i++) {
-        const char *path = tw_option_text(request, outputs[i]);
+    tw_option_rows rows = tw_options_of(request);
+    tw_strings inputs = inputs_of(request, &rows);
+    for (int i = 0; i < rows.count; i++) {
+        const char *name = rows.items[i]->about.name;
+        const char *path =
+            rows.items[i]->file == TW_WRITES ? tw_unparsed_option(request, name) : NULL;
         for (int j = 0; path && j < inputs.count; j++)
             if (tw_same_file(path, inputs.items[j]))
-                return tw_fail(err, TW_BAD_USAGE, "--%s would overwrite the input %s", outputs[i],
+                return tw_fail(err, TW_BAD_USAGE, "--%s would overwrite the input %s", name,
                                inputs.items[j]);
     }
     return TW_OK;
@@ -125,18 +115,15 @@ static tw_status start(tw_arena *arena, tw_arena *for_threads, const tw_request 
     TW_TRY(tw_check_option_names(request, action, err));
     if (action->takes_model)
         TW_TRY(choose_kind(request, err));
-    TW_TRY(tw_check_options(request, action, err));
+    TW_TRY(tw_parse_options(request, err));
     TW_TRY(protect_inputs(request, err));
 
-    int64_t threads = 0;
-    TW_TRY(tw_option_integer(request, "threads", 1, TW_MAX_THREADS, &threads, err));
-    request->pool = tw_pool_create(for_threads, (int)threads);
-
-    const char *chip = tw_option_text(request, "chip");
-    if (chip)
-        return tw_load_chip(request, chip, err);
-    bool may_vary_chip = tw_option_text(request, "vary") != NULL;
-    if (action->takes_model && tw_option_text(request, "set") && !may_vary_chip)
+    const tw_common_settings *common = &request->common;
+    request->env.pool = tw_pool_create(for_threads, (int)common->threads);
+    request->env.folder = common->out;
+    if (common->chip)
+        return tw_load_chip(request, common->chip, err);
+    if (action->takes_model && common->chip_keys.count > 0 && !action->varies_chip)
         return tw_fail(err, TW_BAD_USAGE, "--set needs --chip");
     return TW_OK;
 }
@@ -147,16 +134,18 @@ tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *a
 }
 
 static tw_status write_views(const tw_request *request, const tw_report *report, tw_error *err) {
-    static const struct {
-        const char *option, *format;
-    } views[] = {{"csv", "csv"}, {"trace", "trace"}, {"report", "html"}};
+    const struct {
+        const char *path, *format;
+    } views[] = {{request->common.csv, "csv"},
+                 {request->common.trace, "trace"},
+                 {request->common.page, "html"}};
     for (int i = 0; i < TW_LENGTH(views) && request->cluster.rank == 0; i++) {
-        const char *path = tw_option_text(request, views[i].option);
+        const char *path = views[i].path;
         if (!path)
             continue;
-        tw_text view = {.arena = tw_arena_create(request->arena)};
+        tw_text view = {.arena = tw_arena_create(request->env.arena)};
         TW_TRY(tw_write_report(&view, report, views[i].format, err));
-        TW_TRY(tw_write_path(request, path, view.bytes, view.length, err));
+        TW_TRY(tw_write_path(&request->env, path, view.bytes, view.length, err));
         tw_arena_destroy(view.arena);
     }
     return TW_OK;
@@ -164,8 +153,8 @@ static tw_status write_views(const tw_request *request, const tw_report *report,
 
 /* Callers print these as they are. */
 static void gather_messages(const tw_request *request, tw_report *report) {
-    for (int i = 0; i < request->warnings->count; i++)
-        TW_PUSH(report->arena, report->warnings, request->warnings->items[i]);
+    for (int i = 0; i < request->env.warnings->count; i++)
+        TW_PUSH(report->arena, report->warnings, request->env.warnings->items[i]);
     for (int i = 0; i < report->warnings.count; i++)
         report->warnings.items[i] =
             tw_make_plain(copy_of(report->arena, report->warnings.items[i]));
@@ -182,9 +171,9 @@ tw_status tw_perform_request(const tw_request *job, const char *action, tw_repor
     tw_arena_destroy(for_threads);
     TW_TRY(write_views(&request, report, err));
     gather_messages(&request, report);
-    TW_TRY(tw_outputs_commit(request.files, err));
+    TW_TRY(tw_outputs_commit(request.env.files, err));
     if (report->superseded)
         unlink(report->superseded);
-    report->files = *request.written;
+    report->files = *request.env.written;
     return TW_OK;
 }

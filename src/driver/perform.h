@@ -4,10 +4,7 @@
 
 #include "driver/plugins.h"
 
-/* NULL if there is none. */
-const tw_action *tw_find_action(const char *name);
-
-/* Copies `job` into `arena`, chooses its kind, checks its options and loads its chip. */
+/* Copies `job` into `arena`, chooses its kind, parses its options and loads its chip. */
 tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *action,
                            tw_request *request, tw_error *err);
 

@@ -1,5 +1,7 @@
 #include "driver/plugins.h"
 
+#include <string.h>
+
 const tw_action *const tw_actions[] = {
 #define TW_ENTRY(name) &tw_action_##name,
 #include "registry/actions.inc"
@@ -29,3 +31,10 @@ const tw_backend *const tw_backends[] = {
 #include "registry/backends.inc"
 #undef TW_ENTRY
     NULL};
+
+const tw_action *tw_find_action(const char *name) {
+    for (const tw_action *const *action = tw_actions; *action; action++)
+        if (strcmp((*action)->name, name) == 0)
+            return *action;
+    return NULL;
+}

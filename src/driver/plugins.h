@@ -1,6 +1,5 @@
 /* What the files of the driver's folders define. FOLDER/NAME.c defines one constant, called
- * tw_TYPE_NAME, and the build puts it in that folder's table. Lists of options end with {0}. An
- * option's `actions` are those that take it, with spaces between, or NULL for all. */
+ * tw_TYPE_NAME, and the build puts it in that folder's table. */
 #ifndef TW_DRIVER_PLUGINS_H
 #define TW_DRIVER_PLUGINS_H
 
@@ -12,8 +11,9 @@ typedef tw_status tw_work(const tw_request *request, tw_report *report, tw_error
 /* actions/NAME.c */
 typedef struct {
     const char *name;
-    const tw_option *options; /* one without help is borrowed from driver/options.c */
+    tw_option_table options;
     bool takes_model;
+    bool varies_chip;       /* so --set may come without --chip */
     const char *also_takes; /* an action whose options for the kind of model hold here too */
     tw_work *perform;
 } tw_action;
@@ -23,10 +23,10 @@ typedef enum { TW_NOT_MINE, TW_MINE_BY_NAME, TW_MINE_BY_CONTENT } tw_claim;
 
 /* kinds/NAME.c */
 struct tw_kind {
-    const char *name;         /* "an ONNX model" */
-    const char *spelling;     /* "FILE.onnx", for the list of what MODEL may be */
-    const tw_option *options; /* one without help is borrowed from driver/options.c */
-    /* Sees the model's name and the options, but not yet the chip. */
+    const char *name;     /* "an ONNX model" */
+    const char *spelling; /* "FILE.onnx", for the list of what MODEL may be */
+    tw_option_table options;
+    /* Sees the model's name. The options are not yet parsed, and there is no chip. */
     tw_claim (*claims)(const tw_request *request);
     /* The graph as the model has it, not yet optimised. The inputs may bind its shapes. */
     tw_status (*graph)(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
@@ -42,7 +42,7 @@ struct tw_kind {
 typedef struct {
     const char *name;
     bool needs_chip;
-    const tw_option *options;
+    tw_option_table options;
     tw_status (*emit)(const tw_request *request, const tw_tape *tape, tw_report *report,
                       tw_error *err);
 } tw_emitter;
@@ -87,5 +87,8 @@ extern const tw_kind *const tw_kinds[];
 extern const tw_emitter *const tw_emitters[];
 extern const tw_chip_source *const tw_chip_sources[];
 extern const tw_backend *const tw_backends[];
+
+/* NULL if there is none. */
+const tw_action *tw_find_action(const char *name);
 
 #endif

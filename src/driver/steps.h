@@ -1,41 +1,24 @@
-/* The steps that actions and kinds share, defined in steps/. Each reads its options from the
+/* The steps that actions and kinds share, defined in steps/. Each takes its settings from the
  * request. */
 #ifndef TW_DRIVER_STEPS_H
 #define TW_DRIVER_STEPS_H
 
 #include "driver/plugins.h"
+#include "formats/inputs.h"
+#include "graph/bind.h"
+#include "report/host_layers.h"
 
 /* A preset or any kind of chip file, with --set applied. Sets request->chip and its notes. */
 tw_status tw_load_chip(tw_request *request, const char *source, tw_error *err);
 /* Fails without --chip. */
 tw_status tw_require_chip(const tw_request *request, tw_error *err);
 
-/* One value of --input as a name and a path, and then the tensor in that file. */
-tw_named_tensor tw_name_input(tw_arena *arena, const char *text);
-tw_status tw_read_input_file(tw_arena *arena, tw_named_tensor *input, tw_error *err);
-
 /* The files of --input, then the arrays from memory. */
+tw_input_sources tw_input_sources_of(const tw_request *request);
 tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw_error *err);
 
-/* Puts `given` in the graph's order, and checks names and types. A missing input is an error,
- * unless `seed` is set: then it is filled from that seed. */
-tw_status tw_bind_inputs(tw_arena *arena, const tw_graph *graph, const tw_named_tensors *given,
-                         const uint64_t *seed, tw_tensor **inputs, tw_error *err);
-
-/* The same for a list of names and types. */
-tw_status tw_bind_ports(tw_arena *arena, const tw_named_tensors *ports,
-                        const tw_named_tensors *given, const uint64_t *seed, tw_tensor **inputs,
-                        tw_error *err);
-
-typedef struct {
-    const char *name;
-    int64_t size;
-} tw_bound_dim;
-
-typedef TW_LIST(tw_bound_dim) tw_bound_dims;
-
-/* --dim. Where a name is bound twice, the last holds. */
-tw_status tw_read_dims(const tw_request *request, tw_bound_dims *dims, tw_error *err);
+/* The error for a missing option that the action needs. */
+tw_status tw_refuse_without(const tw_request *request, const char *option, tw_error *err);
 
 /* The kind's graph after --from, --output, --grad and --train, optimised. */
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
@@ -55,13 +38,9 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
 tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
                         tw_error *err);
 tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err);
-/* Names in the report the layers that the chip cannot run. */
-void tw_list_host_layers(const tw_tape *tape, tw_report *report);
 
 /* --exact, and whether any output shows a timeline. */
 tw_timing_options tw_read_timing_options(const tw_request *request);
-/* Whether --numerics is f32. */
-tw_status tw_read_numerics(const tw_request *request, bool *exact, tw_error *err);
 
 /* What `sim` can do once for many chips: the optimised graph, or NULL if the kind has its own way.
  */

@@ -2,9 +2,10 @@
 #include "host/block.h"
 
 #include "base/integer.h"
-#include "base/table.h"
+
 #include "sim/cost.h"
 #include "sim/energy.h"
+#include "sim/merge.h"
 
 #include <math.h>
 
@@ -12,33 +13,15 @@ typedef struct {
     const tw_tape *tape;
     const tw_timing_options *options;
     tw_result *result;
-    tw_table layers, tracks, notes; /* by text: the place in the result */
-    bool *is_on_host;               /* by layer of the graph */
+    tw_merger merger;
+    bool *is_on_host; /* by layer of the graph */
     tw_result_table launches;
 } timer;
 
-static int intern(tw_arena *arena, tw_table *table, tw_strings *list, const char *text) {
-    if (tw_table_get_name(table, text) < 0) {
-        tw_table_put_name(arena, table, text, list->count);
-        TW_PUSH(arena, *list, text);
-    }
-    return (int)tw_table_get_name(table, text);
-}
-
-static int layer_called(timer *t, const char *name, const char *kind) {
-    tw_result *result = t->result;
-    if (tw_table_get_name(&t->layers, name) < 0) {
-        tw_table_put_name(result->arena, &t->layers, name, result->layers.count);
-        TW_PUSH(result->arena, result->layers, (tw_layer_result){.name = name, .kind = kind});
-    }
-    return (int)tw_table_get_name(&t->layers, name);
-}
-
 static int host_layer(timer *t, int layer) {
     const tw_layer *source = &t->tape->summary.graph->layers.items[layer];
-    int index = layer_called(t, source->name, source->kind);
-    t->result->layers.items[index].on_host = true;
-    return index;
+    return tw_merge_layer(&t->merger,
+                          &(tw_layer_result){source->name, source->kind, .on_host = true});
 }
 
 static void time_transfer(timer *t, const tw_instruction *transfer) {
@@ -56,7 +39,7 @@ static void time_transfer(timer *t, const tw_instruction *transfer) {
 
     int layer = host_layer(t, transfer->layer);
     if (t->options->timeline) {
-        int track = intern(result->arena, &t->tracks, &result->tracks, "host link");
+        int track = tw_merge_track(&t->merger, "host link");
         TW_PUSH(result->arena, result->timeline,
                 (tw_activity){track, layer, result->total.cycles, tally.cycles, 1,
                               sends ? "send" : "receive"});
@@ -75,42 +58,18 @@ static void add_launch_row(timer *t, int launch, const tw_result *part) {
     TW_PUSH(arena, t->launches.rows, (tw_figures){TW_CLONE(arena, cells, count), count, count});
 }
 
-static void merge_layers(timer *t, const tw_result *part) {
-    for (int i = 0; i < part->layers.count; i++) {
-        const tw_layer_result *from = &part->layers.items[i];
-        if (from->tally.cycles == 0 && from->tally.macs == 0)
-            continue;
-        int index = layer_called(t, from->name, from->kind);
-        tw_layer_result *to = &t->result->layers.items[index];
-        tw_tally_add(&to->tally, &from->tally);
-        to->cores = (int)tw_max(to->cores, from->cores);
-        to->scratchpad_in_use = tw_max(to->scratchpad_in_use, from->scratchpad_in_use);
-    }
-}
-
-static void merge_timeline(timer *t, const tw_result *part) {
-    tw_result *result = t->result;
-    for (int i = 0; i < part->timeline.count; i++) {
-        tw_activity activity = part->timeline.items[i];
-        const tw_layer_result *layer = &part->layers.items[activity.layer];
-        activity.track =
-            intern(result->arena, &t->tracks, &result->tracks, part->tracks.items[activity.track]);
-        activity.layer = layer_called(t, layer->name, layer->kind);
-        activity.start = tw_add_sat(activity.start, result->total.cycles);
-        TW_PUSH(result->arena, result->timeline, activity);
-    }
-}
-
 static tw_status time_launch(timer *t, int launch, tw_error *err) {
     tw_result *result = t->result, part = {0};
     const tw_tape_summary *summary = &t->tape->summary;
     TW_TRY(t->tape->target.time(result->arena, &summary->launches.items[launch], t->options, &part,
                                 err));
-    merge_layers(t, &part);
-    merge_timeline(t, &part);
+    for (int i = 0; i < part.layers.count; i++)
+        if (part.layers.items[i].tally.cycles > 0 || part.layers.items[i].tally.macs > 0)
+            tw_merge_layer(&t->merger, &part.layers.items[i]);
+    tw_merge_timeline(&t->merger, &part, result->total.cycles);
     add_launch_row(t, launch, &part);
     for (int i = 0; i < part.notes.count; i++)
-        intern(result->arena, &t->notes, &result->notes, part.notes.items[i]);
+        tw_merge_note(&t->merger, part.notes.items[i]);
     result->peak_macs = fmax(result->peak_macs, part.peak_macs);
     result->compute_cycles = tw_add_sat(result->total.cycles, part.compute_cycles);
     tw_tally_add(&result->total, &part.total);
@@ -154,6 +113,7 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
     timer t = {.tape = tape,
                .options = options,
                .result = result,
+               .merger.result = result,
                .is_on_host = TW_NEW(arena, bool, summary->graph->layers.count),
                .launches = {.key = "launches", .title = "Launches"}};
     for (int i = 0; i < summary->host_layers.count; i++)

@@ -4,22 +4,9 @@
 
 #include "base/text.h"
 #include "sim/result.h"
-#include "tensor/tensor.h"
+#include "tensor/named.h"
 
 #include <tilewright/report.h>
-
-typedef struct {
-    const char *name; /* may be NULL */
-    tw_tensor tensor;
-    const char *path; /* of the file that it came from, or NULL */
-} tw_named_tensor;
-
-typedef TW_LIST(tw_named_tensor) tw_named_tensors;
-
-/* What an error calls it. */
-static inline const char *tw_source_of(const tw_named_tensor *input) {
-    return input->path ? input->path : input->name ? input->name : "the input";
-}
 
 struct tw_report {
     tw_arena *arena;

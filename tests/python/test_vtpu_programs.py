@@ -274,7 +274,7 @@ def test_a_binary_file_runs_on_a_chip_file_of_any_name(tilewright, source, words
 
 def test_a_source_is_never_its_own_output(tilewright, source):
     path = source("HALT")
-    assert "would replace" in tilewright.refuses("asm", path, *CHIP, "--hex", path, status=2)
+    assert "would overwrite" in tilewright.refuses("asm", path, *CHIP, "--hex", path, status=2)
     assert path.read_text() == "HALT"
 
 

@@ -15,16 +15,18 @@ static const double format_tolerances[TW_DTYPE_COUNT] = {
 /* A mesh cuts its factors to 5 or 7 bits, and the errors of cutting all have one sign. */
 static const double fidelity_tolerances[TW_HIFI4 + 1] = {[TW_LOFI] = 5e-1, [TW_HIFI2] = 1e-1};
 
+static const char *reference_of(const tw_request *request) {
+    const tw_reference_settings *settings = request->kind_settings;
+    return request->kind == &tw_kind_onnx ? settings->reference : NULL;
+}
+
 static double default_tolerance(const tw_request *request, const tw_graph *graph, bool exact) {
-    double tolerance = format_tolerances[tw_option_text(request, "reference") ? TW_FP8 : TW_F32];
+    double tolerance = format_tolerances[reference_of(request) ? TW_FP8 : TW_F32];
     for (tw_id id = 0; id < graph->nodes.count; id++)
         tolerance = fmax(tolerance, format_tolerances[tw_node_at(graph, id)->type.dtype]);
     if (exact)
         return tolerance;
-    tw_dtype stored = TW_F32;
-    const char *name = tw_option_text(request, "dtype");
-    if (name)
-        tw_dtype_from_name(name, &stored);
+    tw_dtype stored = request->common.dtype < 0 ? TW_F32 : (tw_dtype)request->common.dtype;
     const tw_dtype formats[] = {stored, request->chip->matrix.input,
                                 request->chip->matrix.accumulate};
     for (int i = 0; i < TW_LENGTH(formats); i++)
@@ -91,32 +93,31 @@ static void judge_comparison(const judge *by, const tw_comparison *comparison) {
 }
 
 static tw_status check_graph(const tw_request *request, tw_report *report, tw_error *err) {
-    bool exact;
-    TW_TRY(tw_read_numerics(request, &exact, err));
-    int64_t seed = 0;
-    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    const tw_common_settings *common = &request->common;
+    bool exact = common->numerics == TW_NUMERICS_F32;
+    int64_t seed = common->seed < 0 ? 0 : common->seed;
     tw_named_tensors given;
     TW_TRY(tw_read_inputs(request, &given, err));
-    const char *reference = tw_option_text(request, "reference");
+    const char *reference = reference_of(request);
     tw_paired_graphs pair = {0};
     TW_TRY(reference ? tw_load_paired_graphs(request, reference, &given, &pair, err)
                      : tw_load_graph(request, &given, &pair.model, err));
     const tw_graph *graph = pair.model;
-    judge by = {graph, default_tolerance(request, graph, exact), report,
-                tw_option_flag(request, "brief")};
-    TW_TRY(tw_option_real(request, "tolerance", 0, 1e9, &by.tolerance, err));
+    double tolerance =
+        common->tolerance < 0 ? default_tolerance(request, graph, exact) : common->tolerance;
+    judge by = {graph, tolerance, report, common->brief};
 
     tw_tape *tape;
     TW_TRY(tw_compile_tape(request, graph, &tape, err));
     tw_tensor *inputs;
-    TW_TRY(
-        tw_bind_inputs(request->arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
-    tw_cpu *cpu = tw_cpu_create(request->arena, request->pool);
+    TW_TRY(tw_bind_inputs(request->env.arena, graph, &given, &(uint64_t){(uint64_t)seed}, &inputs,
+                          err));
+    tw_cpu *cpu = tw_cpu_create(request->env.arena, request->env.pool);
     tw_comparison comparison = {0};
     tw_status status =
-        reference ? tw_tape_compare_with(request->arena, cpu, tape, exact, pair.reference,
+        reference ? tw_tape_compare_with(request->env.arena, cpu, tape, exact, pair.reference,
                                          &pair.layers, inputs, &comparison, err)
-                  : tw_tape_compare(request->arena, cpu, tape, exact, inputs, &comparison, err);
+                  : tw_tape_compare(request->env.arena, cpu, tape, exact, inputs, &comparison, err);
     if (status != TW_OK)
         return tw_context(err, "%s", request->model);
     judge_comparison(&by, &comparison);
@@ -134,7 +135,8 @@ static tw_status check(const tw_request *request, tw_report *report, tw_error *e
     return TW_OK;
 }
 
-static const tw_option options[] = {{.name = "chip"}, {.name = "set"}, {.name = "csv"}, {0}};
+static const tw_option_row options[] = {
+    {TW_COMMON("chip")}, {TW_COMMON("set")}, {TW_COMMON("csv")}, {0}};
 
 const tw_action tw_action_check = {
-    .name = "check", .options = options, .takes_model = true, .perform = check};
+    .name = "check", .options.rows = options, .takes_model = true, .perform = check};

@@ -21,7 +21,7 @@ static tw_status list_presets(tw_report *report, tw_error *err) {
 }
 
 static tw_status show_chips(const tw_request *request, tw_report *report, tw_error *err) {
-    if (!request->model && tw_option_text(request, "set"))
+    if (!request->model && request->common.chip_keys.count > 0)
         return tw_fail(err, TW_BAD_USAGE, "--set needs the name of a chip");
     if (!request->model)
         return list_presets(report, err);
@@ -33,6 +33,6 @@ static tw_status show_chips(const tw_request *request, tw_report *report, tw_err
     return TW_OK;
 }
 
-static const tw_option options[] = {{.name = "set"}, {0}};
+static const tw_option_row options[] = {{TW_COMMON("set")}, {0}};
 
-const tw_action tw_action_chips = {.name = "chips", .options = options, .perform = show_chips};
+const tw_action tw_action_chips = {.name = "chips", .options.rows = options, .perform = show_chips};

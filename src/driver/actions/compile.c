@@ -4,10 +4,11 @@ static tw_status choose_emitter(const tw_request *request, const tw_emitter **em
                                 tw_error *err) {
     tw_strings names = {0};
     for (const tw_emitter *const *at = tw_emitters; *at; at++)
-        TW_PUSH(request->arena, names, (*at)->name);
-    TW_PUSH(request->arena, names, NULL);
+        TW_PUSH(request->env.arena, names, (*at)->name);
+    TW_PUSH(request->env.arena, names, NULL);
     int index = 0;
-    TW_TRY(tw_option_choice(request, "emit", names.items, &index, err));
+    TW_TRY(tw_parse_choice_of(request->env.arena, "emit", request->common.emit, names.items, &index,
+                              err));
     *emitter = tw_emitters[index];
     return (*emitter)->needs_chip ? tw_require_chip(request, err) : TW_OK;
 }
@@ -26,22 +27,15 @@ static tw_status compile_graph(const tw_request *request, tw_report *report, tw_
 }
 
 static tw_status compile(const tw_request *request, tw_report *report, tw_error *err) {
-    const char *unused;
-    TW_TRY(tw_option_required(request, "emit", &unused, err));
-    TW_TRY(tw_option_required(request, "out", &unused, err));
+    if (!request->common.emit || !request->common.out)
+        return tw_refuse_without(request, request->common.emit ? "out" : "emit", err);
     report->result.model = request->model;
     report->result.chip = request->chip ? request->chip->name : NULL;
     return (request->kind->compile ? request->kind->compile : compile_graph)(request, report, err);
 }
 
-static const char emit_help[] = "what to write:"
-#define TW_ENTRY(name) " " #name
-#include "registry/emitters.inc"
-#undef TW_ENTRY
-    ;
-
-static const tw_option options[] = {
-    {.name = "chip"}, {.name = "set"}, {"emit", "KIND", .help = emit_help}, {.name = "out"}, {0}};
+static const tw_option_row options[] = {
+    {TW_COMMON("chip")}, {TW_COMMON("set")}, {TW_COMMON("emit")}, {TW_COMMON("out")}, {0}};
 
 const tw_action tw_action_compile = {
-    .name = "compile", .options = options, .takes_model = true, .perform = compile};
+    .name = "compile", .options.rows = options, .takes_model = true, .perform = compile};

@@ -11,6 +11,7 @@ static tw_status disassemble(const tw_request *request, tw_report *report, tw_er
                    request->chip->name);
 }
 
-static const tw_option options[] = {{.name = "chip"}, {.name = "set"}, {0}};
+static const tw_option_row options[] = {{TW_COMMON("chip")}, {TW_COMMON("set")}, {0}};
 
-const tw_action tw_action_disasm = {.name = "disasm", .options = options, .perform = disassemble};
+const tw_action tw_action_disasm = {
+    .name = "disasm", .options.rows = options, .perform = disassemble};

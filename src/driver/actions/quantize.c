@@ -1,114 +1,37 @@
-#include "driver/quantise/layers.h"
-#include "driver/quantise/qdq.h"
 #include "driver/steps.h"
-#include "graph/evaluate.h"
-
-typedef struct {
-    const tw_request *request;
-    tw_calibration calibration;
-    tw_quantised_layers chosen;
-    tw_value_range *ranges; /* by activation */
-    tw_qdq_value *written;  /* by operand */
-    tw_qdq_writer writer;
-    tw_dtype activation_type;
-    double percentile;
-} quantisation;
-
-static tw_status write_operands(quantisation *q, tw_error *err) {
-    tw_arena *arena = q->request->arena;
-    tw_cpu *cpu = tw_cpu_create(arena, q->request->pool);
-    q->written = TW_NEW(arena, tw_qdq_value, q->chosen.operands.count);
-    for (int i = 0; i < q->chosen.operands.count; i++) {
-        const tw_quantised_operand *operand = &q->chosen.operands.items[i];
-        if (operand->activation >= 0) {
-            q->written[i] =
-                tw_qdq_activation(&q->writer, operand->first_reader, operand->value.name,
-                                  q->ranges[operand->activation], q->activation_type);
-            continue;
-        }
-        tw_arena *scratch = tw_arena_create(arena);
-        tw_tensor weights;
-        TW_TRY(
-            tw_materialise(scratch, cpu, q->calibration.graph, operand->value.node, &weights, err));
-        TW_TRY(tw_qdq_weights(&q->writer, operand->first_reader, operand->value.name, &weights,
-                              operand->axis, &q->written[i], err));
-        tw_arena_destroy(scratch);
-    }
-    return TW_OK;
-}
-
-static tw_status quantise_layers(quantisation *q, tw_error *err) {
-    const tw_request *request = q->request;
-    TW_TRY(tw_choose_quantised_layers(request, q->writer.model, q->calibration.graph, &q->chosen,
-                                      err));
-    q->ranges = TW_NEW(request->arena, tw_value_range, q->chosen.activations.count);
-    TW_TRY(tw_calibrate(request, &q->calibration, &q->chosen.activations, q->percentile, q->ranges,
-                        err));
-    TW_TRY(write_operands(q, err));
-    for (int i = 0; i < q->chosen.layers.count; i++) {
-        const tw_quantised_layer *layer = &q->chosen.layers.items[i];
-        for (int input = 0; input < 2; input++)
-            tw_qdq_rewire(&q->writer, layer->node, input, q->written[layer->operands[input]].name);
-    }
-    return TW_OK;
-}
-
-static void describe(const quantisation *q, tw_report *report) {
-    tw_report_add(report, tw_figure_integer("samples", "samples", "", q->calibration.samples));
-    tw_result_table *table = tw_report_add_table(report, "quantized", "Quantised layers");
-    for (int i = 0; i < q->chosen.layers.count; i++) {
-        const tw_quantised_layer *layer = &q->chosen.layers.items[i];
-        bool weights_first = q->chosen.operands.items[layer->operands[0]].activation < 0;
-        int input = layer->operands[weights_first], other = layer->operands[!weights_first];
-        tw_value_range range = q->ranges[q->chosen.operands.items[input].activation];
-        const tw_figure row[] = {
-            tw_figure_text("name", "layer", layer->name),
-            tw_figure_text("op", "op", q->writer.model->graph.nodes.items[layer->node].op),
-            tw_figure_real("input_low", "input from", "", range.low),
-            tw_figure_real("input_high", "to", "", range.high),
-            tw_figure_real("input_scale", "scale", "", q->written[input].scale),
-            tw_figure_integer("input_zero_point", "zero point", "", q->written[input].zero),
-            q->chosen.operands.items[other].activation < 0
-                ? tw_figure_real("weight_error", "weight error", "", q->written[other].error)
-                : tw_figure_text("weight_error", "weight error", NULL)};
-        tw_report_add_row(report, table, row, TW_LENGTH(row));
-    }
-}
+#include "quantise/quantise.h"
 
 static tw_status quantize(const tw_request *request, tw_report *report, tw_error *err) {
     if (request->kind != &tw_kind_onnx)
         return tw_refuse_action(request, err);
-    static const char *const types[] = {"int8", "uint8", NULL};
-    quantisation q = {.request = request, .percentile = 100};
-    const char *path;
-    int is_unsigned = 0;
-    TW_TRY(tw_option_required(request, "out", &path, err));
-    TW_TRY(tw_option_real(request, "percentile", 90, 100, &q.percentile, err));
-    TW_TRY(tw_option_choice(request, "activations", types, &is_unsigned, err));
-    q.activation_type = is_unsigned ? TW_U8 : TW_I8;
-
-    tw_onnx_model *model;
-    TW_TRY(tw_onnx_read(request->arena, request->model, &model, err));
-    TW_TRY(tw_qdq_start(request->arena, model, &q.writer, err));
-    TW_TRY(tw_calibration_read(request, model, &q.calibration, err));
-    if (quantise_layers(&q, err) != TW_OK)
-        return tw_context(err, "%s", request->model);
-    TW_TRY(tw_onnx_save(q.writer.edit, request->files, path, err));
-    TW_PUSH(request->arena, *request->written, path);
-    report->result.model = request->model;
-    describe(&q, report);
-    return TW_OK;
+    tw_quantise_settings settings = *(const tw_quantise_settings *)request->action_settings;
+    if (!settings.out)
+        return tw_refuse_without(request, "out", err);
+    settings.model = request->model;
+    settings.samples.arrays = request->given;
+    return tw_quantise_model(&request->env, &settings, report, err);
 }
 
-static const tw_option options[] = {
-    {"input", "[NAME=]FILE", "sample inputs as .npy, any number along the first axis",
-     .repeats = true},
-    {"out", "FILE.onnx", .help = "the quantised model"},
-    {"activations", "TYPE", .help = "int8 (default) or uint8"},
-    {"percentile", "P",
-     .help = "clip activations at this percentile, such as 99.99 (default: 100)"},
-    {"skip", "LAYER", "leave this layer in f32; * and ? match any text", .repeats = true},
+static const char *const types[] = {
+    [TW_ACTIVATIONS_INT8] = "int8", [TW_ACTIVATIONS_UINT8] = "uint8", NULL};
+
+static const tw_quantise_settings defaults = {.percentile = 100};
+
+static const tw_option_row options[] = {
+    {TW_OPTION("input", "[NAME=]FILE", "sample inputs as .npy, any number along the first axis"),
+     TW_AS_LIST(tw_quantise_settings, samples.files), .file = TW_READS_NAMED},
+    {TW_OPTION("out", "FILE.onnx", "the quantised model"), TW_AS_TEXT(tw_quantise_settings, out),
+     .file = TW_WRITES},
+    {TW_OPTION("activations", "TYPE", "int8 (default) or uint8"),
+     TW_AS_CHOICE(tw_quantise_settings, activations, types)},
+    {TW_OPTION("percentile", "P",
+               "clip activations at this percentile, such as 99.99 (default: 100)"),
+     TW_AS_REAL(tw_quantise_settings, percentile, 90, 100)},
+    {TW_OPTION("skip", "LAYER", "leave this layer in f32; * and ? match any text"),
+     TW_AS_LIST(tw_quantise_settings, skipped)},
     {0}};
 
-const tw_action tw_action_quantize = {
-    .name = "quantize", .options = options, .takes_model = true, .perform = quantize};
+const tw_action tw_action_quantize = {.name = "quantize",
+                                      .options = TW_OPTION_TABLE(options, defaults),
+                                      .takes_model = true,
+                                      .perform = quantize};

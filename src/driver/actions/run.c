@@ -7,9 +7,8 @@
 
 static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_tensor *inputs,
                            tw_tensor *outputs, double *median, tw_error *err) {
-    int64_t repeats = 0;
-    TW_TRY(tw_option_integer(request, "repeat", 1, 1000000, &repeats, err));
-    double *seconds = TW_NEW(request->arena, double, repeats + 1);
+    int64_t repeats = request->common.repeats;
+    double *seconds = TW_NEW(request->env.arena, double, repeats + 1);
     for (int64_t i = 0; i <= repeats; i++) {
         double start = tw_seconds_now();
         if (tw_tape_run(tape, inputs, outputs, err) != TW_OK)
@@ -22,9 +21,8 @@ static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_te
 }
 
 static tw_status run_graph(const tw_request *request, tw_report *report, tw_error *err) {
-    tw_arena *arena = request->arena;
-    int64_t seed = -1;
-    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    tw_arena *arena = request->env.arena;
+    int64_t seed = request->common.seed;
     tw_named_tensors given;
     TW_TRY(tw_read_inputs(request, &given, err));
     tw_graph *graph;
@@ -51,25 +49,27 @@ static void detach(const tw_request *request, tw_tensor *output) {
         const tw_tensor *input = &request->given.items[i].tensor;
         if ((uintptr_t)output->data - (uintptr_t)input->data <
             (uint64_t)tw_type_bytes(&input->type))
-            output->data = tw_clone(request->arena, output->data, tw_type_bytes(&output->type), 1);
+            output->data =
+                tw_clone(request->env.arena, output->data, tw_type_bytes(&output->type), 1);
     }
 }
 
 static tw_status deliver_outputs(const tw_request *request, tw_report *report, tw_error *err) {
     if (report->outputs.count == 0)
         return TW_OK;
-    const char *folder = tw_option_text(request, "out");
+    const char *folder = request->env.folder;
     tw_result_table *table = tw_report_add_table(report, "outputs", NULL);
     for (int i = 0; i < report->outputs.count; i++) {
         tw_named_tensor *output = &report->outputs.items[i];
         detach(request, &output->tensor);
-        const char *name = tw_format(request->arena, "output_%d.npy", i);
-        const char *path = folder ? tw_path_in(request->arena, folder, name) : NULL;
+        const char *name = tw_format(request->env.arena, "output_%d.npy", i);
+        const char *path = folder ? tw_path_in(request->env.arena, folder, name) : NULL;
         if (path)
-            TW_TRY(tw_npy_write(request->arena, request->files, path, &output->tensor, err));
+            TW_TRY(
+                tw_npy_write(request->env.arena, request->env.files, path, &output->tensor, err));
         const tw_figure row[] = {
             tw_figure_text("name", "output", output->name),
-            tw_figure_text("type", "type", tw_type_text(request->arena, &output->tensor.type)),
+            tw_figure_text("type", "type", tw_type_text(request->env.arena, &output->tensor.type)),
             tw_figure_text("file", "file", path)};
         tw_report_add_row(report, table, row, TW_LENGTH(row));
     }
@@ -84,7 +84,8 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
     return deliver_outputs(request, report, err);
 }
 
-static const tw_option options[] = {{.name = "chip"}, {.name = "set"}, {.name = "out"}, {0}};
+static const tw_option_row options[] = {
+    {TW_COMMON("chip")}, {TW_COMMON("set")}, {TW_COMMON("out")}, {0}};
 
 const tw_action tw_action_run = {
-    .name = "run", .options = options, .takes_model = true, .perform = run};
+    .name = "run", .options.rows = options, .takes_model = true, .perform = run};

@@ -1,94 +1,108 @@
-#include "driver/steps.h"
-#include "driver/sweep/rows.h"
-#include "driver/sweep/work.h"
+#include "explore/sweep/sweep.h"
+#include "base/table.h"
+#include "driver/options.h"
+#include "driver/steps/trials.h"
+#include "serve/language/language.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-static tw_status require_some_chip(const tw_request *request, const tw_sweep_space *space,
-                                   tw_error *err) {
-    for (int i = 0; i < space->axes.count; i++)
-        if (strcmp(space->axes.items[i].key, "chip") == 0)
-            return TW_OK;
-    return tw_require_chip(request, err);
+static void stamp_file(tw_text *facts, const char *path) {
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        tw_print(facts, "%jd %jd %ld\n", (intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec,
+                 file.st_mtim.tv_nsec);
 }
 
-static bool any_is_possible(const tw_journal *journal) {
-    for (int i = 0; i < journal->count; i++)
-        if (!journal->outcomes[i].reason)
-            return true;
-    return false;
+/* With the size and time of each file that it may name: as FILE, NAME=FILE or KEY=FILE,FILE. */
+static void stamp(tw_text *facts, const char *text) {
+    tw_print(facts, "%s\n", text);
+    stamp_file(facts, text);
+    const char *list = strchr(text, '=');
+    if (list)
+        stamp_file(facts, list + 1);
+    for (const char *at = list; at && *at;) {
+        at += 1 + strspn(at + 1, " ");
+        size_t length = strcspn(at, ",");
+        stamp_file(facts, tw_string(facts->arena, at, length));
+        at += length;
+    }
 }
 
-static tw_status stop_early(tw_journal *journal, tw_error *err) {
-    if (journal->finished == 0)
-        tw_remove_journal(journal);
-    if (journal->finished == 0 || !journal->path)
-        return err->status;
-    const char *cause = tw_format(journal->arena, "%s", err->message);
-    return tw_fail(err, err->status, "%s; %s keeps %d of %d points, and the same command resumes",
-                   cause, journal->path, journal->finished, journal->count);
+static void stamp_array(tw_text *facts, const tw_named_tensor *array) {
+    const tw_tensor *tensor = &array->tensor;
+    tw_print(facts, "%s %s %ju\n", array->name ? array->name : "",
+             tw_type_text(facts->arena, &tensor->type),
+             (uintmax_t)tw_hash(tensor->data, (size_t)tw_type_bytes(&tensor->type)));
 }
 
-static int alphabetical(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* Sorted, because they arrive in the order in which points finish. */
-static void add_notes(tw_strings *notes, tw_report *report) {
-    enum { MOST = 20 };
-    if (notes->count > 0)
-        qsort(notes->items, (size_t)notes->count, sizeof *notes->items, alphabetical);
-    for (int i = 0; i < notes->count && i < MOST; i++)
-        TW_PUSH(report->arena, report->result.notes, notes->items[i]);
-    if (notes->count > MOST)
-        TW_PUSH(report->arena, report->result.notes,
-                "there are more notes: sim shows each point's own");
+static uint64_t identity_of(const tw_request *request, const tw_option_rows *rows) {
+    tw_text facts = {.arena = request->env.arena};
+    stamp(&facts,
+          tw_lm_config_path(request->env.arena,
+                            request->model)); /* a folder's time says nothing of its files */
+    if (request->chip)
+        tw_chip_print(&facts, request->chip);
+    for (int i = 0; i < request->given.count; i++)
+        stamp_array(&facts, &request->given.items[i]);
+    for (int i = 0; i < request->settings.count; i++) {
+        const tw_setting *setting = &request->settings.items[i];
+        if (tw_find_option(rows, setting->name)->affects == TW_AFFECTS_NO_FIGURE)
+            continue;
+        tw_print(&facts, "%s ", setting->name);
+        stamp(&facts, setting->value);
+    }
+    return tw_hash(facts.bytes, facts.length);
 }
 
 static tw_status sweep(const tw_request *request, tw_report *report, tw_error *err) {
-    tw_sweep_space space;
-    TW_TRY(tw_read_sweep_space(request, &space, err));
-    TW_TRY(require_some_chip(request, &space, err));
-    tw_journal journal;
-    TW_TRY(tw_open_journal(request, space.count, &journal, err));
-    int resumed = journal.finished;
-    if (tw_finish_sweep(request, &space, &journal, err) != TW_OK)
-        return stop_early(&journal, err);
-    if (request->cluster.rank > 0)
-        return TW_OK;
-    if (!any_is_possible(&journal)) {
-        tw_remove_journal(&journal);
-        return tw_fail(err, TW_BAD_INPUT, "no point of the sweep is possible; the first: %s",
-                       journal.outcomes[0].reason);
+    tw_sweep_settings settings = *(const tw_sweep_settings *)request->action_settings;
+    settings.chip = request->chip;
+    settings.csv = request->common.csv;
+    settings.page = request->common.page;
+    settings.cluster = request->cluster;
+    tw_option_rows rows = tw_options_of(request);
+    for (int i = 0; i < rows.count; i++) {
+        const tw_option_row *row = rows.items[i];
+        bool changes_work = row->affects == TW_AFFECTS_WORK;
+        if (row->about.value && !row->about.repeats &&
+            (changes_work || row->affects == TW_AFFECTS_MACHINE))
+            TW_PUSH(request->env.arena, settings.options,
+                    (tw_variable_option){row->about.name, changes_work});
     }
+    /* Nothing tells whether a model in memory is the same as last time. */
+    settings.is_resumable = !request->built && !request->network;
+    settings.identity = identity_of(request, &rows);
     report->result.model = request->model;
-    report->result.chip = request->chip ? request->chip->name : NULL;
-    add_notes(&journal.notes, report);
-    tw_add_sweep_rows(&space, journal.outcomes, report);
-    tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL,
-                                            "", resumed));
-    report->superseded = journal.path;
-    return TW_OK;
+    tw_model_timer timer = tw_timer_of(request);
+    return tw_sweep(&request->env, &timer, &settings, report, err);
 }
 
-static const tw_option options[] = {
-    {.name = "chip"},
-    {.name = "set"},
-    {"vary", "KEY=A,B,C",
-     "values of a chip key, of a dimension (dim.NAME) or of an option (chip, fusion, ...); a value "
-     "may be a range: 1..8, 0..64+16, '1..16*2 MiB'",
-     .repeats = true},
-    {"sample", "N", .help = "simulate N random points and not the whole grid"},
-    {"seed", "N", .help = "of the sample (default: 0)"},
-    {.name = "csv"},
-    {.name = "report"},
-    {"journal", "FILE",
-     .help = "where finished points are kept (default: beside the CSV or the page)"},
+static const tw_sweep_settings defaults = {.seed = -1};
+
+static const tw_option_row options[] = {
+    {TW_COMMON("chip")},
+    {TW_COMMON("set")},
+    {TW_OPTION("vary", "KEY=A,B,C",
+               "values of a chip key, of a dimension (dim.NAME) or of an option (chip, fusion, "
+               "...); a value "
+               "may be a range: 1..8, 0..64+16, '1..16*2 MiB'"),
+     TW_AS_LIST(tw_sweep_settings, vary), .affects = TW_AFFECTS_SAMPLE},
+    {TW_OPTION("sample", "N", "simulate N random points and not the whole grid"),
+     TW_AS_INTEGER(tw_sweep_settings, sample, 1, TW_MAX_SWEEP_POINTS),
+     .affects = TW_AFFECTS_SAMPLE},
+    {TW_OPTION("seed", "N", "of the sample (default: 0)"),
+     TW_AS_INTEGER(tw_sweep_settings, seed, 0, INT64_MAX), .affects = TW_AFFECTS_SAMPLE},
+    {TW_COMMON("csv")},
+    {TW_COMMON("report")},
+    {TW_OPTION("journal", "FILE",
+               "where finished points are kept (default: beside the CSV or the page)"),
+     TW_AS_TEXT(tw_sweep_settings, journal), .file = TW_WRITES, .affects = TW_AFFECTS_NO_FIGURE},
     {0}};
 
 const tw_action tw_action_sweep = {.name = "sweep",
-                                   .options = options,
+                                   .options = TW_OPTION_TABLE(options, defaults),
                                    .takes_model = true,
+                                   .varies_chip = true,
                                    .also_takes = "sim",
                                    .perform = sweep};

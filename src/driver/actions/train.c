@@ -1,184 +1,131 @@
-#include "base/integer.h"
-#include "base/random.h"
+#include "train/train.h"
 #include "driver/steps.h"
-#include "driver/train/checkpoint.h"
-#include "driver/train/problem.h"
-#include "formats/onnx/edit.h"
+#include "train/loss.h"
 
-#include <stdio.h>
+#include <math.h>
 
-typedef struct {
-    const tw_request *request;
-    tw_report *report;
-    tw_train_settings settings;
-    tw_training_problem problem;
-    tw_checkpoint checkpoint;
-    int64_t steps_per_epoch;
-    int64_t saved_steps; /* of the checkpoint on disk, or -1 if it is not this run's */
-    int64_t *order;      /* of the current epoch's rows */
-    tw_result_table epochs;
-} run;
-
-static const char *identity_of(const run *r) {
-    tw_arena *arena = r->request->arena;
-    const tw_training_state *state = r->checkpoint.state;
-    tw_text text = {.arena = arena};
-    tw_print(&text, "optimiser %s\nloss %s\nrows %" PRId64 "\nbatch %" PRId64 "\n",
-             tw_optimiser_names[r->settings.optimiser.kind], tw_loss_names[r->problem.loss],
-             r->problem.examples.rows, r->settings.batch);
-    tw_print(&text, "seed %" PRId64 "\nshuffle %s\n", r->settings.seed,
-             r->settings.shuffles ? "yes" : "no");
-    for (int i = 0; i < state->weights.count; i++)
-        tw_print(&text, "weight %s %s\n", state->weights.items[i],
-                 tw_type_text(arena, &state->tensors[i].type));
-    for (int i = 0; i < state->statistics.count; i++)
-        tw_print(&text, "statistic %s\n", state->statistics.items[i]);
-    return tw_text_string(&text);
-}
-
-static tw_status start(run *r, tw_error *err) {
-    tw_arena *arena = r->request->arena;
-    r->steps_per_epoch = tw_ceil_div(r->problem.examples.rows, r->settings.batch);
-    r->checkpoint.state = tw_trainer_state(r->problem.trainer);
-    r->checkpoint.planned_steps = tw_mul_sat(r->steps_per_epoch, r->settings.epochs);
-    r->checkpoint.identity = identity_of(r);
-    r->order = TW_NEW(arena, int64_t, r->problem.examples.rows);
-    r->saved_steps = -1;
-    if (r->settings.restarts)
-        return TW_OK;
-    if (!r->settings.resumes)
-        return tw_checkpoint_may_replace(arena, r->settings.checkpoint, err);
-    TW_TRY(tw_checkpoint_read(arena, r->settings.checkpoint, &r->checkpoint, err));
-    r->saved_steps = r->checkpoint.state->steps;
-    if (r->saved_steps > r->checkpoint.planned_steps)
-        return tw_fail(err, TW_BAD_INPUT,
-                       "%s is already in epoch %" PRId64 ", past --epochs %" PRId64,
-                       r->settings.checkpoint, tw_ceil_div(r->saved_steps, r->steps_per_epoch),
-                       r->settings.epochs);
-    return TW_OK;
-}
-
-static tw_status save(run *r, tw_error *err) {
-    TW_TRY(tw_checkpoint_write(r->request->arena, r->settings.checkpoint, &r->checkpoint, err));
-    r->saved_steps = r->checkpoint.state->steps;
-    return TW_OK;
-}
-
-/* The order depends only on the seed and the epoch, so a resumed run finds it again. */
-static void order_rows(const run *r, int64_t epoch) {
-    tw_random random = {tw_mix((uint64_t)r->settings.seed) + tw_mix((uint64_t)epoch + 1)};
-    for (int64_t i = 0; i < r->problem.examples.rows; i++) {
-        int64_t other = r->settings.shuffles ? tw_random_between(&random, 0, i) : i;
-        r->order[i] = r->order[other];
-        r->order[other] = i;
-    }
-}
-
-static double rate_now(const run *r) {
-    double done = (double)r->checkpoint.state->steps / (double)r->checkpoint.planned_steps;
-    return r->settings.optimiser.rate * (r->settings.anneals ? (1 + cos(M_PI * done)) / 2 : 1);
-}
-
-static tw_status take_step(run *r, int64_t epoch, int64_t step, tw_error *err) {
-    const tw_examples *examples = &r->problem.examples;
-    int64_t first = step * r->settings.batch;
-    int64_t count = tw_min(r->settings.batch, examples->rows - first);
-    tw_metrics batch, *sums = &r->checkpoint.sums;
-    if (tw_trainer_step(r->problem.trainer, examples, r->order + first, count, rate_now(r), &batch,
-                        err) != TW_OK)
-        return tw_context(err, "epoch %" PRId64 ", batch %" PRId64, epoch + 1, step + 1);
-    if (step == 0)
-        *sums = (tw_metrics){0};
-    sums->loss += batch.loss * (double)count;
-    sums->accuracy += batch.accuracy * (double)count;
-
-    char remark[80];
-    snprintf(remark, sizeof remark, "epoch %" PRId64 ", loss %.4g", epoch + 1,
-             sums->loss / (double)(first + count));
-    int64_t steps = r->checkpoint.state->steps, every = r->settings.checkpoint_every;
-    tw_status told = tw_tell_progress(r->request, steps, r->checkpoint.planned_steps, remark, err);
-    if (told != TW_OK || step + 1 == r->steps_per_epoch || (every && steps % every == 0))
-        TW_TRY(save(r, err));
-    return told;
-}
-
-static tw_status measure(const run *r, tw_figures *figures, tw_error *err) {
-    tw_arena *arena = r->request->arena;
-    bool classifies = r->problem.loss == TW_LOSS_CROSS_ENTROPY;
-    double rows = (double)r->problem.examples.rows;
-    TW_PUSH(arena, *figures, tw_figure_real("loss", "loss", "", r->checkpoint.sums.loss / rows));
-    if (classifies)
-        TW_PUSH(
-            arena, *figures,
-            tw_figure_real("accuracy", "accuracy", "%", 100 * r->checkpoint.sums.accuracy / rows));
-    if (r->problem.test.rows == 0)
-        return TW_OK;
-    tw_metrics test;
-    if (tw_trainer_evaluate(r->problem.trainer, &r->problem.test, &test, err) != TW_OK)
-        return tw_context(err, "the test examples");
-    TW_PUSH(arena, *figures, tw_figure_real("test_loss", "test loss", "", test.loss));
-    if (classifies)
-        TW_PUSH(arena, *figures,
-                tw_figure_real("test_accuracy", "test accuracy", "%", 100 * test.accuracy));
-    return TW_OK;
-}
-
-static tw_status run_epochs(run *r, tw_error *err) {
-    tw_arena *arena = r->request->arena;
-    const tw_training_state *state = r->checkpoint.state;
-    while (state->steps < r->checkpoint.planned_steps) {
-        int64_t epoch = state->steps / r->steps_per_epoch;
-        double began = tw_seconds_now();
-        order_rows(r, epoch);
-        for (int64_t step = state->steps % r->steps_per_epoch; step < r->steps_per_epoch; step++)
-            TW_TRY(take_step(r, epoch, step, err));
-        tw_figures row = {0};
-        TW_PUSH(arena, row, tw_figure_integer("epoch", "epoch", "", epoch + 1));
-        TW_PUSH(arena, row, tw_figure_real("seconds", "time", "s", tw_seconds_now() - began));
-        TW_TRY(measure(r, &row, err));
-        TW_PUSH(arena, r->epochs.rows, row);
+/* Gives each setting that is still NaN the default of the optimiser's kind. */
+static tw_status complete_optimiser(tw_optimiser *optimiser, tw_error *err) {
+    tw_optimiser usual = tw_optimiser_defaults(optimiser->kind);
+    const struct {
+        const char *name;
+        double *value, usual;
+        bool applies;
+    } reals[] = {{"rate", &optimiser->rate, usual.rate, true},
+                 {"momentum", &optimiser->momentum, usual.momentum, usual.momentum > 0},
+                 {"smoothing", &optimiser->smoothing, usual.smoothing, usual.smoothing > 0},
+                 {"epsilon", &optimiser->epsilon, usual.epsilon, usual.epsilon > 0},
+                 {"weight-decay", &optimiser->weight_decay, usual.weight_decay, true}};
+    for (int i = 0; i < TW_LENGTH(reals); i++) {
+        if (isnan(*reals[i].value))
+            *reals[i].value = reals[i].usual;
+        else if (!reals[i].applies)
+            return tw_fail(err, TW_BAD_USAGE, "--%s has no meaning for %s", reals[i].name,
+                           tw_optimiser_names[optimiser->kind]);
     }
     return TW_OK;
 }
 
-static tw_status say_what_is_kept(const run *r, tw_error *err) {
-    if (r->saved_steps < 0)
-        return err->status;
-    const char *cause = tw_format(r->request->arena, "%s", err->message);
-    return tw_fail(err, err->status, "%s; %s keeps step %" PRId64 ", and --resume goes on from it",
-                   cause, r->settings.checkpoint, r->saved_steps);
-}
-
-static tw_status deliver(run *r, tw_error *err) {
-    const tw_training_state *state = r->checkpoint.state;
-    tw_onnx_edit *edit = r->problem.edit;
-    int64_t parameters = 0;
-    for (int i = 0; i < state->weights.count; i++) {
-        tw_onnx_set_initializer(edit, state->weights.items[i], &state->tensors[i]);
-        parameters += tw_elements(&state->tensors[i].type);
-    }
-    for (int i = 0; i < state->statistics.count; i++)
-        tw_onnx_set_initializer(edit, state->statistics.items[i], &tw_running_statistics(state)[i]);
-    tw_result *result = &r->report->result;
-    result->model = r->request->model;
-    TW_PUSH(result->arena, result->tables, r->epochs);
-    tw_report_add(r->report, tw_figure_integer("parameters", "trained parameters", "", parameters));
-    tw_report_add(r->report, tw_figure_integer("steps", "updates", "", state->steps));
-    TW_TRY(measure(r, &result->figures, err));
-    tw_report_add(r->report, tw_figure_text("trained_model", "trained model", r->settings.out));
-    tw_report_add(r->report, tw_figure_text("checkpoint", "checkpoint", r->settings.checkpoint));
-    return tw_onnx_save(edit, r->request->files, r->settings.out, err);
+static tw_status complete_files(const tw_request *request, tw_train_settings *settings,
+                                tw_error *err) {
+    if (!settings->out)
+        return tw_refuse_without(request, "out", err);
+    if (!tw_ends_with(settings->out, ".onnx"))
+        return tw_fail(err, TW_BAD_USAGE,
+                       "--out names the trained model, so '%s' must end in .onnx", settings->out);
+    if (!settings->checkpoint)
+        settings->checkpoint = tw_format(request->env.arena, "%s.checkpoint", settings->out);
+    if (tw_ends_with(settings->checkpoint, ".onnx"))
+        return tw_fail(err, TW_BAD_USAGE, "a checkpoint is no model, so '%s' may not end in .onnx",
+                       settings->checkpoint);
+    if (settings->resumes && settings->restarts)
+        return tw_fail(err, TW_BAD_USAGE, "give --resume or --restart, but not both");
+    return TW_OK;
 }
 
 static tw_status train(const tw_request *request, tw_report *report, tw_error *err) {
-    run r = {.request = request, .report = report, .epochs = {.key = "epochs"}};
-    TW_TRY(tw_read_train_settings(request, &r.settings, err));
-    TW_TRY(tw_pose_training(request, &r.settings, &r.problem, err));
-    TW_TRY(start(&r, err));
-    if (run_epochs(&r, err) != TW_OK || deliver(&r, err) != TW_OK)
-        return say_what_is_kept(&r, err);
-    return TW_OK;
+    tw_train_settings settings = *(const tw_train_settings *)request->action_settings;
+    settings.model = request->model;
+    settings.training.inputs.arrays = request->given;
+    TW_TRY(complete_optimiser(&settings.optimiser, err));
+    TW_TRY(complete_files(request, &settings, err));
+    if (request->kind != &tw_kind_onnx)
+        return tw_fail(err, TW_UNSUPPORTED, "train takes an ONNX model, and not %s",
+                       request->kind->name);
+    if (request->common.dims.count > 0)
+        return tw_fail(err, TW_BAD_USAGE,
+                       "train takes its sizes from --batch and the examples, not --dim");
+    return tw_train(&request->env, &settings, report, err);
 }
 
-const tw_action tw_action_train = {
-    .name = "train", .options = tw_train_options, .takes_model = true, .perform = train};
+static const char *const schedules[] = {
+    [TW_RATE_CONSTANT] = "constant", [TW_RATE_COSINE] = "cosine", NULL};
+
+static const tw_train_settings defaults = {.loss = -1,
+                                           .optimiser = {.kind = TW_OPTIMISER_ADAM,
+                                                         .rate = NAN,
+                                                         .momentum = NAN,
+                                                         .smoothing = NAN,
+                                                         .epsilon = NAN,
+                                                         .weight_decay = NAN},
+                                           .epochs = 1,
+                                           .batch = 64};
+
+static const tw_option_row options[] = {
+    {TW_OPTION("input", "[NAME=]FILE", "the examples for an input, a row each, as .npy"),
+     TW_AS_LIST(tw_train_settings, training.inputs.files), .file = TW_READS_NAMED},
+    {TW_OPTION("labels", "FILE", "a class number or a wanted output for each row, as .npy"),
+     TW_AS_TEXT(tw_train_settings, training.labels), .file = TW_READS},
+    {TW_OPTION("out", "FILE.onnx", "the trained model"), TW_AS_TEXT(tw_train_settings, out),
+     .file = TW_WRITES},
+    {TW_OPTION("test-input", "[NAME=]FILE", "examples to score after each epoch"),
+     TW_AS_LIST(tw_train_settings, test.inputs.files), .file = TW_READS_NAMED},
+    {TW_OPTION("test-labels", "FILE", "their labels"), TW_AS_TEXT(tw_train_settings, test.labels),
+     .file = TW_READS},
+    {TW_OPTION("output", "NAME", "train this value and not the model's first output"),
+     TW_AS_TEXT(tw_train_settings, output)},
+    {TW_OPTION("loss", "cross-entropy|squared-error", "default: cross-entropy for integer labels"),
+     TW_AS_CHOICE(tw_train_settings, loss, tw_loss_names)},
+    {TW_OPTION("freeze", "PATTERN", "leave the weights of this name as they are"),
+     TW_AS_LIST(tw_train_settings, frozen)},
+    {TW_OPTION("epochs", "N", "passes over the examples (default: 1)"),
+     TW_AS_INTEGER(tw_train_settings, epochs, 1, 1000000)},
+    {TW_OPTION("batch", "N", "rows for each update (default: 64)"),
+     TW_AS_INTEGER(tw_train_settings, batch, 1, INT32_MAX)},
+    {TW_OPTION("optimiser", "NAME", "sgd, adam (default), adamw, rmsprop or adagrad"),
+     TW_AS_CHOICE(tw_train_settings, optimiser.kind, tw_optimiser_names)},
+    {TW_OPTION("rate", "X", "the learning rate"),
+     TW_AS_REAL(tw_train_settings, optimiser.rate, 1e-30, 1e30)},
+    {TW_OPTION("schedule", "constant|cosine", "how the rate falls (default: constant)"),
+     TW_AS_CHOICE(tw_train_settings, schedule, schedules)},
+    {TW_OPTION("momentum", "X", "the decay of the running gradient; Adam's first beta"),
+     TW_AS_REAL(tw_train_settings, optimiser.momentum, 0, 0.999999)},
+    {TW_OPTION("smoothing", "X", "the decay of the running square; Adam's second beta"),
+     TW_AS_REAL(tw_train_settings, optimiser.smoothing, 0, 0.999999)},
+    {TW_OPTION("epsilon", "X", "added to the root of the running square"),
+     TW_AS_REAL(tw_train_settings, optimiser.epsilon, 1e-30, 1e30)},
+    {TW_OPTION("weight-decay", "X", "the L2 penalty, which adamw applies to the weights directly"),
+     TW_AS_REAL(tw_train_settings, optimiser.weight_decay, 0, 1e30)},
+    {TW_OPTION("l1", "X", "the L1 penalty"), TW_AS_REAL(tw_train_settings, optimiser.l1, 0, 1e30)},
+    {TW_OPTION("clip-norm", "X", "the limit of the gradients' joint norm"),
+     TW_AS_REAL(tw_train_settings, optimiser.clip_norm, 1e-30, 1e30)},
+    {TW_OPTION("clip-value", "X", "the limit of each element of a gradient"),
+     TW_AS_REAL(tw_train_settings, optimiser.clip_value, 1e-30, 1e30)},
+    {TW_OPTION("seed", "N", "of the rows' order and of Dropout (default: 0)"),
+     TW_AS_INTEGER(tw_train_settings, seed, 0, INT64_MAX)},
+    {TW_OPTION("no-shuffle", NULL, "take the rows in the files' order"),
+     TW_AS_FLAG(tw_train_settings, keeps_order)},
+    {TW_OPTION("checkpoint", "FILE", "default: the trained model's name and '.checkpoint'"),
+     TW_AS_TEXT(tw_train_settings, checkpoint), .file = TW_WRITES},
+    {TW_OPTION("checkpoint-every", "N", "save every N updates, besides after each epoch"),
+     TW_AS_INTEGER(tw_train_settings, checkpoint_every, 1, INT64_MAX)},
+    {TW_OPTION("resume", NULL, "go on from the checkpoint"),
+     TW_AS_FLAG(tw_train_settings, resumes)},
+    {TW_OPTION("restart", NULL, "start again, over an unfinished run's checkpoint"),
+     TW_AS_FLAG(tw_train_settings, restarts)},
+    {0}};
+
+const tw_action tw_action_train = {.name = "train",
+                                   .options = TW_OPTION_TABLE(options, defaults),
+                                   .takes_model = true,
+                                   .perform = train};

@@ -7,7 +7,7 @@ static bool claims(const tw_chip *chip) {
 
 static tw_status disassemble(const tw_request *request, tw_report *report, tw_error *err) {
     tw_bytes stream;
-    TW_TRY(tw_n1_read_stream(request->arena, request->model, &stream, err));
+    TW_TRY(tw_n1_read_stream(request->env.arena, request->model, &stream, err));
     if (tw_n1_list(&report->text, stream, &(size_t){0}, SIZE_MAX, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;

@@ -4,7 +4,7 @@
 
 static tw_status disassemble(const tw_request *request, tw_report *report, tw_error *err) {
     tw_vtpu_program program;
-    TW_TRY(tw_read_vtpu_program(request, &program, err));
+    TW_TRY(tw_read_vtpu_program(request, request->model, &(tw_strings){0}, &program, err));
     tw_vtpu_print_assembly(&report->text, &program, tw_vtpu_is_base(request->chip));
     return TW_OK;
 }

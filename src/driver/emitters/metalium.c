@@ -11,24 +11,25 @@ static tw_status write_values(const tw_request *request, const char *path, const
     int64_t count = tw_elements(&tensor->type);
     tw_dtype dtype = tensor->type.dtype;
     if (dtype == TW_F32)
-        return tw_write_out(request, path, tensor->data, (size_t)count * sizeof(float), err);
-    float *values = TW_NEW(request->arena, float, count);
+        return tw_write_out(&request->env, path, tensor->data, (size_t)count * sizeof(float), err);
+    float *values = TW_NEW(request->env.arena, float, count);
     for (int64_t i = 0; i < count; i++)
         values[i] = (float)tw_scalar_value(dtype, tw_load_scalar(dtype, tensor->data, i));
-    return tw_write_out(request, path, values, (size_t)count * sizeof *values, err);
+    return tw_write_out(&request->env, path, values, (size_t)count * sizeof *values, err);
 }
 
 static tw_status write_constants(const tw_request *request, tw_cpu *cpu, const tw_program *program,
                                  tw_error *err) {
-    tw_evaluator evaluator = {.arena = request->arena, .cpu = cpu};
+    tw_evaluator evaluator = {.arena = request->env.arena, .cpu = cpu};
     for (int i = 0; i < program->buffers.count; i++) {
         if (program->buffers.items[i].role != TW_BUFFER_CONSTANT)
             continue;
-        tw_arena *scratch = tw_arena_create(request->arena);
+        tw_arena *scratch = tw_arena_create(request->env.arena);
         tw_tensor value;
         TW_TRY(tw_evaluate_constant(scratch, &evaluator, program->graph,
                                     program->buffers.items[i].node, &value, err));
-        TW_TRY(write_values(request, tw_metalium_constant_path(request->arena, i), &value, err));
+        TW_TRY(
+            write_values(request, tw_metalium_constant_path(request->env.arena, i), &value, err));
         tw_arena_destroy(scratch);
     }
     return TW_OK;
@@ -36,17 +37,16 @@ static tw_status write_constants(const tw_request *request, tw_cpu *cpu, const t
 
 /* The expected outputs are the tile program's own, with the chip's rounding. */
 static tw_status write_data(const tw_request *request, const tw_launch *launch, tw_error *err) {
-    tw_arena *arena = request->arena;
+    tw_arena *arena = request->env.arena;
     const tw_program *program = launch->program;
-    int64_t seed = 0;
-    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    int64_t seed = tw_max(request->common.seed, 0);
     tw_named_tensors given;
     TW_TRY(tw_read_inputs(request, &given, err));
     tw_tensor *inputs, *outputs = TW_NEW(arena, tw_tensor, program->outputs.count);
     TW_TRY(tw_bind_inputs(arena, launch->graph, &given, &(uint64_t){(uint64_t)seed}, &inputs, err));
     for (int i = 0; i < program->outputs.count; i++)
         outputs[i] = tw_tensor_create(arena, &program->outputs.items[i].type);
-    tw_cpu *cpu = tw_cpu_create(arena, request->pool);
+    tw_cpu *cpu = tw_cpu_create(arena, request->env.pool);
     tw_machine *machine;
     TW_TRY(tw_machine_create(arena, cpu, program, launch->chip, &(tw_machine_options){0}, &machine,
                              err));
@@ -100,12 +100,12 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
     TW_TRY(check_whole(request, summary, err));
     const tw_launch *launch = &summary->launches.items[0];
     tw_metalium_project project;
-    if (tw_metalium_project_of(request->arena, launch->program, launch->chip, &project, err) !=
+    if (tw_metalium_project_of(request->env.arena, launch->program, launch->chip, &project, err) !=
         TW_OK)
         return tw_context(err, "%s", request->model);
     for (int i = 0; i < project.files.count; i++) {
         const tw_project_file *file = &project.files.items[i];
-        TW_TRY(tw_write_out(request, file->path, file->text, strlen(file->text), err));
+        TW_TRY(tw_write_out(&request->env, file->path, file->text, strlen(file->text), err));
     }
     TW_TRY(write_data(request, launch, err));
     tw_report_add(report, tw_figure_integer("stages", "stages", "", launch->program->stages.count));
@@ -116,8 +116,8 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
     return TW_OK;
 }
 
-static const tw_option options[] = {
-    {.name = "input", .actions = "compile"}, {.name = "seed", .actions = "compile"}, {0}};
+static const tw_option_row options[] = {
+    {TW_COMMON("input"), .actions = "compile"}, {TW_COMMON("seed"), .actions = "compile"}, {0}};
 
 const tw_emitter tw_emitter_metalium = {
-    .name = "metalium", .needs_chip = true, .options = options, .emit = emit};
+    .name = "metalium", .needs_chip = true, .options.rows = options, .emit = emit};

@@ -9,11 +9,11 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
         return tw_fail(err, TW_UNSUPPORTED, "%s: no layer runs on %s, so there is no tile program",
                        request->model, request->chip->name);
     for (int i = 0; i < count; i++) {
-        tw_text text = {.arena = request->arena};
+        tw_text text = {.arena = request->env.arena};
         tw_program_print(&text, summary->launches.items[i].program);
         const char *name =
             count == 1 ? "program.tile" : tw_format(text.arena, "program_%d.tile", i);
-        TW_TRY(tw_write_out(request, name, text.bytes, text.length, err));
+        TW_TRY(tw_write_out(&request->env, name, text.bytes, text.length, err));
     }
     tw_report_add(report, tw_figure_integer("launches", "launches", "", count));
     return TW_OK;

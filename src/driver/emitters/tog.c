@@ -1,20 +1,21 @@
-#include "driver/tog/launches.h"
+#include "compat/tog/tape.h"
+#include "driver/plugins.h"
 
 static tw_status write_text(const tw_request *request, const char *name, tw_text *text,
                             tw_error *err) {
-    TW_TRY(tw_write_out(request, name, text->bytes, text->length, err));
+    TW_TRY(tw_write_out(&request->env, name, text->bytes, text->length, err));
     text->length = 0;
     return TW_OK;
 }
 
 static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report *report,
                       tw_error *err) {
-    tw_arena *arena = request->arena;
+    tw_arena *arena = request->env.arena;
     tw_tog_config config;
     tw_tog_steps steps;
     TW_TRY(tw_tog_config_of(arena, request->chip, &config, err));
-    tw_tog_lowering how = {request->chip, &config, .prefix = "", .warnings = request->warnings};
-    TW_TRY(tw_lower_tape(request, tape, &how, &steps, err));
+    tw_tog_lowering how = {request->chip, &config, .prefix = "", .warnings = request->env.warnings};
+    TW_TRY(tw_tog_lower_tape(arena, request->model, tape, &how, &steps, err));
     tw_text text = {.arena = arena};
     for (int i = 0; i < steps.count; i++) {
         const tw_tog_kernel *kernel = steps.items[i].launch.kernel;

@@ -24,7 +24,7 @@ static tw_status write_text(emission *e, const char *suffix, const tw_text *text
                             const char *key) {
     const char *name = tw_format(text->arena, "program_%d.%s", e->launches, suffix);
     json_object_set_new(entry, key, json_string(name));
-    return tw_write_out(e->request, name, text->bytes, text->length, e->err);
+    return tw_write_out(&e->request->env, name, text->bytes, text->length, e->err);
 }
 
 /* The other two files are made from the text, as `asm` would make them. */
@@ -57,7 +57,7 @@ static json_t *add_child(json_t *parent, const char *key, json_t *child) {
 static tw_status write_launches(emission *e, const tw_vtpu_code *code, json_t *list) {
     const tw_vtpu_stretch *stage = code->stretches.items;
     for (int pc = 0; pc < code->program.count;) {
-        tw_text source = {.arena = tw_arena_create(e->request->arena)};
+        tw_text source = {.arena = tw_arena_create(e->request->env.arena)};
         for (int end = tw_vtpu_launch_end(&code->program, pc); pc < end; pc++) {
             bool needs_name = source.length == 0 || stage->end <= pc;
             while (stage->end <= pc)
@@ -75,12 +75,12 @@ static tw_status write_launches(emission *e, const tw_vtpu_code *code, json_t *l
 
 static tw_status write_placings(emission *e, const tw_vtpu_code *code, int buffer,
                                 const char *name) {
-    tw_arena *arena = e->request->arena;
+    tw_arena *arena = e->request->env.arena;
     tw_vtpu_placings placings = tw_vtpu_placings_of(arena, code, buffer);
     tw_tensor table = {{TW_I64, 2, {placings.count, 3}}, placings.items};
-    const char *path = tw_path_in(arena, tw_option_text(e->request, "out"), name);
-    TW_PUSH(arena, *e->request->written, path);
-    return tw_npy_write(arena, e->request->files, path, &table, e->err);
+    const char *path = tw_path_in(arena, e->request->env.folder, name);
+    TW_PUSH(arena, *e->request->env.written, path);
+    return tw_npy_write(arena, e->request->env.files, path, &table, e->err);
 }
 
 static tw_status describe_ports(emission *e, const tw_vtpu_code *code, const tw_program_port *ports,
@@ -100,7 +100,7 @@ static tw_status describe_ports(emission *e, const tw_vtpu_code *code, const tw_
             continue;
         }
         const char *name =
-            tw_format(e->request->arena, "placement%s_%d.npy", suffix, (int)(port - ports));
+            tw_format(e->request->env.arena, "placement%s_%d.npy", suffix, (int)(port - ports));
         add_child(entry, "placement", json_string(name));
         TW_TRY(write_placings(e, code, port->buffer, name));
     }
@@ -109,13 +109,13 @@ static tw_status describe_ports(emission *e, const tw_vtpu_code *code, const tw_
 
 static tw_status write_part(emission *e, const tw_vtpu_code *code, const char *suffix,
                             json_t *part) {
-    tw_arena *arena = e->request->arena;
+    tw_arena *arena = e->request->env.arena;
     uint8_t *hbm = tw_alloc(arena, code->hbm_bytes, 1);
-    TW_TRY(tw_vtpu_write_constants(arena, tw_cpu_create(arena, e->request->pool), code,
+    TW_TRY(tw_vtpu_write_constants(arena, tw_cpu_create(arena, e->request->env.pool), code,
                                    &(tw_machine_options){0}, hbm, e->err));
     const char *image = tw_format(arena, "hbm%s.bin", suffix);
     add_child(part, "image", json_string(image));
-    TW_TRY(tw_write_out(e->request, image, hbm, (size_t)code->hbm_bytes, e->err));
+    TW_TRY(tw_write_out(&e->request->env, image, hbm, (size_t)code->hbm_bytes, e->err));
     const tw_program *tiles = code->tiles;
     TW_TRY(describe_ports(e, code, tiles->inputs.items, tiles->inputs.count, suffix,
                           add_child(part, "inputs", json_array())));
@@ -134,25 +134,25 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
                        request->model, request->chip->name);
     emission e = {request, .err = err};
     json_t *manifest = json_pack("{sis[]s[]}", "version", MANIFEST_VERSION, "host_layers", "parts");
-    tw_json_keep(request->arena, manifest);
+    tw_json_keep(request->env.arena, manifest);
     for (int i = 0; i < report->host_layers.count; i++)
         add_child(json_object_get(manifest, "host_layers"), NULL,
                   name_json(report->host_layers.items[i]));
     int64_t words = 0;
     for (int i = 0; i < count; i++) {
         const tw_vtpu_code *code = summary->launches.items[i].lowered;
-        TW_TRY(write_part(&e, code, count == 1 ? "" : tw_format(request->arena, "_%d", i),
+        TW_TRY(write_part(&e, code, count == 1 ? "" : tw_format(request->env.arena, "_%d", i),
                           add_child(json_object_get(manifest, "parts"), NULL, json_object())));
         words += code->program.count;
         for (int j = 0; j < code->notes.count; j++)
             TW_PUSH(report->arena, report->result.notes, code->notes.items[j]);
     }
-    tw_text text = {.arena = request->arena};
+    tw_text text = {.arena = request->env.arena};
     TW_TRY(tw_json_print(&text, manifest, JSON_INDENT(2), err));
     tw_print(&text, "\n");
     tw_report_add(report, tw_figure_integer("launches", "launches", "", e.launches));
     tw_report_add(report, tw_figure_integer("words", "words", "", words));
-    return tw_write_out(request, "manifest.json", text.bytes, text.length, err);
+    return tw_write_out(&request->env, "manifest.json", text.bytes, text.length, err);
 }
 
 const tw_emitter tw_emitter_vtpu = {.name = "vtpu", .needs_chip = true, .emit = emit};

@@ -8,7 +8,7 @@ static tw_claim claims(const tw_request *request) {
 static tw_status graph_of(const tw_request *request, const tw_named_tensors *inputs,
                           tw_graph **graph, tw_error *err) {
     (void)inputs, (void)err;
-    *graph = tw_graph_copy(request->arena, request->built);
+    *graph = tw_graph_copy(request->env.arena, request->built);
     return TW_OK;
 }
 

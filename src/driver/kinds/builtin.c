@@ -9,8 +9,7 @@ static tw_claim claims(const tw_request *request) {
 
 static tw_status read_options(const tw_request *request, tw_builtin_options *options,
                               tw_error *err) {
-    tw_bound_dims dims;
-    TW_TRY(tw_read_dims(request, &dims, err));
+    tw_bound_dims dims = request->common.dims;
     for (int i = 0; i < dims.count; i++) {
         const tw_bound_dim *dim = &dims.items[i];
         int64_t *size = strcmp(dim->name, "batch") == 0      ? &options->batch
@@ -32,13 +31,13 @@ static tw_status build(const tw_request *request, const tw_named_tensors *inputs
     (void)inputs;
     tw_builtin_options options = {0};
     TW_TRY(read_options(request, &options, err));
-    return tw_builtin_model(request->arena, request->model, &options, graph, err);
+    return tw_builtin_model(request->env.arena, request->model, &options, graph, err);
 }
 
-static const tw_option options[] = {{.name = "dim"}, {0}};
+static const tw_option_row options[] = {{TW_COMMON("dim")}, {0}};
 
 const tw_kind tw_kind_builtin = {.name = "a built-in model",
                                  .spelling = "resnet50, bert-base, gemm:MxKxN, ...",
-                                 .options = options,
+                                 .options.rows = options,
                                  .claims = claims,
                                  .graph = build};

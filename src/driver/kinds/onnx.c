@@ -1,4 +1,5 @@
 #include "driver/steps.h"
+#include "driver/steps/reference.h"
 #include "formats/onnx/import.h"
 #include "formats/onnx/operators.h"
 
@@ -6,29 +7,25 @@ static tw_claim claims(const tw_request *request) {
     return tw_ends_with(request->model, ".onnx") ? TW_MINE_BY_NAME : TW_NOT_MINE;
 }
 
-static tw_status read_bindings(const tw_request *request, const tw_named_tensors *inputs,
-                               tw_onnx_bindings *bindings, tw_error *err) {
-    tw_bound_dims bound;
-    TW_TRY(tw_read_dims(request, &bound, err));
-    tw_onnx_bound_dim *dims = TW_NEW(request->arena, tw_onnx_bound_dim, bound.count);
+static tw_onnx_bindings bindings_of(const tw_request *request, const tw_named_tensors *inputs) {
+    tw_bound_dims bound = request->common.dims;
+    tw_onnx_bound_dim *dims = TW_NEW(request->env.arena, tw_onnx_bound_dim, bound.count);
     for (int i = 0; i < bound.count; i++)
         dims[i] = (tw_onnx_bound_dim){bound.items[i].name, bound.items[i].size};
-    tw_onnx_given *given = TW_NEW(request->arena, tw_onnx_given, inputs->count);
+    tw_onnx_given *given = TW_NEW(request->env.arena, tw_onnx_given, inputs->count);
     for (int i = 0; i < inputs->count; i++)
         given[i] = (tw_onnx_given){inputs->items[i].name, inputs->items[i].tensor};
-    *bindings = (tw_onnx_bindings){
+    return (tw_onnx_bindings){
         .dims = dims, .dim_count = bound.count, .given = given, .given_count = inputs->count};
-    return TW_OK;
 }
 
 static tw_status import(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                         tw_error *err) {
-    tw_onnx_bindings bindings;
-    TW_TRY(read_bindings(request, inputs, &bindings, err));
+    tw_onnx_bindings bindings = bindings_of(request, inputs);
     tw_onnx_model *model;
-    TW_TRY(tw_onnx_read(request->arena, request->model, &model, err));
+    TW_TRY(tw_onnx_read(request->env.arena, request->model, &model, err));
     tw_onnx_imported imported;
-    TW_TRY(tw_onnx_import(request->arena, model, &bindings, &imported, err));
+    TW_TRY(tw_onnx_import(request->env.arena, model, &bindings, &imported, err));
     *graph = imported.graph;
     return TW_OK;
 }
@@ -54,23 +51,24 @@ static void describe_declared(const tw_onnx_values *values, tw_result_table *tab
 /* People inspect a model to learn what to bind, so open dimensions are no error here. */
 static tw_status inspect(const tw_request *request, tw_report *report, tw_error *err) {
     tw_onnx_model *model;
-    TW_TRY(tw_onnx_read(request->arena, request->model, &model, err));
+    TW_TRY(tw_onnx_read(request->env.arena, request->model, &model, err));
     tw_report_add(
         report, tw_figure_text("producer", *model->producer ? "producer" : NULL, model->producer));
     tw_report_add(
         report, tw_figure_integer("opset", "opset", "", tw_onnx_opset_version(&model->opsets, "")));
     tw_named_tensors inputs;
     TW_TRY(tw_read_inputs(request, &inputs, err));
-    tw_onnx_values declared = tw_onnx_required_inputs(request->arena, model);
-    bool needs_graph = inputs.count > 0 || tw_option_text(request, "dim") ||
-                       tw_option_text(request, "output") || tw_option_text(request, "grad");
+    tw_onnx_values declared = tw_onnx_required_inputs(request->env.arena, model);
+    const tw_common_settings *common = &request->common;
+    bool needs_graph = inputs.count > 0 || common->dims.count > 0 || common->outputs.count > 0 ||
+                       common->gradients.count > 0;
     if (needs_graph || !has_open_dimension(&declared)) {
         tw_graph *graph;
         TW_TRY(tw_load_plain_graph(request, &inputs, &graph, err));
         tw_describe_graph(graph, report);
         return TW_OK;
     }
-    tw_onnx_catalogue catalogue = tw_onnx_catalogue_create(request->arena, model);
+    tw_onnx_catalogue catalogue = tw_onnx_catalogue_create(request->env.arena, model);
     tw_error lacking;
     if (tw_onnx_check_supported(&catalogue, &lacking) != TW_OK)
         TW_PUSH(report->arena, report->result.notes,
@@ -83,18 +81,21 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
     return TW_OK;
 }
 
-static const tw_option options[] = {
-    {.name = "dim"},
-    {.name = "input"},
-    {.name = "output", .actions = "inspect"},
-    {.name = "grad", .actions = "inspect"},
-    {"reference", "FILE.onnx",
-     "compare with this model on the host, such as the one before quantize", .actions = "check"},
+static const tw_reference_settings defaults;
+
+static const tw_option_row options[] = {
+    {TW_COMMON("dim")},
+    {TW_COMMON("input")},
+    {TW_COMMON("output"), .actions = "inspect"},
+    {TW_COMMON("grad"), .actions = "inspect"},
+    {TW_OPTION("reference", "FILE.onnx",
+               "compare with this model on the host, such as the one before quantize"),
+     TW_AS_TEXT(tw_reference_settings, reference), .actions = "check", .file = TW_READS},
     {0}};
 
 const tw_kind tw_kind_onnx = {.name = "an ONNX model",
                               .spelling = "FILE.onnx",
-                              .options = options,
+                              .options = TW_OPTION_TABLE(options, defaults),
                               .claims = claims,
                               .graph = import,
                               .inspect = inspect};

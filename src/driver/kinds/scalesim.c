@@ -18,10 +18,10 @@ static tw_status read_graph(const tw_request *request, const tw_named_tensors *i
     tw_ratio sparsest = request->chip ? request->chip->matrix.sparsity : (tw_ratio){0, 1};
 
     tw_ss_topology topology;
-    TW_TRY(tw_ss_read_topology(request->arena, request->model, TW_SS_EITHER, &topology,
-                               request->warnings, err));
-    return tw_ss_topology_graph(request->arena, &topology, dtype, sparsest, graph,
-                                request->warnings, err);
+    TW_TRY(tw_ss_read_topology(request->env.arena, request->model, TW_SS_EITHER, &topology,
+                               request->env.warnings, err));
+    return tw_ss_topology_graph(request->env.arena, &topology, dtype, sparsest, graph,
+                                request->env.warnings, err);
 }
 
 const tw_kind tw_kind_scalesim = {

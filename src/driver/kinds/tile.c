@@ -6,6 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
+typedef struct {
+    tw_strings parameters;
+} settings;
+
 static tw_claim claims(const tw_request *request) {
     return tw_ends_with(request->model, ".tile") ? TW_MINE_BY_NAME : TW_NOT_MINE;
 }
@@ -33,11 +37,11 @@ static tw_status read_verified(const tw_request *request, tw_launch *launch, tw_
     TW_TRY(tw_read_tape_options(request, &options, err));
     *target = tw_target_complete(options.target);
     *launch = (tw_launch){.chip = request->chip};
-    TW_TRY(tw_read_program(request->arena, request->model, &launch->program, err));
-    tw_strings values = tw_option_list(request, "parameter");
+    TW_TRY(tw_read_program(request->env.arena, request->model, &launch->program, err));
+    tw_strings values = ((const settings *)request->kind_settings)->parameters;
     for (int i = 0; i < values.count; i++)
         TW_TRY(set_parameter(launch->program, values.items[i], err));
-    return target->verify(request->arena, launch, err);
+    return target->verify(request->env.arena, launch, err);
 }
 
 static tw_status simulate(const tw_request *request, tw_report *report, tw_error *err) {
@@ -45,7 +49,7 @@ static tw_status simulate(const tw_request *request, tw_report *report, tw_error
     tw_target target;
     TW_TRY(read_verified(request, &launch, &target, err));
     tw_timing_options options = tw_read_timing_options(request);
-    return target.time(request->arena, &launch, &options, &report->result, err);
+    return target.time(request->env.arena, &launch, &options, &report->result, err);
 }
 
 static tw_status check(const tw_request *request, tw_report *report, tw_error *err) {
@@ -59,20 +63,20 @@ static tw_status check(const tw_request *request, tw_report *report, tw_error *e
 
 static tw_status bind_inputs(const tw_request *request, const tw_program *program,
                              tw_tensor **inputs, tw_error *err) {
-    int64_t seed = -1;
-    TW_TRY(tw_option_integer(request, "seed", 0, INT64_MAX, &seed, err));
+    int64_t seed = request->common.seed;
     tw_named_tensors given, ports = {0};
     TW_TRY(tw_read_inputs(request, &given, err));
     for (int i = 0; i < program->inputs.count; i++) {
         const tw_program_port *port = &program->inputs.items[i];
-        TW_PUSH(request->arena, ports, (tw_named_tensor){port->name, .tensor.type = port->type});
+        TW_PUSH(request->env.arena, ports,
+                (tw_named_tensor){port->name, .tensor.type = port->type});
     }
-    return tw_bind_ports(request->arena, &ports, &given,
+    return tw_bind_ports(request->env.arena, &ports, &given,
                          seed < 0 ? NULL : &(uint64_t){(uint64_t)seed}, inputs, err);
 }
 
 static tw_status run(const tw_request *request, tw_report *report, tw_error *err) {
-    tw_arena *arena = request->arena;
+    tw_arena *arena = request->env.arena;
     tw_launch launch;
     tw_target target;
     TW_TRY(read_verified(request, &launch, &target, err));
@@ -84,11 +88,10 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
         TW_PUSH(arena, report->outputs,
                 (tw_named_tensor){program->outputs.items[i].name, .tensor = outputs[i]});
     }
-    tw_machine_options options = {0};
-    TW_TRY(tw_read_numerics(request, &options.exact_numerics, err));
+    tw_machine_options options = {.exact_numerics = request->common.numerics == TW_NUMERICS_F32};
     void *machine;
-    TW_TRY(
-        target.load(arena, tw_cpu_create(arena, request->pool), &launch, &options, &machine, err));
+    TW_TRY(target.load(arena, tw_cpu_create(arena, request->env.pool), &launch, &options, &machine,
+                       err));
     double start = tw_seconds_now();
     TW_TRY(target.execute(machine, inputs, outputs, err));
     tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - start));
@@ -97,7 +100,7 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
 
 static tw_status inspect(const tw_request *request, tw_report *report, tw_error *err) {
     tw_program *program;
-    TW_TRY(tw_read_program(request->arena, request->model, &program, err));
+    TW_TRY(tw_read_program(request->env.arena, request->model, &program, err));
     tw_result_table *table = tw_report_add_table(report, "stages", "Stages");
     for (int i = 0; i < program->stages.count; i++) {
         const tw_stage *stage = &program->stages.items[i];
@@ -112,17 +115,20 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
     return TW_OK;
 }
 
-static const tw_option options[] = {
-    {.name = "exact", .actions = "sim"},
-    {.name = "input", .actions = "run"},
-    {.name = "seed", .actions = "run"},
-    {.name = "numerics", .actions = "run"},
-    {"parameter", "NAME=N", "set a parameter of the program", "sim run", .repeats = true},
+static const settings defaults;
+
+static const tw_option_row options[] = {
+    {TW_COMMON("exact"), .actions = "sim"},
+    {TW_COMMON("input"), .actions = "run"},
+    {TW_COMMON("seed"), .actions = "run"},
+    {TW_COMMON("numerics"), .actions = "run"},
+    {TW_OPTION("parameter", "NAME=N", "set a parameter of the program"),
+     TW_AS_LIST(settings, parameters), .actions = "sim run"},
     {0}};
 
 const tw_kind tw_kind_tile = {.name = "a tile program",
                               .spelling = "FILE.tile",
-                              .options = options,
+                              .options = TW_OPTION_TABLE(options, defaults),
                               .claims = claims,
                               .sim = simulate,
                               .run = run,

@@ -1,5 +1,6 @@
 /* A vTPU program, as assembly, hex or bytes. */
 #include "base/integer.h"
+#include "driver/options.h"
 #include "driver/steps.h"
 #include "driver/vtpu/files.h"
 #include "targets/vtpu/execute.h"
@@ -8,13 +9,21 @@
 
 #include <string.h>
 
-/* A file's kind is chosen before its chip is loaded, and a chip that is at fault is reported then.
- */
+typedef struct {
+    const char *memory;
+    tw_strings later, symbols;
+} settings;
+
+static const settings *settings_of(const tw_request *request) {
+    return request->kind_settings;
+}
+
+/* Errors are ignored here, because loading the chip reports them. */
 static bool names_a_vtpu(const tw_request *request) {
-    const char *source = tw_option_text(request, "chip");
+    const char *source = tw_unparsed_option(request, "chip");
     tw_chip chip;
     return source &&
-           tw_chip_read(request->arena, source, NULL, 0, &chip, &(tw_error){0}) == TW_OK &&
+           tw_chip_read(request->env.arena, source, NULL, 0, &chip, &(tw_error){0}) == TW_OK &&
            tw_is_vtpu(&chip);
 }
 
@@ -31,18 +40,19 @@ static tw_claim claims(const tw_request *request) {
 
 static tw_status read_verified(const tw_request *request, tw_vtpu_program *program,
                                tw_vtpu_verdict *verdict, tw_error *err) {
-    TW_TRY(tw_read_vtpu_program(request, program, err));
-    TW_TRY(tw_vtpu_verify(request->arena, request->chip, program, false, verdict, err));
+    TW_TRY(tw_read_vtpu_program(request, request->model, &settings_of(request)->symbols, program,
+                                err));
+    TW_TRY(tw_vtpu_verify(request->env.arena, request->chip, program, false, verdict, err));
     if (verdict->words < program->count)
-        TW_PUSH(request->arena, *request->warnings,
-                tw_format(request->arena,
+        TW_PUSH(request->env.arena, *request->env.warnings,
+                tw_format(request->env.arena,
                           "%s: the words from here on follow the first HALT, so they never run and "
                           "are not checked",
-                          tw_vtpu_place(request->arena, program, verdict->words)));
-    const char *remark = tw_vtpu_hbm_remark(request->arena, verdict);
+                          tw_vtpu_place(request->env.arena, program, verdict->words)));
+    const char *remark = tw_vtpu_hbm_remark(request->env.arena, verdict);
     if (remark)
-        TW_PUSH(request->arena, *request->warnings,
-                tw_format(request->arena, "%s: %s", request->model, remark));
+        TW_PUSH(request->env.arena, *request->env.warnings,
+                tw_format(request->env.arena, "%s: %s", request->model, remark));
     return TW_OK;
 }
 
@@ -51,7 +61,7 @@ static tw_status check(const tw_request *request, tw_report *report, tw_error *e
     tw_vtpu_verdict verdict;
     TW_TRY(read_verified(request, &program, &verdict, err));
     if (verdict.unwritten)
-        TW_PUSH(request->arena, *request->warnings, verdict.unwritten);
+        TW_PUSH(request->env.arena, *request->env.warnings, verdict.unwritten);
     tw_report_add(report, tw_figure_integer("words", "words", "", verdict.words));
     tw_report_add(report, tw_figure_integer("barriers", "barriers", "", verdict.barriers));
     tw_report_add(report, tw_figure_integer("breaches", "broken rules", "", verdict.breach_count));
@@ -69,11 +79,11 @@ static tw_status simulate(const tw_request *request, tw_report *report, tw_error
     tw_vtpu_verdict verdict;
     TW_TRY(read_verified(request, &program, &verdict, err));
     if (verdict.breach_count > 0)
-        TW_PUSH(request->arena, *request->warnings,
-                tw_format(request->arena,
+        TW_PUSH(request->env.arena, *request->env.warnings,
+                tw_format(request->env.arena,
                           "%s; so this time is not of a run that the hardware gets right",
                           verdict.breaches.items[0]));
-    return tw_vtpu_time_program(request->arena, request->chip, &program, verdict.words,
+    return tw_vtpu_time_program(request->env.arena, request->chip, &program, verdict.words,
                                 tw_read_timing_options(request).timeline, &report->result, err);
 }
 
@@ -92,13 +102,13 @@ static void add_counters(tw_report *report, const tw_vtpu_counters *counters) {
 
 static tw_status load_memory(const tw_request *request, tw_vtpu_machine *machine, size_t *size,
                              tw_error *err) {
-    const char *path = tw_option_text(request, "memory");
+    const char *path = settings_of(request)->memory;
     tw_bytes image = {0};
     if (path)
-        TW_TRY(tw_map_file(request->arena, path, &image, err));
+        TW_TRY(tw_map_file(request->env.arena, path, &image, err));
     if (image.size > (size_t)request->chip->dram.size)
         return tw_fail(err, TW_DOES_NOT_FIT, "%s: it has %zu bytes, and dram.size is %s", path,
-                       image.size, tw_bytes_text(request->arena, request->chip->dram.size));
+                       image.size, tw_bytes_text(request->env.arena, request->chip->dram.size));
     if (image.size > 0)
         memcpy(machine->spaces[TW_VTPU_HBM], image.data, image.size);
     *size = image.size;
@@ -108,13 +118,14 @@ static tw_status load_memory(const tw_request *request, tw_vtpu_machine *machine
 /* Further programs find the memories as the one before left them. */
 static tw_status read_launches(const tw_request *request, tw_vtpu_program **programs, int *count,
                                tw_error *err) {
-    tw_strings later = tw_option_list(request, "then");
+    tw_strings later = settings_of(request)->later;
     *count = later.count + 1;
-    *programs = TW_NEW(request->arena, tw_vtpu_program, *count);
-    tw_request one = *request;
+    *programs = TW_NEW(request->env.arena, tw_vtpu_program, *count);
+
     for (int i = 0; i < *count; i++) {
-        one.model = i == 0 ? request->model : later.items[i - 1];
-        TW_TRY(tw_read_vtpu_program(&one, &(*programs)[i], err));
+        const char *path = i == 0 ? request->model : later.items[i - 1];
+        TW_TRY(tw_read_vtpu_program(request, path, &settings_of(request)->symbols, &(*programs)[i],
+                                    err));
     }
     return TW_OK;
 }
@@ -123,7 +134,7 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
     tw_vtpu_program *programs;
     int count;
     TW_TRY(read_launches(request, &programs, &count, err));
-    tw_vtpu_machine *machine = tw_vtpu_machine_create(request->arena, request->chip);
+    tw_vtpu_machine *machine = tw_vtpu_machine_create(request->env.arena, request->chip);
     size_t size = 0;
     TW_TRY(load_memory(request, machine, &size, err));
     double start = tw_seconds_now();
@@ -133,28 +144,32 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
     }
     tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - start));
     add_counters(report, &machine->counters);
-    if (!tw_option_text(request, "memory"))
+    if (!settings_of(request)->memory)
         size = (size_t)machine->hbm_written_end;
     else if ((size_t)machine->hbm_written_end > size)
-        TW_PUSH(request->arena, *request->warnings,
-                tw_format(request->arena,
+        TW_PUSH(request->env.arena, *request->env.warnings,
+                tw_format(request->env.arena,
                           "%s writes HBM up to byte %" PRId64
                           ", but hbm.bin holds only the %zu bytes of --memory",
                           request->model, machine->hbm_written_end, size));
-    return tw_write_out(request, "hbm.bin", machine->spaces[TW_VTPU_HBM], size, err);
+    return tw_write_out(&request->env, "hbm.bin", machine->spaces[TW_VTPU_HBM], size, err);
 }
 
-static const tw_option options[] = {
-    {"memory", "FILE", "HBM's first bytes; DIR/hbm.bin gets the same range", .actions = "run"},
-    {"then", "FILE", "a program to launch next, on the same memories", "run", .repeats = true},
-    {"define", "NAME=VALUE", "define a symbol before the first line", "run sim check sweep compare",
-     .repeats = true},
-    {.name = "exact", .actions = "sim"},
+static const settings defaults;
+
+static const tw_option_row options[] = {
+    {TW_OPTION("memory", "FILE", "HBM's first bytes; DIR/hbm.bin gets the same range"),
+     TW_AS_TEXT(settings, memory), .actions = "run", .file = TW_READS},
+    {TW_OPTION("then", "FILE", "a program to launch next, on the same memories"),
+     TW_AS_LIST(settings, later), .actions = "run", .file = TW_READS},
+    {TW_OPTION("define", "NAME=VALUE", "define a symbol before the first line"),
+     TW_AS_LIST(settings, symbols), .actions = "run sim check sweep compare"},
+    {TW_COMMON("exact"), .actions = "sim"},
     {0}};
 
 const tw_kind tw_kind_vtpu = {.name = "a vTPU program",
                               .spelling = "FILE.s, FILE.hex or FILE.bin",
-                              .options = options,
+                              .options = TW_OPTION_TABLE(options, defaults),
                               .claims = claims,
                               .sim = simulate,
                               .run = run,

@@ -14,22 +14,31 @@ tw_status tw_refuse_action(const tw_request *request, tw_error *err) {
                    request->kind->name);
 }
 
+tw_status tw_refuse_without(const tw_request *request, const char *option, tw_error *err) {
+    return tw_fail(err, TW_BAD_USAGE, "%s needs --%s", request->action, option);
+}
+
+tw_input_sources tw_input_sources_of(const tw_request *request) {
+    return (tw_input_sources){request->common.inputs, request->given};
+}
+
+tw_status tw_read_inputs(const tw_request *request, tw_named_tensors *inputs, tw_error *err) {
+    tw_input_sources sources = tw_input_sources_of(request);
+    return tw_load_inputs(request->env.arena, &sources, inputs, err);
+}
+
 static tw_status reshape_graph(const tw_request *request, tw_graph **graph, tw_error *err) {
-    tw_strings outputs = tw_option_list(request, "output");
-    tw_strings inputs = tw_option_list(request, "from");
-    if (inputs.count > 0 || outputs.count > 0)
-        TW_TRY(tw_extract(request->arena, *graph, &inputs, &outputs, graph, err));
-    tw_strings gradients = tw_option_list(request, "grad");
-    if (gradients.count > 0)
-        TW_TRY(tw_differentiate(request->arena, *graph, &gradients, graph, err));
-    if (!tw_option_flag(request, "train"))
-        return tw_option_text(request, "optimiser") && strcmp(request->action, "train") != 0
-                   ? tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train")
-                   : TW_OK;
-    int kind = TW_OPTIMISER_SGD;
-    TW_TRY(tw_option_choice(request, "optimiser", tw_optimiser_names, &kind, err));
-    tw_optimiser optimiser = tw_optimiser_defaults(kind);
-    return tw_training_step(request->arena, *graph, &optimiser, graph, err);
+    const tw_common_settings *common = &request->common;
+    if (common->from.count > 0 || common->outputs.count > 0)
+        TW_TRY(tw_extract(request->env.arena, *graph, &common->from, &common->outputs, graph, err));
+    if (common->gradients.count > 0)
+        TW_TRY(tw_differentiate(request->env.arena, *graph, &common->gradients, graph, err));
+    if (!common->trains)
+        return common->optimiser < 0 ? TW_OK
+                                     : tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train");
+    tw_optimiser optimiser = tw_optimiser_defaults(
+        common->optimiser < 0 ? TW_OPTIMISER_SGD : (tw_optimiser_kind)common->optimiser);
+    return tw_training_step(request->env.arena, *graph, &optimiser, graph, err);
 }
 
 tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors *inputs,
@@ -38,19 +47,18 @@ tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors 
         return tw_refuse_action(request, err);
     /* The given values are then not the model's inputs, and cannot bind its dimensions. */
     const tw_named_tensors none = {0};
-    TW_TRY(request->kind->graph(request, tw_option_text(request, "from") ? &none : inputs, graph,
-                                err));
+    TW_TRY(request->kind->graph(request, request->common.from.count ? &none : inputs, graph, err));
     if (reshape_graph(request, graph, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }
 
 static tw_status optimise(const tw_request *request, tw_graph **graph, tw_error *err) {
-    bool has_gradients = tw_option_text(request, "grad") || tw_option_flag(request, "train");
-    if (has_gradients && tw_option_text(request, "chip"))
-        TW_TRY(
-            tw_run_passes(request->arena, *graph, (tw_rule *[]){tw_pass_scatters}, 1, graph, err));
-    return tw_optimise(request->arena, *graph, graph, err);
+    bool has_gradients = request->common.gradients.count > 0 || request->common.trains;
+    if (has_gradients && request->common.chip)
+        TW_TRY(tw_run_passes(request->env.arena, *graph, (tw_rule *[]){tw_pass_scatters}, 1, graph,
+                             err));
+    return tw_optimise(request->env.arena, *graph, graph, err);
 }
 
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
@@ -59,18 +67,6 @@ tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *input
     if (optimise(request, graph, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
-}
-
-static tw_status read_dtype(const tw_request *request, tw_map_options *map, tw_error *err) {
-    const char *name = tw_option_text(request, "dtype");
-    map->overrides_dtype = name != NULL;
-    if (!name || (tw_dtype_from_name(name, &map->dtype) && tw_dtypes[map->dtype].is_float))
-        return TW_OK;
-    tw_text names = {.arena = request->arena};
-    for (int i = 0; i < TW_DTYPE_COUNT; i++)
-        if (tw_dtypes[i].is_float)
-            tw_print(&names, " %s", tw_dtypes[i].name);
-    return tw_fail(err, TW_BAD_USAGE, "--dtype takes one of%s, not '%s'", names.bytes, name);
 }
 
 static tw_status choose_target(const tw_chip *chip, const tw_target **target, tw_error *err) {
@@ -85,22 +81,23 @@ static tw_status choose_target(const tw_chip *chip, const tw_target **target, tw
 }
 
 tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *options, tw_error *err) {
-    static const char *const for_chips[] = {"dtype", "mapping", "write-mapping", "program",
-                                            "numerics"};
-    for (int i = 0; i < TW_LENGTH(for_chips) && !request->chip; i++)
-        if (tw_option_text(request, for_chips[i]))
-            return tw_fail(err, TW_BAD_USAGE, "--%s needs --chip", for_chips[i]);
+    const tw_common_settings *common = &request->common;
+    const char *for_chip = common->dtype >= 0                        ? "dtype"
+                           : common->mapping                         ? "mapping"
+                           : common->written_mapping                 ? "write-mapping"
+                           : common->programs.count > 0              ? "program"
+                           : common->numerics != TW_NUMERICS_DEFAULT ? "numerics"
+                                                                     : NULL;
+    if (for_chip && !request->chip)
+        return tw_fail(err, TW_BAD_USAGE, "--%s needs --chip", for_chip);
 
-    *options = (tw_tape_options){.chip = request->chip};
-    static const char *const policies[] = {
-        [TW_FUSION_MAX] = "max", [TW_FUSION_VENDOR] = "vendor", [TW_FUSION_NONE] = "none", NULL};
-    int policy = TW_FUSION_MAX;
-    TW_TRY(tw_option_choice(request, "fusion", policies, &policy, err));
-    options->map.fusion = (tw_fusion)policy;
-    TW_TRY(read_dtype(request, &options->map, err));
-    const char *mapping = tw_option_text(request, "mapping");
-    if (mapping)
-        TW_TRY(tw_mapping_read(request->arena, mapping, &options->map.mapping, err));
+    *options = (tw_tape_options){.chip = request->chip, .map.fusion = common->fusion};
+    if (common->dtype >= 0) {
+        options->map.overrides_dtype = true;
+        options->map.dtype = (tw_dtype)common->dtype;
+    }
+    if (common->mapping)
+        TW_TRY(tw_mapping_read(request->env.arena, common->mapping, &options->map.mapping, err));
     return request->chip ? choose_target(request->chip, &options->target, err) : TW_OK;
 }
 
@@ -112,12 +109,12 @@ tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **progra
 
 static tw_status read_substitutes(const tw_request *request, tw_tape_options *options,
                                   tw_error *err) {
-    tw_strings paths = tw_option_list(request, "program");
+    tw_strings paths = request->common.programs;
     if (paths.count > 0 && (options->map.mapping || options->map.chosen_mapping))
         return tw_fail(err, TW_BAD_USAGE, "--program replaces the mapper, so it has no mapping");
-    tw_program **programs = TW_NEW(request->arena, tw_program *, paths.count);
+    tw_program **programs = TW_NEW(request->env.arena, tw_program *, paths.count);
     for (int i = 0; i < paths.count; i++)
-        TW_TRY(tw_read_program(request->arena, paths.items[i], &programs[i], err));
+        TW_TRY(tw_read_program(request->env.arena, paths.items[i], &programs[i], err));
     options->substitutes = paths.count > 0 ? programs : NULL;
     options->substitute_count = paths.count;
     return TW_OK;
@@ -127,11 +124,11 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
                           tw_error *err) {
     tw_tape_options options;
     TW_TRY(tw_read_tape_options(request, &options, err));
-    const char *mapping_path = tw_option_text(request, "write-mapping");
+    const char *mapping_path = request->common.written_mapping;
     if (mapping_path)
-        options.map.chosen_mapping = TW_NEW(request->arena, const char *, 1);
+        options.map.chosen_mapping = TW_NEW(request->env.arena, const char *, 1);
     TW_TRY(read_substitutes(request, &options, err));
-    if (tw_tape_compile(request->arena, graph, &options, tape, err) != TW_OK)
+    if (tw_tape_compile(request->env.arena, graph, &options, tape, err) != TW_OK)
         return options.substitutes ? err->status : tw_context(err, "%s", request->model);
     if (!mapping_path)
         return TW_OK;
@@ -139,31 +136,15 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
     if (!mapping)
         return tw_fail(err, TW_BAD_INPUT, "%s: nothing was mapped, so there is no mapping to write",
                        request->model);
-    return tw_write_path(request, mapping_path, mapping, strlen(mapping), err);
-}
-
-void tw_list_host_layers(const tw_tape *tape, tw_report *report) {
-    const tw_tape_summary *summary = tw_tape_summarise(tape);
-    report->lists_host_layers = true;
-    for (int i = 0; i < summary->host_layers.count; i++)
-        TW_PUSH(report->arena, report->host_layers,
-                summary->graph->layers.items[summary->host_layers.items[i].layer].name);
-}
-
-tw_status tw_read_numerics(const tw_request *request, bool *exact, tw_error *err) {
-    static const char *const choices[] = {"chip", "f32", NULL};
-    int choice = 0;
-    TW_TRY(tw_option_choice(request, "numerics", choices, &choice, err));
-    *exact = choice == 1;
-    return TW_OK;
+    return tw_write_path(&request->env, mapping_path, mapping, strlen(mapping), err);
 }
 
 tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
                         tw_error *err) {
-    tw_load_options options = {0};
-    TW_TRY(tw_read_numerics(request, &options.exact_numerics, err));
+    tw_load_options options = {.exact_numerics = request->common.numerics == TW_NUMERICS_F32};
     TW_TRY(tw_compile_tape(request, graph, tape, err));
-    if (tw_tape_load(*tape, tw_cpu_create(request->arena, request->pool), &options, err) != TW_OK)
+    if (tw_tape_load(*tape, tw_cpu_create(request->env.arena, request->env.pool), &options, err) !=
+        TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }

@@ -57,10 +57,10 @@ tw_status tw_load_paired_graphs(const tw_request *request, const char *reference
     if (check_ports(pair, "input", &pair->model->inputs, &pair->reference->inputs, err) ||
         check_ports(pair, "output", &pair->model->outputs, &pair->reference->outputs, err))
         return tw_context(err, "%s", reference);
-    add_shared_values(request->arena, pair);
-    if (tw_optimise(request->arena, pair->model, &pair->model, err) != TW_OK)
+    add_shared_values(request->env.arena, pair);
+    if (tw_optimise(request->env.arena, pair->model, &pair->model, err) != TW_OK)
         return tw_context(err, "%s", request->model);
-    if (tw_optimise(request->arena, pair->reference, &pair->reference, err) != TW_OK)
+    if (tw_optimise(request->env.arena, pair->reference, &pair->reference, err) != TW_OK)
         return tw_context(err, "%s", reference);
     return TW_OK;
 }

@@ -4,6 +4,11 @@
 
 #include "driver/request.h"
 
+/* The settings of the kind tw_kind_onnx. */
+typedef struct {
+    const char *reference;
+} tw_reference_settings;
+
 /* Two optimised graphs with the same inputs and outputs. The model's own outputs are followed by
  * one for each of `layers`: its last value that the reference has too, by name and type. */
 typedef struct {

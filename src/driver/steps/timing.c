@@ -2,10 +2,9 @@
 #include "driver/steps.h"
 
 tw_timing_options tw_read_timing_options(const tw_request *request) {
-    return (tw_timing_options){.exact = tw_option_flag(request, "exact"),
-                               .timeline = tw_option_flag(request, "timeline") ||
-                                           tw_option_text(request, "trace") ||
-                                           tw_option_text(request, "report")};
+    const tw_common_settings *common = &request->common;
+    return (tw_timing_options){.exact = common->exact,
+                               .timeline = common->timeline || common->trace || common->page};
 }
 
 tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_error *err) {
@@ -22,7 +21,7 @@ static tw_status time_graph(const tw_request *request, const tw_graph *graph, tw
     tw_tape *tape;
     TW_TRY(tw_compile_tape(request, graph, &tape, err));
     tw_timing_options options = tw_read_timing_options(request);
-    if (tw_tape_time(request->arena, tape, &options, result, err) != TW_OK)
+    if (tw_tape_time(request->env.arena, tape, &options, result, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }
@@ -50,15 +49,15 @@ tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_rep
                  : request->kind->sim(request, report, err));
     result->model = request->model;
     result->chip = request->chip->name;
-    if (graph && tw_option_flag(request, "train"))
-        TW_PUSH(request->arena, result->notes,
+    if (graph && request->common.trains)
+        TW_PUSH(request->env.arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "
                 "keeps its stored statistics");
-    if (graph && expands_weights(request->arena, graph))
-        TW_PUSH(request->arena, result->notes,
+    if (graph && expands_weights(request->env.arena, graph))
+        TW_PUSH(request->env.arena, result->notes,
                 "quantised weights of floating-point products are stored and timed as floats; "
                 "--dtype bfp8 or bfp4 times narrower ones");
     for (int i = 0; i < request->chip_notes.count; i++)
-        TW_PUSH(request->arena, result->notes, request->chip_notes.items[i]);
+        TW_PUSH(request->env.arena, result->notes, request->chip_notes.items[i]);
     return TW_OK;
 }

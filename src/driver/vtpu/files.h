@@ -8,8 +8,9 @@
 /* Fails unless --chip names a vTPU. */
 tw_status tw_require_vtpu(const tw_request *request, tw_error *err);
 
-/* The request's file, with --define. Warnings go to the request. */
-tw_status tw_read_vtpu_program(const tw_request *request, tw_vtpu_program *program, tw_error *err);
+/* Each symbol is NAME=VALUE. Warnings go to the request. */
+tw_status tw_read_vtpu_program(const tw_request *request, const char *path,
+                               const tw_strings *symbols, tw_vtpu_program *program, tw_error *err);
 
 /* Prints the words onto the end of the request's latest file. */
 tw_status tw_append_vtpu_words(const tw_request *request, const tw_vtpu_program *program,

@@ -1,4 +1,4 @@
-#include "driver/train/checkpoint.h"
+#include "train/checkpoint.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
-#include "driver/language/requests.h"
 #include "fuzz/fuzz.h"
+#include "serve/language/requests.h"
 
 static tw_status read_requests(tw_arena *arena, const tw_fuzz_input *input, tw_error *err) {
     tw_lm_requests requests;

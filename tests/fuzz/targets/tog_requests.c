@@ -1,6 +1,6 @@
 /* TOGSim's request file or a tenants file, whichever the table is, with its simulation. */
-#include "compat/tog/tenants.h"
 #include "fuzz/tog_bench.h"
+#include "serve/tenants/tenancy.h"
 
 enum { MOST_REQUESTS = 300 };
 

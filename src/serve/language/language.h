@@ -1,0 +1,49 @@
+/* Timing a language model, and generating tokens with it. */
+#ifndef TW_SERVE_LANGUAGE_LANGUAGE_H
+#define TW_SERVE_LANGUAGE_LANGUAGE_H
+
+#include "base/env.h"
+#include "formats/inputs.h"
+#include "host/tape.h"
+#include "report/report.h"
+
+#define TW_LM_LONGEST (1 << 24) /* positions up to here are exact in f32 */
+
+/* A count of 0 takes its default. */
+typedef struct {
+    const char *model;  /* a config.json, or its folder */
+    tw_bound_dims dims; /* replace the configuration's keys */
+    int64_t prompt, generate, batch;
+    tw_tape_options tape;
+
+    /* For timing. */
+    tw_timing_options timing;
+    int64_t chips, pipeline;
+    int weights, cache;   /* among tw_lm_storage_names; negative for the activations' type */
+    const char *requests; /* a file of them, or NULL for one batch */
+
+    /* For generating. */
+    const char *tokens; /* "1,2,3", or NULL if the prompt is among the inputs */
+    tw_input_sources inputs;
+    bool exact_numerics;
+} tw_lm_settings;
+
+/* Ends with NULL. */
+extern const char *const tw_lm_storage_names[];
+
+/* `model`, or the config.json in it if it is a folder. */
+const char *tw_lm_config_path(tw_arena *arena, const char *model);
+
+/* The prompt's pass through all blocks. One that is `for_values` is in f32, and has the weights if
+ * they lie beside the configuration. */
+tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bool for_values,
+                             tw_graph **graph, tw_error *err);
+
+/* Needs a chip. */
+tw_status tw_time_language_model(const tw_env *env, const tw_lm_settings *settings,
+                                 tw_report *report, tw_error *err);
+
+tw_status tw_generate_tokens(const tw_env *env, const tw_lm_settings *settings, tw_report *report,
+                             tw_error *err);
+
+#endif

@@ -1,0 +1,89 @@
+#include "serve/language/model.h"
+
+#include "base/integer.h"
+#include "base/path.h"
+#include "graph/optimise.h"
+
+enum { LARGEST_CONFIG = 4 << 20, DEFAULT_LENGTH = 128 };
+
+const char *tw_lm_config_path(tw_arena *arena, const char *model) {
+    const char *inside = tw_path_in(arena, model, "config.json");
+    return tw_is_regular_file(inside) ? inside : model;
+}
+
+static tw_status apply_dims(const tw_lm_settings *settings, const tw_json *root, tw_error *err) {
+    tw_bound_dims dims = settings->dims;
+    for (const tw_bound_dim *dim = dims.items; dim < dims.items + dims.count; dim++)
+        if (json_integer_set(json_object_get(root->value, dim->name), dim->size) != 0)
+            return tw_fail(err, TW_BAD_INPUT, "%s: has no whole number '%s' for --dim to replace",
+                           settings->model, dim->name);
+    return TW_OK;
+}
+
+tw_status tw_read_language_model(tw_arena *arena, const tw_lm_settings *settings,
+                                 tw_language_model *model, tw_error *err) {
+    tw_json root;
+    TW_TRY(
+        tw_json_read(arena, tw_lm_config_path(arena, settings->model), LARGEST_CONFIG, &root, err));
+    TW_TRY(apply_dims(settings, &root, err));
+    *model =
+        (tw_language_model){.prompt = settings->prompt ? settings->prompt : DEFAULT_LENGTH,
+                            .generate = settings->generate ? settings->generate : DEFAULT_LENGTH,
+                            .batch = tw_max(settings->batch, 1)};
+    return tw_lm_read_config(arena, &root, &model->config, err);
+}
+
+tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_error *err) {
+    int64_t longest =
+        config->family->is_gpt2 ? tw_min(config->positions, TW_LM_LONGEST) : TW_LM_LONGEST;
+    if (length <= longest)
+        return TW_OK;
+    return tw_fail(err, TW_BAD_INPUT,
+                   "a sequence of %" PRId64 " tokens is longer than the %" PRId64
+                   " positions that %s allows",
+                   length, longest, config->path);
+}
+
+int64_t tw_lm_key_block(const tw_chip *chip) {
+    /* A block of scores has as many queries as the array has rows. It is double-buffered as sums
+     * and as softmax weights, in up to half of the scratchpad. */
+    enum { BYTES_A_SCORE = 32, SHORTEST = 64 };
+    return chip ? tw_max(chip->scratchpad.size / (BYTES_A_SCORE * tw_max(chip->matrix.rows, 128)),
+                         SHORTEST)
+                : 0;
+}
+
+tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bool for_values,
+                             tw_graph **graph, tw_error *err) {
+    tw_language_model model;
+    TW_TRY(tw_read_language_model(arena, settings, &model, err));
+    TW_TRY(tw_lm_check_length(&model.config, model.prompt, err));
+    const char *folder = tw_folder_of(arena, model.config.path);
+    tw_safetensors *weights = NULL;
+    if (for_values && tw_has_safetensors(arena, folder)) {
+        weights = TW_NEW(arena, tw_safetensors, 1);
+        TW_TRY(tw_safetensors_open(arena, folder, weights, err));
+    }
+    tw_lm_pass pass = {.batch = model.batch,
+                       .tokens = model.prompt,
+                       .context = model.prompt,
+                       .fixes_position = for_values,
+                       .key_block = tw_lm_key_block(settings->tape.chip),
+                       .dtype = for_values ? TW_F32 : model.config.dtype,
+                       .weights = weights};
+    return tw_lm_graph(arena, &model.config, &pass, graph, err);
+}
+
+tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
+                          tw_tape_options options, tw_tape **tape, tw_error *err) {
+    tw_graph *built, *graph;
+    options.map.keeps_state = true;
+    tw_lm_pass blocked = *pass;
+    blocked.key_block = tw_lm_key_block(options.chip);
+    if (tw_lm_graph(arena, config, &blocked, &built, err) != TW_OK)
+        return pass->weights ? err->status : tw_context(err, "%s", config->path);
+    if (tw_optimise(arena, built, &graph, err) != TW_OK ||
+        tw_tape_compile(arena, graph, &options, tape, err) != TW_OK)
+        return tw_context(err, "%s", config->path);
+    return TW_OK;
+}

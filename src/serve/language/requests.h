@@ -1,0 +1,19 @@
+/* A file of requests to a language model. */
+#ifndef TW_SERVE_LANGUAGE_REQUESTS_H
+#define TW_SERVE_LANGUAGE_REQUESTS_H
+
+#include "base/list.h"
+
+typedef struct {
+    int line;
+    double arrival; /* seconds after the first request's */
+    int64_t prompt, output;
+} tw_lm_request;
+
+typedef TW_LIST(tw_lm_request) tw_lm_requests;
+
+/* In order of arrival; there is at least one. */
+tw_status tw_lm_read_requests(tw_arena *arena, const char *path, tw_lm_requests *requests,
+                              tw_error *err);
+
+#endif

@@ -1,0 +1,143 @@
+/* Timing one pass: a chip's program, what chips send each other, and the pipeline. */
+#include "serve/language/system.h"
+
+#include "base/integer.h"
+#include "sim/merge.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_address(const void *left, const void *right) {
+    int64_t a = ((const tw_buffer *)left)->address, b = ((const tw_buffer *)right)->address;
+    return (a > b) - (a < b);
+}
+
+/* The DRAM that temporaries ever use. */
+static int64_t working_bytes(tw_arena *scratch, const tw_program *program) {
+    tw_buffer *buffers = TW_CLONE(scratch, program->buffers.items, program->buffers.count);
+    qsort(buffers, (size_t)program->buffers.count, sizeof *buffers, by_address);
+    int64_t covered = 0, reached = 0;
+    for (const tw_buffer *buffer = buffers; buffer < buffers + program->buffers.count; buffer++) {
+        if (buffer->memory != TW_DRAM || buffer->role != TW_BUFFER_TEMPORARY)
+            continue;
+        int64_t end = tw_max(reached, buffer->address + tw_buffer_bytes(buffer));
+        covered += end - tw_max(reached, buffer->address);
+        reached = end;
+    }
+    return covered;
+}
+
+static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample *sample,
+                               tw_error *err) {
+    const tw_env *env = system->env;
+    tw_timing_options timing = system->settings->timing;
+    timing.timeline &= system->samples.count == 0;
+    tw_lm_pass pass = {.batch = batch,
+                       .tokens = sample->tokens,
+                       .context = sample->context,
+                       .position = sample->context - sample->tokens,
+                       .dtype = system->config->dtype,
+                       .for_timing = true,
+                       .each_kind_once = !timing.exact,
+                       .tensor_parts = system->tensor_parts};
+    tw_tape *tape;
+    TW_TRY(tw_compile_pass(env->arena, system->config, &pass, system->options, &tape, err));
+    if (tw_tape_time(env->arena, tape, &timing, &sample->result, err) != TW_OK)
+        return tw_context(err, "%s", system->settings->model);
+    const tw_tape_summary *summary = tw_tape_summarise(tape);
+    for (int i = 0; i < summary->launches.count; i++)
+        sample->working_bytes = tw_max(
+            sample->working_bytes, working_bytes(env->arena, summary->launches.items[i].program));
+    return TW_OK;
+}
+
+/* How many blocks a layer stands for, or 0 if it is not in a block. */
+static int64_t blocks_like(const tw_lm_config *config, const char *layer) {
+    int64_t count = 0;
+    for (int i = 0; i < config->blocks; i++) {
+        const char *prefix = tw_lm_kind_names[config->kinds[i]];
+        count += strncmp(layer, prefix, strlen(prefix)) == 0;
+    }
+    return count;
+}
+
+static void add_layer(tw_arena *arena, tw_lm_sample *sample, tw_layer_result layer) {
+    sample->cycles = tw_add_sat(sample->cycles, layer.tally.cycles);
+    TW_PUSH(arena, sample->layers, layer);
+}
+
+/* `hops` in a row over the chips' links, each of `bytes`, sent by so many chips. */
+static void add_transfer(const tw_lm_system *system, tw_lm_sample *sample, const char *name,
+                         const char *kind, int64_t hops, int64_t bytes, int64_t senders) {
+    const tw_chip *chip = system->chip;
+    int64_t moving = (int64_t)ceil((double)bytes * chip->clock / chip->link.bandwidth);
+    tw_tally tally = {.cycles = tw_mul_sat(hops, moving + chip->link.latency),
+                      .link_bytes = tw_mul_sat(tw_mul_sat(hops, bytes), senders)};
+    tally.cycles_by_cause[TW_CAUSE_WAIT] = hops * chip->link.latency;
+    tally.cycles_by_cause[TW_CAUSE_LINK] = tally.cycles - tally.cycles_by_cause[TW_CAUSE_WAIT];
+    if (hops)
+        add_layer(system->env->arena, sample, (tw_layer_result){name, kind, .tally = tally});
+}
+
+/* On a ring of n chips, an all-reduce takes 2(n - 1) hops of 1/n of the data, and the logits'
+ * all-gather n - 1. */
+static void add_collectives(const tw_lm_system *system, tw_lm_sample *sample, int64_t batch,
+                            int64_t batches) {
+    const tw_lm_config *config = system->config;
+    int64_t parts = system->tensor_parts, senders = parts * batches;
+    int64_t slice = tw_dtype_bytes(system->activations,
+                                   tw_ceil_div(batch * sample->tokens * config->width, parts));
+    int64_t logits = tw_dtype_bytes(TW_F32, batch * tw_ceil_div(config->vocabulary, parts));
+    add_transfer(system, sample, "all_reduce", "AllReduce",
+                 (2 * config->blocks + 1) * 2 * (parts - 1), slice, senders);
+    add_transfer(system, sample, "all_gather", "AllGather", parts - 1, logits, senders);
+    add_transfer(system, sample, "pipeline.send", "Send", (system->stages - 1) * parts, slice,
+                 senders);
+}
+
+/* Each stage holds one micro-batch. In a prompt, each further micro-batch adds the slowest stage's
+ * time. In decoding, a step takes at least that time for every micro-batch. */
+static void add_pipeline_wait(const tw_lm_system *system, tw_lm_sample *sample, int64_t batches,
+                              int64_t ends) {
+    int64_t blocks = system->config->blocks;
+    int64_t slowest = (sample->cycles - ends) / blocks * tw_ceil_div(blocks, system->stages) + ends;
+    tw_tally tally = {.cycles = sample->tokens > 1 ? (batches - 1) * slowest
+                                                   : tw_max(batches * slowest - sample->cycles, 0)};
+    tally.cycles_by_cause[TW_CAUSE_WAIT] = tally.cycles;
+    if (batches > 1)
+        add_layer(system->env->arena, sample,
+                  (tw_layer_result){"pipeline.wait", "Wait", .tally = tally});
+}
+
+tw_status tw_lm_sample_at(tw_lm_system *system, int64_t batch, int64_t tokens, int64_t context,
+                          tw_lm_sample **found, tw_error *err) {
+    for (int i = 0; i < system->samples.count; i++) {
+        *found = system->samples.items[i];
+        if ((*found)->batch == batch && (*found)->tokens == tokens && (*found)->context == context)
+            return TW_OK;
+    }
+    tw_arena *arena = system->env->arena;
+    tw_lm_sample *sample = *found = TW_NEW(arena, tw_lm_sample, 1);
+    *sample = (tw_lm_sample){.batch = batch, .tokens = tokens, .context = context};
+    int64_t micro_batch = tw_ceil_div(batch, tw_min(batch, system->stages));
+    int64_t batches = tw_ceil_div(batch, micro_batch);
+    TW_TRY(simulate_chip(system, micro_batch, sample, err));
+    TW_PUSH(arena, system->samples, sample);
+
+    bool exact = system->settings->timing.exact;
+    int64_t ends = 0;
+    for (int i = 0; i < sample->result.layers.count; i++) {
+        tw_layer_result layer = sample->result.layers.items[i];
+        int64_t blocks = blocks_like(system->config, layer.name);
+        double times = exact || !blocks ? 1 : (double)blocks;
+        ends += blocks ? 0 : layer.tally.cycles;
+        layer.tally = tw_tally_scaled(&layer.tally, times,
+                                      times * (double)system->tensor_parts * (double)batch /
+                                          (double)micro_batch);
+        add_layer(arena, sample, layer);
+    }
+    add_collectives(system, sample, micro_batch, batches);
+    add_pipeline_wait(system, sample, batches, ends);
+    return TW_OK;
+}

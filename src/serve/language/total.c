@@ -1,0 +1,102 @@
+/* The report of a whole run, from its samples and how often each is used. */
+#include "serve/language/system.h"
+
+#include "sim/energy.h"
+#include "sim/merge.h"
+
+static void add_layer(tw_merger *merger, tw_layer_result layer, double uses) {
+    layer.tally = tw_tally_scaled(&layer.tally, uses, uses);
+    tw_merge_layer(merger, &layer);
+    tw_tally_add(&merger->result->total, &layer.tally);
+}
+
+static void add_notes(const tw_lm_system *system, tw_merger *merger) {
+    const tw_result *result = merger->result;
+    const tw_lm_config *config = system->config;
+    tw_merge_note(merger,
+                  tw_format(result->arena,
+                            "Passes were simulated at %d sizes, and interpolated between them. "
+                            "Choosing a token from the logits is not timed.",
+                            system->samples.count));
+    if (config->experts)
+        tw_merge_note(merger, "Tokens go to experts by a seeded, uniform draw.");
+    if (system->weights != system->activations || system->cache != system->activations)
+        tw_merge_note(merger,
+                      "Narrow weights and caches save bytes only: the arrays multiply in their "
+                      "own type, and scale factors are not counted.");
+    if (system->tensor_parts * system->stages > 1)
+        tw_merge_note(merger,
+                      tw_format(result->arena,
+                                "%" PRId64 " chips share each block, in a pipeline of %" PRId64
+                                ". Their transfers do not overlap their work, and counts and "
+                                "area are over all chips.",
+                                system->tensor_parts, system->stages));
+    if (result->timeline.count)
+        tw_merge_note(
+            merger,
+            "The timeline is of the first prompt on one chip, with each kind of block once.");
+    for (int i = 0; i < system->samples.count; i++) {
+        const tw_lm_sample *sample = system->samples.items[i];
+        if (sample->context > config->positions)
+            tw_merge_note(merger,
+                          "The context is longer than the model's max_position_embeddings.");
+        for (int j = 0; j < sample->result.notes.count; j++)
+            tw_merge_note(merger, sample->result.notes.items[j]);
+    }
+}
+
+static void add_memory(const tw_lm_system *system, int64_t cache_bytes, tw_report *report) {
+    int64_t weights = tw_lm_weight_bytes(system), working = tw_lm_working_bytes(system);
+    const tw_figure figures[] = {
+        tw_figure_integer("parameters", "parameters", "", tw_lm_parameters(system->config)),
+        tw_figure_integer("chips", "chips", "", system->tensor_parts * system->stages),
+        tw_figure_integer("tensor_parts", NULL, "", system->tensor_parts),
+        tw_figure_integer("pipeline_stages", NULL, "", system->stages),
+        tw_figure_integer("memory_bytes", "DRAM of a chip", "B", weights + cache_bytes + working),
+        tw_figure_integer("weight_bytes", "  weights", "B", weights),
+        tw_figure_integer("cache_bytes", "  KV cache", "B", cache_bytes),
+        tw_figure_integer("working_bytes", "  activations", "B", working)};
+    for (int i = 0; i < TW_LENGTH(figures); i++)
+        tw_report_add(report, figures[i]);
+}
+
+/* One chip with the fixed power and the area of `count` of them. */
+static tw_chip side_by_side(tw_chip chip, double count) {
+    chip.energy.fixed_power *= count;
+    chip.area.mac *= count;
+    chip.area.vector_alu *= count;
+    chip.area.sram_byte *= count;
+    chip.area.other *= count;
+    return chip;
+}
+
+void tw_lm_total(const tw_lm_system *system, int64_t generated, int64_t cache_bytes,
+                 tw_report *report) {
+    tw_result *result = &report->result;
+    const tw_result *first = &system->samples.items[0]->result;
+    tw_merger merger = {.result = result};
+    double chips = (double)(system->tensor_parts * system->stages);
+    result->clock = first->clock;
+    result->peak_macs = first->peak_macs * chips;
+    result->peak_bytes = first->peak_bytes * chips;
+    for (int i = 0; i < system->samples.count; i++) {
+        const tw_lm_sample *sample = system->samples.items[i];
+        for (int j = 0; j < sample->layers.count && sample->uses > 0; j++)
+            add_layer(&merger, sample->layers.items[j], sample->uses);
+    }
+    tw_layer_result idle = {"idle", "Wait", .tally.cycles_by_cause[TW_CAUSE_WAIT] = 1};
+    if (system->idle_cycles >= 1)
+        add_layer(&merger, idle, system->idle_cycles);
+    result->compute_cycles = result->total.cycles;
+    tw_merge_timeline(&merger, first, 0);
+
+    tw_chip all = side_by_side(*system->chip, chips);
+    tw_add_energy(result, &all);
+    double seconds = (double)result->total.cycles / result->clock;
+    tw_report_add(report, tw_figure_real("tokens_per_second", "tokens a second", "",
+                                         (double)generated / seconds));
+    tw_report_add(report, tw_figure_real("token_joules", "energy a token", "J",
+                                         result->total.energy_joules / (double)generated));
+    add_memory(system, cache_bytes, report);
+    add_notes(system, &merger);
+}
