@@ -16,7 +16,9 @@ TW_VPRINTF(3) static void print_within(char *room, size_t size, const char *form
 }
 
 tw_status tw_vfail(tw_error *err, tw_status status, const char *format, va_list args) {
-    print_within(err->message, sizeof err->message, format, args);
+    char cause[sizeof err->message]; /* an argument may be the old message */
+    print_within(cause, sizeof cause, format, args);
+    memcpy(err->message, cause, strlen(cause) + 1);
     tw_make_plain(err->message);
     err->status = status;
     return status;
