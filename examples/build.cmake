@@ -11,5 +11,6 @@ function(tw_example name printed)
 endfunction()
 
 tw_example(simulate "1600 GB/s: [0-9.]+ us" gemm:64x1024x1024 tpu-v3-core)
+tw_example(retime "GB/s, gemm takes [0-9]+ cycles" gemm:64x1024x1024 tpu-v3-core)
 tw_example(classify "^trousers" examples/fashion_mnist/cnn.onnx tpu-v3-core)
 tw_example(fit_line "^slope 3.000")

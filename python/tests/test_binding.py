@@ -48,6 +48,7 @@ def test_enumerations_have_the_order_of_the_headers():
         dtypes,
         ["OK", *(statuses[kind.__name__] for kind in _library.EXCEPTIONS)],
         [f"TOPOLOGY_{name}" for name in ("list", "matrix", *get_args(spiking.Topology))],
+        [f"DATUM_{name}" for name in ("missing", "integer", "real", "text", "flag")],
         [f"ROW_{name}" for name in get_args(spiking.RowFormat)],
         [f"LEARN_{name}" for name in get_args(spiking.Learning)],
     ):

@@ -16,6 +16,7 @@ from tilewright.actions import (
     simulate,
     sweep,
 )
+from tilewright.chip import Chip
 from tilewright.errors import (
     BadInputError,
     CheckError,
@@ -27,6 +28,7 @@ from tilewright.errors import (
     UnsupportedError,
     UsageError,
 )
+from tilewright.executable import Executable
 from tilewright.report import Report
 from tilewright.runner import Runner
 
@@ -35,8 +37,10 @@ __version__: str = _library.library.tw_version().decode()
 __all__ = [
     "BadInputError",
     "CheckError",
+    "Chip",
     "DoesNotFitError",
     "Error",
+    "Executable",
     "InternalError",
     "Report",
     "ReportWarning",

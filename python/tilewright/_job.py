@@ -6,17 +6,17 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from tilewright import _arrays, _torch
 from tilewright._library import Handle, ProgressFunction, c_string, call, library
+from tilewright._options import Name, words
+from tilewright.chip import Chip
 from tilewright.errors import Error, UsageError
 from tilewright.spiking import Network
 
@@ -24,36 +24,14 @@ if TYPE_CHECKING:
     import onnx
     import torch
 
-Name: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = "Name | onnx.ModelProto | torch.nn.Module | Network"
 Progress: TypeAlias = Callable[[int, int, str], object]
-
-
-def _is_several(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
-def _word(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    return ",".join(map(_word, value)) if _is_several(value) else str(value)
 
 
 @cache
 def _repeating_options(action: str) -> set[str]:
     every = (library.tw_action_option(c_string(action), index, None) for index in count())
     return {option[0].name.decode() for option in takewhile(bool, every) if option[0].repeats}
-
-
-def _words(value: Any, repeats: bool) -> list[str]:
-    """What would follow each use of the option on the command line."""
-    if isinstance(value, Mapping):
-        return [f"{key}={_word(item)}" for key, item in value.items()]
-    if _is_several(value) and repeats:
-        return [_word(item) for item in value]
-    return [] if value is None else [_word(value)]
 
 
 def _is_onnx(model: object) -> bool:
@@ -76,9 +54,14 @@ class Job(Handle):
             sys.modules["onnx"].save(proto, self._use_file(proto.graph.name))
         self._create()
         self._set_inputs(inputs)
+        self._set_options(dict(options))
+
+    def _set_options(self, options: dict[str, Any]) -> None:
+        if isinstance(options.get("chip"), Chip):  # first, so that `set` adds to its settings
+            call(library.tw_job_set_chip, self, options.pop("chip")._handle)
         for keyword, value in options.items():
             name = keyword.removesuffix("_").replace("_", "-")  # as in from_
-            for word in _words(value, name in _repeating_options(action)):
+            for word in words(value, name in _repeating_options(self.action)):
                 call(library.tw_job_set, self, c_string(name), c_string(word))
 
     def _use_file(self, name: str) -> Path:
@@ -113,7 +96,7 @@ class Job(Handle):
             call(library.tw_job_set_input, self, view)
 
     def start(self, create: Callable[..., int], destroy: Callable[..., None], *more: Any) -> Handle:
-        """A report or a runner."""
+        """A report, a runner or an executable."""
         try:
             return Handle(create, destroy, self, *more)
         except Error as error:

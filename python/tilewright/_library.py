@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright import errors
-from tilewright._structures import Array, Connection, Error, Neuron, Option, Stimulus
+from tilewright._structures import Array, Connection, Datum, Error, Neuron, Option, Stimulus
 
 ProgressFunction = ctypes.CFUNCTYPE(c_bool, c_void_p, c_int64, c_int64, c_char_p)
 
@@ -23,6 +23,18 @@ FALLIBLE: dict[str, list[Any]] = {
     "tw_job_set_input": [c_void_p, POINTER(Array)],
     "tw_perform": [c_void_p, c_char_p, _NEW],
     "tw_report_format": [c_void_p, c_char_p, POINTER(c_char_p)],
+    "tw_report_figure_at": [c_void_p, c_int, POINTER(Datum)],
+    "tw_report_rows": [c_void_p, c_char_p, POINTER(c_int)],
+    "tw_report_find_row": [c_void_p, c_char_p, c_char_p, POINTER(c_int)],
+    "tw_report_cell_at": [c_void_p, c_char_p, c_int, c_int, POINTER(Datum)],
+    "tw_chip_load": [c_char_p, _NEW],
+    "tw_chip_derive": [c_void_p, POINTER(c_char_p), c_int, _NEW],
+    "tw_job_set_chip": [c_void_p, c_void_p],
+    "tw_executable_create": [c_void_p, _NEW],
+    "tw_executable_time": [c_void_p, c_void_p, ctypes.c_uint, _NEW],
+    "tw_executable_run": [c_void_p, POINTER(Array), c_int],
+    "tw_executable_print": [c_void_p, c_int, POINTER(c_char_p)],
+    "tw_executable_print_tape": [c_void_p, POINTER(c_char_p)],
     "tw_runner_create": [c_void_p, _NEW],
     "tw_runner_run": [c_void_p, POINTER(Array), c_int],
     "tw_network_create": [c_char_p, c_int32, _NEW],
@@ -46,6 +58,14 @@ INFALLIBLE: dict[str, list[Any]] = {
     "tw_report_failure": [c_char_p, c_void_p],
     "tw_report_warning": [c_char_p, c_void_p, c_int],
     "tw_report_output": [c_bool, c_void_p, c_int, POINTER(Array)],
+    "tw_chip_destroy": [None, c_void_p],
+    "tw_chip_get_at": [c_bool, c_void_p, c_int, POINTER(Datum)],
+    "tw_chip_yaml": [c_char_p, c_void_p],
+    "tw_chip_warning": [c_char_p, c_void_p, c_int],
+    "tw_executable_destroy": [None, c_void_p],
+    "tw_executable_input": [c_bool, c_void_p, c_int, POINTER(Array)],
+    "tw_executable_output": [c_bool, c_void_p, c_int, POINTER(Array)],
+    "tw_executable_launches": [c_int, c_void_p],
     "tw_runner_destroy": [None, c_void_p],
     "tw_runner_input": [c_bool, c_void_p, c_int, POINTER(Array)],
     "tw_runner_output": [c_bool, c_void_p, c_int, POINTER(Array)],

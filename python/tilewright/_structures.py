@@ -2,11 +2,13 @@
 
 import ctypes
 from ctypes import c_bool, c_char, c_char_p, c_double, c_int, c_int32, c_int64, c_uint64, c_void_p
-from typing import Any
+from typing import Any, TypeAlias
 
 from tilewright.errors import BadInputError
 
 MAX_RANK = 8
+
+Scalar: TypeAlias = bool | int | float | str | None
 
 
 class Structure(ctypes.Structure):
@@ -35,6 +37,22 @@ class Array(Structure):
         ("dims", c_int64 * MAX_RANK),
         ("data", c_void_p),
     ]
+
+
+class Datum(Structure):
+    _fields_ = [
+        ("key", c_char_p),
+        ("unit", c_char_p),
+        ("kind", c_int),
+        ("integer", c_int64),
+        ("number", c_double),
+        ("text", c_char_p),
+    ]
+
+    def scalar(self) -> Scalar:
+        text = (self.text or b"").decode(errors="replace")
+        by_kind: list[Scalar] = [None, self.integer, self.number, text, bool(self.integer)]
+        return by_kind[int(self.kind)]
 
 
 class Option(Structure):

@@ -5,14 +5,16 @@ or is joined by commas for one that does not repeat. A dict gives NAME=VALUE pai
 a bool.
 """
 
-import warnings
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tilewright._arrays import Arrays
-from tilewright._job import Job, Model, Name, Progress
-from tilewright.errors import CheckError, ReportWarning
-from tilewright.report import Report
+from tilewright._job import Job, Model, Progress
+from tilewright._options import Name
+from tilewright.chip import Chip
+from tilewright.errors import CheckError, UsageError
+from tilewright.report import Report, announce
 
 
 def perform(
@@ -30,9 +32,7 @@ def perform(
     and stop if it raises.
     """
     job = Job(action, model, inputs, options)
-    report = Report(job.perform(progress), job.folder)
-    for warning in report.warnings:
-        warnings.warn(warning, ReportWarning, stacklevel=3)
+    report = announce(Report(job.perform(progress), job.folder), stacklevel=4)
     if report.failure:
         error = CheckError(report.failure)
         error.report = report
@@ -41,18 +41,20 @@ def perform(
 
 
 def simulate(
-    model: Model, inputs: Any = None, *, chip: Name, timeline: bool = True, **options: Any
+    model: Model, inputs: Any = None, *, chip: Name | Chip, timeline: bool = True, **options: Any
 ) -> Report:
     """Compiles, verifies and times. The timeline is only for the HTML page and the trace."""
     return perform("sim", model, inputs, chip=chip, timeline=timeline, **options)
 
 
-def run(model: Model, inputs: Any = None, *, chip: Name | None = None, **options: Any) -> Arrays:
+def run(
+    model: Model, inputs: Any = None, *, chip: Name | Chip | None = None, **options: Any
+) -> Arrays:
     """The outputs by name, computed on the host or through the chip's program."""
     return perform("run", model, inputs, chip=chip, **options).arrays
 
 
-def check(model: Model, inputs: Any = None, *, chip: Name, **options: Any) -> Report:
+def check(model: Model, inputs: Any = None, *, chip: Name | Chip, **options: Any) -> Report:
     """Compares the chip's values with the host's, and raises CheckError if they differ too much."""
     return perform("check", model, inputs, chip=chip, **options)
 
@@ -69,7 +71,10 @@ def inspect(model: Model, inputs: Any = None, **options: Any) -> Report:
 
 def compare(model: Model, inputs: Any = None, *, chip: Iterable[Name], **options: Any) -> Report:
     """Simulates on each of the chips. The rows are the table `chips`."""
-    return perform("compare", model, inputs, chip=chip, **options)
+    names: Any = chip if isinstance(chip, str | os.PathLike) else list(chip)
+    if isinstance(chip, Chip) or (isinstance(names, list) and Chip in map(type, names)):
+        raise UsageError("compare takes names and files; write str(chip) to a file")
+    return perform("compare", model, inputs, chip=names, **options)
 
 
 def sweep(model: Model, inputs: Any = None, *, vary: Mapping[str, Any], **options: Any) -> Report:

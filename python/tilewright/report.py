@@ -4,14 +4,17 @@ import html
 import json
 import os
 import threading
-from collections.abc import Iterator, Mapping
-from ctypes import c_char_p
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from ctypes import c_char_p, c_int
 from functools import cached_property
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 from tilewright import _arrays
 from tilewright._library import Handle, c_string, call, library
+from tilewright._structures import Datum, Scalar
+from tilewright.errors import ReportWarning
 
 if TYPE_CHECKING:
     import pandas
@@ -38,6 +41,31 @@ class Report(Mapping[str, Any]):
         with self._lock:
             call(library.tw_report_format, self._handle, c_string(name), text)
         return (text.value or b"").decode(errors="replace").replace(self._folder, "")
+
+    def _read(self, function: Callable[..., int], *place: Any) -> dict[str, Scalar]:
+        values: dict[str, Scalar] = {}
+        datum = Datum()
+        for index in count():
+            call(function, self._handle, *place, index, datum)
+            if datum.key is None:
+                break
+            values[datum.key.decode(errors="replace")] = datum.scalar()
+        return values
+
+    @property
+    def figures(self) -> dict[str, Scalar]:
+        """The totals, at full precision. A nested key is dotted: "cycles_by_cause.dram"."""
+        return self._read(library.tw_report_figure_at)
+
+    def row(self, table: str, row: int | str) -> dict[str, Scalar]:
+        """A row by its number, or by the text in its first column, such as a layer's name."""
+        number = c_int()
+        if isinstance(row, str):
+            call(library.tw_report_find_row, self._handle, c_string(table), c_string(row), number)
+        else:
+            call(library.tw_report_rows, self._handle, c_string(table), number)
+            number.value = range(number.value)[row]
+        return self._read(library.tw_report_cell_at, c_string(table), number)
 
     def table(self, key: str) -> "pandas.DataFrame":
         """A nested key gives a dotted column, such as "cycles_by_cause.dram"."""
@@ -96,3 +124,10 @@ class Report(Mapping[str, Any]):
             '<iframe sandbox="allow-scripts" style="width: 100%; height: 50em; border: 0" '
             f'srcdoc="{html.escape(self.format("html"))}"></iframe>'
         )
+
+
+def announce(report: Report, stacklevel: int = 3) -> Report:
+    """Issues the report's warnings, as from the user's line."""
+    for warning in report.warnings:
+        warnings.warn(warning, ReportWarning, stacklevel=stacklevel)
+    return report

@@ -45,6 +45,25 @@ tw_status tw_start_handle(tw_arena **arena, tw_status (*work)(void *context, tw_
     return status;
 }
 
+typedef struct {
+    tw_status (*work)(tw_arena *scratch, void *context, tw_error *err);
+    void *context;
+    tw_arena *scratch;
+} scratch_work;
+
+static tw_status do_scratch_work(void *context, tw_error *err) {
+    const scratch_work *call = context;
+    return call->work(call->scratch, call->context, err);
+}
+
+tw_status tw_with_scratch(tw_status (*work)(tw_arena *scratch, void *context, tw_error *err),
+                          void *context, tw_error *err) {
+    scratch_work call = {work, context, NULL};
+    TW_TRY(tw_start_handle(&call.scratch, do_scratch_work, &call, err));
+    tw_arena_destroy(call.scratch);
+    return TW_OK;
+}
+
 /* The arguments of whichever entry is running under a guard. */
 typedef struct {
     tw_arena *arena;

@@ -17,4 +17,8 @@ tw_status tw_tensor_of(const tw_array *array, tw_tensor *tensor, tw_error *err);
 tw_status tw_start_handle(tw_arena **arena, tw_status (*work)(void *context, tw_error *err),
                           void *context, tw_error *err);
 
+/* Runs `work` under a guard, with an arena that ends with it. */
+tw_status tw_with_scratch(tw_status (*work)(tw_arena *scratch, void *context, tw_error *err),
+                          void *context, tw_error *err);
+
 #endif

@@ -1,6 +1,5 @@
 #include "api/job.h"
 #include "report/formats.h"
-#include "report/summary.h"
 
 void tw_report_destroy(tw_report *report) {
     if (report)
@@ -11,7 +10,6 @@ typedef struct {
     tw_report *report;
     const char *name;
     const char **text;
-    double *number;
 } question;
 
 static tw_status format(void *context, tw_error *err) {
@@ -25,21 +23,12 @@ static tw_status format(void *context, tw_error *err) {
 }
 
 tw_status tw_report_format(tw_report *report, const char *name, const char **text, tw_error *err) {
-    return tw_guard(format, &(question){report, name, .text = text}, err);
+    return tw_guard(format, &(question){report, name, text}, err);
 }
 
-static tw_status find_number(void *context, tw_error *err) {
-    const question *call = context;
-    tw_figures totals = tw_result_totals(call->report->arena, &call->report->result);
-    const tw_figure *figure = tw_find_figure(&totals, call->name);
-    if (!figure || figure->kind == TW_FIGURE_TEXT)
-        return tw_fail(err, TW_BAD_INPUT, "the report has no number '%s'", call->name);
-    *call->number = tw_figure_value(figure);
-    return TW_OK;
-}
-
-tw_status tw_report_number(tw_report *report, const char *key, double *value, tw_error *err) {
-    return tw_guard(find_number, &(question){report, key, .number = value}, err);
+const char *tw_report_note(const tw_report *report, int index) {
+    const tw_strings *notes = &report->result.notes;
+    return index >= 0 && index < notes->count ? notes->items[index] : NULL;
 }
 
 const char *tw_report_failure(const tw_report *report) {

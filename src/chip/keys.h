@@ -4,6 +4,8 @@
 
 #include "chip/family.h"
 
+#include <tilewright/datum.h>
+
 typedef TW_LIST(const tw_chip_key *) tw_chip_keys;
 
 /* The common keys with the family's changes, in the order in which defaults are worked out. */
@@ -20,5 +22,7 @@ tw_status tw_key_parse(tw_arena *arena, const tw_chip_key *key, const char *text
                        tw_error *err);
 void tw_key_set_number(const tw_chip_key *key, double value, tw_chip *chip);
 void tw_key_print(tw_text *text, const tw_chip_key *key, const tw_chip *chip);
+/* A quantity is in its field's unit. */
+tw_datum tw_key_datum(tw_arena *arena, const tw_chip_key *key, const tw_chip *chip);
 
 #endif

@@ -196,3 +196,33 @@ void tw_key_print(tw_text *text, const tw_chip_key *key, const tw_chip *chip) {
                                            : *(const double *)value,
                        tw_chip_states(chip, key->name) ? 15 : 4);
 }
+
+static const char *unit_of_field(tw_key_kind kind) {
+    for (const unit *u = units; u < units + TW_LENGTH(units); u++)
+        if (u->kind == kind && u->scale == 1 && !u->times_clock)
+            return u->name;
+    return "";
+}
+
+tw_datum tw_key_datum(tw_arena *arena, const tw_chip_key *key, const tw_chip *chip) {
+    const void *value = field(key, chip);
+    tw_datum datum = {key->name, unit_of_field(key->kind), TW_DATUM_TEXT, .number = NAN};
+    if (key->kind == TW_KEY_TEXT) {
+        datum.text = *(const char *const *)value;
+    } else if (key->kind == TW_KEY_CHOICE) {
+        datum.text = key->choices[*(const int *)value];
+    } else if (key->kind == TW_KEY_DTYPE) {
+        datum.text = tw_dtypes[*(const tw_dtype *)value].name;
+    } else if (key->kind == TW_KEY_RATIO) {
+        const tw_ratio *ratio = value;
+        datum.text = tw_format(arena, "%" PRId64 ":%" PRId64, ratio->kept, ratio->of);
+    } else if (key->kind == TW_KEY_FLAG || is_whole(key->kind)) {
+        datum.kind = is_whole(key->kind) ? TW_DATUM_INTEGER : TW_DATUM_FLAG;
+        datum.integer = is_whole(key->kind) ? *(const int64_t *)value : *(const bool *)value;
+        datum.number = (double)datum.integer;
+    } else {
+        datum.kind = TW_DATUM_REAL;
+        datum.number = *(const double *)value;
+    }
+    return datum;
+}

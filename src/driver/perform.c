@@ -105,8 +105,8 @@ static tw_status protect_inputs(const tw_request *request, tw_error *err) {
     return TW_OK;
 }
 
-static tw_status start(tw_arena *arena, tw_arena *for_threads, const tw_request *job,
-                       const char *name, tw_request *request, tw_error *err) {
+tw_status tw_start_request(tw_arena *arena, tw_arena *for_threads, const tw_request *job,
+                           const char *name, tw_request *request, tw_error *err) {
     const tw_action *action = tw_find_action(name);
     if (!action)
         return refuse_action(arena, name, err);
@@ -128,11 +128,6 @@ static tw_status start(tw_arena *arena, tw_arena *for_threads, const tw_request 
     return TW_OK;
 }
 
-tw_status tw_start_request(tw_arena *arena, const tw_request *job, const char *action,
-                           tw_request *request, tw_error *err) {
-    return start(arena, arena, job, action, request, err);
-}
-
 static tw_status write_views(const tw_request *request, const tw_report *report, tw_error *err) {
     const struct {
         const char *path, *format;
@@ -151,8 +146,7 @@ static tw_status write_views(const tw_request *request, const tw_report *report,
     return TW_OK;
 }
 
-/* Callers print these as they are. */
-static void gather_messages(const tw_request *request, tw_report *report) {
+void tw_gather_messages(const tw_request *request, tw_report *report) {
     for (int i = 0; i < request->env.warnings->count; i++)
         TW_PUSH(report->arena, report->warnings, request->env.warnings->items[i]);
     for (int i = 0; i < report->warnings.count; i++)
@@ -166,11 +160,11 @@ tw_status tw_perform_request(const tw_request *job, const char *action, tw_repor
                              tw_error *err) {
     tw_request request;
     tw_arena *for_threads = tw_arena_create(report->arena); /* a kept report must hold none */
-    TW_TRY(start(report->arena, for_threads, job, action, &request, err));
+    TW_TRY(tw_start_request(report->arena, for_threads, job, action, &request, err));
     TW_TRY(tw_find_action(action)->perform(&request, report, err));
     tw_arena_destroy(for_threads);
     TW_TRY(write_views(&request, report, err));
-    gather_messages(&request, report);
+    tw_gather_messages(&request, report);
     TW_TRY(tw_outputs_commit(request.env.files, err));
     if (report->superseded)
         unlink(report->superseded);

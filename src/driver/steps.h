@@ -34,9 +34,8 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
 tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
                           tw_error *err);
 
-/* Compiles it and loads it, with --numerics. */
-tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
-                        tw_error *err);
+/* Loads its weights, with --numerics. */
+tw_status tw_load_tape(const tw_request *request, tw_tape *tape, tw_error *err);
 tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err);
 
 /* --exact, and whether any output shows a timeline. */
@@ -45,6 +44,9 @@ tw_timing_options tw_read_timing_options(const tw_request *request);
 /* What `sim` can do once for many chips: the optimised graph, or NULL if the kind has its own way.
  */
 tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_error *err);
+/* Times a tape that is compiled for the request's chip. */
+tw_status tw_time_tape(const tw_request *request, const tw_tape *tape, tw_report *report,
+                       tw_error *err);
 /* Times the model on the request's chip, given that graph. */
 tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
                         tw_error *err);

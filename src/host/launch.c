@@ -57,3 +57,28 @@ tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_m
         return tw_context(err, "%s", substitute->path ? substitute->path : substitute->name);
     return target->verify(arena, launch, err);
 }
+
+tw_status tw_tape_move_to(tw_arena *arena, const tw_tape *tape, const tw_chip *chip,
+                          const tw_tape **moved, tw_error *err) {
+    const tw_chip *own = tape->summary.chip;
+    if (chip->family != own->family)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "it was compiled for %s, of the %s family, and %s is of the %s family",
+                       own->name, tw_chip_family_name(own), chip->name, tw_chip_family_name(chip));
+    tw_tape *copy = TW_NEW(arena, tw_tape, 1);
+    *copy = (tw_tape){arena, tape->target, tape->summary, .block = tape->block};
+    tw_tape_summary *summary = &copy->summary;
+    summary->chip = chip;
+    summary->launches.items = TW_CLONE(arena, summary->launches.items, summary->launches.count);
+    for (int i = 0; i < summary->launches.count; i++) {
+        tw_launch *launch = &summary->launches.items[i];
+        launch->chip = chip;
+        if (tape->target.verify(arena, launch, err) == TW_OK)
+            continue;
+        if (err->status != TW_SYSTEM) /* it passed on its own chip, so this one is the cause */
+            err->status = TW_DOES_NOT_FIT;
+        return tw_context(err, "its program does not suit the changed chip");
+    }
+    *moved = copy;
+    return TW_OK;
+}

@@ -54,6 +54,11 @@ tw_status tw_tape_read(const tw_tape *tape, tw_id node, tw_tensor *value, tw_err
 tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_options *options,
                        tw_result *result, tw_error *err);
 
+/* The same programs, verified on another chip of their family. The copy can be timed but not
+ * loaded, and depends on the tape, which is left as it is. */
+tw_status tw_tape_move_to(tw_arena *arena, const tw_tape *tape, const tw_chip *chip,
+                          const tw_tape **moved, tw_error *err);
+
 typedef struct {
     int layer;          /* in the graph's layers */
     const char *reason; /* why the chip cannot run it */

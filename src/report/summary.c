@@ -131,8 +131,7 @@ tw_figures tw_result_lines(tw_arena *arena, const tw_result *result) {
     return lines;
 }
 
-static tw_figures layer_row(tw_arena *arena, const tw_result *result,
-                            const tw_layer_result *layer) {
+tw_figures tw_layer_row(tw_arena *arena, const tw_result *result, const tw_layer_result *layer) {
     const tw_tally *tally = &layer->tally;
     const tw_figure figures[] = {
         tw_figure_text("name", "layer", layer->name),
@@ -156,11 +155,11 @@ tw_result_table tw_layer_table(tw_arena *arena, const tw_result *result, bool fo
         bool costs = tally->cycles || tally->macs || tally->dram_read_bytes ||
                      tally->dram_write_bytes || layer->on_host;
         if (costs || !for_people)
-            TW_PUSH(arena, table.rows, layer_row(arena, result, layer));
+            TW_PUSH(arena, table.rows, tw_layer_row(arena, result, layer));
     }
     if (for_people && table.rows.count > 0) {
         tw_layer_result total = {.name = "total", .kind = "", .tally = result->total};
-        TW_PUSH(arena, table.rows, layer_row(arena, result, &total));
+        TW_PUSH(arena, table.rows, tw_layer_row(arena, result, &total));
     }
     return table;
 }

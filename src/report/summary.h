@@ -21,6 +21,8 @@ tw_figures tw_result_totals(tw_arena *arena, const tw_result *result);
 /* The same for people: lines of text, each with a label. */
 tw_figures tw_result_lines(tw_arena *arena, const tw_result *result);
 
+tw_figures tw_layer_row(tw_arena *arena, const tw_result *result, const tw_layer_result *layer);
+
 /* For people, it leaves out the layers that cost nothing and ends with the total. */
 tw_result_table tw_layer_table(tw_arena *arena, const tw_result *result, bool for_people);
 

@@ -31,7 +31,8 @@ static tw_status run_graph(const tw_request *request, tw_report *report, tw_erro
     TW_TRY(tw_bind_inputs(arena, graph, &given, seed < 0 ? NULL : &(uint64_t){(uint64_t)seed},
                           &inputs, err));
     tw_tape *tape;
-    TW_TRY(tw_ready_tape(request, graph, &tape, err));
+    TW_TRY(tw_compile_tape(request, graph, &tape, err));
+    TW_TRY(tw_load_tape(request, tape, err));
     double seconds = 0;
     TW_TRY(run_timed(request, tape, inputs, outputs, &seconds, err));
 

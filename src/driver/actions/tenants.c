@@ -17,7 +17,7 @@ static tw_status start_model(const tw_request *request, const tw_tenant_model *w
         TW_PUSH(arena, job.settings, (tw_setting){"attributes", wanted->tenant->attributes});
     for (int i = 0; i < wanted->dims.count; i++)
         TW_PUSH(arena, job.settings, (tw_setting){"dim", wanted->dims.items[i]});
-    if (tw_start_request(arena, &job, "sim", model, err) != TW_OK)
+    if (tw_start_request(arena, arena, &job, "sim", model, err) != TW_OK)
         return err->status = TW_BAD_INPUT;
     tw_bound_dims dims = model->common.dims;
     model->common = request->common;

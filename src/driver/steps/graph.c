@@ -139,11 +139,9 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
     return tw_write_path(&request->env, mapping_path, mapping, strlen(mapping), err);
 }
 
-tw_status tw_ready_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
-                        tw_error *err) {
+tw_status tw_load_tape(const tw_request *request, tw_tape *tape, tw_error *err) {
     tw_load_options options = {.exact_numerics = request->common.numerics == TW_NUMERICS_F32};
-    TW_TRY(tw_compile_tape(request, graph, tape, err));
-    if (tw_tape_load(*tape, tw_cpu_create(request->env.arena, request->env.pool), &options, err) !=
+    if (tw_tape_load(tape, tw_cpu_create(request->env.arena, request->env.pool), &options, err) !=
         TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;

@@ -16,16 +16,6 @@ tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_erro
     return tw_load_graph(request, &inputs, graph, err);
 }
 
-static tw_status time_graph(const tw_request *request, const tw_graph *graph, tw_result *result,
-                            tw_error *err) {
-    tw_tape *tape;
-    TW_TRY(tw_compile_tape(request, graph, &tape, err));
-    tw_timing_options options = tw_read_timing_options(request);
-    if (tw_tape_time(request->env.arena, tape, &options, result, err) != TW_OK)
-        return tw_context(err, "%s", request->model);
-    return TW_OK;
-}
-
 /* Whether a product's floating-point weights are made from 8-bit or packed ones. */
 static bool expands_weights(tw_arena *arena, const tw_graph *graph) {
     bool *is_quantised = TW_NEW(arena, bool, graph->nodes.count);
@@ -41,23 +31,40 @@ static bool expands_weights(tw_arena *arena, const tw_graph *graph) {
     return false;
 }
 
-tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
-                        tw_error *err) {
-    TW_TRY(tw_require_chip(request, err));
-    tw_result *result = &report->result;
-    TW_TRY(graph ? time_graph(request, graph, result, err)
-                 : request->kind->sim(request, report, err));
+static void name_model_and_chip(const tw_request *request, tw_result *result) {
     result->model = request->model;
     result->chip = request->chip->name;
-    if (graph && request->common.trains)
+    for (int i = 0; i < request->chip_notes.count; i++)
+        TW_PUSH(request->env.arena, result->notes, request->chip_notes.items[i]);
+}
+
+tw_status tw_time_tape(const tw_request *request, const tw_tape *tape, tw_report *report,
+                       tw_error *err) {
+    tw_result *result = &report->result;
+    tw_timing_options options = tw_read_timing_options(request);
+    if (tw_tape_time(request->env.arena, tape, &options, result, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    if (request->common.trains)
         TW_PUSH(request->env.arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "
                 "keeps its stored statistics");
-    if (graph && expands_weights(request->env.arena, graph))
+    if (expands_weights(request->env.arena, tw_tape_summarise(tape)->graph))
         TW_PUSH(request->env.arena, result->notes,
                 "quantised weights of floating-point products are stored and timed as floats; "
                 "--dtype bfp8 or bfp4 times narrower ones");
-    for (int i = 0; i < request->chip_notes.count; i++)
-        TW_PUSH(request->env.arena, result->notes, request->chip_notes.items[i]);
+    name_model_and_chip(request, result);
+    return TW_OK;
+}
+
+tw_status tw_time_model(const tw_request *request, const tw_graph *graph, tw_report *report,
+                        tw_error *err) {
+    TW_TRY(tw_require_chip(request, err));
+    if (graph) {
+        tw_tape *tape;
+        TW_TRY(tw_compile_tape(request, graph, &tape, err));
+        return tw_time_tape(request, tape, report, err);
+    }
+    TW_TRY(request->kind->sim(request, report, err));
+    name_model_and_chip(request, &report->result);
     return TW_OK;
 }

@@ -53,6 +53,7 @@ typedef struct {
     TW_LIST(tw_vtpu_pack) packs;
     int64_t hbm_bytes;
     tw_strings notes;
+    bool is_verified;
 } tw_vtpu_code;
 
 /* The bytes of VMEM that instructions can address. */

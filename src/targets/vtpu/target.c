@@ -15,6 +15,9 @@ static tw_status verify(tw_arena *arena, tw_launch *launch, tw_error *err) {
     if (verdict.breach_count > 0 || verdict.unwritten)
         return tw_fail(err, TW_INTERNAL, "the compiled code breaks a rule of the hardware: %s",
                        verdict.unwritten ? verdict.unwritten : verdict.breaches.items[0]);
+    if (code->is_verified) /* on another chip, perhaps by several threads at once */
+        return TW_OK;
+    code->is_verified = true;
     const char *remark = tw_vtpu_hbm_remark(arena, &verdict);
     if (remark)
         TW_PUSH(arena, code->notes, remark);
