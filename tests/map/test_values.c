@@ -88,6 +88,22 @@ TEST(trials_of_other_models_change_no_schedule) {
     }
 }
 
+TEST(layers_that_differ_in_one_byte_of_a_size_have_their_own_schedules) {
+    tw_builder b = tw_builder_create(tw_graph_create(test_arena, "sizes"), &test_error);
+    tw_begin_layer(&b, "negate", "Neg");
+    for (int i = 0; i < 3; i++) {
+        tw_type type = {TW_F32, 1, {32 + (i ? 1 << 8 * i : 0)}};
+        tw_id x = tw_input(&b, tw_format(test_arena, "x%d", i), &type);
+        tw_output(&b, tw_format(test_arena, "y%d", i), tw_unary(&b, TW_FN_NEG, x));
+    }
+    tw_chip chip;
+    tw_program *program;
+    assert_ok(tw_chip_read(test_arena, "tpu-v3-core", NULL, 0, &chip, &test_error));
+    assert_ok(tw_map(test_arena, b.graph, &chip, &(tw_map_options){0}, &program, &test_error));
+    assert_ok(tw_verify(test_arena, program, &chip, &test_error));
+    expect_values(b.graph, program, &chip, 0);
+}
+
 TEST(a_cache_is_updated_in_place) {
     tw_builder b = tw_builder_create(tw_graph_create(test_arena, "cache"), &test_error);
     tw_begin_layer(&b, "update", "Scatter");
@@ -114,6 +130,7 @@ int main(void) {
         CASE(odd_blocks_compute_the_graph),
         CASE(resident_values_reach_every_core_of_a_pinned_grid),
         CASE(trials_of_other_models_change_no_schedule),
+        CASE(layers_that_differ_in_one_byte_of_a_size_have_their_own_schedules),
         CASE(a_cache_is_updated_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

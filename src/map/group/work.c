@@ -209,13 +209,9 @@ bool tw_work_can_split_rows(const tw_map_work *work) {
     return stored->kind == TW_STEP_REDUCE && !tw_reductions[stored->reduction].gives_index;
 }
 
-/* Padding may hold anything, which would only make equal works be searched twice. */
-#if __has_builtin(__builtin_clear_padding)
-#define SIGN(signature, object) \
-    (__builtin_clear_padding(&(object)), tw_append(signature, &(object), sizeof(object)))
-#else
+/* Padding may hold anything, which would only make equal works be searched twice. It is left as it
+ * is, because GCC 12's __builtin_clear_padding also clears bytes of an array's elements. */
 #define SIGN(signature, object) tw_append(signature, &(object), sizeof(object))
-#endif
 
 /* Whole structs, less the fields that are blanked here: so a new field counts unless it is listed.
  */
