@@ -149,14 +149,13 @@ static tw_id *link_results(tw_arena *arena, const tw_graph *graph) {
 
 static tw_status compile_host_part(compiler *c, tw_error *err) {
     const tw_graph *graph = c->part->graph;
-    tw_fusion_rules rules = tw_host_fusion_rules();
-    rules.policy = c->options->map.fusion;
+    tw_fusion policy = c->options->map.fusion;
     tw_nests nests = {0};
-    TW_TRY(tw_fuse(c->tape->arena, graph, &rules, &nests, err));
+    TW_TRY(tw_host_nests(c->tape->arena, graph, policy, &nests, err));
     c->next_result = link_results(c->tape->arena, graph);
     const int *lengths = tw_host_chain_lengths(c->tape->arena, graph, &nests);
     for (int i = 0, count; i < nests.count; i += count) {
-        count = rules.policy == TW_FUSION_MAX ? lengths[i] : 1;
+        count = policy == TW_FUSION_MAX ? lengths[i] : 1;
         if (nests.items[i].kind == TW_NEST_OPAQUE)
             TW_TRY(compile_node(c, nests.items[i].anchor, err));
         else

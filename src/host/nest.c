@@ -1,6 +1,7 @@
 #include "host/nest.h"
 
 #include "host/nest_chain.h"
+#include "nest/convolution.h"
 
 struct tw_host_nest {
     int count;
@@ -8,12 +9,19 @@ struct tw_host_nest {
     int64_t workspace;
 };
 
-tw_fusion_rules tw_host_fusion_rules(void) {
-    return (tw_fusion_rules){.policy = TW_FUSION_MAX,
-                             .longest_row = TW_MAX_ELEMENTS,
-                             .longest_contraction_row = 0,
-                             .view_constants = true,
-                             .most_inputs = TW_MAX_OPERANDS};
+tw_status tw_host_nests(tw_arena *arena, const tw_graph *graph, tw_fusion policy, tw_nests *nests,
+                        tw_error *err) {
+    const tw_fusion_rules rules = {.policy = policy,
+                                   .longest_row = TW_MAX_ELEMENTS,
+                                   .longest_contraction_row = 0,
+                                   .view_constants = true,
+                                   .most_inputs = TW_MAX_OPERANDS};
+    tw_nests fused;
+    TW_TRY(tw_fuse(arena, graph, &rules, &fused, err));
+    *nests = (tw_nests){0};
+    for (int i = 0; i < fused.count; i++)
+        tw_add_phases(arena, &fused.items[i], nests);
+    return TW_OK;
 }
 
 tw_status tw_host_nest_prepare(tw_host_constants *constants, const tw_graph *graph,

@@ -7,7 +7,9 @@
 
 typedef struct tw_host_nest tw_host_nest;
 
-tw_fusion_rules tw_host_fusion_rules(void);
+/* The nests that the host runs for a graph, in order. */
+tw_status tw_host_nests(tw_arena *arena, const tw_graph *graph, tw_fusion policy, tw_nests *nests,
+                        tw_error *err);
 
 /* By nest, how many from there on run as one, block by block: more than 1 for attention's product,
  * softmax and product. Only the last of such a chain writes to memory: the others' outputs are read

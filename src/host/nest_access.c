@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-/* Along each axis, the node's elements land at `first`, `first + spread`, and so on. */
+/* Along each axis, the node's elements land from `first` on. */
 struct tw_padded_copy {
     tw_box whole, inside;
-    int64_t first[TW_MAX_AXES], spread[TW_MAX_AXES];
+    int64_t first[TW_MAX_AXES];
     tw_operand from, to;
     tw_scalar padding;
 };
@@ -27,8 +27,8 @@ static int64_t reach(const tw_nest *nest, const tw_axis *axis) {
 static bool needs_padding(const tw_nest *nest, const tw_access *access) {
     for (int i = 0; i < nest->rank; i++) {
         const tw_axis *axis = &nest->axes[i];
-        if (is_window(access, i) && (axis->window.before > 0 || axis->window.spread > 1 ||
-                                     reach(nest, axis) - axis->window.before > axis->extent))
+        if (is_window(access, i) &&
+            (axis->window.before > 0 || reach(nest, axis) - axis->window.before > axis->extent))
             return true;
     }
     return false;
@@ -60,14 +60,12 @@ static void plan_padded_copy(tw_arena *arena, const tw_nest *nest, const tw_acce
         const tw_axis *axis = &nest->axes[order[i]];
         bool windowed = is_window(access, order[i]);
         int64_t before = windowed ? axis->window.before : 0;
-        int64_t spread = windowed ? tw_max(axis->window.spread, 1) : 1;
         int64_t whole = windowed ? reach(nest, axis) : axis->extent;
-        int64_t cropped = tw_max(0, tw_ceil_div(-before, spread));
-        int64_t end = tw_min(axis->extent, tw_ceil_div(whole - before, spread));
+        int64_t cropped = tw_max(0, -before);
+        int64_t end = tw_min(axis->extent, whole - before);
         copy->whole.extents[i] = whole;
         copy->inside.extents[i] = tw_max(0, end - cropped);
-        copy->first[i] = tw_min(whole, before + cropped * spread);
-        copy->spread[i] = spread;
+        copy->first[i] = tw_min(whole, before + cropped);
         copy->from.strides[i] = access->strides[order[i]];
         copy->to.strides[i] = host->operand.strides[order[i]] = elements;
         host->offset += end > cropped ? cropped * copy->from.strides[i] : 0;
@@ -101,12 +99,6 @@ tw_host_access tw_host_access_of(tw_arena *arena, const tw_graph *graph, const t
 
 static void fill_around(tw_cpu *cpu, const struct tw_padded_copy *copy, const tw_operand *to) {
     for (int i = 0; i < copy->whole.rank; i++) {
-        if (copy->spread[i] > 1) {
-            tw_fill(cpu, &copy->whole, to, copy->padding);
-            return;
-        }
-    }
-    for (int i = 0; i < copy->whole.rank; i++) {
         int64_t end = copy->first[i] + copy->inside.extents[i];
         tw_box slab = copy->whole;
         slab.extents[i] = copy->first[i];
@@ -123,10 +115,8 @@ static void make_padded_copy(tw_cpu *cpu, const struct tw_padded_copy *copy, voi
     from.data = source;
     to.data = workspace;
     fill_around(cpu, copy, &to);
-    for (int i = 0; i < copy->whole.rank; i++) {
+    for (int i = 0; i < copy->whole.rank; i++)
         to.data = tw_element_at(to.data, to.dtype, copy->first[i] * to.strides[i]);
-        to.strides[i] *= copy->spread[i];
-    }
     tw_copy(cpu, &copy->inside, &to, &from);
 }
 

@@ -53,14 +53,6 @@ static void follow_output(tw_host_constants *constants, const tw_graph *graph,
     *input = (tw_host_access){.node = input->node, .constant = to.data, .operand = to};
 }
 
-/* The first axis from `first` on that has zeros between the elements of a, or -1. */
-static int spread_axis(const tw_nest *nest, int first) {
-    for (int i = first; i < nest->rank; i++)
-        if (nest->a.windows >> i & 1 && nest->axes[i].window.spread > 1 && nest->axes[i].tap >= 0)
-            return i;
-    return -1;
-}
-
 static tw_status pack_weights(tw_host_constants *constants, const tw_graph *graph,
                               const tw_host_step *step, tw_contraction job, void **packed,
                               tw_error *err) {
@@ -86,8 +78,6 @@ static tw_status prepare_weights(tw_host_constants *constants, const tw_graph *g
                                  tw_host_step *step, tw_error *err) {
     tw_cpu *cpu = constants->evaluator.cpu;
     tw_host_access *b = &step->accesses[TW_STEP_B];
-    if (spread_axis(step->nest, 0) >= 0)
-        return materialise(constants, graph, b, err);
     tw_contraction job = {.box = step->box,
                           .summed = step->nest->summed,
                           .a = step->accesses[TW_STEP_A].operand,
@@ -174,47 +164,6 @@ static tw_contraction contraction_of(const tw_host_step *step, const tw_box *box
                             .packed_b = step->packed_b};
 }
 
-/* Keeps the indices `first`, `first + every`, and so on, of one axis. */
-static void thin_out(const tw_host_step *step, int axis, int64_t first, int64_t every, tw_box *box,
-                     tw_operand *operands) {
-    box->extents[axis] = tw_max(0, tw_ceil_div(box->extents[axis] - first, every));
-    for (int i = 0; i < step->operand_count && box->extents[axis]; i++) {
-        if (step->accesses[i].node != TW_NONE)
-            operands[i] = tw_operand_at(&operands[i], first * operands[i].strides[axis]);
-        operands[i].strides[axis] *= every;
-    }
-}
-
-/* Positions that are `spread` apart meet elements, and not zeros, at the same taps. So a transposed
- * convolution is a smaller plain one for each phase. */
-static void contract_phases(tw_cpu *cpu, const tw_host_step *step, int first_axis,
-                            const tw_box *box, const tw_operand *operands) {
-    int spread = spread_axis(step->nest, first_axis);
-    if (spread < 0) {
-        tw_epilogue epilogue;
-        tw_contraction job = contraction_of(step, box, operands, &epilogue);
-        tw_contract(cpu, &job);
-        return;
-    }
-    const tw_axis *axis = &step->nest->axes[spread];
-    const tw_window *window = &axis->window;
-    int64_t taps = box->extents[axis->tap], period = 1;
-    while (period < taps && period * window->dilation % window->spread)
-        period++;
-    for (int64_t phase = 0; phase < tw_min(window->spread, box->extents[axis->position]); phase++) {
-        int64_t tap = 0;
-        while (tap < taps &&
-               (phase * window->stride + tap * window->dilation - window->before) % window->spread)
-            tap++;
-        tw_box part = *box;
-        tw_operand thinned[TW_STEP_OPERANDS];
-        memcpy(thinned, operands, step->operand_count * sizeof *operands);
-        thin_out(step, axis->position, phase, window->spread, &part, thinned);
-        thin_out(step, axis->tap, tap, period, &part, thinned);
-        contract_phases(cpu, step, spread + 1, &part, thinned);
-    }
-}
-
 void tw_host_step_compute(tw_cpu *cpu, const tw_host_step *step, const tw_box *box,
                           const tw_operand *operands, void *workspace) {
     const tw_nest *nest = step->nest;
@@ -223,12 +172,12 @@ void tw_host_step_compute(tw_cpu *cpu, const tw_host_step *step, const tw_box *b
         tw_formula_run(cpu, &nest->formula, box, nest->row, inputs, outputs);
         return;
     }
-    if (!step->winograd.workspace) {
-        contract_phases(cpu, step, 0, box, operands);
-        return;
-    }
     tw_epilogue epilogue;
     tw_contraction job = contraction_of(step, box, operands, &epilogue);
+    if (!step->winograd.workspace) {
+        tw_contract(cpu, &job);
+        return;
+    }
     char *tiles = (char *)workspace + step->padded_bytes,
          *weights = tiles + step->winograd.workspace;
     if (!step->packed_b)

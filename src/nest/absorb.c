@@ -19,6 +19,11 @@ static const tw_type *operand_type(const absorption *job, int index) {
     return &tw_node_at(job->graph, job->node->args[index])->type;
 }
 
+bool tw_term_has_access(const tw_term *term) {
+    return term->kind < TW_TERM_PRODUCT &&
+           (term->step.kind == TW_STEP_LOAD || term->step.kind == TW_STEP_STORE);
+}
+
 bool tw_term_loads(const tw_term *term, tw_id node) {
     return term->kind < TW_TERM_PRODUCT && term->step.kind == TW_STEP_LOAD &&
            term->access.node == node;
@@ -177,14 +182,14 @@ static bool absorb_scan(const absorption *job) {
     return true;
 }
 
-static int add_sealed(const absorption *job, tw_term_kind kind, tw_access access, bool windowed) {
-    tw_term term = {kind, {.dtype = job->node->type.dtype}, access, windowed};
+static int add_sealed(const absorption *job, tw_term_kind kind, tw_access access) {
+    tw_term term = {kind, {.dtype = job->node->type.dtype}, access};
     return tw_draft_add_term(job->arena, job->draft, term);
 }
 
-static void become_product(const absorption *job, tw_access a, tw_access b, bool windowed) {
-    add_sealed(job, TW_TERM_A, a, windowed);
-    add_sealed(job, TW_TERM_B, b, false);
+static void become_product(const absorption *job, tw_access a, tw_access b) {
+    add_sealed(job, TW_TERM_A, a);
+    add_sealed(job, TW_TERM_B, b);
     absorbed(job)->kind = TW_TERM_PRODUCT;
     absorbed(job)->access = (tw_access){.node = TW_NONE};
     job->draft->kind = TW_NEST_CONTRACTION;
@@ -214,7 +219,7 @@ static bool absorb_matmul(const absorption *job) {
     tw_access b = tw_access_at(&at, &right, job->node->args[1]);
     if (!add_loop(job->draft, TW_AXIS_SUMMED, left.dims[last], &a, 1, &b, shape.dims[last]))
         return false;
-    become_product(job, a, b, false);
+    become_product(job, a, b);
     return true;
 }
 
@@ -236,7 +241,6 @@ static bool is_plain_stride(const tw_window *window) {
 /* What convolution and pooling share. A location is over [n, spatial..., groups, outputs]. */
 typedef struct {
     tw_access image, weights;
-    bool windowed;
 } sliding;
 
 static bool slide(const absorption *job, int64_t groups, tw_axis_role tap_role, sliding *slid) {
@@ -272,6 +276,9 @@ static bool slide(const absorption *job, int64_t groups, tw_axis_role tap_role, 
         if (is_plain_stride(window))
             continue;
         int position = position_axis(draft, &at, dim), tap = window->taps > 1 ? draft->rank : -1;
+        /* Phases part the positions, so no row may run along them. */
+        if (position >= 0 && window->spread > 1 && draft->axes[position].role != TW_AXIS_KEPT)
+            return false;
         if (position < 0 || (tap >= 0 && !add_loop(draft, tap_role, window->taps, &slid->image, 0,
                                                    &slid->weights, tap_stride)))
             return false;
@@ -281,7 +288,7 @@ static bool slide(const absorption *job, int64_t groups, tw_axis_role tap_role, 
         tw_axis *axis = &draft->axes[draft->rank - 1];
         *axis = (tw_axis){TW_AXIS_WINDOW, image.dims[dim], position, tap, *window};
         axis->window.spread = window->spread > 1 ? window->spread : 1;
-        slid->windowed = true;
+        slid->image.windows |= 1U << (draft->rank - 1);
     }
     return tap_role == TW_AXIS_ROW ||
            add_loop(draft, TW_AXIS_SUMMED, depth, &slid->image, 1, &slid->weights, outputs);
@@ -294,17 +301,32 @@ static bool absorb_per_channel(const absorption *job) {
     if (tw_draft_axes(job->draft, TW_AXIS_ROW) ||
         !slide(job, image->dims[image->rank - 1], TW_AXIS_ROW, &slid))
         return false;
-    int value = add_sealed(job, TW_TERM_SEALED, slid.image, slid.windowed);
+    int value = add_sealed(job, TW_TERM_SEALED, slid.image);
     tw_reduction reduction = job->node->op == TW_OP_CONV ? TW_REDUCE_SUM : job->node->window.kind;
     if (job->node->op == TW_OP_CONV) {
         tw_step product = {.kind = TW_STEP_MAP, .dtype = job->node->type.dtype, .fn = TW_FN_MUL};
         product.args[0] = value;
-        product.args[1] = add_sealed(job, TW_TERM_SEALED, slid.weights, false);
+        product.args[1] = add_sealed(job, TW_TERM_SEALED, slid.weights);
         value = tw_draft_add_term(job->arena, job->draft, (tw_term){.step = product});
     }
     job->draft->padding = tw_reduction_identity(reduction, image->dtype);
     become_reduction(job, TW_STEP_REDUCE, reduction, value);
     return true;
+}
+
+tw_factors tw_draft_factors(const tw_draft *draft) {
+    const tw_term *terms = draft->terms.items;
+    tw_factors found = {0};
+    for (int i = 0; i < draft->terms.count; i++) {
+        if (draft->kind == TW_NEST_FORMULA && terms[i].step.kind == TW_STEP_REDUCE) {
+            const int *factors = terms[terms[i].step.args[0]].step.args;
+            return (tw_factors){factors[0], factors[1], i};
+        }
+        found.a = terms[i].kind == TW_TERM_A ? i : found.a;
+        found.b = terms[i].kind == TW_TERM_B ? i : found.b;
+        found.sum = terms[i].kind == TW_TERM_PRODUCT ? i : found.sum;
+    }
+    return found;
 }
 
 static bool absorb_conv(const absorption *job) {
@@ -315,7 +337,7 @@ static bool absorb_conv(const absorption *job) {
     sliding slid = {0};
     if (!slide(job, groups, TW_AXIS_SUMMED, &slid))
         return false;
-    become_product(job, slid.image, slid.weights, slid.windowed);
+    become_product(job, slid.image, slid.weights);
     return true;
 }
 

@@ -65,7 +65,7 @@ static void split_loop(const tw_loop_space *space, int axis, int64_t inner) {
         memmove(&strides[axis + 1], &strides[axis],
                 (size_t)(TW_MAX_AXES - 1 - axis) * sizeof *strides);
         strides[axis] *= inner;
-        access->windows <<= 1; /* they come after all loops */
+        access->windows += access->windows & ~((2U << axis) - 1);
     }
 }
 
@@ -93,10 +93,50 @@ static int dimension_of(const tw_embedding *shape, int64_t stride, int64_t *step
     return -1;
 }
 
+static tw_loop_space space_of(tw_draft *draft) {
+    return (tw_loop_space){draft->axes, &draft->rank, &draft->terms.items->access,
+                           draft->terms.count, sizeof(tw_term)};
+}
+
+bool tw_draft_split_axis(tw_draft *draft, int axis, int64_t inner) {
+    if (draft->rank == TW_MAX_AXES)
+        return false;
+    tw_loop_space space = space_of(draft);
+    split_loop(&space, axis, inner);
+    return true;
+}
+
+void tw_draft_drop_axis(tw_draft *draft, int axis) {
+    draft->axes[axis] = (tw_axis){.role = TW_AXIS_KEPT, .extent = 1, .position = -1, .tap = -1};
+    for (int i = 0; i < draft->terms.count; i++) {
+        draft->terms.items[i].access.strides[axis] = 0;
+        draft->terms.items[i].access.windows &= ~(1U << axis);
+    }
+}
+
+bool tw_draft_simplify_window(tw_draft *draft, int axis) {
+    tw_axis *facts = &draft->axes[axis];
+    const tw_window *window = &facts->window;
+    facts->tap = window->taps > 1 ? facts->tap : -1;
+    int64_t moved = (draft->axes[facts->position].extent - 1) * window->stride;
+    int64_t reach = (window->taps - 1) * window->dilation;
+    if (window->before > 0 || moved + reach - window->before >= facts->extent ||
+        (reach >= window->stride && moved >= window->dilation))
+        return false;
+    for (int i = 0; i < draft->terms.count; i++) {
+        tw_access *access = &draft->terms.items[i].access;
+        access->offset -= window->before * access->strides[axis];
+        access->strides[facts->position] += moved ? window->stride * access->strides[axis] : 0;
+        if (facts->tap >= 0)
+            access->strides[facts->tap] += window->dilation * access->strides[axis];
+    }
+    tw_draft_drop_axis(draft, axis);
+    return true;
+}
+
 static bool split_at_dimensions(tw_draft *draft, const tw_access *access,
                                 const tw_embedding *shape) {
-    tw_loop_space space = {draft->axes, &draft->rank, &draft->terms.items->access,
-                           draft->terms.count, sizeof(tw_term)};
+    tw_loop_space space = space_of(draft);
     int64_t boundary = 1;
     for (int dim = shape->rank - 1; dim > 0; dim--)
         if (!tw_cut_loops(&space, access, boundary *= shape->dims[dim]))
@@ -174,6 +214,8 @@ bool tw_draft_look_through(tw_draft *draft, int term, const tw_embedding *embedd
     tw_location location;
     if (!tw_draft_locate(draft, term, &fewer, &location))
         return false;
+    unsigned windows = access->windows;
     *access = tw_access_at(&location, &fewer, node);
+    access->windows = windows;
     return true;
 }

@@ -19,7 +19,6 @@ typedef struct {
     tw_term_kind kind;
     tw_step step;     /* its args are terms, in no particular order */
     tw_access access; /* of a load or a store */
-    bool windowed;    /* reads through all of the draft's window axes */
 } tw_term;
 
 typedef struct {
@@ -52,6 +51,13 @@ unsigned tw_draft_axes(const tw_draft *draft, tw_axis_role role); /* those longe
 int64_t tw_draft_volume(const tw_draft *draft, unsigned axes);
 /* Whether an axis is a loop that no window reads, and so may be split or merged. */
 bool tw_draft_is_plain_loop(const tw_draft *draft, int axis);
+/* The axis keeps its number and its windows, and the inner part comes after it. */
+bool tw_draft_split_axis(tw_draft *draft, int axis, int64_t inner);
+/* Leaves only its first index, so that the finished nest lacks it. */
+void tw_draft_drop_axis(tw_draft *draft, int axis);
+/* Drops a lone tap. A window that neither pads nor reads an element twice becomes plain strides,
+ * and then this gives true. */
+bool tw_draft_simplify_window(tw_draft *draft, int axis);
 /* Reads a term's row-major access as an index into `shape`, splitting axes where it must. */
 bool tw_draft_locate(tw_draft *draft, int term, const tw_embedding *shape, tw_location *location);
 tw_access tw_access_at(const tw_location *location, const tw_embedding *embedding, tw_id node);
@@ -59,6 +65,7 @@ tw_access tw_access_at(const tw_location *location, const tw_embedding *embeddin
 bool tw_draft_look_through(tw_draft *draft, int term, const tw_embedding *embedding, tw_id node);
 
 /* absorb.c */
+bool tw_term_has_access(const tw_term *term);
 bool tw_term_loads(const tw_term *term, tw_id node);
 int tw_draft_add_term(tw_arena *arena, tw_draft *draft, tw_term term);
 int tw_draft_add_load(tw_arena *arena, const tw_graph *graph, tw_draft *draft, tw_access access);
@@ -67,12 +74,33 @@ void tw_draft_add_store(tw_arena *arena, tw_draft *draft, int value, tw_access a
 unsigned tw_draft_broadcast_axes(const tw_draft *draft, int term);
 bool tw_draft_absorb(tw_arena *arena, const tw_graph *graph, tw_draft *draft, int term);
 void tw_draft_merge_loads(tw_draft *draft);
+/* The terms of a product, or of a depthwise convolution's formula. */
+typedef struct {
+    int a, b, sum;
+} tw_factors;
+tw_factors tw_draft_factors(const tw_draft *draft);
 
 /* seed.c: the drafts that store a node, last to run first. */
 typedef TW_LIST(tw_draft *) tw_drafts;
 void tw_seed_drafts(tw_arena *arena, const tw_graph *graph, tw_id id, tw_drafts *drafts);
 
+/* A value that a concatenation or a padding holds unchanged, and where. */
+typedef struct {
+    tw_id node;
+    tw_embedding place;
+} tw_piece;
+typedef TW_LIST(tw_piece) tw_pieces;
+tw_pieces tw_pieces_of(tw_arena *arena, const tw_graph *graph, tw_id id);
+/* Such a padding is written whole, and its operand over it. */
+bool tw_pads_between(const tw_node *node);
+
+/* in_place.c: stores such pieces only in their places, and drops the drafts that copied them. */
+void tw_store_pieces_in_place(tw_arena *arena, const tw_graph *graph, tw_drafts *drafts);
+
 /* finish.c */
+tw_draft tw_draft_clone(tw_arena *arena, const tw_draft *draft);
+/* A finished nest, to be changed and finished again. */
+tw_draft tw_draft_reopen(tw_arena *arena, const tw_nest *nest);
 /* Whether it reduces, scans or stores once a row. If not, its row axes end as kept ones. */
 bool tw_draft_needs_rows(const tw_draft *draft);
 tw_nest tw_draft_finish(tw_arena *arena, tw_arena *scratch, tw_draft *draft);

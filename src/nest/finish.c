@@ -3,18 +3,13 @@
 
 #include <string.h>
 
-static bool has_access(const tw_term *term) {
-    return term->kind < TW_TERM_PRODUCT &&
-           (term->step.kind == TW_STEP_LOAD || term->step.kind == TW_STEP_STORE);
-}
-
 static bool can_merge(const tw_draft *draft, int outer, int inner) {
     if (draft->axes[outer].role != draft->axes[inner].role ||
         !tw_draft_is_plain_loop(draft, outer) || !tw_draft_is_plain_loop(draft, inner))
         return false;
     for (int i = 0; i < draft->terms.count; i++) {
         const int64_t *strides = draft->terms.items[i].access.strides;
-        if (has_access(&draft->terms.items[i]) &&
+        if (tw_term_has_access(&draft->terms.items[i]) &&
             strides[outer] != strides[inner] * draft->axes[inner].extent)
             return false;
     }
@@ -55,7 +50,6 @@ static void finish_axes(tw_arena *arena, tw_draft *draft, tw_nest *nest) {
     int chosen[TW_MAX_AXES], renumbered[TW_MAX_AXES];
     nest->rank = choose_axes(draft, chosen);
     tw_axis *axes = TW_NEW(arena, tw_axis, nest->rank);
-    unsigned windows = 0;
     for (int i = 0; i < nest->rank; i++) {
         tw_axis *axis = &axes[i];
         *axis = draft->axes[chosen[i]];
@@ -64,7 +58,6 @@ static void finish_axes(tw_arena *arena, tw_draft *draft, tw_nest *nest) {
         nest->row += axis->role == TW_AXIS_ROW;
         nest->summed += axis->role == TW_AXIS_SUMMED;
         if (axis->role == TW_AXIS_WINDOW) {
-            windows |= 1U << i;
             axis->position = renumbered[axis->position];
             axis->tap = axis->tap < 0 ? -1 : renumbered[axis->tap];
         }
@@ -73,10 +66,13 @@ static void finish_axes(tw_arena *arena, tw_draft *draft, tw_nest *nest) {
     for (int i = 0; i < draft->terms.count; i++) {
         tw_term *term = &draft->terms.items[i];
         int64_t strides[TW_MAX_AXES] = {0};
-        for (int axis = 0; axis < nest->rank; axis++)
+        unsigned windows = 0;
+        for (int axis = 0; axis < nest->rank; axis++) {
             strides[axis] = term->access.strides[chosen[axis]];
+            windows |= (term->access.windows >> chosen[axis] & 1) << axis;
+        }
         memcpy(term->access.strides, strides, sizeof strides);
-        term->access.windows = term->windowed ? windows : 0;
+        term->access.windows = windows;
     }
 }
 
@@ -123,7 +119,7 @@ tw_nest tw_draft_finish(tw_arena *arena, tw_arena *scratch, tw_draft *draft) {
             nest.b = term->access;
         else if (term->kind == TW_TERM_INDICES)
             nest.indices = term->access;
-        else if (term->kind == TW_TERM_PRODUCT || term->windowed)
+        else if (term->kind == TW_TERM_PRODUCT || term->access.windows)
             number_step(&job, i); /* it is the first input */
     }
     for (int i = 0; i < draft->terms.count; i++)
@@ -137,4 +133,33 @@ tw_nest tw_draft_finish(tw_arena *arena, tw_arena *scratch, tw_draft *draft) {
     nest.inputs = TW_CLONE(arena, job.inputs, nest.input_count);
     nest.outputs = TW_CLONE(arena, job.outputs, nest.output_count);
     return nest;
+}
+
+tw_draft tw_draft_clone(tw_arena *arena, const tw_draft *draft) {
+    tw_draft copy = *draft;
+    copy.terms.items = TW_CLONE(arena, draft->terms.items, draft->terms.count);
+    copy.terms.capacity = draft->terms.count;
+    return copy;
+}
+
+tw_draft tw_draft_reopen(tw_arena *arena, const tw_nest *nest) {
+    tw_draft draft = {
+        .kind = nest->kind, .anchor = nest->anchor, .rank = nest->rank, .padding = nest->padding};
+    memcpy(draft.axes, nest->axes, (size_t)nest->rank * sizeof *nest->axes);
+    for (int i = nest->nodes.count - 1; i >= 0; i--)
+        TW_PUSH(arena, draft.nodes, nest->nodes.items[i]);
+    for (int i = 0; i < nest->formula.count; i++) {
+        tw_term term = {.step = nest->formula.steps[i]};
+        if (tw_term_has_access(&term))
+            term.access =
+                (term.step.kind == TW_STEP_LOAD ? nest->inputs : nest->outputs)[term.step.operand];
+        if (term.access.node == TW_NONE)
+            term.kind = TW_TERM_PRODUCT;
+        tw_draft_add_term(arena, &draft, term);
+    }
+    if (nest->kind == TW_NEST_CONTRACTION) {
+        tw_draft_add_term(arena, &draft, (tw_term){.kind = TW_TERM_A, .access = nest->a});
+        tw_draft_add_term(arena, &draft, (tw_term){.kind = TW_TERM_B, .access = nest->b});
+    }
+    return draft;
 }

@@ -289,6 +289,8 @@ tw_status tw_fuse(tw_arena *arena, const tw_graph *graph, const tw_fusion_rules 
     trace_origins(&job);
     for (tw_id id = graph->nodes.count - 1; id >= 0; id--)
         place(&job, id);
+    if (rules->policy == TW_FUSION_MAX)
+        tw_store_pieces_in_place(job.arena, graph, &job.drafts);
 
     int count = job.drafts.count;
     *nests = (tw_nests){TW_NEW(arena, tw_nest, count), count, count};

@@ -50,8 +50,8 @@ typedef enum {
     /* The formula over the kept and row axes. Pooling and depthwise convolution are of this kind,
      * with their taps as row axes; the first input, and no other, may then have windows. */
     TW_NEST_FORMULA,
-    /* The sum of a * b, which the formula takes as its first input (whose node is TW_NONE). Only
-     * `a` may have windows. */
+    /* The sum of a * b, which the formula takes as its first input (whose node is TW_NONE). Fusion
+     * gives only `a` windows; in patches, `b` has them too. */
     TW_NEST_CONTRACTION,
     /* Gather or scatter: a plain copy of the one input to the one output, one of which has a stride
      * along the INDEXED axis. `indices` has a stride along one kept axis at most. */
@@ -89,6 +89,8 @@ typedef struct {
     /* The most inputs of a formula, from 3 to TW_MAX_OPERANDS. */
     int most_inputs;
 } tw_fusion_rules;
+
+#define TW_MAX_PHASES 4096 /* along one axis; a convolution that is spread further is opaque */
 
 /* Whether a node can only be a nest of its own, of the OPAQUE kind. */
 bool tw_is_opaque(const tw_graph *graph, tw_id id);

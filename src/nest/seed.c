@@ -14,14 +14,13 @@ bool tw_is_opaque(const tw_graph *graph, tw_id id) {
     if (node->op == TW_OP_SORT || tw_body_count(node) || node->op == TW_OP_RESULT ||
         (node->op == TW_OP_SCATTER && node->scatter.combines))
         return true;
+    for (int i = 0; node->op == TW_OP_CONV && i < node->type.rank - 2; i++)
+        if (node->window.along[i].spread > TW_MAX_PHASES)
+            return true;
     for (int i = 0; i < node->arg_count && node->op != TW_OP_CONCAT; i++)
         if (tw_elements(&tw_node_at(graph, node->args[i])->type) == 0)
             return true;
     return false;
-}
-
-static tw_embedding operand_layout(const seeding *job, int index) {
-    return tw_embedding_of(&tw_node_at(job->graph, job->node->args[index])->type);
 }
 
 /* A draft with an axis for each dimension of `shape` that is longer than 1. */
@@ -36,18 +35,17 @@ static tw_draft *begin(const seeding *job, const tw_embedding *shape, tw_locatio
     return draft;
 }
 
-/* Writes operand `index`, or with -1 the padding value, to a part of the node. */
-static void seed_piece(const seeding *job, int index, const tw_embedding *place) {
+/* Writes a value, or with TW_NONE the padding, to a part of the node. */
+static void seed_piece(const seeding *job, tw_id source, const tw_embedding *place) {
     for (int dim = 0; dim < place->rank; dim++)
         if (place->dims[dim] == 0)
             return;
     tw_location at;
     tw_draft *draft = begin(job, place, &at);
     TW_PUSH(job->arena, draft->nodes, job->id);
-    if (index >= 0) {
-        tw_embedding source = operand_layout(job, index);
-        tw_access access = tw_access_at(&at, &source, job->node->args[index]);
-        tw_draft_add_load(job->arena, job->graph, draft, access);
+    if (source != TW_NONE) {
+        tw_embedding whole = tw_embedding_of(&tw_node_at(job->graph, source)->type);
+        tw_draft_add_load(job->arena, job->graph, draft, tw_access_at(&at, &whole, source));
     } else {
         tw_step fill = {.kind = TW_STEP_CONSTANT,
                         .dtype = job->node->type.dtype,
@@ -57,42 +55,82 @@ static void seed_piece(const seeding *job, int index, const tw_embedding *place)
     tw_draft_add_store(job->arena, draft, 0, tw_access_at(&at, place, job->id));
 }
 
-static void seed_concat(const seeding *job) {
-    tw_embedding place = tw_embedding_of(&job->node->type);
-    int axis = job->node->axis;
-    place.offset = place.dims[axis] * place.strides[axis];
-    for (int i = job->node->arg_count - 1; i >= 0; i--) {
-        place.dims[axis] = operand_layout(job, i).dims[axis];
-        place.offset -= place.dims[axis] * place.strides[axis];
-        seed_piece(job, i, &place);
+/* How many operands from `first` on are the consecutive slices of one whole value; 0 if none. */
+static int slices_of_whole(const tw_graph *graph, const tw_node *concat, int first) {
+    const tw_node *leader = tw_node_at(graph, concat->args[first]);
+    int64_t covered = 0;
+    for (int i = first; i < concat->arg_count; i++) {
+        const tw_node *slice = tw_node_at(graph, concat->args[i]);
+        if (slice->op != TW_OP_SLICE || slice->is_constant || slice->args[0] != leader->args[0])
+            return 0;
+        const tw_type *whole = &tw_node_at(graph, slice->args[0])->type;
+        for (int dim = 0; dim < whole->rank; dim++)
+            if (slice->slice.step[dim] != 1 ||
+                (dim == concat->axis ? slice->slice.start[dim] != covered
+                                     : slice->type.dims[dim] != whole->dims[dim]))
+                return 0;
+        covered += slice->type.dims[concat->axis];
+        if (covered == whole->dims[concat->axis])
+            return i - first + 1;
     }
+    return 0;
+}
+
+tw_pieces tw_pieces_of(tw_arena *arena, const tw_graph *graph, tw_id id) {
+    const tw_node *node = tw_node_at(graph, id);
+    tw_embedding place = tw_embedding_of(&node->type);
+    tw_pieces pieces = {0};
+    if (node->op == TW_OP_PAD) {
+        for (int dim = 0; dim < place.rank; dim++) {
+            place.offset += node->pad.before[dim] * place.strides[dim];
+            place.strides[dim] *= node->pad.between[dim] + 1;
+            place.dims[dim] = tw_node_at(graph, node->args[0])->type.dims[dim];
+        }
+        TW_PUSH(arena, pieces, (tw_piece){node->args[0], place});
+    }
+    for (int i = 0; node->op == TW_OP_CONCAT && i < node->arg_count;) {
+        int slices = slices_of_whole(graph, node, i);
+        tw_id source = slices ? tw_node_at(graph, node->args[i])->args[0] : node->args[i];
+        place.dims[node->axis] = tw_node_at(graph, source)->type.dims[node->axis];
+        TW_PUSH(arena, pieces, (tw_piece){source, place});
+        place.offset += place.dims[node->axis] * place.strides[node->axis];
+        i += slices ? slices : 1;
+    }
+    return pieces;
+}
+
+bool tw_pads_between(const tw_node *node) {
+    for (int dim = 0; node->op == TW_OP_PAD && dim < node->type.rank; dim++)
+        if (node->pad.between[dim] > 0)
+            return true;
+    return false;
+}
+
+static void seed_concat(const seeding *job) {
+    tw_pieces pieces = tw_pieces_of(job->arena, job->graph, job->id);
+    for (int i = pieces.count - 1; i >= 0; i--)
+        seed_piece(job, pieces.items[i].node, &pieces.items[i].place);
 }
 
 static void seed_pad(const seeding *job) {
     const tw_embedding whole = tw_embedding_of(&job->node->type);
     const int64_t *before = job->node->pad.before;
-    tw_embedding centre = operand_layout(job, 0);
-    bool spread = false;
-    for (int dim = 0; dim < whole.rank; dim++) {
-        centre.offset += before[dim] * whole.strides[dim];
-        centre.strides[dim] = whole.strides[dim] * (job->node->pad.between[dim] + 1);
-        spread |= job->node->pad.between[dim] > 0;
-    }
-    seed_piece(job, 0, &centre);
-    if (spread) {
-        seed_piece(job, -1, &whole);
+    const tw_embedding centre = tw_pieces_of(job->arena, job->graph, job->id).items->place;
+    seed_piece(job, job->node->args[0], &centre);
+    if (tw_pads_between(job->node)) {
+        seed_piece(job, TW_NONE, &whole);
         return;
     }
     /* Peel the borders off one dimension at a time, so that nothing is written twice. */
     tw_embedding rest = whole;
     for (int dim = 0; dim < whole.rank; dim++) {
         rest.dims[dim] = before[dim];
-        seed_piece(job, -1, &rest);
+        seed_piece(job, TW_NONE, &rest);
         rest.offset += before[dim] * whole.strides[dim];
         tw_embedding after = rest;
         after.offset += centre.dims[dim] * whole.strides[dim];
         after.dims[dim] = whole.dims[dim] - before[dim] - centre.dims[dim];
-        seed_piece(job, -1, &after);
+        seed_piece(job, TW_NONE, &after);
         rest.dims[dim] = centre.dims[dim];
     }
 }
@@ -159,7 +197,7 @@ void tw_seed_drafts(tw_arena *arena, const tw_graph *graph, tw_id id, tw_drafts 
         seed_indexed(&job, node->axis, id, node->args[0]);
     } else if (node->op == TW_OP_SCATTER) {
         seed_indexed(&job, node->scatter.axis, node->args[2], id);
-        seed_piece(&job, 0, &whole);
+        seed_piece(&job, node->args[0], &whole);
     } else {
         seed_computed(&job, &whole);
     }

@@ -45,9 +45,8 @@ static sample as_sample(const tw_type *type, void *data) {
 
 static outcome run_nests(const model *m, tw_cpu *cpu) {
     const tw_graph *graph = m->b.graph;
-    tw_fusion_rules rules = tw_host_fusion_rules();
     tw_nests nests = {0};
-    assert_ok(tw_fuse(test_arena, graph, &rules, &nests, &test_error));
+    assert_ok(tw_host_nests(test_arena, graph, TW_FUSION_MAX, &nests, &test_error));
     void **addresses = TW_NEW(test_arena, void *, graph->nodes.count);
     for (int i = 0; i < graph->inputs.count; i++)
         addresses[graph->inputs.items[i].node] = m->inputs[i].data;

@@ -78,12 +78,28 @@ static tw_id grow_pad(maker *m, tw_id x, tw_type type) {
     before[any_axis(m, &type)] = between(m, 0, 2);
     after[any_axis(m, &type)] = between(m, 0, 2);
     gaps[any_axis(m, &type)] = between(m, 0, 3) == 0;
-    return tw_pad(&m->b, x, before, after, gaps, (tw_scalar){.real = 0.5});
+    tw_id padded = tw_pad(&m->b, x, before, after, gaps, (tw_scalar){.real = 0.5});
+    return between(m, 0, 1)
+               ? padded
+               : tw_binary(&m->b, TW_FN_SUB, padded, tw_mean(&m->b, x, (1U << type.rank) - 1));
 }
 
+/* Each new piece is made from the last piece or from all so far, as in a dense block. */
 static tw_id grow_concat(maker *m, tw_id x, tw_type type) {
-    tw_id pieces[] = {x, tw_unary(&m->b, TW_FN_SIGMOID, x)};
-    return tw_concat(&m->b, 2, pieces, any_axis(m, &type));
+    int axis = any_axis(m, &type), count = 1;
+    tw_id pieces[5] = {x}, whole = x;
+    if (type.dims[axis] > 1 && between(m, 0, 3) == 0) {
+        pieces[0] = tw_slice_axis(&m->b, x, axis, 0, 1);
+        pieces[count++] = tw_slice_axis(&m->b, x, axis, 1, type.dims[axis] - 1);
+    }
+    for (int64_t steps = between(m, 1, 3), nests = between(m, 0, 1); steps > 0; steps--) {
+        tw_id all = tw_reduce(&m->b, TW_REDUCE_MAX, whole, 1U << axis);
+        tw_id next = tw_unary(&m->b, TW_FN_SIGMOID, between(m, 0, 1) ? pieces[count - 1] : all);
+        pieces[count++] = next;
+        whole = nests ? tw_concat(&m->b, 2, (tw_id[]){whole, next}, axis)
+                      : tw_concat(&m->b, count, pieces, axis);
+    }
+    return whole;
 }
 
 static tw_id grow_reduction(maker *m, tw_id x, tw_type type) {

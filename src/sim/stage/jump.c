@@ -1,7 +1,7 @@
 #include "sim/stage/jump.h"
 
+#include "base/divisors.h"
 #include "sim/stage/trips.h"
-#include "tile/divisors.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tile/verify/cells.h"
 
-#include "tile/divisors.h"
+#include "base/divisors.h"
 
 #include <stdlib.h>
 #include <string.h>

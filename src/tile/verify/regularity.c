@@ -2,8 +2,8 @@
  * that are not followed do not count. */
 #include "tile/verify/order.h"
 
+#include "base/divisors.h"
 #include "base/random.h"
-#include "tile/divisors.h"
 #include "tile/trend.h"
 
 static void add_expr(tw_order *o, tw_order_node *node, tw_expr expr) {

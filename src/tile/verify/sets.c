@@ -2,9 +2,9 @@
  * pattern repeats with their outer strides, so one period of it is enough. */
 #include "tile/verify/sets.h"
 
+#include "base/divisors.h"
 #include "base/integer.h"
 #include "base/random.h"
-#include "tile/divisors.h"
 
 #include <stdlib.h>
 #include <string.h>

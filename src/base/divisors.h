@@ -1,6 +1,6 @@
 /* Common divisors and multiples of positive numbers. */
-#ifndef TW_TILE_DIVISORS_H
-#define TW_TILE_DIVISORS_H
+#ifndef TW_BASE_DIVISORS_H
+#define TW_BASE_DIVISORS_H
 
 #include "base/integer.h"
 
