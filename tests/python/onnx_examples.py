@@ -27,9 +27,9 @@ def fused(kinds, *operands, **attributes):
     add(kinds, *operands, domain=MICROSOFT, **attributes)
 
 
-def build(kind, operands, attributes):
-    """The graph, and its outputs."""
-    g = Graph()
+def build(kind, operands, attributes, g=None):
+    """The graph, which is a new one unless `g` is given, and the example's outputs."""
+    g = g or Graph()
 
     def operand(value):
         if isinstance(value, tuple):

@@ -13,6 +13,10 @@ LACKING = re.compile(
     "BitCast|DeformConv|Det|ImageDecoder|MelWeightMatrix|NonMaxSuppression|NonZero|RoiAlign"
     "|TfIdfVectorizer|Unique"
 )
+# The first is random. The others contradict PyTorch and ONNX Runtime, which we follow.
+LEFT_OUT = re.compile(
+    "training_dropout|maxunpool_export_with_output_shape|downsample_scales_.*_align_corners"
+)
 PLAIN_TYPES = {
     getattr(TensorProto, name)
     for name in ("FLOAT", "FLOAT16", "DOUBLE", "BOOL")
@@ -55,7 +59,7 @@ def assert_conforms(tilewright, folder, *flags, every=1):
     results = []
     for case in sorted(CASES.iterdir())[::every]:
         model = onnx.load(case / "model.onnx")
-        if is_plain(model) and "training_dropout" not in case.name:
+        if is_plain(model) and not LEFT_OUT.search(case.name):
             results.append(passes(tilewright, case, model, folder / case.name, flags))
     print(f"{sum(results)} of {len(results)} node tests pass")
     assert sum(results) >= 0.95 * len(results) > 0

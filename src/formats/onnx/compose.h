@@ -68,6 +68,10 @@ static inline tw_id is_negative(tw_site *s, tw_id x) {
     return with_number(s, TW_FN_LESS, x, 0);
 }
 
+static inline tw_id is_nan(tw_site *s, tw_id x) {
+    return apply(s, TW_FN_NOT, combine(s, TW_FN_EQUAL, x, x));
+}
+
 /* Adds `bias` unless it is TW_NONE. */
 static inline tw_id biased(tw_site *s, tw_id x, tw_id bias) {
     return bias == TW_NONE ? x : add(s, x, bias);

@@ -47,9 +47,15 @@ static void call_function(tw_site *s, const tw_onnx_function *function) {
         tw_site_output(s, i, outputs.items[i]);
 }
 
+static void refuse_input(tw_site *s, int index) {
+    tw_refuse(s, "its input %d, '%s', is not supported", index, s->node->inputs.items[index]);
+}
+
 static void check_inputs(tw_site *s, const tw_onnx_operator *row) {
-    tw_require(s, s->input_count <= row->inputs.most, "has %d inputs, and at most %d are supported",
-               s->input_count, row->inputs.most);
+    for (int i = row->inputs.most; i < s->input_count; i++)
+        if (s->in[i] != TW_NONE)
+            refuse_input(s, i);
+    s->input_count = (int)tw_min(s->input_count, row->inputs.most);
     for (int i = 0; i < row->inputs.required; i++)
         tw_require(s, has_input(s, i), "lacks its input %d", i);
     for (int i = 0; i < s->input_count; i++)
@@ -66,6 +72,22 @@ static void check_opset(tw_site *s) {
                   TW_ONNX_NEWEST_OPSET);
     if (tw_has_attr(s, "broadcast") && tw_has_attr(s, "axis"))
         tw_refuse(s, "broadcasting as before opset 7 is not supported; convert the model");
+    if (s->opset < 7) {
+        tw_attr_ignore(s, "broadcast consumed_inputs output_sequence");
+        tw_attr_allow_value(s, "is_test", 1);
+    }
+}
+
+static void refuse_unread(tw_site *s, const tw_onnx_operator *row) {
+    for (int i = 0; i < s->attributes.count; i++) {
+        const char *name = s->attributes.items[i].name;
+        /* ONNX leaves names that begin so to the tools that write a model. */
+        if (!s->attribute_is_read[i] && strncmp(name, "__", 2) != 0)
+            tw_refuse(s, "the attribute '%s' is not supported", name);
+    }
+    for (int i = row->inputs.required; row->inputs.most != TW_ONNX_MANY && i < s->input_count; i++)
+        if (s->in[i] != TW_NONE && !s->input_is_read[i])
+            refuse_input(s, i);
 }
 
 static bool is_half(tw_dtype dtype) {
@@ -73,15 +95,18 @@ static bool is_half(tw_dtype dtype) {
 }
 
 static void apply_operator(tw_site *s, const tw_onnx_operator *row) {
+    s->attribute_is_read = TW_NEW(s->scratch, bool, s->attributes.count);
     check_opset(s);
     check_inputs(s, row);
     s->variant = row->variant;
     int earlier = s->b->graph->nodes.count;
     tw_dtype narrow = row->in_f32 ? dtype_of(s, s->in[0]) : TW_F32;
     for (int i = 0; is_half(narrow) && i < s->input_count; i++)
-        if (has_input(s, i) && is_half(dtype_of(s, s->in[i])))
+        if (s->in[i] != TW_NONE && is_half(dtype_of(s, s->in[i])))
             s->in[i] = cast(s, s->in[i], TW_F32);
     tw_site_output(s, 0, row->lower(s));
+    tw_site_check(s, s->b->status);
+    refuse_unread(s, row);
     for (int i = 0; is_half(narrow) && i < s->output_count; i++)
         if (s->out[i] != TW_NONE && dtype_of(s, s->out[i]) == TW_F32)
             s->out[i] = cast(s, s->out[i], narrow);
@@ -148,6 +173,7 @@ static tw_status lower_node(tw_scope *scope, const tw_onnx_node *node) {
         .output_count = node->outputs.count,
         .in = TW_NEW(importer->scratch, tw_id, node->inputs.count),
         .out = TW_NEW(importer->scratch, tw_id, node->outputs.count),
+        .input_is_read = TW_NEW(importer->scratch, bool, node->inputs.count),
     };
     tw_begin_layer(b, site.label, node->op);
     lower_or_escape(&site);

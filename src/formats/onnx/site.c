@@ -63,6 +63,7 @@ const tw_onnx_attribute *tw_attr_required(tw_site *s, const char *name,
                attribute->kind == kind && (kind != TW_ONNX_TENSOR || attribute->tensor) &&
                    (kind != TW_ONNX_GRAPH || attribute->graph),
                "the attribute '%s' must be %s", name, kinds[kind]);
+    s->attribute_is_read[attribute - s->attributes.items] = true;
     return attribute;
 }
 
@@ -122,9 +123,9 @@ int tw_attr_choice(tw_site *s, const char *name, const char *words) {
     return *word ? tw_site_choice(s, name, word, words) : 0;
 }
 
-void tw_attr_allow_only(tw_site *s, const char *words) {
+void tw_attr_ignore(tw_site *s, const char *names) {
     for (int i = 0; i < s->attributes.count; i++)
-        tw_site_choice(s, "the attribute", s->attributes.items[i].name, words);
+        s->attribute_is_read[i] |= place_among(s->attributes.items[i].name, names) >= 0;
 }
 
 void tw_attr_allow_value(tw_site *s, const char *name, int64_t value) {
@@ -139,6 +140,10 @@ tw_dtype tw_attr_dtype(tw_site *s, const char *name, tw_dtype fallback) {
     if (element)
         tw_site_check(s, tw_onnx_dtype(element, &fallback, s->b->err));
     return fallback;
+}
+
+tw_dtype tw_attr_precision(tw_site *s, const char *name, tw_id x) {
+    return tw_attr_dtype(s, name, TW_F32) == TW_F64 || dtype_of(s, x) == TW_F64 ? TW_F64 : TW_F32;
 }
 
 int tw_site_axis(tw_site *s, int64_t axis, int rank) {

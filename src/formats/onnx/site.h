@@ -1,7 +1,10 @@
 /* One ONNX node being lowered: its inputs, attributes and outputs.
  *
  * A fault does not return. It unwinds to the importer, which names the node, so a lowering reads
- * as the operator's formula and may rely on each thing that it has required. */
+ * as the operator's formula and may rely on each thing that it has required.
+ *
+ * The site notes which attributes a lowering reads and which optional inputs it asks for. The
+ * importer refuses any other, so none that changes the arithmetic can pass unseen. */
 #ifndef TW_FORMATS_ONNX_SITE_H
 #define TW_FORMATS_ONNX_SITE_H
 
@@ -22,6 +25,7 @@ struct tw_site {
     int variant;
     int input_count, output_count;
     tw_id *in, *out; /* TW_NONE where one is left out */
+    bool *attribute_is_read, *input_is_read;
     jmp_buf escape;
 };
 
@@ -34,12 +38,20 @@ _Noreturn void tw_reject(tw_site *s, const char *format, ...) TW_PRINTF(2);
 void tw_site_check(tw_site *s, tw_status status);
 
 static inline bool has_input(const tw_site *s, int index) {
-    return index < s->input_count && s->in[index] != TW_NONE;
+    if (index >= s->input_count)
+        return false;
+    s->input_is_read[index] = true;
+    return s->in[index] != TW_NONE;
 }
 
 /* TW_NONE if it is left out. */
 static inline tw_id optional_input(const tw_site *s, int index) {
-    return index < s->input_count ? s->in[index] : TW_NONE;
+    return has_input(s, index) ? s->in[index] : TW_NONE;
+}
+
+/* For an optional input that has no effect on this node. */
+static inline void ignore_input(const tw_site *s, int index) {
+    (void)has_input(s, index);
 }
 
 static inline bool wants_output(const tw_site *s, int index) {
@@ -82,10 +94,12 @@ const int64_t *tw_attr_sizes(tw_site *s, const char *name, int count, int64_t le
 int tw_attr_choice(tw_site *s, const char *name, const char *words);
 /* An element type, as `to` of Cast is. */
 tw_dtype tw_attr_dtype(tw_site *s, const char *name, tw_dtype fallback);
+/* The type to compute on `x` in: f32, or f64 if `x` is or that attribute asks for it. */
+tw_dtype tw_attr_precision(tw_site *s, const char *name, tw_id x);
 /* The attribute `axis`, of a tensor of that rank. */
 int tw_attr_axis(tw_site *s, int64_t fallback, int rank);
-/* Refuses any attribute but `words`, for operators that gain some with no new version. */
-void tw_attr_allow_only(tw_site *s, const char *words);
+/* For attributes that have no effect on this node. `names` are parted by spaces. */
+void tw_attr_ignore(tw_site *s, const char *names);
 /* Refuses any value but this one, which is its default. */
 void tw_attr_allow_value(tw_site *s, const char *name, int64_t value);
 

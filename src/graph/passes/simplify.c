@@ -4,6 +4,8 @@
 #include "graph/passes/passes.h"
 #include "graph/passes/views.h"
 
+#include <math.h>
+
 /* Work on broadcast operands is done once, on the smaller tensor. */
 static tw_id shrink_map(tw_builder *b, const tw_node *node) {
     tw_node small = *node;
@@ -22,12 +24,38 @@ static tw_id shrink_map(tw_builder *b, const tw_node *node) {
     return tw_compose_broadcast(b, tw_add_node(b, &small), &node->type);
 }
 
+/* As a variance is. It looks only a few nodes back. */
+static bool is_never_negative(const tw_builder *b, tw_id x, int depth) {
+    double number;
+    if (tw_is_uniform(b, x, &number))
+        return number >= 0;
+    const tw_node *node = tw_node_at(b->graph, x);
+    if (tw_is_fn(b, x, TW_FN_ABS) || tw_is_fn(b, x, TW_FN_EXP) ||
+        (tw_is_fn(b, x, TW_FN_MUL) && node->args[0] == node->args[1]))
+        return true;
+    bool holds = depth > 0 && (tw_is_view(node->op) || node->op == TW_OP_REDUCE ||
+                               node->op == TW_OP_WINDOW || tw_is_fn(b, x, TW_FN_ADD) ||
+                               tw_is_fn(b, x, TW_FN_MUL) || tw_is_fn(b, x, TW_FN_DIV));
+    for (int i = 0; holds && i < node->arg_count; i++)
+        holds = is_never_negative(b, node->args[i], depth - 1);
+    return holds;
+}
+
+/* A power of a half is the square root, except that it takes -inf to inf. */
+static tw_id half_power(tw_builder *b, tw_id x) {
+    tw_id root = tw_unary(b, TW_FN_SQRT, x);
+    if (b->status != TW_OK || is_never_negative(b, x, 6))
+        return root;
+    return tw_select(b, tw_binary_number(b, TW_FN_EQUAL, x, -INFINITY),
+                     tw_number(b, tw_type_of(b, x).dtype, INFINITY), root);
+}
+
 static tw_id simplify_power(tw_builder *b, tw_id x, double exponent) {
     if (exponent == 2 || exponent == 3) {
         tw_id square = tw_binary(b, TW_FN_MUL, x, x);
         return exponent == 2 ? square : tw_binary(b, TW_FN_MUL, square, x);
     }
-    return exponent == 0.5 ? tw_unary(b, TW_FN_SQRT, x) : TW_NONE;
+    return exponent == 0.5 ? half_power(b, x) : TW_NONE;
 }
 
 static const struct {

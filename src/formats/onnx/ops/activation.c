@@ -84,7 +84,9 @@ tw_id tw_fused_activation(tw_site *s, tw_id x) {
 
 static tw_id named(tw_site *s) {
     tw_activation f = tw_activation_named(s, s->node->op);
-    return f.apply(s, s->in[0], tw_attr_real(s, "alpha", f.alpha), tw_attr_real(s, "beta", f.beta));
+    f.alpha = f.parameters > 0 ? tw_attr_real(s, "alpha", f.alpha) : f.alpha;
+    f.beta = f.parameters > 1 ? tw_attr_real(s, "beta", f.beta) : f.beta;
+    return activate(s, &f, s->in[0]);
 }
 
 static tw_id parametric_relu(tw_site *s) {

@@ -1,8 +1,13 @@
 #include "formats/onnx/ops/attention.h"
 
 tw_id tw_split_heads(tw_site *s, tw_id x, const char *count_attribute) {
-    if (rank_of(s, x) == 4)
+    if (rank_of(s, x) == 4) {
+        int64_t heads = size_along(s, x, 1), stated = tw_attr_int(s, count_attribute, 0);
+        tw_require(s, !stated || stated == heads,
+                   "%s is %" PRId64 ", but an input has %" PRId64 " heads", count_attribute, stated,
+                   heads);
         return x;
+    }
     tw_site_ranked(s, x, 3, "an input that is not split into heads");
     return PERMUTE(s, tw_split_axis(s, x, 2, tw_attr_size(s, count_attribute)), 0, 2, 1, 3);
 }
@@ -34,9 +39,9 @@ tw_id tw_soft_cap(tw_site *s, tw_id scores) {
     return cap > 0 ? times(s, apply(s, TW_FN_TANH, times(s, scores, 1 / cap)), cap) : scores;
 }
 
-tw_id tw_causal(tw_site *s, tw_id scores, int64_t past) {
-    tw_id queries = plus(s, tw_count_along(s, size_along(s, scores, 2), 2, 4), (double)past);
-    return keep_only(s, combine(s, TW_FN_LESS_EQUAL, key_positions(s, scores), queries), scores);
+tw_id tw_causal(tw_site *s, tw_id scores, tw_id first) {
+    tw_id queries = add(s, tw_count_along(s, size_along(s, scores, 2), 2, 4), first);
+    return combine(s, TW_FN_LESS_EQUAL, key_positions(s, scores), queries);
 }
 
 tw_id tw_rotate(tw_site *s, tw_id x, tw_id cosines, tw_id sines, bool is_interleaved) {
@@ -58,7 +63,25 @@ tw_id tw_rotate(tw_site *s, tw_id x, tw_id cosines, tw_id sines, bool is_interle
 
 enum { QUERIES, KEYS, VALUES, MASK, PAST_KEYS, PAST_VALUES, KEY_COUNTS };
 
-static tw_id masked(tw_site *s, tw_id scores) {
+typedef struct {
+    tw_id bias, visible; /* TW_NONE if there is none */
+} masks;
+
+static tw_id both(tw_site *s, tw_id visible, tw_id also) {
+    return visible == TW_NONE ? also : combine(s, TW_FN_AND, visible, also);
+}
+
+/* The new queries follow the past. In a cache that is kept outside, they are its last keys. */
+static tw_id first_query(tw_site *s, tw_id scores) {
+    if (has_input(s, PAST_KEYS))
+        return tw_number(s->b, TW_I64, (double)size_along(s, s->in[PAST_KEYS], 2));
+    if (!has_input(s, KEY_COUNTS))
+        return tw_number(s->b, TW_I64, 0);
+    return plus(s, tw_lay_along(s, s->in[KEY_COUNTS], 0, 4), -(double)size_along(s, scores, 2));
+}
+
+static masks masks_of(tw_site *s, tw_id scores) {
+    masks m = {TW_NONE, TW_NONE};
     if (has_input(s, MASK)) {
         bool is_flags = dtype_of(s, s->in[MASK]) == TW_BOOL;
         int64_t short_by = size_along(s, scores, 3) - size_along(s, s->in[MASK], -1);
@@ -66,15 +89,25 @@ static tw_id masked(tw_site *s, tw_id scores) {
         /* Before opset 24 a mask that is too short can only broadcast. */
         if (s->opset >= 24 || size_along(s, mask, -1) > 1)
             mask = tw_pad_axis(s, mask, -1, 0, tw_max(short_by, 0), is_flags ? 0 : -INFINITY);
-        scores = is_flags ? keep_only(s, mask, scores) : add(s, scores, mask);
+        *(is_flags ? &m.visible : &m.bias) = mask;
     }
     if (tw_attr_int(s, "is_causal", 0))
-        scores =
-            tw_causal(s, scores, has_input(s, PAST_KEYS) ? size_along(s, s->in[PAST_KEYS], 2) : 0);
-    if (!has_input(s, KEY_COUNTS))
-        return scores;
-    tw_id counts = tw_lay_along(s, s->in[KEY_COUNTS], 0, 4);
-    return keep_only(s, less(s, key_positions(s, scores), counts), scores);
+        m.visible = both(s, m.visible, tw_causal(s, scores, first_query(s, scores)));
+    if (has_input(s, KEY_COUNTS)) {
+        tw_id counts = tw_lay_along(s, s->in[KEY_COUNTS], 0, 4);
+        m.visible = both(s, m.visible, less(s, key_positions(s, scores), counts));
+    }
+    return m;
+}
+
+/* A query that sees no key gives zeros, where the softmax alone would give NaN. */
+static tw_id sees_a_key(tw_site *s, masks m) {
+    if (!has_input(s, MASK) && !has_input(s, KEY_COUNTS))
+        return tw_number(s->b, TW_BOOL, 1);
+    if (m.bias != TW_NONE)
+        m.visible =
+            both(s, m.visible, apply(s, TW_FN_NOT, with_number(s, TW_FN_EQUAL, m.bias, -INFINITY)));
+    return tw_reduce(s->b, TW_REDUCE_MAX, m.visible, 1U << (rank_of(s, m.visible) - 1));
 }
 
 static tw_id attention(tw_site *s) {
@@ -84,14 +117,21 @@ static tw_id attention(tw_site *s) {
     tw_id stages[4];
     stages[0] = tw_attention_scores(s, queries, keys);
     stages[1] = tw_soft_cap(s, stages[0]);
-    stages[2] = masked(s, stages[1]);
-    stages[3] = attention_weights(s, stages[2]);
+    masks hiding = masks_of(s, stages[1]);
+    stages[2] = biased(s, stages[1], hiding.bias);
+    if (hiding.visible != TW_NONE)
+        stages[2] = keep_only(s, hiding.visible, stages[2]);
+    tw_id wide = cast(s, stages[2], tw_attr_precision(s, "softmax_precision", stages[2]));
+    tw_id weights = cast(s, attention_weights(s, wide), dtype_of(s, stages[2]));
+    tw_id sees = sees_a_key(s, hiding);
+    stages[3] = choose(s, sees, weights, like(s, weights, 0));
     int64_t shown = tw_attr_int(s, "qk_matmul_output_mode", 0);
     tw_require(s, shown >= 0 && shown < TW_LENGTH(stages), "qk_matmul_output_mode must be 0 to 3");
     tw_site_output(s, 1, keys);
     tw_site_output(s, 2, values);
     tw_site_output(s, 3, stages[shown]);
-    tw_id y = tw_attention_mix(s, stages[3], values);
+    tw_id y = tw_attention_mix(s, weights, values);
+    y = choose(s, sees, y, like(s, y, 0));
     return rank_of(s, s->in[QUERIES]) == 3 ? join_heads(s, y) : y;
 }
 
@@ -110,6 +150,7 @@ static tw_id rotary_embedding(tw_site *s) {
 static tw_id linear_attention(tw_site *s) {
     enum { PAST_STATE = 3, DECAY, RATE };
     enum { NODES_A_STEP = 20 };
+    tw_attr_ignore(s, "chunk_size"); /* It is a hint for speed. */
     enum { GATED_DELTA, GATED, DELTA, LINEAR };
     int rule = tw_attr_choice(s, "update_rule", "gated_delta gated delta linear");
     bool decays = rule == GATED_DELTA || rule == GATED,

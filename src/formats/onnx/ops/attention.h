@@ -35,8 +35,8 @@ static inline tw_id attention_weights(tw_site *s, tw_id scores) {
     return tw_softmax(s->b, scores, 1U << 3);
 }
 
-/* Hides from each query the keys that come after it. The first query is at position `past`. */
-tw_id tw_causal(tw_site *s, tw_id scores, int64_t past);
+/* Whether a key does not come after a query. The first query is at the int64 position `first`. */
+tw_id tw_causal(tw_site *s, tw_id scores, tw_id first);
 
 /* Turns pairs among the first elements of each head. The angles are [batch, positions, pairs]. */
 tw_id tw_rotate(tw_site *s, tw_id x, tw_id cosines, tw_id sines, bool is_interleaved);

@@ -269,6 +269,7 @@ static tw_id *scan_over(tw_site *s, const tw_id *inputs, int count, const char *
         for (int i = 0; i < scanned_count; i++)
             TW_PUSH(s->scratch, scanned[i], results.items[states + i]);
     }
+    tw_attr_ignore(s, "scan_output_directions scan_output_axes"); /* if it stacks nothing */
     tw_id *outputs = TW_NEW(s->scratch, tw_id, body->outputs.count);
     for (int i = 0; i < states; i++)
         outputs[i] = args.items[i];

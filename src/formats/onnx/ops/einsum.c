@@ -133,7 +133,7 @@ static const char *parse_equation(tw_site *s, term *terms) {
         parse_labels(s, at, 0, named);
         int elided = rank_of(s, s->in[i]) - (int)strlen(named);
         at = parse_labels(s, at, elided, terms[i].labels);
-        terms[i].value = s->in[i];
+        terms[i].value = optional_input(s, i);
         tw_site_ranked(s, s->in[i], (int)strlen(terms[i].labels), "an input");
         most_elided = (int)tw_max(most_elided, elided);
     }

@@ -1,5 +1,7 @@
 #include "formats/onnx/compose.h"
 
+#include <float.h>
+
 static tw_id unary(tw_site *s) {
     return apply(s, (tw_fn)s->variant, s->in[0]);
 }
@@ -53,8 +55,8 @@ static tw_id bit_shift(tw_site *s) {
     return combine(s, fn, s->in[0], s->in[1]);
 }
 
-static tw_id is_nan(tw_site *s) {
-    return apply(s, TW_FN_NOT, combine(s, TW_FN_EQUAL, s->in[0], s->in[0]));
+static tw_id not_a_number(tw_site *s) {
+    return is_nan(s, s->in[0]);
 }
 
 static tw_id is_infinite(tw_site *s) {
@@ -68,10 +70,16 @@ static tw_id where(tw_site *s) {
     return choose(s, s->in[0], s->in[1], s->in[2]);
 }
 
+/* A bound that is left out is the largest finite number, so no infinity passes. */
 static tw_id clip_side(tw_site *s, tw_id x, tw_fn fn, int input, const char *attribute) {
+    static const double largest[TW_DTYPE_COUNT] = {
+        [TW_F64] = DBL_MAX, [TW_F32] = FLT_MAX, [TW_BF16] = 0x1.fep127, [TW_F16] = 65504};
     if (has_input(s, input))
         return combine(s, fn, x, s->in[input]);
-    return tw_has_attr(s, attribute) ? with_number(s, fn, x, tw_attr_real(s, attribute, 0)) : x;
+    double usual = largest[dtype_of(s, x)];
+    if (usual == 0 && !tw_has_attr(s, attribute))
+        return x;
+    return with_number(s, fn, x, tw_attr_real(s, attribute, fn == TW_FN_MAX ? -usual : usual));
 }
 
 static tw_id clip(tw_site *s) {
@@ -80,6 +88,11 @@ static tw_id clip(tw_site *s) {
 
 static tw_id convert(tw_site *s, tw_dtype dtype) {
     tw_id x = s->in[0];
+    tw_attr_ignore(s, "saturate round_mode"); /* They are for the small floats. */
+    /* ONNX leaves a float that is out of range undefined. Its runtimes wrap it, as an integer. */
+    const tw_dtype_info *to = &tw_dtypes[dtype];
+    if (tw_dtypes[dtype_of(s, x)].is_float && !to->is_float && dtype != TW_BOOL && to->size < 4)
+        x = cast(s, x, TW_I32);
     if (dtype != TW_FP8 || dtype_of(s, x) == TW_FP8)
         return cast(s, x, dtype);
     if (!tw_attr_int(s, "saturate", 1))
@@ -112,6 +125,8 @@ static tw_id dropout(tw_site *s) {
     if (has_input(s, 2) && tw_site_needed_int(s, s->in[2], "training_mode") &&
         (!has_input(s, 1) || tw_site_needed_real(s, s->in[1], "ratio") != 0))
         tw_refuse(s, "random dropout is not supported; export the model in inference mode");
+    tw_attr_ignore(s, "ratio seed");
+    ignore_input(s, 1);
     tw_type mask = tw_site_type(s, s->in[0]);
     mask.dtype = s->opset < 10 ? mask.dtype : TW_BOOL;
     if (wants_output(s, 1))
@@ -156,7 +171,7 @@ static const tw_onnx_operator rows[] = {
     BINARY("GreaterOrEqual", swapped, TW_FN_LESS_EQUAL),
     {"Identity", identity, .inputs = {1, 1}, .takes_sequences = true},
     {"IsInf", is_infinite, .inputs = {1, 1}},
-    {"IsNaN", is_nan, .inputs = {1, 1}},
+    {"IsNaN", not_a_number, .inputs = {1, 1}},
     BINARY("Less", chain, TW_FN_LESS),
     BINARY("LessOrEqual", chain, TW_FN_LESS_EQUAL),
     UNARY("Log", TW_FN_LOG),

@@ -30,21 +30,22 @@ typedef struct {
 
 static tw_id attend(tw_site *s, const operands *o) {
     tw_id scores = biased(s, tw_attention_scores(s, o->queries, o->keys), o->bias);
+    double filter = tw_attr_real(s, "mask_filter_value", -10000);
     if (o->mask != TW_NONE) {
-        tw_id penalty = like(s, scores, tw_attr_real(s, "mask_filter_value", -10000));
+        tw_id penalty = like(s, scores, filter);
         tw_id visible = visible_keys(s, o->mask, scores);
         scores = add(s, scores, choose(s, visible, like(s, scores, 0), penalty));
     }
     if (tw_attr_int(s, "unidirectional", 0) && size_along(s, scores, 2) > 1)
-        scores = tw_causal(s, scores, o->past);
+        scores =
+            keep_only(s, tw_causal(s, scores, tw_number(s->b, TW_I64, (double)o->past)), scores);
     return join_heads(s, tw_attention_mix(s, attention_weights(s, scores), o->values));
 }
 
 /* `packed` has queries, keys and values side by side, and `past` keys and values stacked. */
 static tw_id attend_packed(tw_site *s, tw_id packed, tw_id mask, tw_id past, tw_id bias) {
-    tw_attr_allow_only(s, "num_heads unidirectional qkv_hidden_sizes scale mask_filter_value "
-                          "do_rotary rotary_embedding_dim past_present_share_buffer");
     tw_attr_allow_value(s, "do_rotary", 0);
+    tw_attr_ignore(s, "rotary_embedding_dim");
     tw_attr_allow_value(s, "past_present_share_buffer", 0);
     const int64_t *stated = tw_attr_sizes(s, "qkv_hidden_sizes", 3, 0);
     tw_id parts[3];
@@ -76,7 +77,6 @@ static tw_id quantised_attention(tw_site *s) {
 
 static tw_id multi_head_attention(tw_site *s) {
     enum { BIAS = 3, MASK, SCORE_BIAS, PAST_KEYS, PAST_VALUES };
-    tw_attr_allow_only(s, "num_heads unidirectional scale mask_filter_value");
     tw_id parts[3];
     for (int64_t i = 0, start = 0; i < 3; i++) {
         tw_id x = s->in[i];
@@ -96,11 +96,10 @@ static tw_id multi_head_attention(tw_site *s) {
     return attend(s, &o);
 }
 
-static tw_id rotate_at(tw_site *s, tw_id x, tw_id positions, int cosines, const char *interleaved) {
+static tw_id rotate_at(tw_site *s, tw_id x, tw_id positions, int cosines, bool is_interleaved) {
     tw_require(s, has_input(s, cosines) && has_input(s, cosines + 1), "lacks its tables of angles");
     tw_id rows = tw_gather(s->b, s->in[cosines], positions, 0);
-    return tw_rotate(s, x, rows, tw_gather(s->b, s->in[cosines + 1], positions, 0),
-                     tw_attr_int(s, interleaved, 0));
+    return tw_rotate(s, x, rows, tw_gather(s->b, s->in[cosines + 1], positions, 0), is_interleaved);
 }
 
 /* One number stands for the first of consecutive positions. */
@@ -110,19 +109,26 @@ static tw_id all_positions(tw_site *s, tw_id given, int64_t count) {
 }
 
 static tw_id rotary_embedding(tw_site *s) {
-    tw_attr_allow_only(s, "interleaved num_heads rotary_embedding_dim scale is_packed_batching");
     tw_attr_allow_value(s, "is_packed_batching", 0);
     if (tw_attr_real(s, "scale", 1) != 1)
         tw_refuse(s, "the attribute 'scale' is not supported");
     tw_id x = s->in[0];
     bool is_joined = rank_of(s, x) == 3;
+    int64_t heads = tw_attr_int(s, "num_heads", 0),
+            turned = tw_attr_int(s, "rotary_embedding_dim", 0);
+    tw_require(s, heads || !turned || !is_joined, "needs num_heads with rotary_embedding_dim");
     if (is_joined) {
-        int64_t heads = tw_attr_int(s, "num_heads", 0);
         if (!heads)
             heads = size_along(s, x, 2) / tw_max(2 * size_along(s, s->in[2], 1), 1);
         x = PERMUTE(s, tw_split_axis(s, x, 2, heads), 0, 2, 1, 3);
     }
-    x = rotate_at(s, x, all_positions(s, s->in[1], size_along(s, x, 2)), 2, "interleaved");
+    /* ONNX Runtime would read a wider table as if its rows were this short. */
+    turned = turned ? turned : size_along(s, x, 3);
+    if (size_along(s, s->in[2], 1) != turned / 2)
+        tw_refuse(s, "its tables must have %" PRId64 " columns, half of %s", turned / 2,
+                  tw_attr_int(s, "rotary_embedding_dim", 0) ? "rotary_embedding_dim" : "a head");
+    x = rotate_at(s, x, all_positions(s, s->in[1], size_along(s, x, 2)), 2,
+                  tw_attr_int(s, "interleaved", 0));
     return is_joined ? join_heads(s, x) : x;
 }
 
@@ -159,9 +165,26 @@ static void split_grouped(tw_site *s, tw_id *parts) {
         parts[i] = cut(s, x, 1, i ? heads + (i - 1) * shared : 0, i ? shared : heads);
 }
 
+/* On a first prompt, ONNX Runtime counts every sequence on from the first of the position_ids. */
+static void rotate_grouped(tw_site *s, tw_id *parts, tw_id positions, bool is_first_prompt) {
+    if (has_input(s, POSITIONS)) {
+        tw_id given = s->in[POSITIONS];
+        given = is_first_prompt ? cut(s, tw_lay_along(s, given, 0, 1), 0, 0, 1) : given;
+        positions = all_positions(s, given, size_along(s, parts[0], 2));
+    }
+    bool is_interleaved = tw_attr_int(s, "rotary_interleaved", 0);
+    ignore_input(s, COSINES); /* without do_rotary */
+    ignore_input(s, SINES);
+    for (int i = 0; tw_attr_int(s, "do_rotary", 0) && i < 2; i++)
+        parts[i] = rotate_at(s, parts[i], positions, COSINES, is_interleaved);
+}
+
 static tw_id grouped_query_attention(tw_site *s) {
-    tw_attr_allow_only(s, "num_heads kv_num_heads scale softcap do_rotary rotary_interleaved "
-                          "local_window_size smooth_softmax qk_output causal sliding_window_cache");
+    /* These go with inputs and outputs that are refused. */
+    tw_attr_ignore(s, "qk_output qk_norm_epsilon q_norm_epsilon k_norm_epsilon");
+    tw_attr_choice(s, "k_quant_type", "NONE");
+    tw_attr_choice(s, "v_quant_type", "NONE");
+    tw_attr_allow_value(s, "kv_cache_bit_width", 0);
     tw_attr_allow_value(s, "causal", 1);
     tw_attr_allow_value(s, "sliding_window_cache", 0);
     if (tw_attr_int(s, "smooth_softmax", 0) > 0)
@@ -175,15 +198,13 @@ static tw_id grouped_query_attention(tw_site *s) {
     tw_id last = tw_lay_along(s, cast(s, s->in[LAST_KEYS], TW_I64), 0, 2);
     tw_id earlier = capacity == count ? like(s, last, 0) : plus(s, last, 1 - (double)count);
     tw_id positions = add(s, earlier, tw_count_along(s, count, 1, 2));
-    tw_id turns = has_input(s, POSITIONS) ? all_positions(s, s->in[POSITIONS], count) : positions;
-    for (int i = 0; tw_attr_int(s, "do_rotary", 0) && i < 2; i++)
-        parts[i] = rotate_at(s, parts[i], turns, COSINES, "rotary_interleaved");
+    rotate_grouped(s, parts, positions, capacity == count);
     if (has_input(s, PAST_KEYS))
         capacity = tw_max(capacity, size_along(s, s->in[PAST_KEYS], 2));
     for (int i = 1; i < 3; i++) {
+        tw_id past = optional_input(s, PAST_KEYS + i - 1);
         if (capacity > count)
-            parts[i] =
-                updated_cache(s, optional_input(s, PAST_KEYS + i - 1), parts[i], earlier, capacity);
+            parts[i] = updated_cache(s, past, parts[i], earlier, capacity);
         tw_site_output(s, i, parts[i]);
     }
     tw_id scores = tw_soft_cap(s, tw_attention_scores(s, parts[0], parts[1]));
@@ -191,6 +212,8 @@ static tw_id grouped_query_attention(tw_site *s) {
         tw_id bias = s->in[SCORE_BIAS];
         scores = add(s, scores, tw_pad_axis(s, bias, 3, 0, capacity - size_along(s, bias, 3), 0));
     }
+    /* The padding after a short prompt sees what its last token does. */
+    positions = combine(s, TW_FN_MIN, positions, last);
     tw_id age = subtract(s, tw_insert_axis(s, tw_insert_axis(s, positions, 1), 3),
                          key_positions(s, scores));
     int64_t window = tw_attr_int(s, "local_window_size", -1);

@@ -10,7 +10,6 @@ static tw_id tensor_attribute(tw_site *s) {
 }
 
 static tw_id constant(tw_site *s) {
-    tw_attr_allow_only(s, "value value_float value_floats value_int value_ints");
     if (tw_has_attr(s, "value_float"))
         return tw_number(s->b, TW_F32, tw_attr_real(s, "value_float", 0));
     if (tw_has_attr(s, "value_int"))
@@ -24,6 +23,8 @@ static tw_id constant(tw_site *s) {
         const tw_onnx_attribute *values = tw_attr_required(s, "value_floats", TW_ONNX_FLOATS);
         return floats(s, values->reals.items, values->reals.count);
     }
+    if (s->attributes.count && !tw_has_attr(s, "value"))
+        tw_refuse(s, "the attribute '%s' is not supported", s->attributes.items[0].name);
     return tensor_attribute(s);
 }
 
@@ -59,7 +60,10 @@ static tw_id range(tw_site *s) {
     if (!tw_dtypes[dtype].is_float && fmax(fabs(start), fabs(limit)) > 0x1p53)
         tw_refuse(s, "bounds beyond 2^53 are not supported");
     tw_id steps = tw_count_along(s, (int64_t)fmax(count, 0), 0, 1);
-    return plus(s, times(s, cast(s, steps, dtype), delta), start);
+    tw_dtype wide =
+        tw_dtypes[dtype].is_float ? tw_attr_precision(s, "stash_type", s->in[0]) : dtype;
+    tw_attr_ignore(s, "stash_type"); /* Integers are exact. */
+    return cast(s, plus(s, times(s, cast(s, steps, wide), delta), start), dtype);
 }
 
 /* Column less row, for the last two axes. */

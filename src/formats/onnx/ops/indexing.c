@@ -130,6 +130,7 @@ static tw_id top_k(tw_site *s) {
     int64_t k = has_input(s, 1) ? tw_site_needed_int(s, s->in[1], "k") : tw_attr_size(s, "k");
     tw_require(s, k >= 0 && k <= size_along(s, s->in[0], axis),
                "cannot take %" PRId64 " of %" PRId64, k, size_along(s, s->in[0], axis));
+    tw_attr_ignore(s, "sorted"); /* Without it, any order will do. */
     tw_id order = cut(s, tw_sort(s->b, s->in[0], axis, tw_attr_int(s, "largest", 1)), axis, 0, k);
     tw_site_output(s, 1, order);
     return tw_gather_elements(s, s->in[0], order, axis);

@@ -177,6 +177,7 @@ static tw_id matmul_packed_weights(tw_site *s) {
     int64_t bits = tw_attr_int(s, "bits", 4), block = tw_attr_size(s, "block_size");
     int64_t blocks = tw_ceil_div(inner, block);
     tw_attr_allow_value(s, "weight_prepacked", 0);
+    tw_attr_ignore(s, "accuracy_level"); /* It is the least that is asked for. */
     if (has_input(s, 4) || (bits != 2 && bits != 4 && bits != 8))
         tw_refuse(s, "only weights of 2, 4 or 8 bits in their plain order are supported");
     tw_id zero = tw_number(s->b, TW_F32, ldexp(1, (int)bits - 1));

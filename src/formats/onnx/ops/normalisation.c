@@ -13,7 +13,7 @@ static tw_id inverse_root(tw_site *s, tw_id variance, double epsilon) {
 
 /* 16-bit floats are normalised in f32. */
 static tw_id widened(tw_site *s, tw_id x) {
-    return x == TW_NONE || dtype_of(s, x) == TW_F64 ? x : cast(s, x, TW_F32);
+    return x == TW_NONE ? x : cast(s, x, tw_attr_precision(s, "stash_type", s->in[0]));
 }
 
 static tw_id normalise(tw_site *s, tw_id x, unsigned axes, double epsilon, tw_id scale,
@@ -28,7 +28,7 @@ static void give_statistics(tw_site *s, tw_id x, unsigned axes, double epsilon, 
                             int deviation_output) {
     if (!wants_output(s, deviation_output) && !(mean_output > 0 && wants_output(s, mean_output)))
         return;
-    x = cast(s, x, TW_F32);
+    x = cast(s, x, tw_attr_dtype(s, "stash_type", TW_F32));
     tw_id mean = s->variant == CENTRED ? tw_mean(s->b, x, axes) : TW_NONE;
     if (mean_output > 0)
         tw_site_output(s, mean_output, mean);
@@ -68,7 +68,10 @@ static tw_id embed_normalisation(tw_site *s) {
                           ? tw_gather(s->b, s->in[POSITIONS], s->in[POSITION_IDS], 0)
                           : cut(s, s->in[POSITIONS], 0, 0, ids.dims[1]);
     tw_id x = add(s, tw_gather(s->b, s->in[WORDS], s->in[IDS], 0), positions);
-    if (has_input(s, SEGMENT_IDS) && has_input(s, SEGMENTS))
+    tw_require(s, has_input(s, SEGMENT_IDS) == has_input(s, SEGMENTS),
+               "needs both segment_ids and their embedding, or neither");
+    tw_attr_ignore(s, "mask_index_type"); /* It says only whether the lengths are used. */
+    if (has_input(s, SEGMENTS))
         x = add(s, x, tw_gather(s->b, s->in[SEGMENTS], s->in[SEGMENT_IDS], 0));
     tw_id mask = has_input(s, MASK) ? s->in[MASK] : filled(s, ids, 0);
     tw_id lengths = sum_over(s, cast(s, with_number(s, TW_FN_EQUAL, mask, 1), TW_I32), 2);
@@ -82,7 +85,7 @@ static tw_id per_channel(tw_site *s, int input) {
     tw_id values = cast(s, s->in[input], dtype_of(s, s->in[0]));
     int rank = rank_of(s, s->in[0]);
     /* BatchNormalization takes a row as one channel and, before opset 9, values for each place. */
-    bool broadcasts = rank == 1 || (!tw_attr_int(s, "spatial", 1) && rank_of(s, values) > 1);
+    bool broadcasts = (!tw_attr_int(s, "spatial", 1) && rank_of(s, values) > 1) || rank == 1;
     return broadcasts ? values : tw_lay_along(s, values, 1, rank);
 }
 
@@ -95,6 +98,7 @@ static tw_id running_average(tw_site *s, int input, tw_id current) {
 /* In inference the scale and shift are constants, which leaves one multiply and one add. */
 static tw_id batch_normalisation(tw_site *s) {
     tw_id x = s->in[0], mean = per_channel(s, 3), variance = per_channel(s, 4);
+    tw_attr_ignore(s, "momentum"); /* Only training uses it. */
     if (tw_attr_int(s, "training_mode", 0)) {
         unsigned axes = axis_range(0, rank_of(s, x)) & ~2U;
         mean = tw_mean(s->b, x, axes);
@@ -119,8 +123,8 @@ static tw_id group_normalisation(tw_site *s) {
     /* Before opset 21 the scale and bias are per group, not per channel. */
     for (int i = 0; i < 2; i++)
         factors[i] = tw_split_axis(s, per_channel(s, 1 + i), 1, groups);
-    return shaped(s, normalise(s, x, axis_range(2, type.rank + 1), 1e-5F, factors[0], factors[1]),
-                  type);
+    x = normalise(s, x, axis_range(2, type.rank + 1), 1e-5F, factors[0], factors[1]);
+    return shaped(s, cast(s, x, type.dtype), type);
 }
 
 static tw_id mean_variance_normalisation(tw_site *s) {

@@ -60,6 +60,8 @@ static tw_id pad(tw_site *s) {
         return tw_pad_with(s, x, before, after,
                            is_given ? s->in[2] : like(s, x, tw_attr_real(s, "value", 0)));
     }
+    tw_attr_ignore(s, "value");
+    ignore_input(s, 2);
     for (int axis = 0; axis < rank; axis++)
         if (before[axis] || after[axis])
             x = pad_from_itself(s, x, axis, mode, before[axis], after[axis]);

@@ -48,7 +48,7 @@ static tw_id tap_of(tw_site *s, tw_id padded, const tw_windows *windows, const t
 }
 
 static tw_id places_of_maxima(tw_site *s, tw_id maxima, const tw_windows *windows) {
-    enum { NODES_A_TAP = 12 };
+    enum { NODES_A_TAP = 19 };
     tw_id x = s->in[0], places = flat_places(s, tw_site_type(s, x));
     int64_t taps = 1;
     for (int i = 0; i < windows->count; i++) {
@@ -62,7 +62,10 @@ static tw_id places_of_maxima(tw_site *s, tw_id maxima, const tw_windows *window
     tw_id found = like(s, places, -1);
     for (int64_t tap = taps - 1; tap >= 0; tap--) {
         tw_id place = tap_of(s, places, windows, &result, tap);
-        tw_id is_maximum = combine(s, TW_FN_EQUAL, tap_of(s, x, windows, &result, tap), maxima);
+        /* Of equal maxima the first counts, and of NaNs the last, as in PyTorch. */
+        tw_id seen = tap_of(s, x, windows, &result, tap);
+        tw_id is_last_nan = combine(s, TW_FN_AND, is_nan(s, seen), is_negative(s, found));
+        tw_id is_maximum = combine(s, TW_FN_OR, combine(s, TW_FN_EQUAL, seen, maxima), is_last_nan);
         found = choose(s, is_negative(s, place), found, choose(s, is_maximum, place, found));
     }
     return found;
@@ -71,6 +74,7 @@ static tw_id places_of_maxima(tw_site *s, tw_id maxima, const tw_windows *window
 static tw_id max_pool(tw_site *s) {
     tw_windows windows = pooling_windows(s, s->in[0]);
     tw_id maxima = pool(s, TW_REDUCE_MAX, s->in[0], &windows);
+    tw_attr_ignore(s, "storage_order"); /* It is for the indices. */
     if (wants_output(s, 1))
         tw_site_output(s, 1, places_of_maxima(s, maxima, &windows));
     return maxima;
@@ -132,17 +136,15 @@ static tw_id max_unpool(tw_site *s) {
     tw_windows windows = tw_read_windows(s, &type, NULL);
     for (int i = 0; i < windows.count; i++) {
         const tw_window *w = &windows.along[i];
-        type.dims[2 + i] =
-            tw_add_sat(tw_mul_sat(type.dims[2 + i] - 1, w->stride), w->taps - w->before - w->after);
+        type.dims[2 + i] = tw_add_sat(tw_mul_sat(type.dims[2 + i] - 1, w->stride),
+                                      reach_of(w) - w->before - w->after);
     }
-    tw_id zeros = tw_lay_along(s, filled(s, type, 0), 0, 1);
-    tw_id y = shaped(s, tw_scatter(s->b, zeros, s->in[1], s->in[0], 0, NULL), type);
+    /* The indices count in the pooled tensor's shape, which is what output_shape is. */
     tw_type wanted =
         has_input(s, 2) ? tw_type_from(s, type.dtype, tw_site_ints(s, 2, "output_shape")) : type;
     tw_require(s, wanted.rank == type.rank, "output_shape must have %d sizes", type.rank);
-    for (int i = 0; i < type.rank; i++)
-        y = tw_pad_axis(s, y, i, 0, wanted.dims[i] - type.dims[i], 0);
-    return y;
+    tw_id zeros = tw_lay_along(s, filled(s, wanted, 0), 0, 1);
+    return shaped(s, tw_scatter(s->b, zeros, s->in[1], s->in[0], 0, NULL), wanted);
 }
 
 /* Each element of a column adds into the place that its tap covers in the padded image. */

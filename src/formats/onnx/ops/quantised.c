@@ -48,6 +48,7 @@ tw_quantised tw_quantise_dynamically(tw_site *s, tw_id x) {
 /* Input 1 or 2, which is for the whole tensor, for each slice of an axis, or for each block. */
 static tw_id parameter(tw_site *s, int input) {
     tw_id given = optional_input(s, input);
+    tw_attr_ignore(s, "axis block_size"); /* One value serves every slice and block. */
     if (given == TW_NONE)
         return given;
     if (count_of(s, given) == 1)
@@ -62,7 +63,9 @@ static tw_id parameter(tw_site *s, int input) {
 static tw_id quantise(tw_site *s) {
     tw_dtype dtype =
         has_input(s, 2) ? dtype_of(s, s->in[2]) : tw_attr_dtype(s, "output_dtype", TW_U8);
-    if (dtype == TW_FP8 && !tw_attr_int(s, "saturate", 1))
+    tw_require(s, tw_attr_dtype(s, "output_dtype", dtype) == dtype,
+               "output_dtype is not the type of the zero point");
+    if (!tw_attr_int(s, "saturate", 1) && dtype == TW_FP8)
         tw_refuse(s, "quantising to float8 without saturation is not supported");
     tw_dtype own = dtype_of(s, s->in[1]);
     tw_id scale = cast(s, parameter(s, 1),

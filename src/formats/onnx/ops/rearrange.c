@@ -4,10 +4,11 @@ static tw_id reshape(tw_site *s) {
     tw_require(s, tw_site_has_ints(s, 1, "shape"), "lacks its shape");
     tw_type old = tw_site_type(s, s->in[0]), type = {0};
     tw_int64s dims = tw_site_ints(s, 1, "shape");
+    bool copies_zeros = !tw_attr_int(s, "allowzero", 0);
     int inferred = -1;
     for (int i = 0; i < dims.count; i++) {
         int64_t size = dims.items[i];
-        if (size == 0 && !tw_attr_int(s, "allowzero", 0)) {
+        if (size == 0 && copies_zeros) {
             size = old.dims[tw_site_axis(s, i, old.rank)];
         } else if (size < 0) {
             tw_require(s, size == -1 && inferred < 0, "only one dimension may be negative, as -1");
@@ -94,7 +95,8 @@ static tw_id split(tw_site *s) {
     int axis = tw_attr_axis(s, 0, rank_of(s, s->in[0]));
     int64_t size = size_along(s, s->in[0], axis);
     tw_int64s sizes = tw_site_ints(s, 1, "split");
-    int64_t parts = sizes.count ? sizes.count : tw_attr_int(s, "num_outputs", s->output_count);
+    int64_t parts = tw_attr_int(s, "num_outputs", s->output_count);
+    parts = sizes.count ? sizes.count : parts;
     tw_require(s, parts > 0 && parts == s->output_count, "has %d outputs for %" PRId64 " parts",
                s->output_count, parts);
     if (!sizes.count)

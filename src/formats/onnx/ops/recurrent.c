@@ -99,6 +99,7 @@ static const tw_activation *read_activations(tw_site *s, const cell_kind *kind, 
         names = tw_attr_required(s, "activations", TW_ONNX_STRINGS)->texts;
     int count = directions * kind->activation_count, alphas = 0, betas = 0;
     tw_require(s, !names.count || names.count >= count, "needs %d activations", count);
+    tw_attr_ignore(s, "activation_alpha activation_beta"); /* if no activation takes one */
     tw_activation *all = TW_NEW(s->scratch, tw_activation, count);
     for (int i = 0; i < count; i++) {
         all[i] = tw_activation_named(
@@ -170,6 +171,8 @@ static tw_id recurrent(tw_site *s) {
                recurrence.dims[0] == directions &&
                    recurrence.dims[1] == kind->gates * recurrence.dims[2],
                "R must be [%d, %d * hidden size, hidden size]", directions, kind->gates);
+    tw_require(s, tw_attr_int(s, "hidden_size", recurrence.dims[2]) == recurrence.dims[2],
+               "hidden_size is not that of R, %s", tw_type_text(s->scratch, &recurrence));
     tw_id x = tw_move_axis(s, s->in[X], batch_first, 0);
     tw_site_reserve_nodes(s, size_along(s, x, 0) * directions * kind->gates * NODES_A_GATE);
     const tw_activation *activations = read_activations(s, kind, directions);

@@ -62,7 +62,7 @@ static tw_id keep_or_drop(tw_site *s, tw_id reduced, unsigned axes) {
 static tw_id reduce(tw_site *s) {
     int rank = rank_of(s, s->in[0]);
     unsigned axes = tw_site_axes(s, tw_site_ints(s, 1, "axes"), rank);
-    if (!axes && !tw_attr_int(s, "noop_with_empty_axes", 0))
+    if (!tw_attr_int(s, "noop_with_empty_axes", 0) && !axes)
         axes = axis_range(0, rank);
     return keep_or_drop(s, reduce_by(s, (formula)s->variant, s->in[0], axes), axes);
 }

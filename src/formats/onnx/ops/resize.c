@@ -30,18 +30,18 @@ typedef struct {
 
 static double source_position(mapping how, const stretch *a, double position) {
     double from = (double)a->from, to = from * a->scale, centred = (position + 0.5) / a->scale;
+    double last = fmax((double)a->to - 1, 1); /* Corners align to the size as it is rounded. */
     switch (how) {
     case HALF_PIXEL_SYMMETRIC:
         return centred - 0.5 + from / 2 * (1 - (double)a->to / to);
     case PYTORCH_HALF_PIXEL:
         return a->to > 1 ? centred - 0.5 : 0;
     case ALIGN_CORNERS:
-        return a->to > 1 ? position * (from - 1) / (to - 1) : 0;
+        return position * (from - 1) / last;
     case ASYMMETRIC:
         return position / a->scale;
     case CROP:
-        return (from - 1) *
-               (a->first + (a->last - a->first) * (a->to > 1 ? position / (to - 1) : 0.5));
+        return (from - 1) * (a->first + (a->last - a->first) * (a->to > 1 ? position / last : 0.5));
     case HALF_PIXEL_FOR_NEAREST:
         return centred;
     default:
@@ -179,7 +179,11 @@ static int read_stretches(tw_site *s, const method *m, stretch *all) {
                            .first = region ? region[i] : 0,
                            .last = region ? region[count + i] : 1};
     }
+    /* Exports also write what only a crop, or only sizes, would use. */
+    ignore_input(s, 1);
+    tw_attr_ignore(s, "keep_aspect_ratio_policy extrapolation_value");
     if (has_input(s, 3) && count_of(s, s->in[3])) {
+        tw_require(s, !has_input(s, 2) || !count_of(s, s->in[2]), "has both scales and sizes");
         stretch_to_sizes(s, all, count);
         return count;
     }
@@ -209,8 +213,13 @@ static tw_id resize(tw_site *s) {
     if (m.filter != NEAREST && !tw_dtypes[dtype_of(s, x)].is_float)
         tw_refuse(s, "integers can be resized only with the mode 'nearest'");
     stretch all[TW_MAX_RANK];
-    for (int i = 0, count = read_stretches(s, &m, all); i < count; i++)
-        x = resize_axis(s, x, &m, &all[i], &outside);
+    int count = read_stretches(s, &m, all), changed = 0;
+    for (int i = 0; i < count; i++)
+        changed += all[i].to != all[i].from;
+    /* Scales too small to change the shape copy it; with antialiasing, each such axis. */
+    for (int i = 0; i < count; i++)
+        if (m.mapping == CROP || (m.antialias ? all[i].to != all[i].from : changed))
+            x = resize_axis(s, x, &m, &all[i], &outside);
     return outside == TW_NONE
                ? x
                : choose(s, outside, like(s, x, tw_attr_real(s, "extrapolation_value", 0)), x);

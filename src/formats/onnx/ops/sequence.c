@@ -8,6 +8,7 @@ static tw_ids items_of(tw_site *s, tw_id sequence) {
 
 static tw_id construct(tw_site *s) {
     tw_ids items = {0};
+    tw_attr_ignore(s, "dtype"); /* The items have their own. */
     for (int i = 0; i < s->input_count; i++) {
         tw_site_type(s, s->in[i]);
         TW_PUSH(s->scratch, items, s->in[i]);
@@ -88,12 +89,14 @@ static tw_id split(tw_site *s) {
         tw_site_reserve_nodes(s, sizes.count);
     }
     tw_ids items = tw_cut_up(s, x, axis, sizes);
-    for (int i = 0; !has_input(s, 1) && !tw_attr_int(s, "keepdims", 1) && i < items.count; i++)
+    bool drops = !tw_attr_int(s, "keepdims", 1) && !has_input(s, 1);
+    for (int i = 0; drops && i < items.count; i++)
         items.items[i] = tw_drop_axes(s, items.items[i], 1U << axis);
     return tw_sequence_create(s->importer, items);
 }
 
 static tw_id itself(tw_site *s) {
+    tw_attr_ignore(s, "type"); /* The value has its own. */
     return s->in[0];
 }
 
