@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/file.h"
+#include "base/list.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+
+#define NON_FINITE_KEY "__float__"
 
 static void release(void *value) {
     json_decref(value);
@@ -42,10 +45,53 @@ static tw_status refuse_syntax(const char *path, const json_error_t *fault, tw_e
     return tw_context(err, "%s:%d:%d", path, fault->line, fault->column);
 }
 
+/* Jansson has no such numbers, so they become the objects that transformers writes for them. With
+ * `in_place` they become zeros instead, which leaves every column where it was. */
+static const char *respell_non_finite(tw_arena *arena, const char *text, bool in_place) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    tw_text out = {.arena = arena};
+    const char *copied = text;
+    bool is_quoted = false;
+    for (const char *at = text; *at; at++) {
+        is_quoted ^= *at == '"';
+        at += *at == '\\' && at[1];
+        for (int i = 0; !is_quoted && i < TW_LENGTH(words); i++) {
+            if (*at != *words[i] || strncmp(at, words[i], strlen(words[i])) != 0)
+                continue;
+            tw_append(&out, copied, (size_t)(at - copied));
+            if (in_place)
+                tw_print(&out, " %-*d", (int)strlen(words[i]) - 1, 0);
+            else
+                tw_print(&out, "{\"" NON_FINITE_KEY "\":\"%s\"}", words[i]);
+            copied = at + strlen(words[i]);
+            at = copied - 1;
+            break;
+        }
+    }
+    if (copied == text)
+        return text;
+    tw_print(&out, "%s", copied);
+    return out.bytes;
+}
+
+const char *tw_json_non_finite(const json_t *value) {
+    return json_string_value(json_object_get(value, NON_FINITE_KEY));
+}
+
 tw_status tw_json_parse(tw_arena *arena, const char *path, const char *text, tw_json *root,
                         tw_error *err) {
     json_error_t fault;
-    *root = (tw_json){.value = json_loads(text, JSON_REJECT_DUPLICATES, &fault), .key = path};
+    tw_arena *scratch = tw_arena_create(arena);
+    const char *spelt = respell_non_finite(scratch, text, false);
+    *root = (tw_json){.value = json_loads(spelt, JSON_REJECT_DUPLICATES, &fault), .key = path};
+    if (!root->value && spelt != text) {
+        json_error_t placed;
+        json_t *zeroed =
+            json_loads(respell_non_finite(scratch, text, true), JSON_REJECT_DUPLICATES, &placed);
+        fault = zeroed ? fault : placed;
+        json_decref(zeroed);
+    }
+    tw_arena_destroy(scratch);
     if (!root->value)
         return refuse_syntax(path, &fault, err);
     tw_json_keep(arena, root->value);
@@ -63,11 +109,19 @@ tw_status tw_json_read(tw_arena *arena, const char *path, size_t limit, tw_json 
 }
 
 tw_json tw_json_get(const tw_json *object, const char *key) {
-    return (tw_json){json_object_get(object->value, key), object, key, 0};
+    void *pair = json_object_iter_at(object->value, key);
+    if (pair && object->reads)
+        tw_table_put(object->reads->arena, &object->reads->keys, (void *)&pair, sizeof pair, 0);
+    return (tw_json){json_object_iter_value(pair), object, key, 0, object->reads};
+}
+
+bool tw_json_was_read(const tw_json *object, const char *key) {
+    void *pair = json_object_iter_at(object->value, key);
+    return tw_table_get(&object->reads->keys, (void *)&pair, sizeof pair) >= 0;
 }
 
 tw_json tw_json_at(const tw_json *list, int index) {
-    return (tw_json){json_array_get(list->value, (size_t)index), list, NULL, index};
+    return (tw_json){json_array_get(list->value, (size_t)index), list, NULL, index, list->reads};
 }
 
 int tw_json_count(const tw_json *list) {
@@ -104,8 +158,10 @@ static tw_status refuse_type(const tw_json *json, const char *wanted, tw_error *
         [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",    [JSON_STRING] = "text",
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a fraction", [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
-    return tw_json_fail(json, err, "expected %s, found %s", wanted,
-                        json->value ? names[json_typeof(json->value)] : "nothing");
+    const char *found = tw_json_non_finite(json->value);
+    if (!found)
+        found = json->value ? names[json_typeof(json->value)] : "nothing";
+    return tw_json_fail(json, err, "expected %s, found %.20s", wanted, found);
 }
 
 static bool is_among(const char *key, const char *const *keys, int count) {
@@ -117,7 +173,7 @@ static bool is_among(const char *key, const char *const *keys, int count) {
 
 tw_status tw_json_expect_keys(const tw_json *object, const char *const *keys, int count,
                               int required, tw_error *err) {
-    if (!json_is_object(object->value))
+    if (!json_is_object(object->value) || tw_json_non_finite(object->value))
         return refuse_type(object, "an object", err);
     for (void *at = json_object_iter(object->value); at;
          at = json_object_iter_next(object->value, at)) {

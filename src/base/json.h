@@ -1,8 +1,11 @@
 /* JSON with Jansson. A value that is read knows its way from the root, so an error can begin
- * "FILE: connections[2].delay:". Syntax errors and repeated keys begin "FILE:LINE:COLUMN:". */
+ * "FILE: connections[2].delay:". Syntax errors and repeated keys begin "FILE:LINE:COLUMN:".
+ *
+ * Python's NaN, Infinity and -Infinity parse, and are an error only where a value is read. */
 #ifndef TW_BASE_JSON_H
 #define TW_BASE_JSON_H
 
+#include "base/table.h"
 #include "base/text.h"
 
 #include <jansson.h>
@@ -12,12 +15,20 @@ json_t *tw_json_keep(tw_arena *arena, json_t *value);
 /* Appends the value, laid out by Jansson's `flags`. */
 tw_status tw_json_print(tw_text *out, const json_t *value, size_t flags, tw_error *err);
 
+/* The keys that tw_json_get has found, so that a reader can refuse those that it never asked for.
+ */
+typedef struct {
+    tw_arena *arena;
+    tw_table keys;
+} tw_json_reads;
+
 /* It points at its parent, which must outlive it. */
 typedef struct tw_json {
     json_t *value; /* NULL for a key that is missing */
     const struct tw_json *parent;
     const char *key; /* the root's is the file's path; NULL for an item of a list */
     int index;
+    tw_json_reads *reads; /* or NULL; values inside it inherit this */
 } tw_json;
 
 /* Refuses a file of more than `limit` bytes. The values die with the arena. */
@@ -29,6 +40,9 @@ tw_status tw_json_parse(tw_arena *arena, const char *path, const char *text, tw_
 
 tw_json tw_json_get(const tw_json *object, const char *key);
 tw_json tw_json_at(const tw_json *list, int index);
+bool tw_json_was_read(const tw_json *object, const char *key);
+/* "NaN", "Infinity" or "-Infinity" if it is one of those, and otherwise NULL. */
+const char *tw_json_non_finite(const json_t *value);
 /* 0 for anything but a list. */
 int tw_json_count(const tw_json *list);
 

@@ -121,7 +121,7 @@ def test_chips_beyond_the_kv_heads_each_hold_a_whole_one(sim):
 @pytest.mark.parametrize("family, kv_heads", [("llama", 16), ("mistral", 8), ("gemma2", 4)])
 def test_unsaid_kv_heads_are_the_familys(tilewright, tmp_path, family, kv_heads):
     path = config(tmp_path, model_type=family, num_attention_heads=16, head_dim=64)
-    path.write_text(path.read_text().replace("num_key_value_heads", "unused"))
+    path.write_text(path.read_text().replace("num_key_value_heads", "_unused"))
     report = tilewright.json("sim", path, *CHIP, "--prompt", 1, "--generate", 1)
     assert report["cache_bytes"] == BLOCKS * 2 * kv_heads * 64 * 2
 
@@ -131,6 +131,33 @@ def test_keys_of_other_families_change_nothing(sim):
     foreign = dict(mlp_bias=True, attention_bias=True, final_logit_softcapping=30.0)
     plain, marked = (sim(*flags, model_type="mistral", **keys) for keys in ({}, foreign))
     assert (marked["parameters"], marked["cycles"]) == (plain["parameters"], plain["cycles"])
+
+
+def test_harmless_keys_change_nothing(sim):
+    flags = ("--prompt", 8, "--generate", 1)
+    harmless = dict(is_causal=True, sliding_window=None, unsloth_version="1", eos_token_id=[1, 2])
+    harmless |= dict(limit=[0, float("inf")], best_loss=float("nan"), _note='say "NaN" \\')
+    assert sim(*flags, **harmless)["cycles"] == sim(*flags)["cycles"]
+
+
+def test_a_syntax_error_after_infinity_has_its_column(tilewright, tmp_path):
+    (tmp_path / "config.json").write_text('{"a": -Infinity, "b": NaN, ]')
+    assert "config.json:1:28:" in tilewright.refuses("inspect", tmp_path)
+
+
+def test_a_missing_type_comes_from_the_wrapper_or_the_weights(tilewright, tmp_path):
+    def cache_bytes(keys, note):
+        (tmp_path / "config.json").write_text(json.dumps(keys))
+        report = tilewright.json("sim", tmp_path, *CHIP, "--prompt", 1, "--generate", 1)
+        assert any(note in line for line in report["notes"])
+        return report["cache_bytes"] // (BLOCKS * 2 * KV_HEADS * HEAD)
+
+    keys = json.loads(config(tmp_path, model_type="mistral", torch_dtype=None).read_text())
+    assert cache_bytes(keys, "f32, by default") == 4
+    wrapped = dict(model_type="mistral3", dtype="bfloat16", text_config=keys)
+    assert cache_bytes(wrapped, "bf16, as the model around it") == 2
+    write_weights(tmp_path, {"model.embed_tokens.weight": np.zeros((1, 1), np.float16)})
+    assert cache_bytes(keys, "f16, as its weights") == 2
 
 
 @pytest.mark.parametrize("family, sliding", [("qwen2", 2), ("qwen2_moe", 2), ("qwen3_moe", 6)])
@@ -195,11 +222,19 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
         (dict(hidden_size=None), (), "hidden_size"),
         (dict(num_key_value_heads=3), (), "does not divide"),
         (dict(quantization_config={"bits": 4}), (), "quantization_config"),
-        (dict(rope_scaling={"type": "dynamic"}), (), "dynamic"),
+        (dict(rope_scaling={"type": "longrope"}), (), "longrope"),
+        (dict(rope_scaling=dict(type="yarn", factor=2, mscale=2)), (), "rope_scaling.mscale: is"),
+        (dict(rope_parameters={"full_attention": {"factor": 2}}), (), "full_attention: is not"),
+        (dict(is_causal=False), (), "is_causal: bidirectional"),
+        (dict(sliding_window=64), (), "sliding_window: transformers gives"),
+        (dict(attention_multiplier=0.5), (), "attention_multiplier: is not modelled"),
+        (dict(use_rope=False), (), "use_rope: is not modelled"),
+        (dict(per_layer_config={"1": {"head_dim": 8}}), (), "per_layer_config: is not"),
+        (dict(rope_theta=float("inf")), (), "rope_theta: expected a number, found Infinity"),
+        (dict(rms_norm_eps=float("nan")), (), "rms_norm_eps: expected a number, found NaN"),
         (dict(partial_rotary_factor=0.5), (), "partial_rotary_factor"),
         (dict(hidden_act="mish"), (), "mish"),
         (dict(num_local_experts=8), (), "no experts"),
-        (dict(rope_scaling={"type": "yarn", "factor": 2}), (), "original_max_position_embeddings"),
         ({}, ("--set", "dram.size=100 MiB"), "--chips 3"),
         ({}, ("--chips", 7), "pipeline of 7"),
         ({}, ("--dim", "depth=3"), "depth"),
@@ -218,7 +253,17 @@ def test_a_bad_request_names_its_line(tilewright, tmp_path):
     )
 
 
-def tiny_model(folder):
+def write_weights(folder, weights):
+    header, data = {}, b""
+    for name, value in weights.items():
+        offsets = [len(data), len(data) + value.nbytes]
+        header[name] = dict(dtype=f"F{8 * value.itemsize}", shape=value.shape, data_offsets=offsets)
+        data += value.tobytes()
+    text = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+def tiny_model(folder, change=lambda stored: None):
     """Writes one block of width 16, whose two heads share their keys, and returns its weights."""
     sizes = dict(hidden_size=16, intermediate_size=24, num_attention_heads=2, vocab_size=50)
     config(folder, num_hidden_layers=1, num_key_value_heads=1, tie_word_embeddings=True, **sizes)
@@ -235,14 +280,11 @@ def tiny_model(folder):
     }
     shapes = {f"layers.0.{name}": shape for name, shape in shapes.items()}
     shapes |= {"embed_tokens": (50, 16), "norm": (16,)}
-    rng, header, data = np.random.default_rng(0), {}, b""
+    rng = np.random.default_rng(0)
     weights = {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()}
-    for name, value in weights.items():
-        offsets = [len(data), len(data) + value.nbytes]
-        header[f"model.{name}.weight"] = dict(dtype="F32", shape=value.shape, data_offsets=offsets)
-        data += value.tobytes()
-    text = json.dumps(header).encode()
-    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+    stored = {f"model.{name}.weight": value for name, value in weights.items()}
+    change(stored)
+    write_weights(folder, stored)
     return {name.split(".")[-1]: value.astype(np.float64) for name, value in weights.items()}
 
 
@@ -280,6 +322,16 @@ def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
     np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
 
 
+@pytest.mark.parametrize("take, sign", [(dict.pop, 1), (dict.get, 1), (dict.get, -1)])
+def test_a_stored_head_counts_beside_tied_embeddings(tilewright, tmp_path, take, sign):
+    def add_head(stored):
+        stored["lm_head.weight"] = sign * take(stored, "model.embed_tokens.weight")
+
+    want = sign * next_logits(tiny_model(tmp_path, add_head), [1, 2, 3])
+    (_, logits), _ = tilewright.run(tmp_path, {}, "--tokens", "1,2,3", "--generate", 1)
+    np.testing.assert_allclose(logits[0], want, atol=1e-4)
+
+
 def test_the_first_gemmas_gelu_is_the_tanh_form(tilewright, tmp_path):
     tiny_model(tmp_path)
     path = tmp_path / "config.json"
@@ -293,7 +345,7 @@ def test_the_first_gemmas_gelu_is_the_tanh_form(tilewright, tmp_path):
     assert not np.array_equal(logits("llama", "gelu"), logits("llama", "gelu_pytorch_tanh"))
 
 
-def test_a_rope_scaling_added_to_a_newer_file_counts(tilewright, tmp_path):
+def test_a_rope_scaling_replaces_a_newer_files_parameters_whole(tilewright, tmp_path):
     tiny_model(tmp_path)
     path = tmp_path / "config.json"
     plain, stretch = json.loads(path.read_text()), dict(rope_type="linear", factor=4.0)
@@ -303,7 +355,7 @@ def test_a_rope_scaling_added_to_a_newer_file_counts(tilewright, tmp_path):
         return tilewright.run(path, {}, "--tokens", "1,2,3", "--generate", 1)[0][1]
 
     newer = dict(rope_parameters=dict(rope_type="default", rope_theta=50.0))
-    stretched = logits(rope_theta=50.0, rope_scaling=stretch)
+    stretched = logits(rope_scaling=stretch)
     assert np.array_equal(logits(rope_scaling=stretch, **newer), stretched)
     assert not np.array_equal(logits(**newer), stretched)
 

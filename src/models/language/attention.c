@@ -6,6 +6,25 @@
 /* A prompt's queries go in chunks, each against only the keys that it can see. */
 enum { MOST_CHUNKS = 8, SHORTEST_CHUNK = 256 };
 
+/* A dynamic rotation slows frequency i by growth^(2i / (head size - 2)). The growth is 1 until the
+ * sequence, with all of this pass's tokens, is longer than the original context. */
+static tw_id frequencies_of(tw_lm_builder *lm, const tw_lm_rotation *rotation) {
+    tw_builder *b = &lm->b;
+    tw_type type = {TW_F32, 1, {lm->config->head_size / 2}};
+    tw_id frequencies = tw_constant(b, &type, &(tw_data){.bytes = rotation->frequencies});
+    if (rotation->growth == 0 || type.dims[0] == 1)
+        return frequencies;
+    tw_id last = tw_cast(b, tw_slice_axis(b, lm->positions, 0, lm->pass->tokens - 1, 1), TW_F32);
+    tw_id beyond = tw_binary_number(
+        b, TW_FN_MAX, tw_binary_number(b, TW_FN_ADD, last, 1 - rotation->original), 0);
+    tw_id gain = tw_binary_number(b, TW_FN_MUL, beyond, rotation->growth / rotation->original);
+    tw_id rates =
+        tw_binary_number(b, TW_FN_MUL, tw_iota(b, &type, 0), -1 / (double)(type.dims[0] - 1));
+    tw_id logarithm = tw_unary(b, TW_FN_LOG, tw_binary_number(b, TW_FN_ADD, gain, 1));
+    return tw_binary(b, TW_FN_MUL, frequencies,
+                     tw_unary(b, TW_FN_EXP, tw_binary(b, TW_FN_MUL, logarithm, rates)));
+}
+
 void tw_lm_prepare_rotations(tw_lm_builder *lm) {
     static const float signs[] = {-1, 1};
     tw_builder *b = &lm->b;
@@ -15,9 +34,7 @@ void tw_lm_prepare_rotations(tw_lm_builder *lm) {
     bool differ = lm->config->family->local_theta > 0;
     for (int slides = 0; slides <= differ; slides++) {
         const tw_lm_rotation *rotation = &lm->config->rotations[slides];
-        tw_type type = {TW_F32, 1, {lm->config->head_size / 2}};
-        tw_id angles = tw_binary(b, TW_FN_MUL, turns,
-                                 tw_constant(b, &type, &(tw_data){.bytes = rotation->frequencies}));
+        tw_id angles = tw_binary(b, TW_FN_MUL, turns, frequencies_of(lm, rotation));
         tw_id cosines = tw_unary(b, TW_FN_COS, angles);
         tw_id sines = tw_binary(b, TW_FN_MUL, tw_unary(b, TW_FN_SIN, angles), sign);
         lm->cosines[slides] = lm->cosines[1] =

@@ -1,7 +1,9 @@
 #include "models/language/config.h"
 
+#include "base/file.h"
 #include "base/integer.h"
 #include "base/list.h"
+#include "models/language/checkpoint.h"
 
 #include <math.h>
 
@@ -34,13 +36,14 @@ static tw_status read_sizes(const tw_json *root, tw_lm_config *c, tw_error *err)
     TW_TRY(read_size(tw_lm_either(root, "num_hidden_layers", "n_layer"), MOST_BLOCKS, 0, &c->blocks,
                      err));
     TW_TRY(read_size(tw_lm_either(root, "hidden_size", "n_embd"), WIDEST, 0, &c->width, err));
-    TW_TRY(read_size(tw_lm_either(root, "num_attention_heads", "n_head"), MOST_HEADS, 0, &c->heads,
-                     err));
-    TW_TRY(read_size(tw_lm_key(root, "vocab_size"), LARGEST_VOCABULARY, 0, &c->vocabulary, err));
+    TW_TRY(read_size(tw_lm_either(root, "num_attention_heads", "n_head"), MOST_HEADS, family->heads,
+                     &c->heads, err));
+    TW_TRY(read_size(tw_lm_key(root, "vocab_size"), LARGEST_VOCABULARY, family->vocabulary,
+                     &c->vocabulary, err));
     TW_TRY(read_size(tw_lm_either(root, "intermediate_size", "n_inner"), WIDEST,
                      family->is_gpt2 ? 4 * c->width : 0, &c->inner, err));
     return read_size(tw_lm_either(root, "max_position_embeddings", "n_positions"), INT32_MAX,
-                     family->is_gpt2 ? 1024 : TW_LM_ANY_POSITION, &c->positions, err);
+                     family->is_gpt2 ? family->positions : TW_LM_ANY_POSITION, &c->positions, err);
 }
 
 static tw_status read_heads(const tw_json *root, tw_lm_config *c, tw_error *err) {
@@ -63,21 +66,16 @@ static tw_status read_heads(const tw_json *root, tw_lm_config *c, tw_error *err)
     return TW_OK;
 }
 
-static tw_status read_arithmetic(const tw_json *root, tw_lm_config *c, tw_error *err) {
-    static const char *const dtypes[] = {"float32", "float16", "bfloat16"};
+static tw_status read_activation(const tw_json *root, tw_lm_config *c, tw_error *err) {
     static const char *const activations[] = {"silu", "gelu",  "gelu_pytorch_tanh",
                                               "relu", "swish", "gelu_new"};
     static const tw_lm_activation meanings[] = {TW_LM_SILU, TW_LM_GELU, TW_LM_GELU_TANH,
                                                 TW_LM_RELU, TW_LM_SILU, TW_LM_GELU_TANH};
     const tw_lm_family *family = c->family;
-    tw_json dtype = tw_lm_either(root, "dtype", "torch_dtype");
-    int choice = 0;
-    TW_TRY(tw_json_choice(&dtype, dtypes, TW_LENGTH(dtypes), &choice, err));
-    tw_dtype_from_name(dtypes[choice], &c->dtype);
     tw_json activation = family->is_gpt2      ? tw_lm_key(root, "activation_function")
                          : family->post_norms ? tw_lm_key(root, "hidden_activation")
                                               : tw_lm_key(root, "hidden_act");
-    choice = family->is_gpt2 || family->is_gemma ? 2 : 0;
+    int choice = family->is_gpt2 || family->is_gemma ? 2 : 0;
     TW_TRY(tw_json_choice(&activation, activations, TW_LENGTH(activations), &choice, err));
     c->activation = meanings[choice];
     /* The first Gemma's files say "gelu", and mean its tanh form. */
@@ -148,19 +146,25 @@ static tw_status read_windows(const tw_json *root, tw_lm_config *c, uint8_t *kin
     const tw_lm_family *family = c->family;
     tw_json window = tw_lm_key(root, "sliding_window"), types = tw_lm_key(root, "layer_types");
     bool slides = family->sliding != TW_LM_NONE_SLIDE;
+    if (!slides && window.value)
+        return tw_json_fail(
+            &window, err,
+            "transformers gives a %s a window in its cache but not in its mask; remove "
+            "the key, or give the model_type mistral",
+            family->name);
     TW_TRY(
         read_flag(root, "use_sliding_window", slides && !family->slides_on_request, &slides, err));
     if (slides) {
         c->window = tw_json_get(root, "sliding_window").value ? 0 : family->window;
         TW_TRY(tw_json_integer(&window, 1, INT32_MAX, &c->window, err));
     }
-    if (types.value)
-        return read_layer_types(&types, c, kinds, err);
     int64_t period, boundary = 28;
     tw_json boundary_key = tw_lm_key(root, "max_window_layers");
     TW_TRY(tw_json_integer(&boundary_key, 0, MOST_BLOCKS, &boundary, err));
     TW_TRY(read_size(tw_lm_key(root, "sliding_window_pattern"), MOST_BLOCKS,
                      tw_max(family->sliding_period, 1), &period, err));
+    if (types.value)
+        return read_layer_types(&types, c, kinds, err);
     for (int i = 0; c->window && i < c->blocks; i++)
         kinds[i] = block_slides(family->sliding, i, boundary, period);
     return TW_OK;
@@ -199,13 +203,14 @@ static tw_status read_experts(const tw_json *root, tw_lm_config *c, uint8_t *kin
     return TW_OK;
 }
 
-tw_status tw_lm_read_config(tw_arena *arena, const tw_json *root, tw_lm_config *config,
-                            tw_error *err) {
-    *config = (tw_lm_config){.path = root->key};
-    TW_TRY(tw_lm_read_family(arena, root, &config->family, err));
+static tw_status read_decoder(tw_arena *arena, const tw_json *root, const char *usual_type,
+                              tw_lm_config *config, tw_error *err) {
+    TW_TRY(tw_lm_read_family(arena, root, usual_type, &config->family, err));
+    tw_lm_remove_foreign_keys(arena, root, config->family->name);
+    TW_TRY(tw_lm_refuse_features(root, err));
     TW_TRY(read_sizes(root, config, err));
     TW_TRY(read_heads(root, config, err));
-    TW_TRY(read_arithmetic(root, config, err));
+    TW_TRY(read_activation(root, config, err));
     TW_TRY(read_scales(root, config, err));
     TW_TRY(read_biases(root, config, err));
     uint8_t *kinds = TW_NEW(arena, uint8_t, config->blocks);
@@ -215,4 +220,61 @@ tw_status tw_lm_read_config(tw_arena *arena, const tw_json *root, tw_lm_config *
     for (int slides = 0; slides < 2 && !config->family->is_gpt2; slides++)
         TW_TRY(tw_lm_read_rotation(arena, root, config, slides, &config->rotations[slides], err));
     return TW_OK;
+}
+
+/* A wrapper's other keys are its vision tower's. It owns the head, so it says whether that is tied.
+ */
+static tw_status read_wrapper(tw_arena *arena, const tw_json *root, tw_lm_config *c,
+                              tw_error *err) {
+    TW_TRY(tw_lm_refuse_features(root, err));
+    TW_PUSH(arena, c->notes, "Only the text decoder is modelled, and not the vision tower.");
+    return read_flag(root, "tie_word_embeddings", true, &c->tied, err);
+}
+
+static tw_status read_dtype(tw_arena *arena, const tw_json *root, const tw_json *decoder,
+                            const tw_safetensors *weights, tw_lm_config *c, tw_error *err) {
+    static const char *const dtypes[] = {"float32", "float16", "bfloat16"};
+    tw_json own = tw_lm_either(decoder, "dtype", "torch_dtype");
+    tw_json key = own.value ? own : tw_lm_either(root, "dtype", "torch_dtype");
+    int choice = 0;
+    TW_TRY(tw_json_choice(&key, dtypes, TW_LENGTH(dtypes), &choice, err));
+    tw_dtype_from_name(dtypes[choice], &c->dtype);
+    if (own.value)
+        return TW_OK;
+    const char *source = key.value ? "as the model around it says"
+                         : tw_lm_stored_dtype(arena, weights, c->family, &c->dtype)
+                             ? "as its weights are stored"
+                             : "by default; give the key \"dtype\", such as \"bfloat16\"";
+    TW_PUSH(arena, c->notes,
+            tw_format(arena, "The decoder's configuration gives no type, so it is taken as %s, %s.",
+                      tw_dtypes[c->dtype].name, source));
+    return TW_OK;
+}
+
+/* Timing needs no weights, so ones that cannot be read count as none. A run reports the cause. */
+static tw_safetensors weights_beside(tw_arena *arena, const char *path) {
+    tw_safetensors weights;
+    tw_error ignored;
+    if (tw_safetensors_open(arena, tw_folder_of(arena, path), &weights, &ignored) != TW_OK)
+        weights = (tw_safetensors){0};
+    return weights;
+}
+
+tw_status tw_lm_read_config(tw_arena *arena, const tw_json *root, tw_lm_config *config,
+                            tw_error *err) {
+    *config = (tw_lm_config){.path = root->key};
+    const char *wrapped_type = tw_lm_wrapped_type(root);
+    tw_json decoder = wrapped_type ? tw_lm_key(root, "text_config") : *root;
+    decoder.reads = &(tw_json_reads){.arena = arena};
+    TW_TRY(read_decoder(arena, &decoder, wrapped_type, config, err));
+    if (wrapped_type)
+        TW_TRY(read_wrapper(arena, root, config, err));
+    tw_safetensors weights = weights_beside(arena, config->path);
+    TW_TRY(read_dtype(arena, root, &decoder, &weights, config, err));
+    if (config->tied && tw_lm_stores_own_head(arena, &weights, config->family)) {
+        config->tied = false;
+        TW_PUSH(arena, config->notes,
+                "The stored lm_head differs from the embedding, so the two are not tied.");
+    }
+    return tw_lm_refuse_unread(&decoder, err);
 }

@@ -2,6 +2,7 @@
 #ifndef TW_MODELS_LANGUAGE_CONFIG_H
 #define TW_MODELS_LANGUAGE_CONFIG_H
 
+#include "base/list.h"
 #include "models/language/family.h"
 #include "tensor/dtype.h"
 
@@ -13,6 +14,8 @@ enum { TW_LM_SLIDES = 1, TW_LM_HAS_EXPERTS = 2, TW_LM_KINDS = 4 };
 typedef struct {
     const float *frequencies; /* half a head's size of them */
     double scale;             /* of the cosines and sines */
+    /* A dynamic rotation's base grows once the sequence is longer than `original`. */
+    double growth, original; /* 0 if it does not */
 } tw_lm_rotation;
 
 #define TW_LM_ANY_POSITION INT32_MAX /* `positions`, if the file does not say */
@@ -31,9 +34,11 @@ typedef struct {
     tw_lm_rotation rotations[2]; /* of full blocks, and of sliding ones */
     int64_t experts, experts_per_token, expert_inner, shared_inner;
     bool normalises_gates;
+    tw_strings notes; /* what was assumed */
 } tw_lm_config;
 
-/* Removes from `root` the keys that its family ignores. */
+/* Removes from `root` the keys that its family ignores. Weights beside the file give the type if it
+ * does not, and untie a head that they store apart. */
 tw_status tw_lm_read_config(tw_arena *arena, const tw_json *root, tw_lm_config *config,
                             tw_error *err);
 

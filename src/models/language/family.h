@@ -2,7 +2,7 @@
 #ifndef TW_MODELS_LANGUAGE_FAMILY_H
 #define TW_MODELS_LANGUAGE_FAMILY_H
 
-#include "base/json.h"
+#include "models/language/keys.h"
 
 /* Which blocks slide, if there is a window and no layer_types. */
 typedef enum {
@@ -24,21 +24,20 @@ typedef struct {
     tw_lm_sliding sliding;
     /* The rest are for keys that a file lacks. */
     bool slides_on_request; /* by use_sliding_window */
-    int window, sliding_period;
-    int kv_heads;  /* 0 for as many as the heads */
-    int head_size; /* 0 for the width over the heads */
+    int window, sliding_period, positions;
+    int heads, vocabulary; /* 0 if the file must give them */
+    int kv_heads;          /* 0 for as many as the heads */
+    int head_size;         /* 0 for the width over the heads */
     double theta, epsilon;
     double local_theta; /* if sliding blocks have a rotation of their own */
     double attention_cap, logit_cap;
 } tw_lm_family;
 
-/* Also removes from `root` the keys that only other families read. */
-tw_status tw_lm_read_family(tw_arena *arena, const tw_json *root, const tw_lm_family **family,
-                            tw_error *err);
+/* If `root` keeps its decoder under text_config, that one's usual model_type; otherwise NULL. */
+const char *tw_lm_wrapped_type(const tw_json *root);
 
-/* A key whose value is null is missing. */
-tw_json tw_lm_key(const tw_json *object, const char *key);
-/* `other` if only that is there. */
-tw_json tw_lm_either(const tw_json *object, const char *key, const char *other);
+/* `usual` is for a missing model_type, and may be NULL. */
+tw_status tw_lm_read_family(tw_arena *arena, const tw_json *root, const char *usual,
+                            const tw_lm_family **family, tw_error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "models/language/parts.h"
 
+#include "models/language/checkpoint.h"
+
 #include <math.h>
 
 const char *const tw_lm_kind_names[TW_LM_KINDS] = {"blocks.", "sliding_blocks.", "expert_blocks.",
@@ -84,7 +86,7 @@ tw_status tw_lm_graph(tw_arena *arena, const tw_lm_config *config, const tw_lm_p
     tw_lm_builder lm = {tw_builder_create(*graph, err),     arena,        config,       pass,
                         .rows = pass->batch * pass->tokens, .layers = "", .weights = ""};
     tw_lm_layer(&lm, "embedding", "Gather");
-    tw_id table = tw_lm_weight(&lm, config->family->is_gpt2 ? "wte.weight" : "embed_tokens.weight",
+    tw_id table = tw_lm_weight(&lm, tw_lm_embedding_name(config->family),
                                TW_DIMS(tw_lm_share(&lm, config->vocabulary), config->width));
     tw_id x = embed(&lm, table);
     for (unsigned built = 0; lm.block < config->blocks && lm.b.status == TW_OK; lm.block++) {

@@ -1,6 +1,7 @@
 #include "models/language/parts.h"
 
 #include "base/integer.h"
+#include "models/language/checkpoint.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,12 +23,12 @@ static tw_id seeded_weight(tw_lm_builder *lm, const tw_type *type) {
     return tw_constant(&lm->b, type, &data);
 }
 
-/* A checkpoint may be of the bare model, whose names lack the first part. */
+/* Of tied weights, a checkpoint may keep either. */
 static const tw_safetensor *find_weight(const tw_lm_builder *lm, const char *name) {
-    const char *model = lm->config->family->is_gpt2 ? "transformer" : "model";
-    const tw_safetensor *found =
-        tw_safetensors_find(lm->pass->weights, tw_format(lm->arena, "%s.%s", model, name));
-    return found ? found : tw_safetensors_find(lm->pass->weights, name);
+    const tw_safetensor *found = tw_lm_find_weight(lm->arena, lm->pass->weights, name);
+    if (!found && lm->config->tied && strcmp(name, tw_lm_embedding_name(lm->config->family)) == 0)
+        return tw_lm_find_weight(lm->arena, lm->pass->weights, TW_LM_HEAD_NAME);
+    return found;
 }
 
 tw_id tw_lm_weight(tw_lm_builder *lm, const char *name, int rank, const int64_t *dims) {

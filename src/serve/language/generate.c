@@ -122,6 +122,8 @@ static void describe(const generator *job, double seconds, tw_report *report) {
         tw_print(&first, "%s%" PRId64, i ? "," : "", ((const int64_t *)job->tokens.data)[i]);
     tw_report_add(report, tw_figure_text("tokens", "tokens", first.bytes));
     tw_report_add(report, tw_figure_real("run_seconds", "all passes", "s", seconds));
+    for (int i = 0; i < job->config->notes.count; i++)
+        TW_PUSH(report->arena, report->result.notes, job->config->notes.items[i]);
     TW_PUSH(arena, report->outputs, (tw_named_tensor){"tokens", .tensor = job->tokens});
     TW_PUSH(arena, report->outputs, (tw_named_tensor){"logits", .tensor = job->logits});
 }

@@ -18,6 +18,8 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
                             "Passes were simulated at %d sizes, and interpolated between them. "
                             "Choosing a token from the logits is not timed.",
                             system->samples.count));
+    for (int i = 0; i < config->notes.count; i++)
+        tw_merge_note(merger, config->notes.items[i]);
     if (config->experts)
         tw_merge_note(merger, "Tokens go to experts by a seeded, uniform draw.");
     if (system->weights != system->activations || system->cache != system->activations)
