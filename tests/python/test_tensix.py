@@ -127,7 +127,8 @@ def test_check_allows_for_what_a_low_fidelity_cuts(tilewright):
 def test_check_tells_a_mask_from_an_overflow(tilewright, dtype, masked, passes):
     graph = Graph()
     keep = graph.given(np.tri(40, dtype=bool))
-    model = graph.model(graph.op("Where", keep, graph.input(40, 40), np.float32(masked)))
+    others = graph.given(np.float32([masked]))  # an input, which the mapper cannot know for a mask
+    model = graph.model(graph.op("Where", keep, graph.input(40, 40), others))
     flags = (*CHIP, "--dtype", dtype, *tilewright.input_flags(graph.inputs))
     done = tilewright.attempt("check", saved(tilewright, model), *flags)
     assert (done.returncode == 0) if passes else ("error of inf" in done.stderr), done.stderr

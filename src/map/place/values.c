@@ -1,14 +1,27 @@
 /* The values of a model: their roles, the types that they are stored in, and which share a buffer.
  */
+#include "graph/widths.h"
 #include "map/mapper.h"
+
+/* The type that was asked for, unless it cannot hold the value. */
+static tw_dtype stored_type(tw_dtype own, tw_dtype asked, tw_width_need need) {
+    if (!tw_dtypes[own].is_float)
+        return own;
+    if (need == TW_NEEDS_NOTHING || asked == TW_F32 || asked == TW_F64)
+        return asked;
+    return need == TW_NEEDS_DIGITS || tw_dtypes[own].size <= 2 ? own : TW_BF16;
+}
 
 void tw_list_values(tw_mapper *mapper) {
     const tw_graph *graph = mapper->graph;
+    const tw_map_options *options = mapper->options;
+    const tw_width_need *needs =
+        options->overrides_dtype ? tw_width_needs(mapper->arena, graph) : NULL;
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
-        bool overridden = mapper->options->overrides_dtype && tw_dtypes[node->type.dtype].is_float;
+        tw_dtype own = node->type.dtype;
         tw_add_value(mapper->arena, &mapper->values,
-                     overridden ? mapper->options->dtype : node->type.dtype,
+                     needs ? stored_type(own, options->dtype, needs[id]) : own,
                      tw_elements(&node->type));
         tw_tile_value(mapper, &TW_LAST(mapper->values), &node->type);
         TW_LAST(mapper->values).node = id;
