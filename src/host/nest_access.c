@@ -25,12 +25,9 @@ static int64_t reach(const tw_nest *nest, const tw_axis *axis) {
 }
 
 static bool needs_padding(const tw_nest *nest, const tw_access *access) {
-    for (int i = 0; i < nest->rank; i++) {
-        const tw_axis *axis = &nest->axes[i];
-        if (is_window(access, i) &&
-            (axis->window.before > 0 || reach(nest, axis) - axis->window.before > axis->extent))
+    for (int i = 0; i < nest->rank; i++)
+        if (is_window(access, i) && tw_window_pads(nest->axes, i))
             return true;
-    }
     return false;
 }
 

@@ -114,15 +114,22 @@ void tw_draft_drop_axis(tw_draft *draft, int axis) {
     }
 }
 
-bool tw_draft_simplify_window(tw_draft *draft, int axis) {
+bool tw_window_pads(const tw_axis *axes, int axis) {
+    const tw_window *window = &axes[axis].window;
+    int64_t moved = (axes[axes[axis].position].extent - 1) * window->stride;
+    int64_t last = tw_max(moved, 0) + (window->taps - 1) * window->dilation - window->before;
+    return tw_min(moved, 0) < window->before || last >= axes[axis].extent;
+}
+
+void tw_draft_simplify_window(tw_draft *draft, int axis) {
     tw_axis *facts = &draft->axes[axis];
     const tw_window *window = &facts->window;
     facts->tap = window->taps > 1 ? facts->tap : -1;
     int64_t moved = (draft->axes[facts->position].extent - 1) * window->stride;
     int64_t reach = (window->taps - 1) * window->dilation;
-    if (window->before > 0 || moved + reach - window->before >= facts->extent ||
-        (reach >= window->stride && moved >= window->dilation))
-        return false;
+    if (tw_window_pads(draft->axes, axis) ||
+        (reach >= llabs(window->stride) && llabs(moved) >= window->dilation))
+        return;
     for (int i = 0; i < draft->terms.count; i++) {
         tw_access *access = &draft->terms.items[i].access;
         access->offset -= window->before * access->strides[axis];
@@ -131,7 +138,6 @@ bool tw_draft_simplify_window(tw_draft *draft, int axis) {
             access->strides[facts->tap] += window->dilation * access->strides[axis];
     }
     tw_draft_drop_axis(draft, axis);
-    return true;
 }
 
 static bool split_at_dimensions(tw_draft *draft, const tw_access *access,

@@ -55,9 +55,8 @@ bool tw_draft_is_plain_loop(const tw_draft *draft, int axis);
 bool tw_draft_split_axis(tw_draft *draft, int axis, int64_t inner);
 /* Leaves only its first index, so that the finished nest lacks it. */
 void tw_draft_drop_axis(tw_draft *draft, int axis);
-/* Drops a lone tap. A window that neither pads nor reads an element twice becomes plain strides,
- * and then this gives true. */
-bool tw_draft_simplify_window(tw_draft *draft, int axis);
+/* Drops a lone tap. A window that neither pads nor reads an element twice becomes plain strides. */
+void tw_draft_simplify_window(tw_draft *draft, int axis);
 /* Reads a term's row-major access as an index into `shape`, splitting axes where it must. */
 bool tw_draft_locate(tw_draft *draft, int term, const tw_embedding *shape, tw_location *location);
 tw_access tw_access_at(const tw_location *location, const tw_embedding *embedding, tw_id node);

@@ -33,6 +33,9 @@ typedef struct {
 /* The product of the extents of the axes in `which`. Saturates. */
 int64_t tw_axes_volume(const tw_axis *axes, int rank, unsigned which);
 
+/* Whether a WINDOW axis that is not spread reads outside its operand. */
+bool tw_window_pads(const tw_axis *axes, int axis);
+
 /* Some axes, and every access over them. The accesses lie `spacing` bytes apart. */
 typedef struct {
     tw_axis *axes;
@@ -51,7 +54,7 @@ typedef enum {
      * with their taps as row axes; the first input, and no other, may then have windows. */
     TW_NEST_FORMULA,
     /* The sum of a * b, which the formula takes as its first input (whose node is TW_NONE). Fusion
-     * gives only `a` windows; in patches, `b` has them too. */
+     * gives only `a` windows; in patches `b` has them too, with negative strides. */
     TW_NEST_CONTRACTION,
     /* Gather or scatter: a plain copy of the one input to the one output, one of which has a stride
      * along the INDEXED axis. `indices` has a stride along one kept axis at most. */

@@ -52,16 +52,8 @@ static int add_window(tw_draft *draft, tw_access *access, int loop, tw_axis wind
     return axis;
 }
 
-static void reverse(tw_draft *draft, int axis) {
-    for (int i = 0; i < draft->terms.count; i++) {
-        tw_access *access = &draft->terms.items[i].access;
-        access->offset += (draft->axes[axis].extent - 1) * access->strides[axis];
-        access->strides[axis] = -access->strides[axis];
-    }
-}
-
 /* Position r of a patch meets the j-th element that the patch reads at tap j * spread - r * stride,
- * plus a constant. A window only adds, so r runs backwards. */
+ * plus a constant. That is the window of the weights. */
 static bool widen(tw_draft *draft, int axis, int64_t size) {
     enum { NEW_AXES = 3 };
     const tw_window old = draft->axes[axis].window;
@@ -81,14 +73,11 @@ static bool widen(tw_draft *draft, int axis, int64_t size) {
         image->tap = tw_draft_add_axis(draft, TW_AXIS_SUMMED, 1);
     draft->axes[image->tap].extent = taps;
     image->window = (tw_window){taps, size * old.stride / old.spread, 1, -first, 0, 1};
-    reverse(draft, within);
-    tw_window shifted = {taps, old.stride, old.spread, reach - first * old.spread - old.before,
-                         0,    1};
+    tw_window shifted = {taps, -old.stride, old.spread, -first * old.spread - old.before, 0, 1};
     int weights =
         add_window(draft, &draft->terms.items[tw_draft_factors(draft).b].access, image->tap,
                    (tw_axis){TW_AXIS_WINDOW, old.taps, within, image->tap, shifted});
-    if (tw_draft_simplify_window(draft, weights))
-        reverse(draft, within);
+    tw_draft_simplify_window(draft, weights);
     tw_draft_simplify_window(draft, axis);
     return true;
 }
