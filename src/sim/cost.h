@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t batch, m, n;
-    int64_t k, taps; /* the last summed axis, and the product of the others */
+    int64_t k, taps; /* the summed axes that the array takes as one, and the others */
     tw_dtype precision;
     /* Only a mesh chip's cost depends on these. */
     tw_dtype a, b;

@@ -127,10 +127,12 @@ typedef struct {
 
 /* c = the sum of a * b over the last `summed` axes. a and b have every axis and equal extents; c
  * lacks the summed ones. An axis along which b has no stride counts as m, one along which a has
- * none as n, and any other as a batch. The array takes one summed axis, the last, at a time. */
+ * none as n, and any other as a batch. The array takes one summed axis, the last, at a time,
+ * unless they are joined. */
 typedef struct {
     tw_region c, a, b;
     int summed;
+    bool is_joined;
     tw_expr accumulate; /* above 0, adds to what c holds */
     tw_dtype precision; /* the type in which the array multiplies */
     /* On a mesh chip, the tiles of c that Dst holds at a time; 0 stands for the fastest shape. */

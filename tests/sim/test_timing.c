@@ -165,6 +165,21 @@ TEST(vector_time_follows_lanes_alus_and_effort) {
     assert_int_equal(vector_cycles("vector.lanes=2048", "v - reduce_max(v)"), 2 + 6 * 2);
 }
 
+/* 100 pixels of 3 channels, by 5 taps: 15 terms for an array of 16 rows. */
+static int64_t streaming_cycles(const char *joined) {
+    return run("",
+               tw_format(test_arena,
+                         "stage { matrix: matmul s[9000; 100:16, 16:1] = "
+                         "s[0; 100:3, 16:0, 5:30, 3:1] * s[0; 100:0, 16:1, 5:48, 3:16] as f32 %s }",
+                         joined))
+        .cycles_by_cause[TW_CAUSE_MATRIX];
+}
+
+TEST(joined_axes_share_the_rows_of_an_array) {
+    assert_int_equal(streaming_cycles(""), 5 * 100);
+    assert_int_equal(streaming_cycles("joined"), 100);
+}
+
 #define ONE_MATMUL MATMUL("s")
 
 static const char two_layers[] = "layer a kind Gemm macs 4096 least_bytes 0\n"
@@ -226,6 +241,7 @@ int main(void) {
         CASE(each_result_is_seen_as_soon_as_it_has_drained),
         CASE(a_second_slot_hides_the_shorter_of_load_and_compute),
         CASE(vector_time_follows_lanes_alus_and_effort),
+        CASE(joined_axes_share_the_rows_of_an_array),
         CASE(layers_get_the_launch_their_barriers_and_a_roofline),
         CASE(energy_is_counts_times_costs_and_fixed_power),
         CASE(hopeless_programs_are_refused),

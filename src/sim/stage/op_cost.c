@@ -124,7 +124,8 @@ static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
                              .sparsity = at->sparsity};
     shape.batch = shape.m = shape.n = shape.k = shape.taps = 1;
     for (int axis = 0, rank = op->a.rank; axis < rank; axis++) {
-        int64_t *size = axis >= rank - op->summed   ? axis == rank - 1 ? &shape.k : &shape.taps
+        int64_t *size = axis >= rank - op->summed
+                            ? axis == rank - 1 || op->is_joined ? &shape.k : &shape.taps
                         : !op->b.spans[axis].stride ? &shape.m
                         : !op->a.spans[axis].stride ? &shape.n
                                                     : &shape.batch;

@@ -66,7 +66,8 @@ static void print_matmul(tw_printer *printer, const tw_matmul_op *op) {
     tw_print_region(printer, &op->a);
     tw_print(printer->text, " * ");
     tw_print_region(printer, &op->b);
-    tw_print(printer->text, " as %s", tw_dtypes[op->precision].name);
+    tw_print(printer->text, " as %s%s", tw_dtypes[op->precision].name,
+             op->is_joined ? " joined" : "");
     if (op->subblock_m)
         tw_print(printer->text, " subblock %d %d", op->subblock_m, op->subblock_n);
     if (!is_fixed) {
