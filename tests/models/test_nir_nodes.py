@@ -252,7 +252,6 @@ def slow(tau):
         (nir.Delay(np.full(6, 64 * DT)), [], "a delay of 64 steps"),
         (nir.Delay(np.full(6, 1e5 * DT)), [], "a delay of 100000 steps"),
         (nir.Scale(np.ones(6)), [("odd", "odd")], "a cycle with no spiking node"),
-        (slow(DT / 2), [], "less than the step"),
         (slow(DT * 9000), [], "over 8192 steps"),
     ],
 )

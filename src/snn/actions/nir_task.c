@@ -126,6 +126,7 @@ tw_status tw_read_nir_task(const tw_env *env, const tw_snn_settings *settings, t
             "%s: a NIR file has no step of its own: give --dt, in the unit of its time constants",
             settings->model);
     task->dt = settings->dt;
+    TW_TRY(tw_nir_check_step(graph, task->dt, err));
     task->steps = (int)settings->steps;
     TW_TRY(check_length(task, task->steps, err));
 

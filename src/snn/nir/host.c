@@ -13,6 +13,31 @@ typedef struct {
     int memory;
 } node_state;
 
+tw_status tw_nir_check_step(const tw_nir_graph *graph, double dt, tw_error *err) {
+    const double single_precision = 1e-6; /* of a time constant that is meant to equal dt */
+    const tw_nir_node *fastest = NULL;
+    const char *name = NULL;
+    double least = dt / (1 + single_precision);
+    for (int id = 0; id < graph->nodes.count; id++) {
+        const tw_nir_node *node = &graph->nodes.items[id];
+        for (int field = TW_NIR_TAU; field <= TW_NIR_TAU_SYN; field++)
+            for (int i = 0; i < node->fields[field].count; i++)
+                if (node->fields[field].values[i] < least) {
+                    least = node->fields[field].values[i];
+                    fastest = node;
+                    name = tw_nir_field_names[field];
+                }
+    }
+    if (!fastest)
+        return TW_OK;
+    tw_fail(err, TW_BAD_INPUT,
+            "%s is %g, less than the step of %g, so the neuron would overshoot or diverge; give "
+            "--dt in the unit of the time constants, and at most %.7g. Norse 1.1 writes tau times "
+            "dt: for its files, give the square of the dt that they were exported with",
+            name, least, dt, least);
+    return tw_nir_blame(graph, fastest, err);
+}
+
 static node_state start_node(tw_arena *arena, const tw_nir_task *task, const tw_nir_node *node) {
     node_state state = {.output = TW_NEW(arena, double, node->size)};
     if (tw_nir_is_neuron(node)) {

@@ -23,6 +23,10 @@ typedef struct {
     double *const *sent;     /* and with its output */
 } tw_nir_taps;
 
+/* Refuses a step above a time constant, with which forward Euler overshoots or diverges. A task
+ * must pass this before it is run or lowered. */
+tw_status tw_nir_check_step(const tw_nir_graph *graph, double dt, tw_error *err);
+
 void tw_nir_run(tw_arena *arena, const tw_nir_task *task, const tw_nir_taps *taps);
 
 /* By node: the series of one sample for the Inputs, and NULL for the rest. */

@@ -5,11 +5,6 @@
 enum { WHOLE = 4096, COARSEST = 1024, FINEST = 16384, LARGEST_CURRENT = 1 << 23 };
 
 static tw_status decay_of(double share, const char *tau, double dt, int32_t *decay, tw_error *err) {
-    const double single_precision = 1e-6; /* of a time constant that is meant to equal dt */
-    if (share > 1 + single_precision)
-        return tw_fail(err, TW_UNSUPPORTED,
-                       "N1 cannot represent it: %s is %g, less than the step of %g", tau,
-                       dt / share, dt);
     *decay = (int32_t)fmin(round(WHOLE * share), WHOLE - 1);
     if (*decay == 0 && share > 0)
         return tw_fail(err, TW_UNSUPPORTED, "N1 cannot represent it: %s is %g, over %d steps of %g",

@@ -47,7 +47,27 @@ static bool counts_its_columns(const tw_csv_row *row) {
     for (int c = 0; c < row->count; c++)
         if (!tw_parse_whole(row->fields[c], &value) || value != c)
             return false;
-    return row->count > 2;
+    return true;
+}
+
+static bool is_all_whole(const tw_csv_row *row) {
+    for (int c = 0; c < row->count; c++)
+        if (row->fields[c][strspn(row->fields[c], "0123456789")])
+            return false;
+    return true;
+}
+
+/* A short "0" or "0,1" is a likely first step, unless it is the only row written without points. */
+static bool may_be_header(const tw_csv *csv, int first) {
+    const tw_csv_row *rows = csv->rows.items;
+    if (!counts_its_columns(&rows[first]))
+        return false;
+    if (rows[first].count > 2)
+        return true;
+    for (int r = first + 1; r < csv->rows.count; r++)
+        if (is_all_whole(&rows[r]))
+            return false;
+    return is_all_whole(&rows[first]) && first == 0 && csv->rows.count > 1;
 }
 
 static tw_status read_rows(tw_arena *arena, const tw_csv *csv, int size, tw_tensor *tensor,
@@ -59,7 +79,7 @@ static tw_status read_rows(tw_arena *arena, const tw_csv *csv, int size, tw_tens
         return tw_fail(err, TW_BAD_INPUT,
                        "%s: it has no row of numbers, with commas, semicolons or tabs between them",
                        csv->path);
-    if (counts_its_columns(&csv->rows.items[first]))
+    if (may_be_header(csv, first))
         return tw_fail(err, TW_BAD_INPUT,
                        "%s:%d: 0, 1, 2, ... may be a header or the first step; remove it, or give "
                        "the columns names",
