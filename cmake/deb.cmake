@@ -11,6 +11,8 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME tilewright)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "The command, the C libraries and their headers, and the manual.")
+# For the NIR decoder, which is inside the binaries, where dpkg-shlibdeps does not look.
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "liblzf1, libsz2")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "Lets mpirun share a sweep between machines.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "tilewright (= ${PROJECT_VERSION}), openmpi-bin")
 include(CPack)

@@ -2,8 +2,6 @@
 # are global, so that no name of ours, or of an archive that we use, can clash with a user's.
 
 get_target_property(system_libraries tilewright_core LINK_LIBRARIES)
-# The command has HDF5's archive, but that is not position-independent.
-list(TRANSFORM system_libraries REPLACE "^.*/lib(hdf5[^/]*)\\.a$" "\\1")
 set(archives ${system_libraries})
 list(FILTER archives INCLUDE REGEX "\\.a$")
 list(FILTER system_libraries EXCLUDE REGEX "\\.a$")

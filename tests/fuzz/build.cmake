@@ -3,7 +3,7 @@ file(GLOB fuzz_targets CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/targets/*.c)
 add_library(fuzz_targets STATIC ${CMAKE_CURRENT_LIST_DIR}/fuzz.c
                                 ${CMAKE_CURRENT_LIST_DIR}/libfuzzer.c ${fuzz_targets})
 target_include_directories(fuzz_targets PUBLIC ${CMAKE_CURRENT_LIST_DIR}/..)
-target_link_libraries(fuzz_targets PUBLIC tilewright_core)
+target_link_libraries(fuzz_targets PUBLIC tilewright_core hdf5_archive)
 
 add_executable(fuzz_replay ${CMAKE_CURRENT_LIST_DIR}/replay.c)
 target_link_libraries(fuzz_replay PRIVATE fuzz_targets)

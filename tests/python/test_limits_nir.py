@@ -1,21 +1,8 @@
 """The limits in docs/nir.md. An array that is never written takes no room in its file."""
 
-import h5py
 import numpy as np
 import pytest
-
-
-def add(graph, name, kind, **fields):
-    node = graph.create_group(f"nodes/{name}")
-    node["type"] = kind
-    for field, value in fields.items():
-        node[field] = value
-    return node
-
-
-def connect(graph, *edges):
-    del graph["edges"]
-    graph["edges"] = np.array(edges, dtype="S")
+from nir_files import add, connect, save
 
 
 def many_nodes(graph):
@@ -49,15 +36,6 @@ def many_axes(graph):
 
 def long_name(graph):
     add(graph, "x" * 1001, "Input", shape=[1])
-
-
-def save(path, change):
-    with h5py.File(path, "w") as file:
-        graph = file.create_group("node")
-        graph["type"], graph["edges"] = "NIRGraph", []
-        add(graph, "in", "Input", shape=[1])
-        change(graph)
-    return path
 
 
 @pytest.mark.parametrize(

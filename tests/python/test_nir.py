@@ -1,7 +1,9 @@
-"""The NIR project's sample files. tests/models/test_nir_nodes.py covers each type of node."""
+"""NIR samples, and files of our own. tests/models/test_nir_nodes.py covers each type of node."""
 
+import h5py
 import numpy as np
 import pytest
+from nir_files import add, connect, save, save_node
 
 N1 = ("--chip", "catalyst-n1")
 BRAILLE = "braille_noDelay_bias_zero"
@@ -64,6 +66,39 @@ def test_the_cnn_fits(tilewright, samples):
         assert layer["host_activity"] > 50 and layer["step_error"] < 0.2
 
 
+@pytest.mark.parametrize("command", [("run",), ("run", *N1), ("sim", *N1), ("check", *N1)])
+@pytest.mark.parametrize(
+    ("kind", "taus", "short"),
+    [
+        ("LI", {"tau": 0.01}, "tau"),
+        ("CubaLI", {"tau_mem": 0.01, "tau_syn": 0.05}, "tau_mem"),
+        ("CubaLI", {"tau_mem": 1.0, "tau_syn": 0.01}, "tau_syn"),
+    ],
+)
+def test_a_step_above_a_time_constant(tilewright, tmp_path, command, kind, taus, short):
+    path = save_node(tmp_path / "a.nir", kind, r=1, v_leak=0, **taus)
+    out = ("--seed", 1, "--out", tmp_path) if command[0] == "run" else ()
+    message = tilewright.refuses(command[0], path, *command[1:], "--dt", 0.1, *out)
+    assert f"node 'cell' ({kind}): {short} is 0.01, less than the step of 0.1" in message
+    assert "Norse" in message
+
+
+def test_a_step_may_equal_a_time_constant_of_single_precision(tilewright, tmp_path):
+    path = save_node(tmp_path / "a.nir", "LI", r=2, v_leak=0, tau=np.float32(0.01))
+    (v,), _ = tilewright.run(path, {"in": np.array([1.0, 3.0, 0.5])}, "--dt", 0.01)
+    assert v.ravel() == pytest.approx([2, 6, 1], rel=1e-6)
+
+
+def test_the_header_of_pandas_over_one_column(tilewright, tmp_path):
+    path, table = save_node(tmp_path / "a.nir", "Scale", scale=2), tmp_path / "x.csv"
+    table.write_text("0\n1.0\n0.5\n")
+    flags = ("--dt", 1, "--input", table, "--out", tmp_path)
+    assert "may be a header" in tilewright.refuses("run", path, *flags)
+    for text in ("0\n1\n0.5\n", "0.0\n1.0\n0.5\n", "x\n0\n1.0\n0.5\n"):
+        table.write_text(text)
+        assert run(tilewright, path, table, tmp_path).ravel().tolist() == [0, 2, 1]
+
+
 def test_faulty_files(tilewright, samples, tmp_path):
     message = tilewright.refuses("inspect", samples / f"{BRAILLE}_subgraph.nir")
     assert "there is no node 'lif1.lif'; the nearest is 'lif1.lif1'" in message
@@ -75,21 +110,20 @@ def test_faulty_files(tilewright, samples, tmp_path):
     assert "--dt" in tilewright.refuses("sim", samples / "lif_norse.nir", *N1, status=2)
 
 
-@pytest.mark.parametrize("offset, size", [(8, 2**40), (24, 500), (24, 5000), (24, 2**64 - 16)])
-def test_a_damaged_table_of_strings_is_refused(tilewright, samples, tmp_path, offset, size):
-    """The size of the table, or of its first string, is wrong."""
-    data = bytearray((samples / "lif_norse.nir").read_bytes())
-    table = data.index(b"GCOL")
-    data[table + offset : table + offset + 8] = size.to_bytes(8, "little")
-    (tmp_path / "bad.nir").write_bytes(data)
-    message = tilewright.refuses("inspect", tmp_path / "bad.nir")
-    assert f"bad.nir: the table of strings at byte {table} is damaged" in message
+@pytest.mark.parametrize("compression", [None, "gzip", "lzf"])
+def test_boolean_weights(tilewright, tmp_path, compression):
+    weight = np.array([[True], [False], [True]])
+
+    def change(graph):
+        add(graph, "fc", "Linear").create_dataset("weight", data=weight, compression=compression)
+        connect(graph, ("in", "fc"))
+
+    x = np.array([[2.0], [-3.0]])
+    (y,), _ = tilewright.run(save(tmp_path / "a.nir", change), {"in": x}, "--dt", 1)
+    assert np.array_equal(y, x @ weight.T)
 
 
-@pytest.mark.parametrize("type_and_size", ["11201f0004000000", "1000000001000000"])
-def test_elements_of_a_gigabyte_are_refused(tilewright, samples, tmp_path, type_and_size):
-    """HDF5's descriptions of a float32 and of a letter, with the size's last byte set."""
-    sound = bytes.fromhex(type_and_size)
-    data = (samples / "lif_norse.nir").read_bytes().replace(sound, sound[:-1] + b"\x40")
-    (tmp_path / "bad.nir").write_bytes(data)
-    assert "the type of" in tilewright.refuses("inspect", tmp_path / "bad.nir")
+def test_an_optional_array_that_is_a_link_is_not_taken_for_absent(tilewright, tmp_path):
+    link = h5py.SoftLink("/node/nodes/cell/r")
+    path = save_node(tmp_path / "a.nir", "IF", r=0.5, v_threshold=1, v_reset=link)
+    assert "node 'cell' (IF): 'v_reset' is a link" in tilewright.refuses("inspect", path)

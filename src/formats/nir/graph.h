@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/nir/store.h"
 
-enum { TW_NIR_MOST_NODES = 4096, TW_NIR_MOST_ELEMENTS = 1 << 24 };
+enum { TW_NIR_MOST_ELEMENTS = 1 << 24 };
 
 typedef enum {
     TW_NIR_INPUT,

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_NESTING = 32 };
-
 /* Where edges to and from a name meet it. For a subgraph, -1 unless it has exactly one port. */
 typedef struct {
     int entry, exit;
@@ -14,22 +12,21 @@ typedef struct {
 typedef struct {
     tw_arena *arena;
     tw_nir_graph *graph;
-    int64_t allowance; /* of numbers */
     int edge_count;
     tw_table by_name;
     tw_strings names;
     TW_LIST(ends) named;
 } reader;
 
-static tw_status read_word(tw_arena *arena, tw_h5_group group, const char *name, const char **word,
-                           tw_error *err) {
+static tw_status read_word(tw_arena *arena, const tw_h5_item *group, const char *name,
+                           const char **word, tw_error *err) {
     tw_strings strings;
     TW_TRY(tw_h5_read_strings(arena, group, name, &strings, err));
     *word = strings.count == 1 ? strings.items[0] : "";
     return TW_OK;
 }
 
-static tw_status read_padding_word(tw_arena *scratch, tw_h5_group group, tw_nir_node *node,
+static tw_status read_padding_word(tw_arena *scratch, const tw_h5_item *group, tw_nir_node *node,
                                    tw_error *err) {
     const char *word;
     TW_TRY(read_word(scratch, group, "padding", &word, err));
@@ -40,19 +37,18 @@ static tw_status read_padding_word(tw_arena *scratch, tw_h5_group group, tw_nir_
                    "'padding' is '%.80s', but must be numbers, 'same' or 'valid'", word);
 }
 
-static tw_status read_fields(reader *r, tw_arena *scratch, tw_h5_group group, tw_nir_node *node,
-                             tw_error *err) {
+static tw_status read_fields(reader *r, tw_arena *scratch, const tw_h5_item *group,
+                             tw_nir_node *node, tw_error *err) {
     const tw_nir_kind_info *kind = &tw_nir_kinds[node->kind];
     for (int field = 0; field < TW_NIR_FIELDS; field++) {
         const char *name = tw_nir_field_names[field];
-        if (!(kind->required >> field & 1) &&
-            !(kind->optional >> field & 1 && tw_h5_has(group, name)))
+        const tw_h5_item *item = tw_h5_find(group, name);
+        if (!(kind->required >> field & 1) && !(kind->optional >> field & 1 && item))
             continue;
-        if (field == TW_NIR_PADDING && tw_h5_holds_text(scratch, group, name))
+        if (field == TW_NIR_PADDING && item && item->record.kind == TW_H5_STRINGS)
             TW_TRY(read_padding_word(scratch, group, node, err));
         else
-            TW_TRY(tw_h5_read_numbers(r->arena, group, name, &r->allowance, &node->fields[field],
-                                      err));
+            TW_TRY(tw_h5_read_numbers(r->arena, group, name, &node->fields[field], err));
         /* An empty shape is that of a scalar. */
         if (node->fields[field].values && node->fields[field].count == 0 && field != TW_NIR_SHAPE)
             return tw_fail(err, TW_BAD_INPUT, "'%s' is empty", name);
@@ -60,7 +56,7 @@ static tw_status read_fields(reader *r, tw_arena *scratch, tw_h5_group group, tw
     return TW_OK;
 }
 
-static tw_status add_node(reader *r, tw_arena *scratch, tw_h5_group group, const char *name,
+static tw_status add_node(reader *r, tw_arena *scratch, const tw_h5_item *group, const char *name,
                           const char *type, tw_error *err) {
     tw_nir_node node = {.name = name};
     while (node.kind == TW_NIR_PORT || strcmp(type, tw_nir_kinds[node.kind].name) != 0)
@@ -109,8 +105,8 @@ static void add_edge(reader *r, int from, int to) {
     TW_PUSH(r->arena, r->graph->nodes.items[to].sources, from);
 }
 
-static tw_status read_edges(reader *r, tw_arena *scratch, tw_h5_group group, const char *prefix,
-                            tw_error *err) {
+static tw_status read_edges(reader *r, tw_arena *scratch, const tw_h5_item *group,
+                            const char *prefix, tw_error *err) {
     tw_strings names;
     TW_TRY(tw_h5_read_strings(scratch, group, "edges", &names, err));
     if (names.count % 2)
@@ -134,34 +130,28 @@ static tw_status blame_graph(const reader *r, const char *name, tw_error *err) {
 }
 
 /* `ports` gets the subgraph's own Inputs, then its Outputs. */
-static tw_status read_member(reader *r, tw_h5_group nodes, const char *member, const char *name,
-                             int depth, tw_ints ports[2], tw_error *err);
+static tw_status read_member(reader *r, const tw_h5_item *group, const char *name, int depth,
+                             tw_ints ports[2], tw_error *err);
 
-static tw_status read_graph(reader *r, tw_arena *scratch, tw_h5_group group, const char *name,
+static tw_status read_graph(reader *r, tw_arena *scratch, const tw_h5_item *group, const char *name,
                             int depth, tw_ints ports[2], tw_error *err) {
     const char *prefix = depth ? tw_format(scratch, "%s.", name) : "";
-    tw_h5_group nodes;
-    tw_strings members;
-    if (depth > DEEPEST_NESTING)
-        return tw_fail(err, TW_UNSUPPORTED, "%s: graphs may nest at most %d deep", r->graph->path,
-                       DEEPEST_NESTING);
-    if (tw_h5_open_group(scratch, group, "nodes", &nodes, err) ||
-        tw_h5_members(scratch, nodes, TW_NIR_MOST_NODES, &members, err))
+    const tw_h5_item *nodes;
+    if (tw_h5_open_group(group, "nodes", &nodes, err) != TW_OK)
         return blame_graph(r, name, err);
-    for (int i = 0; i < members.count; i++)
-        TW_TRY(read_member(r, nodes, members.items[i],
-                           tw_format(r->arena, "%s%s", prefix, members.items[i]), depth, ports,
-                           err));
+    for (int i = 0; i < nodes->members.count; i++) {
+        const tw_h5_item *member = &nodes->members.items[i];
+        TW_TRY(read_member(r, member, tw_format(r->arena, "%s%s", prefix, member->name), depth,
+                           ports, err));
+    }
     return read_edges(r, scratch, group, prefix, err) == TW_OK ? TW_OK : blame_graph(r, name, err);
 }
 
-static tw_status read_member(reader *r, tw_h5_group nodes, const char *member, const char *name,
-                             int depth, tw_ints ports[2], tw_error *err) {
+static tw_status read_member(reader *r, const tw_h5_item *group, const char *name, int depth,
+                             tw_ints ports[2], tw_error *err) {
     tw_arena *scratch = tw_arena_create(r->arena);
-    tw_h5_group group;
     const char *type = "";
-    if (tw_h5_open_group(scratch, nodes, member, &group, err) ||
-        read_word(scratch, group, "type", &type, err))
+    if (tw_h5_expect_group(group, err) || read_word(scratch, group, "type", &type, err))
         return blame_graph(r, name, err);
     ends found = {r->graph->nodes.count, r->graph->nodes.count};
     if (strcmp(type, "NIRGraph") == 0) {
@@ -226,13 +216,13 @@ static tw_ints list_ports(tw_arena *arena, tw_nir_graph *graph, tw_nir_kind kind
 
 tw_status tw_nir_read(tw_arena *arena, const char *path, tw_nir_graph *graph, tw_error *err) {
     *graph = (tw_nir_graph){.path = path};
-    reader r = {arena, graph, .allowance = TW_NIR_MOST_NUMBERS};
+    reader r = {.arena = arena, .graph = graph};
     tw_arena *scratch = tw_arena_create(arena);
-    tw_h5_group file, root;
+    tw_h5_item file;
+    const tw_h5_item *root;
     const char *type = "";
-    TW_TRY(tw_h5_open_file(scratch, path, &file, err));
-    if (tw_h5_open_group(scratch, file, "node", &root, err) ||
-        read_word(scratch, root, "type", &type, err))
+    TW_TRY(tw_h5_read_file(scratch, path, &file, err));
+    if (tw_h5_open_group(&file, "node", &root, err) || read_word(scratch, root, "type", &type, err))
         return tw_context(err, "%s: this is not a NIR file", path);
     if (strcmp(type, "NIRGraph") != 0)
         return tw_fail(

@@ -63,5 +63,7 @@ def tangle(rng):
 
 def write(folder):
     tangles = (tangle(random.Random(seed)) for seed in range(24))
-    for index, lines in enumerate([*graphs(), *tangles]):
+    # It sets the first byte to what it is, for mutations to move.
+    damaged = [*next(graphs()), "! 0 137"]
+    for index, lines in enumerate([*graphs(), *tangles, damaged]):
         (folder / f"{index}.txt").write_text("\n".join(lines))

@@ -1,12 +1,14 @@
-/* HDF5's own decoding is not ours, so the input describes a sound file, a line for each item:
+/* Random bytes are seldom an HDF5 file, so the input describes one, a line for each item:
  *   /node/nodes/fc       a group, which holds the items below it
  *   type = Linear        strings
  *   weight 3 2 : 1 -0.5  an array of that shape, which repeats the values
- *   again @ /node        a second name for a group */
+ *   again @ /node        a second name for a group
+ *   ! 2048 255           damage: sets that byte of the finished file */
 #include "fuzz/fuzz.h"
 #include "snn/nir/lower.h"
 
 #include <hdf5.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +49,19 @@ static void write_numbers(hid_t group, const char *name, char **words, int count
     H5Sclose(space);
 }
 
+static void damage(const char *path, const char *description) {
+    FILE *file = fopen(path, "r+b");
+    if (!file)
+        return;
+    fseek(file, 0, SEEK_END);
+    unsigned long size = (unsigned long)ftell(file);
+    for (char *at = (char *)description; size && (at = strstr(at, "\n! "));) {
+        fseek(file, (long)(strtoul(at + 3, &at, 10) % size), SEEK_SET);
+        fputc((int)(strtoul(at, &at, 10) & 0xFF), file);
+    }
+    fclose(file);
+}
+
 static void write_file(const char *path, char *description) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
@@ -64,7 +79,7 @@ static void write_file(const char *path, char *description) {
             write_strings(group, words[0], words + 2, count - 2);
         } else if (count > 2 && strcmp(words[1], "@") == 0) {
             H5Lcreate_hard(file, words[2], group, words[0], H5P_DEFAULT, H5P_DEFAULT);
-        } else if (count > 1) {
+        } else if (count > 1 && words[0][0] != '!') {
             write_numbers(group, words[0], words + 1, count - 1);
         }
     }
@@ -88,9 +103,10 @@ static const tw_tensor *make_inputs(tw_arena *arena, const tw_nir_graph *graph) 
 static tw_status read_nir(tw_arena *arena, const tw_fuzz_input *input, tw_error *err) {
     const char *path = tw_format(arena, "%s/graph.nir", input->folder);
     write_file(path, tw_string(arena, (const char *)input->bytes.data, input->bytes.size));
+    damage(path, tw_string(arena, (const char *)input->bytes.data, input->bytes.size));
     tw_nir_graph graph;
     TW_TRY(tw_nir_read(arena, path, &graph, err));
-    if (tw_nir_elements(&graph) > MOST_RUN)
+    if (tw_nir_elements(&graph) > MOST_RUN || tw_nir_check_step(&graph, 1, err) != TW_OK)
         return TW_OK;
     tw_nir_task task = {&graph, 1, 1, STEPS, make_inputs(arena, &graph)};
     double **inputs = tw_nir_sample(arena, &task, 0);

@@ -1,6 +1,6 @@
 /* h5py's own compression, which HDF5 does not come with. */
-#ifndef TW_FORMATS_NIR_LZF_FILTER_H
-#define TW_FORMATS_NIR_LZF_FILTER_H
+#ifndef TW_FORMATS_NIR_DECODER_LZF_FILTER_H
+#define TW_FORMATS_NIR_DECODER_LZF_FILTER_H
 
 enum { TW_H5_LZF = 32000 };
 

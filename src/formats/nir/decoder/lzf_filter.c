@@ -1,4 +1,4 @@
-#include "formats/nir/lzf_filter.h"
+#include "formats/nir/decoder/lzf_filter.h"
 
 #include <hdf5.h>
 #include <liblzf/lzf.h>
