@@ -62,9 +62,8 @@ typedef struct {
     .parse = tw_parse_choice_option, .choices = (names), \
     .offset = offsetof(type, field) + _Generic(((type *)0)->field, int : 0, unsigned : 0)
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type's name cannot have them */
 #define TW_FIELD(type, field, wanted) \
-    (offsetof(type, field) + _Generic(((type *)0)->field, wanted : 0))
+    (offsetof(type, field) + _Generic(((type *)0)->field, __typeof__(wanted) : 0))
 
 tw_option_parser tw_parse_flag_option, tw_parse_text_option, tw_parse_list_option,
     tw_parse_integer_option, tw_parse_real_option, tw_parse_choice_option;
