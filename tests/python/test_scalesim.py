@@ -246,3 +246,41 @@ def test_a_gemm_topology_is_an_integer_product_on_an_integer_chip(run):
     (weights,), _ = run.program.run(csv, {"g.ifmap": np.eye(7, dtype=np.int8)}, "--chip", cfg)
     (product,), _ = run.program.run(csv, {"g.ifmap": x}, "--chip", cfg)
     assert weights.any() and np.array_equal(product, x.astype(np.int32) @ weights)
+
+
+V1 = """[general]
+run_name = ""
+[architecture_presets]
+ArrayHeight: 12, 48
+ArrayWidth: 14
+IfmapSramSz: 54
+FilterSramSz: 27
+OfmapSramSz: 19
+"""
+V3 = """[architecture_presets]
+ArrayHeight: 12
+ArrayWidth: 14
+IfmapSramSzkB: 54
+FilterSramSzkB: 27
+OfmapSramSzkB: 19
+Dataflow: os
+"""
+BANKED = "Bandwidth: 16\nInterfaceBandwidth: USER\n"
+
+
+@pytest.mark.parametrize(
+    "text, plain, noted",
+    [
+        (V1, V3, "the chip takes 12"),
+        (V3 + BANKED + "IfmapCustomLayout: True\nIfmapSRAMBankNum: 10\n", V3 + BANKED, "layouts"),
+        (V3 + "UseRamulatorTrace: True\n", V3, "UseRamulatorTrace is ignored"),
+    ],
+)
+def test_a_configuration_of_any_version_is_a_chip(tilewright, tmp_path, text, plain, noted):
+    def simulate(content):
+        (tmp_path / "chip.cfg").write_text(content)
+        return tilewright.json("sim", "gemm:300x300x300", "--chip", tmp_path / "chip.cfg")
+
+    got, want = simulate(text), simulate(plain)
+    assert noted in " ".join(got.pop("notes")) and "100 KiB" in " ".join(want.pop("notes"))
+    assert got == want

@@ -62,8 +62,10 @@ typedef struct {
 typedef struct {
     tw_arena *arena;
     const char *path;
+    tw_ss_use use;
     int last_line;
     entry entries[TW_LENGTH(keys) + 1]; /* the last stands for unknown keys */
+    bool has_v1_keys;
     tw_strings *notes;
     tw_error *err;
 } reader;
@@ -80,7 +82,10 @@ static void note(reader *r, int line, const char *text) {
 }
 
 static tw_status take_entry(reader *r, const tw_ini_entry *given) {
-    entry *known = find(r, given->key);
+    /* v1 has the same sizes, without the unit in their keys. */
+    bool lacks_unit = tw_ends_with(given->key, "SramSz");
+    entry *known = find(r, lacks_unit ? tw_format(r->arena, "%skB", given->key) : given->key);
+    r->has_v1_keys |= lacks_unit;
     if (known == &r->entries[TW_LENGTH(keys)])
         note(r, given->line, tw_format(r->arena, "the unknown key '%s' is ignored", given->key));
     else if (known->text && strcmp(known->text, given->value) != 0)
@@ -144,10 +149,13 @@ static tw_status read_sparse_switch(reader *r, const char *key, bool *on) {
     return TW_OK;
 }
 
-static tw_status refuse_if_on(reader *r, const char *key, const char *feature) {
+static tw_status check_unmodelled(reader *r, const char *key, const char *feature,
+                                  const char *instead) {
     bool on = false;
     TW_TRY(read_switch(r, key, &on));
-    if (on)
+    if (on && r->use == TW_SS_FOR_CHIP)
+        note(r, find(r, key)->line, tw_format(r->arena, "%s is ignored: %s", key, instead));
+    else if (on)
         return tw_fail(r->err, TW_UNSUPPORTED, "%s:%d: %s is not modelled; set %s to false",
                        r->path, find(r, key)->line, feature, key);
     return TW_OK;
@@ -178,10 +186,11 @@ static tw_status read_array(reader *r, tw_ss_config *config) {
 static tw_status read_read_width(reader *r, int operand, int64_t bandwidth, int64_t *width) {
     const char *key = key_of(r, operand, "SRAMBankBandwidth");
     int64_t banks;
-    TW_TRY(refuse_if_on(r, key_of(r, operand, "CustomLayout"), "a custom layout in USER mode"));
+    TW_TRY(check_unmodelled(r, key_of(r, operand, "CustomLayout"), "a custom layout in USER mode",
+                            "the mapper chooses the layouts"));
     TW_TRY(read_integer(r, key, 1, MAX_WIDTH, bandwidth, width));
     TW_TRY(read_integer(r, key_of(r, operand, "SRAMBankNum"), 1, MAX_WIDTH, 1, &banks));
-    if (*width % banks != 0)
+    if (r->use == TW_SS_FOR_REPORTS && *width % banks != 0)
         return fail_value(r, key,
                           tw_format(r->arena, "a multiple of the %" PRId64 " banks", banks));
     if (*width != bandwidth)
@@ -238,7 +247,7 @@ static tw_status read_row_wise(reader *r, tw_ss_config *config) {
 static tw_status read_sparsity(reader *r, tw_ss_config *config) {
     int format;
     TW_TRY(read_sparse_switch(r, "SparsitySupport", &config->sparse));
-    if (!config->sparse)
+    if (!config->sparse || r->use == TW_SS_FOR_CHIP)
         return TW_OK;
     TW_TRY(read_choice(r, "SparseRep", tw_ss_sparse_formats, TW_LENGTH(tw_ss_sparse_formats),
                        REQUIRED, &format));
@@ -257,17 +266,42 @@ static tw_status read_names(reader *r, tw_ss_config *config) {
     return TW_OK;
 }
 
-tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_config *config,
+/* In v1 a size may be a range "least, most", of which a single run takes the first. Its earliest
+ * files have no dataflow, and its default is os. */
+static void accept_v1(reader *r) {
+    static const char *const sizes[] = {"ArrayHeight", "ArrayWidth", "IfmapSramSzkB",
+                                        "FilterSramSzkB", "OfmapSramSzkB"};
+    if (!r->has_v1_keys)
+        return;
+    for (int i = 0; i < TW_LENGTH(sizes); i++) {
+        entry *size = find(r, sizes[i]);
+        if (!size->text || !strchr(size->text, ','))
+            continue;
+        const char *range = cut_list(r->arena, size);
+        note(r, size->line,
+             tw_format(r->arena, "of the range %s, the chip takes %s", range, size->text));
+    }
+    if (!find(r, "Dataflow")->text) {
+        *find(r, "Dataflow") = (entry){"os", r->last_line};
+        note(r, r->last_line, "there is no Dataflow, so it is os");
+    }
+}
+
+tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_use use, tw_ss_config *config,
                             tw_strings *notes, tw_error *err) {
     tw_ini ini;
     TW_TRY(tw_ini_read(arena, path, &ini, err));
-    reader r = {arena, path, (int)tw_max(ini.lines, 1), .notes = notes, .err = err};
+    reader r = {arena, path, use, (int)tw_max(ini.lines, 1), .notes = notes, .err = err};
     for (int i = 0; i < ini.entries.count; i++)
         TW_TRY(take_entry(&r, &ini.entries.items[i]));
     *config = (tw_ss_config){0};
-    TW_TRY(read_names(&r, config));
+    if (use == TW_SS_FOR_REPORTS)
+        TW_TRY(read_names(&r, config));
+    else
+        accept_v1(&r);
     TW_TRY(read_array(&r, config));
     TW_TRY(read_bandwidths(&r, config));
     TW_TRY(read_sparsity(&r, config));
-    return refuse_if_on(&r, "UseRamulatorTrace", "Ramulator replay");
+    return check_unmodelled(&r, "UseRamulatorTrace", "Ramulator replay",
+                            "the chip's dram keys time the memory");
 }

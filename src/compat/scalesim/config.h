@@ -1,4 +1,4 @@
-/* SCALE-Sim's configuration files, v2 and v3. */
+/* SCALE-Sim's configuration files of v1 to v3. */
 #ifndef TW_COMPAT_SCALESIM_CONFIG_H
 #define TW_COMPAT_SCALESIM_CONFIG_H
 
@@ -30,8 +30,12 @@ typedef struct {
     int64_t row_wise_block, seed; /* the block is 0 without OptimizedMapping */
 } tw_ss_config;
 
+/* A chip takes only the array, the memories, their widths and whether it is sparse. What
+ * SCALE-Sim's own reports would need besides is then neither read nor refused. */
+typedef enum { TW_SS_FOR_REPORTS, TW_SS_FOR_CHIP } tw_ss_use;
+
 /* Adds to `notes` whatever it assumes or ignores. */
-tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_config *config,
+tw_status tw_ss_read_config(tw_arena *arena, const char *path, tw_ss_use use, tw_ss_config *config,
                             tw_strings *notes, tw_error *err);
 
 #endif

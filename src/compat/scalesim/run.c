@@ -129,7 +129,7 @@ static tw_status write_files(const run *r, tw_arena *scratch, const tw_ss_job *j
 
 static tw_status read_inputs(run *r, const tw_ss_job *job, tw_error *err) {
     TW_TRY(tw_ss_read_config(r->arena, job->config ? job->config : "./configs/scale.cfg",
-                             &r->config, r->notes, err));
+                             TW_SS_FOR_REPORTS, &r->config, r->notes, err));
     char *unused; /* only custom layouts would use it, but a wrong path is still a mistake */
     if (job->layout)
         TW_TRY(tw_read_text(r->arena, job->layout, MAX_LAYOUT_BYTES, &unused, err));

@@ -55,7 +55,7 @@ static tw_status read_files(tw_arena *arena, const tw_fuzz_input *input, tw_erro
     tw_ss_config config;
     tw_ss_topology topology;
     TW_TRY(write_parts(arena, input, &job, err));
-    TW_TRY(tw_ss_read_config(arena, job.config, &config, &notes, err));
+    TW_TRY(tw_ss_read_config(arena, job.config, TW_SS_FOR_CHIP, &config, &notes, err));
     TW_TRY(tw_ss_read_topology(arena, job.topology, TW_SS_EITHER, &topology, &notes, err));
     int64_t work;
     TW_TRY(measure_work(arena, &config, &topology, &work, err));
