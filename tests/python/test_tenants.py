@@ -104,3 +104,22 @@ def test_a_file_as_a_spreadsheet_saves_it(serve, busy):
 def test_a_bad_file_names_the_line(tilewright, tmp_path, busy, text, message):
     (tmp_path / "r.csv").write_text(text)
     assert message in tilewright.refuses("tenants", tmp_path / "r.csv", "--chip", "tpu-v3-core")
+
+
+def test_tenants_must_fit_the_dram_together(tilewright, tmp_path):
+    def attempt(rows, size):
+        (tmp_path / "requests.csv").write_text("model,name,partition,arrival_ms\n" + rows)
+        chip = ("--chip", "tpu-v3", "--partitions", "1,1", "--set", f"dram.size={size} B")
+        return tilewright.attempt("tenants", tmp_path / "requests.csv", *chip)
+
+    # One layer of f32: x and y are 64 x 128, and the weights 128 x 128.
+    (tmp_path / "layer.csv").write_text("Layer,M,N,K,\nfc,64,128,128,\n")
+    weights, working = 128 * 128 * 4, 2 * 64 * 128 * 4
+    for rows, needed in [
+        ("layer.csv,a,0,0\nlayer.csv,b,1,0\n", 2 * weights + 2 * working),
+        ("layer.csv,a,0,0\nlayer.csv,b,1,5\n", 2 * weights + working),
+        ("layer.csv,a,0,0\nlayer.csv,a,1,0\n", weights + 2 * working),
+    ]:
+        assert attempt(rows, needed).returncode == 0
+        refused = attempt(rows, needed - 1)
+        assert refused.returncode == 1 and "do not fit together" in refused.stderr

@@ -2,31 +2,12 @@
 #include "serve/language/system.h"
 
 #include "base/integer.h"
+#include "serve/memory.h"
 #include "sim/merge.h"
 
 #include <math.h>
-#include <stdlib.h>
+
 #include <string.h>
-
-static int by_address(const void *left, const void *right) {
-    int64_t a = ((const tw_buffer *)left)->address, b = ((const tw_buffer *)right)->address;
-    return (a > b) - (a < b);
-}
-
-/* The DRAM that temporaries ever use. */
-static int64_t working_bytes(tw_arena *scratch, const tw_program *program) {
-    tw_buffer *buffers = TW_CLONE(scratch, program->buffers.items, program->buffers.count);
-    qsort(buffers, (size_t)program->buffers.count, sizeof *buffers, by_address);
-    int64_t covered = 0, reached = 0;
-    for (const tw_buffer *buffer = buffers; buffer < buffers + program->buffers.count; buffer++) {
-        if (buffer->memory != TW_DRAM || buffer->role != TW_BUFFER_TEMPORARY)
-            continue;
-        int64_t end = tw_max(reached, buffer->address + tw_buffer_bytes(buffer));
-        covered += end - tw_max(reached, buffer->address);
-        reached = end;
-    }
-    return covered;
-}
 
 static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample *sample,
                                tw_error *err) {
@@ -47,8 +28,9 @@ static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample
         return tw_context(err, "%s", system->settings->model);
     const tw_tape_summary *summary = tw_tape_summarise(tape);
     for (int i = 0; i < summary->launches.count; i++)
-        sample->working_bytes = tw_max(
-            sample->working_bytes, working_bytes(env->arena, summary->launches.items[i].program));
+        sample->working_bytes = tw_max(sample->working_bytes,
+                                       tw_dram_bytes(env->arena, summary->launches.items[i].program,
+                                                     1U << TW_BUFFER_TEMPORARY));
     return TW_OK;
 }
 

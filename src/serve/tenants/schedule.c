@@ -9,7 +9,7 @@
 /* Requests that run as one. */
 typedef struct {
     int tenant, batch;
-    tw_tog_steps steps;
+    tw_tenant_program program;
     int next_step;
     int64_t start, finish;
 } task;
@@ -27,7 +27,8 @@ typedef struct {
     const tw_tenant_policy *policy;
     tw_tenancy *tenancy;
     partition *partitions;
-    int *latest_task; /* by tenant: in whichever partition took one of its requests last */
+    int *latest_task;      /* by tenant: in whichever partition took one of its requests last */
+    int64_t working_bytes; /* of the tasks that have started and not finished */
 } server;
 
 static tw_tenant_request *request_at(const server *s, const partition *p, int place) {
@@ -61,8 +62,8 @@ static tw_status start_tasks(server *s, partition *p, tw_error *err) {
     p->unfinished_tasks = p->tasks.count;
     for (int i = 0; i < p->tasks.count; i++) {
         task *t = &p->tasks.items[i];
-        TW_TRY(s->policy->steps_of(s->policy->context, t->tenant, (int)(p - s->partitions),
-                                   t->batch, &t->steps, err));
+        TW_TRY(s->policy->program_of(s->policy->context, t->tenant, (int)(p - s->partitions),
+                                     t->batch, &t->program, err));
     }
     return TW_OK;
 }
@@ -71,17 +72,22 @@ static tw_status start_tasks(server *s, partition *p, tw_error *err) {
 static tw_status launch_next(server *s, partition *p, tw_error *err) {
     task *t = &p->tasks.items[p->turn];
     int number = (int)(p - s->partitions);
+    if (t->next_step == 0) {
+        s->working_bytes = tw_add_sat(s->working_bytes, t->program.working_bytes);
+        s->tenancy->peak_working_bytes = tw_max(s->tenancy->peak_working_bytes, s->working_bytes);
+    }
     do {
-        tw_tog_launch launch = {t->steps.items[t->next_step++].launch.kernel, number,
+        tw_tog_launch launch = {t->program.steps.items[t->next_step++].launch.kernel, number,
                                 .ticket = number};
         TW_TRY(tw_tog_submit(s->machine, &launch, err));
         p->running_kernels++;
-    } while (t->next_step < t->steps.count && !t->steps.items[t->next_step].after_sync);
+    } while (t->next_step < t->program.steps.count &&
+             !t->program.steps.items[t->next_step].after_sync);
     return TW_OK;
 }
 
 static bool is_over(const task *t) {
-    return t->next_step == t->steps.count;
+    return t->next_step == t->program.steps.count;
 }
 
 static void answer_requests(const server *s, partition *p) {
@@ -102,7 +108,10 @@ static void note_finish(server *s, const tw_tog_launch *launch) {
     t->finish = launch->finished;
     if (--p->running_kernels)
         return;
-    p->unfinished_tasks -= is_over(t);
+    if (is_over(t)) {
+        p->unfinished_tasks--;
+        s->working_bytes -= t->program.working_bytes;
+    }
     if (!p->unfinished_tasks)
         answer_requests(s, p);
     else if (s->policy->round_robin || is_over(t))
@@ -138,8 +147,8 @@ tw_status tw_serve_tenants(tw_arena *arena, tw_tog_machine *machine, int partiti
                 machine,
                 policy,
                 tenancy,
-                TW_NEW(arena, partition, partitions),
-                TW_NEW(arena, int, tenancy->tenants.count)};
+                .partitions = TW_NEW(arena, partition, partitions),
+                .latest_task = TW_NEW(arena, int, tenancy->tenants.count)};
     for (int i = 0; i < partitions; i++)
         s.partitions[i].task_of = TW_NEW(arena, int, policy->max_batch);
     tw_arrival *arrivals = TW_NEW(arena, tw_arrival, tenancy->requests.count);

@@ -24,7 +24,14 @@ typedef struct {
 typedef struct {
     TW_LIST(tw_tenant) tenants;
     TW_LIST(tw_tenant_request) requests; /* in the order of their arrival */
+    int64_t peak_working_bytes;          /* of the requests that run at once; serving sets it */
 } tw_tenancy;
+
+/* What runs a batch of a tenant's requests on a partition. */
+typedef struct {
+    tw_tog_steps steps;
+    int64_t working_bytes; /* of DRAM, besides the weights */
+} tw_tenant_program;
 
 tw_status tw_read_tenancy(tw_arena *arena, const char *path, const tw_tog_config *config,
                           uint64_t seed, tw_tenancy *tenancy, tw_error *err);
@@ -32,9 +39,9 @@ tw_status tw_read_tenancy(tw_arena *arena, const char *path, const tw_tog_config
 typedef struct {
     bool round_robin;
     int max_batch;
-    /* The kernels of `batch` of a tenant's requests as one, on a partition. */
-    tw_status (*steps_of)(void *context, int tenant, int partition, int batch, tw_tog_steps *steps,
-                          tw_error *err);
+
+    tw_status (*program_of)(void *context, int tenant, int partition, int batch,
+                            tw_tenant_program *program, tw_error *err);
     void *context;
 } tw_tenant_policy;
 

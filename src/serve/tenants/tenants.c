@@ -1,8 +1,10 @@
 #include "serve/tenants/tenants.h"
 
+#include "base/integer.h"
 #include "base/number.h"
 #include "base/table.h"
 #include "compat/tog/tape.h"
+#include "serve/memory.h"
 #include "serve/tenants/report.h"
 
 #include <string.h>
@@ -13,7 +15,8 @@ typedef struct {
     tw_tog_config config;
     tw_tenancy tenancy;
     tw_table known; /* by tenant, partition and batch */
-    TW_LIST(tw_tog_steps) compiled;
+    TW_LIST(tw_tenant_program) compiled;
+    int64_t *weight_bytes; /* by tenant; its partitions and batches share one copy */
 } simulation;
 
 static tw_status read_partitions(tw_arena *arena, const char *list, tw_tog_config *config,
@@ -58,8 +61,46 @@ static tw_status list_dims(tw_arena *arena, const tw_tenant *tenant, int batch, 
     return TW_OK;
 }
 
-static tw_status make_steps(const simulation *s, const tw_tenant *tenant, int partition, int batch,
-                            tw_tog_steps *steps, tw_error *err) {
+static void count_memory(const simulation *s, int tenant, const tw_tape *tape,
+                         tw_tenant_program *program) {
+    const tw_tape_summary *summary = tw_tape_summarise(tape);
+    unsigned constants = 1U << TW_BUFFER_CONSTANT;
+    int64_t weights = 0;
+    for (int i = 0; i < summary->launches.count; i++) {
+        const tw_program *launched = summary->launches.items[i].program;
+        weights = tw_add_sat(weights, tw_dram_bytes(s->env->arena, launched, constants));
+        program->working_bytes =
+            tw_max(program->working_bytes, tw_dram_bytes(s->env->arena, launched, ~constants));
+    }
+    s->weight_bytes[tenant] = tw_max(s->weight_bytes[tenant], weights);
+}
+
+static int64_t all_weight_bytes(const simulation *s) {
+    int64_t bytes = 0;
+    for (int i = 0; i < s->tenancy.tenants.count; i++)
+        bytes = tw_add_sat(bytes, s->weight_bytes[i]);
+    return bytes;
+}
+
+/* No weights are loaded during the run, so every tenant's must stay in the DRAM throughout. */
+static tw_status check_fit(const simulation *s, tw_error *err) {
+    tw_arena *arena = s->env->arena;
+    int64_t weights = all_weight_bytes(s), working = s->tenancy.peak_working_bytes;
+    int64_t needed = tw_add_sat(weights, working), size = s->settings->chip->dram.size;
+    if (needed <= size)
+        return TW_OK;
+    return tw_fail(err, TW_DOES_NOT_FIT,
+                   "%s: the tenants do not fit together: they need at least %s of DRAM (%s of "
+                   "weights, and %s for the requests that run at once), and dram.size is %s",
+                   s->settings->path, tw_bytes_text(arena, needed), tw_bytes_text(arena, weights),
+                   tw_bytes_text(arena, working), tw_bytes_text(arena, size));
+}
+
+static tw_status make_program(const simulation *s, int number, int partition, int batch,
+                              tw_tenant_program *program, tw_error *err) {
+    const tw_tenant *tenant = &s->tenancy.tenants.items[number];
+    *program = (tw_tenant_program){0};
+    tw_tog_steps *steps = &program->steps;
     tw_arena *arena = s->env->arena;
     const tw_chip *whole = s->config.chip;
     tw_ints cores = {0};
@@ -79,6 +120,7 @@ static tw_status make_steps(const simulation *s, const tw_tenant *tenant, int pa
             steps->items[i].after_sync = true;
         return TW_OK;
     }
+    count_memory(s, number, tape, program);
     tw_tog_lowering how = {part,
                            &s->config,
                            cores.items,
@@ -88,21 +130,21 @@ static tw_status make_steps(const simulation *s, const tw_tenant *tenant, int pa
     return tw_tog_lower_tape(arena, tenant->model, tape, &how, steps, err);
 }
 
-static tw_status steps_of(void *context, int number, int partition, int batch, tw_tog_steps *steps,
-                          tw_error *err) {
+static tw_status program_of(void *context, int number, int partition, int batch,
+                            tw_tenant_program *program, tw_error *err) {
     simulation *s = context;
     const tw_tenant *tenant = &s->tenancy.tenants.items[number];
     const int key[] = {number, partition, batch};
     int64_t known = tw_table_get(&s->known, key, sizeof key);
     if (known >= 0) {
-        *steps = s->compiled.items[known];
+        *program = s->compiled.items[known];
         return TW_OK;
     }
-    if (make_steps(s, tenant, partition, batch, steps, err) != TW_OK)
+    if (make_program(s, number, partition, batch, program, err) != TW_OK)
         return tw_context(err, "%s:%d", s->settings->path, tenant->line);
     tw_table_put(s->env->arena, &s->known, key, sizeof key, s->compiled.count);
-    TW_PUSH(s->env->arena, s->compiled, *steps);
-    return TW_OK;
+    TW_PUSH(s->env->arena, s->compiled, *program);
+    return check_fit(s, err);
 }
 
 tw_status tw_simulate_tenants(const tw_env *env, const tw_tenants_settings *settings,
@@ -114,14 +156,22 @@ tw_status tw_simulate_tenants(const tw_env *env, const tw_tenants_settings *sett
     TW_TRY(tw_read_tenancy(arena, settings->path, &s.config, (uint64_t)settings->seed, &s.tenancy,
                            err));
 
+    s.weight_bytes = TW_NEW(arena, int64_t, s.tenancy.tenants.count);
+
     tw_result *result = &report->result;
     tw_tog_machine *machine = tw_tog_machine_create(arena, &s.config, settings->timeline, result);
     tw_tenant_policy policy = {settings->policy == TW_POLICY_ROUND_ROBIN, (int)settings->max_batch,
-                               steps_of, &s};
+                               program_of, &s};
     TW_TRY(tw_serve_tenants(arena, machine, s.config.partitions, &policy, &s.tenancy, err));
+    TW_TRY(check_fit(&s, err));
     tw_tog_conclude(machine);
     result->model = settings->path;
     tw_report_tenants(report, &s.tenancy);
+    int64_t weights = all_weight_bytes(&s), working = s.tenancy.peak_working_bytes;
+    tw_report_add(report, tw_figure_integer("weight_bytes", weights ? "weights in DRAM" : NULL, "B",
+                                            weights));
+    tw_report_add(report, tw_figure_integer("working_bytes", working ? "activations in DRAM" : NULL,
+                                            "B", working));
     if (policy.round_robin && policy.max_batch == 1)
         TW_PUSH(arena, result->notes,
                 "a partition holds one request at a time, so round-robin needs --max-batch");

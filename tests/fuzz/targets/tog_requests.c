@@ -5,10 +5,10 @@
 enum { MOST_REQUESTS = 300 };
 
 /* Every tenant runs the same kernel twice. */
-static tw_status steps_of(void *context, int tenant, int partition, int batch, tw_tog_steps *steps,
-                          tw_error *err) {
+static tw_status program_of(void *context, int tenant, int partition, int batch,
+                            tw_tenant_program *program, tw_error *err) {
     (void)tenant, (void)partition, (void)batch, (void)err;
-    *steps = (tw_tog_steps){context, 2, 2};
+    *program = (tw_tenant_program){.steps = {context, 2, 2}};
     return TW_OK;
 }
 
@@ -26,7 +26,7 @@ static tw_status serve(tw_arena *arena, const tw_fuzz_input *input, const char *
     tw_result result;
     tw_tog_machine *machine = tw_tog_machine_create(arena, config, false, &result);
     size_t size = input->bytes.size;
-    tw_tenant_policy policy = {size % 2, 1 + (int)(size / 2 % 4), steps_of, steps};
+    tw_tenant_policy policy = {size % 2, 1 + (int)(size / 2 % 4), program_of, steps};
     TW_TRY(tw_serve_tenants(arena, machine, config->partitions, &policy, &tenancy, err));
     for (int i = 0; i < tenancy.requests.count; i++) {
         const tw_tenant_request *request = &tenancy.requests.items[i];
