@@ -1,21 +1,34 @@
 #include "serve/language/language.h"
 #include "driver/steps.h"
+#include "snn/files/network_file.h"
 
 #include <string.h>
 
-static tw_claim claims(const tw_request *request) {
-    if (!tw_ends_with(request->model, ".json"))
-        return tw_lm_config_path(request->env.arena, request->model) != request->model
-                   ? TW_MINE_BY_NAME
-                   : TW_NOT_MINE;
+/* Any of a decoder's keys will do, so that a missing model_type is named as the fault. */
+static bool has_decoder_keys(tw_arena *arena, const char *path) {
+    static const char *const keys[] = {
+        "\"model_type\"",  "\"architectures\"",     "\"vocab_size\"",
+        "\"hidden_size\"", "\"num_hidden_layers\"", "\"num_attention_heads\"",
+        "\"n_embd\"",      "\"n_layer\"",           "\"n_layers\"",
+        "\"d_model\""};
     tw_bytes file;
-    tw_error ignored; /* reading the model reports it */
-    static const char mark[] = "\"model_type\"";
-    bool marked = tw_map_file(request->env.arena, request->model, &file, &ignored) == TW_OK &&
-                  memmem(file.data, file.size, mark, sizeof mark - 1);
-    return marked                                        ? TW_MINE_BY_CONTENT
-           : tw_ends_with(request->model, "config.json") ? TW_MINE_BY_NAME
-                                                         : TW_NOT_MINE;
+    if (tw_map_file(arena, path, &file, &(tw_error){0}) != TW_OK) /* reading the model reports it */
+        return false;
+    for (int i = 0; i < TW_LENGTH(keys); i++)
+        if (memmem(file.data, file.size, keys[i], strlen(keys[i])))
+            return true;
+    return false;
+}
+
+static tw_claim claims(const tw_request *request) {
+    tw_arena *arena = request->env.arena;
+    if (!tw_ends_with(request->model, ".json"))
+        return tw_lm_config_path(arena, request->model) != request->model ? TW_MINE_BY_NAME
+                                                                          : TW_NOT_MINE;
+    if (has_decoder_keys(arena, request->model) &&
+        !tw_looks_like_network_file(arena, request->model))
+        return TW_MINE_BY_CONTENT;
+    return tw_ends_with(request->model, "config.json") ? TW_MINE_BY_NAME : TW_NOT_MINE;
 }
 
 static tw_lm_settings settings_of(const tw_request *request) {

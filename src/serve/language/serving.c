@@ -62,8 +62,12 @@ static tw_status run_pass(server *s, int64_t batch, int64_t tokens, int64_t cont
     return TW_OK;
 }
 
+static int64_t last_context(const tw_lm_request *request) {
+    return request->cached + request->prompt + request->output - 1;
+}
+
 static int64_t cache_of(const server *s, const tw_lm_request *request) {
-    return tw_lm_cache_bytes(s->system, request->prompt + request->output - 1);
+    return tw_lm_cache_bytes(s->system, last_context(request));
 }
 
 static void retire(server *s) {
@@ -83,13 +87,19 @@ static void retire(server *s) {
 static tw_status prefill(server *s, tw_error *err) {
     const tw_lm_request *request = &s->requests.items[s->admitted];
     bracket length = bracket_of((double)request->prompt, SHORTEST_PROMPT, s->longest, true);
-    for (int i = 0; i < 2; i++)
-        TW_TRY(run_pass(s, 1, length.sizes[i], length.sizes[i], length.weights[i], err));
+    bracket cached = request->cached ? bracket_of((double)request->cached, SHORTEST_CONTEXT,
+                                                  s->longest - request->prompt, false)
+                                     : (bracket){.weights = {1, 0}};
+    for (int i = 0; i < 4; i++) {
+        int64_t tokens = length.sizes[i % 2];
+        TW_TRY(run_pass(s, 1, tokens, tw_min(tokens + cached.sizes[i / 2], s->longest),
+                        length.weights[i % 2] * cached.weights[i / 2], err));
+    }
     s->first_token[s->admitted] = s->now - request->arrival;
     s->reserved += cache_of(s, request);
     s->most_reserved = tw_max(s->most_reserved, s->reserved);
     s->running[s->running_count++] =
-        (running_request){s->admitted, request->prompt + 1, request->output - 1};
+        (running_request){s->admitted, request->cached + request->prompt + 1, request->output - 1};
     s->admitted = -1;
     return TW_OK;
 }
@@ -190,10 +200,10 @@ static tw_status measure_room(server *s, const char *path, tw_error *err) {
     const tw_lm_request *longest = s->requests.items;
     int64_t prompt = 0;
     for (const tw_lm_request *at = longest; at < s->requests.items + s->requests.count; at++) {
-        longest = at->prompt + at->output > longest->prompt + longest->output ? at : longest;
+        longest = last_context(at) > last_context(longest) ? at : longest;
         prompt = tw_max(prompt, at->prompt);
     }
-    s->longest = longest->prompt + longest->output - 1;
+    s->longest = last_context(longest);
     tw_lm_sample *sample;
     int64_t sampled = bracket_of((double)prompt, SHORTEST_PROMPT, s->longest, true).sizes[1];
     if (tw_lm_check_length(s->system->config, s->longest, err) != TW_OK ||
@@ -209,7 +219,7 @@ tw_status tw_lm_serve(tw_lm_system *system, const char *path, int64_t largest_ba
                       tw_report *report, tw_error *err) {
     tw_arena *arena = system->env->arena;
     server s = {.system = system, .largest_batch = largest_batch, .admitted = -1};
-    TW_TRY(tw_lm_read_requests(arena, path, &s.requests, err));
+    TW_TRY(tw_lm_read_requests(arena, path, system->chip->clock, &s.requests, err));
     s.first_token = TW_NEW(arena, double, s.requests.count);
     s.finish = TW_NEW(arena, double, s.requests.count);
     s.running = TW_NEW(arena, running_request, largest_batch);

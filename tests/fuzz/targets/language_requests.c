@@ -3,7 +3,7 @@
 
 static tw_status read_requests(tw_arena *arena, const tw_fuzz_input *input, tw_error *err) {
     tw_lm_requests requests;
-    TW_TRY(tw_lm_read_requests(arena, input->path, &requests, err));
+    TW_TRY(tw_lm_read_requests(arena, input->path, 1e9, &requests, err));
     for (int i = 0; i < requests.count; i++) {
         const tw_lm_request *request = &requests.items[i];
         bool is_in_order = i ? request->arrival >= request[-1].arrival : request->arrival == 0;
