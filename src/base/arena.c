@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include "base/poison.h"
+#include "base/reads.h"
 
 #include <locale.h>
 #include <setjmp.h>
@@ -25,6 +26,7 @@ struct tw_arena {
     char *next_free;
     size_t room, block_size;
     deferred *cleanups;
+    tw_reads *reads;
     tw_arena *first_child, *sibling, **link; /* `link` is the pointer that points here */
 };
 
@@ -63,12 +65,21 @@ tw_arena *tw_arena_create(tw_arena *parent) {
         return arena;
     if (!arena)
         exhausted();
+    arena->reads = parent->reads;
     arena->sibling = parent->first_child;
     if (arena->sibling)
         arena->sibling->link = &arena->sibling;
     arena->link = &parent->first_child;
     parent->first_child = arena;
     return arena;
+}
+
+tw_reads *tw_reads_of(const tw_arena *arena) {
+    return arena->reads;
+}
+
+void tw_set_reads(tw_arena *arena, tw_reads *reads) {
+    arena->reads = reads;
 }
 
 void tw_arena_destroy(tw_arena *arena) {

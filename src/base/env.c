@@ -1,11 +1,14 @@
 #include "base/env.h"
 
 #include "base/path.h"
+#include "base/reads.h"
 
 tw_env tw_env_create(tw_arena *arena, tw_progress *progress, void *context) {
+    tw_log_reads(arena);
     tw_env env = {.arena = arena,
                   .files = tw_outputs_create(arena),
                   .written = TW_NEW(arena, tw_strings, 1),
+                  .results = TW_NEW(arena, tw_strings, 1),
                   .warnings = TW_NEW(arena, tw_strings, 1),
                   .progress = progress,
                   .progress_context = context};
@@ -35,9 +38,15 @@ tw_status tw_write_path(const tw_env *env, const char *path, const void *data, s
     return tw_outputs_add(env->files, path, data, size, err);
 }
 
+const char *tw_result_path(const tw_env *env, const char *name) {
+    TW_PUSH(env->arena, *env->results, tw_format(env->arena, "%s", name));
+    TW_PUSH(env->arena, *env->written, tw_path_in(env->arena, env->folder, name));
+    return TW_LAST(*env->written);
+}
+
 tw_status tw_write_out(const tw_env *env, const char *name, const void *data, size_t size,
                        tw_error *err) {
     if (!env->folder)
         return TW_OK;
-    return tw_write_path(env, tw_path_in(env->arena, env->folder, name), data, size, err);
+    return tw_outputs_add(env->files, tw_result_path(env, name), data, size, err);
 }

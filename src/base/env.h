@@ -13,12 +13,13 @@ typedef struct {
     tw_outputs *files;   /* the caller commits them after a success */
     const char *folder;  /* for results; NULL if the caller wants the report alone */
     tw_strings *written; /* the paths that the report names */
+    tw_strings *results; /* the names of the files in `folder` */
     tw_strings *warnings;
     tw_progress *progress; /* may be NULL */
     void *progress_context;
 } tw_env;
 
-/* With no threads and no folder. */
+/* With no threads and no folder. From now on the arena logs the files that are read. */
 tw_env tw_env_create(tw_arena *arena, tw_progress *progress, void *context);
 
 void tw_warn(const tw_env *env, const char *format, ...) TW_PRINTF(2);
@@ -30,7 +31,9 @@ tw_status tw_tell_progress(const tw_env *env, int64_t done, int64_t total, const
 /* Adds a file to those that the caller will commit. */
 tw_status tw_write_path(const tw_env *env, const char *path, const void *data, size_t size,
                         tw_error *err);
-/* The same within the folder for results, if there is one. `name` may have subfolders. */
+/* The path of a file in the folder for results, which the caller then adds to `files`. */
+const char *tw_result_path(const tw_env *env, const char *name);
+/* Adds a file within the folder for results, if there is one. `name` may have subfolders. */
 tw_status tw_write_out(const tw_env *env, const char *name, const void *data, size_t size,
                        tw_error *err);
 

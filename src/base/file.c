@@ -3,6 +3,7 @@
 
 #include "base/pages.h"
 #include "base/poison.h"
+#include "base/reads.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -53,6 +54,7 @@ static tw_status map_open_file(int file, const char *path, tw_bytes *mapping, tw
 }
 
 tw_status tw_map_file(tw_arena *arena, const char *path, tw_bytes *bytes, tw_error *err) {
+    TW_TRY(tw_note_read(arena, path, err));
     tw_bytes *mapping = TW_NEW(arena, tw_bytes, 1);
     mapping->data = (const uint8_t *)"";
     tw_arena_defer(arena, unmap, mapping);
@@ -112,6 +114,7 @@ static tw_status read_whole(int file, const char *path, size_t limit, tw_text *t
 
 tw_status tw_read_text(tw_arena *arena, const char *path, size_t limit, char **text,
                        tw_error *err) {
+    TW_TRY(tw_note_read(arena, path, err));
     tw_arena *scratch = tw_arena_create(arena);
     int *file = TW_NEW(scratch, int, 1);
     tw_text whole = {.arena = arena};

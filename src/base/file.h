@@ -38,7 +38,8 @@ tw_status tw_fail_on_file(tw_error *err, tw_status status, const char *path, con
 
 /* Files that appear together. Each is written beside its place under a temporary name; committing
  * renames them all, and whatever is uncommitted when the arena dies is removed. A device, a pipe
- * and the file behind standard output or error cannot be replaced, so they are written directly. */
+ * and the file behind standard output or error cannot be replaced, so they are written directly.
+ * A file in the arena's log of reads (base/reads.h) is never replaced or removed. */
 typedef struct tw_outputs tw_outputs;
 
 tw_outputs *tw_outputs_create(tw_arena *arena);
@@ -52,9 +53,20 @@ tw_status tw_outputs_add(tw_outputs *outputs, const char *path, const void *data
                          tw_error *err);
 /* Continues the latest file. */
 tw_status tw_outputs_append(tw_outputs *outputs, const void *data, size_t size, tw_error *err);
+/* Completes the latest file, and gives the temporary path of the one that was added as `path`; NULL
+ * if it was written directly. */
+tw_status tw_outputs_staged(tw_outputs *outputs, const char *path, const char **temporary,
+                            tw_error *err);
+/* Has the commit remove an earlier run's file, and the subfolders of `folder` that this leaves
+ * empty. Returns whether there is such a regular file. */
+bool tw_outputs_remove(tw_outputs *outputs, const char *folder, const char *name);
 tw_status tw_outputs_commit(tw_outputs *outputs, tw_error *err);
 
-/* The three steps above, for one file. */
+/* Fails as adding the file would if it is one that was read. It lets long work fail before it
+ * starts. */
+tw_status tw_check_not_read(const tw_arena *arena, const char *path, tw_error *err);
+
+/* Creates, adds and commits, for one file. */
 tw_status tw_write_file(tw_arena *arena, const char *path, const void *data, size_t size,
                         tw_error *err);
 

@@ -1,5 +1,7 @@
 /* Writing files whole or not at all. */
 #include "base/file.h"
+#include "base/path.h"
+#include "base/reads.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -17,11 +19,18 @@ typedef struct {
     const char *temporary; /* NULL once renamed, and for a file that is written directly */
 } staged_file;
 
+typedef struct {
+    char *path;
+    size_t folder_length;
+} stale_file;
+
 struct tw_outputs {
     tw_arena *arena;
     TW_LIST(staged_file) files;
+    TW_LIST(stale_file) stale;
     tw_strings new_folders;
-    tw_table places; /* of the files, however their paths are spelt */
+    tw_table by_path; /* as given: the index in `files` */
+    tw_table places;  /* of the files, however their paths are spelt */
     FILE *latest;
     tw_progress *progress;
     void *progress_context;
@@ -138,12 +147,21 @@ static tw_status start_stream(tw_outputs *outputs, int descriptor, tw_error *err
     return err->status;
 }
 
+tw_status tw_check_not_read(const tw_arena *arena, const char *path, tw_error *err) {
+    const char *input = tw_read_as(arena, path);
+    return input ? tw_fail(err, TW_BAD_USAGE, "%s: this output would overwrite the input %s", path,
+                           input)
+                 : TW_OK;
+}
+
 static tw_status start_file(tw_outputs *outputs, const char *path, tw_error *err) {
+    TW_TRY(tw_check_not_read(outputs->arena, path, err));
     struct stat old;
     bool exists = stat(path, &old) == 0;
     /* Such as a name that is too long, which would otherwise fail halfway through the commit. */
     if (!exists && errno != ENOENT)
         return tw_fail_on_file(err, TW_SYSTEM, path, "write");
+    tw_table_put_name(outputs->arena, &outputs->by_path, path, outputs->files.count);
     TW_PUSH(outputs->arena, outputs->files,
             (staged_file){.path = tw_format(outputs->arena, "%s", path)});
     int stream = exists ? standard_stream_of(&old) : -1;
@@ -180,10 +198,42 @@ tw_status tw_outputs_append(tw_outputs *outputs, const void *data, size_t size, 
                                                                       : tell_progress(outputs, err);
 }
 
+tw_status tw_outputs_staged(tw_outputs *outputs, const char *path, const char **temporary,
+                            tw_error *err) {
+    int64_t index = tw_table_get_name(&outputs->by_path, path);
+    *temporary = index < 0 ? NULL : outputs->files.items[index].temporary;
+    return close_latest(outputs, err);
+}
+
+bool tw_outputs_remove(tw_outputs *outputs, const char *folder, const char *name) {
+    char *path = tw_format(outputs->arena, "%s", tw_path_in(outputs->arena, folder, name));
+    struct stat facts;
+    if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return false;
+    TW_PUSH(outputs->arena, outputs->stale, (stale_file){path, strlen(folder)});
+    return true;
+}
+
+static void remove_stale(const tw_outputs *outputs, const stale_file *file) {
+    if (tw_read_as(outputs->arena, file->path) || unlink(file->path) != 0)
+        return;
+    for (char *slash; (slash = strrchr(file->path + file->folder_length + 1, '/'));) {
+        *slash = '\0';
+        if (rmdir(file->path) != 0)
+            break;
+    }
+}
+
 tw_status tw_outputs_commit(tw_outputs *outputs, tw_error *err) {
     TW_TRY(close_latest(outputs, err));
+    /* A file may have been read after its replacement was started. */
+    for (int i = 0; i < outputs->files.count; i++)
+        TW_TRY(tw_check_not_read(outputs->arena, outputs->files.items[i].path, err));
     if (outputs->files.count > 0)
         TW_TRY(tell_progress(outputs, err));
+    /* First, as a new file may take the place of a stale one under another path. */
+    for (int i = 0; i < outputs->stale.count; i++)
+        remove_stale(outputs, &outputs->stale.items[i]);
     for (int i = 0; i < outputs->files.count; i++) {
         staged_file *file = &outputs->files.items[i];
         if (file->temporary && rename(file->temporary, file->path) != 0)

@@ -1,6 +1,7 @@
 #include "driver/perform.h"
 
 #include "base/plain.h"
+#include "base/reads.h"
 #include "driver/options.h"
 #include "driver/steps.h"
 #include "models/builtin.h"
@@ -73,34 +74,33 @@ static tw_request copy_job(tw_arena *arena, const tw_request *job) {
     return request;
 }
 
-/* The model, and the files that options read. */
-static tw_strings inputs_of(const tw_request *request, const tw_option_rows *rows) {
+/* The model, and the files that options name for reading, are inputs even if nothing opens them. */
+static tw_status note_inputs(const tw_request *request, const tw_option_rows *rows, tw_error *err) {
     tw_arena *arena = request->env.arena;
-    tw_strings inputs = {0};
-    if (request->model)
-        TW_PUSH(arena, inputs, tw_lm_config_path(arena, request->model));
+    if (request->model && !request->built && !request->network)
+        TW_TRY(tw_note_read(arena, tw_lm_config_path(arena, request->model), err));
     for (int i = 0; i < request->settings.count; i++) {
         const tw_setting *setting = &request->settings.items[i];
         const tw_option_row *row = tw_find_option(rows, setting->name);
         if (row->file == TW_READS_NAMED)
-            TW_PUSH(arena, inputs, tw_name_input(arena, setting->value).path);
+            TW_TRY(tw_note_read(arena, tw_name_input(arena, setting->value).path, err));
         else if (row->file == TW_READS)
-            TW_PUSH(arena, inputs, setting->value);
+            TW_TRY(tw_note_read(arena, setting->value, err));
     }
-    return inputs;
+    return TW_OK;
 }
 
+/* The output layer would refuse these too, but only once the work is done. */
 static tw_status protect_inputs(const tw_request *request, tw_error *err) {
     tw_option_rows rows = tw_options_of(request);
-    tw_strings inputs = inputs_of(request, &rows);
+    TW_TRY(note_inputs(request, &rows, err));
     for (int i = 0; i < rows.count; i++) {
         const char *name = rows.items[i]->about.name;
         const char *path =
             rows.items[i]->file == TW_WRITES ? tw_unparsed_option(request, name) : NULL;
-        for (int j = 0; path && j < inputs.count; j++)
-            if (tw_same_file(path, inputs.items[j]))
-                return tw_fail(err, TW_BAD_USAGE, "--%s would overwrite the input %s", name,
-                               inputs.items[j]);
+        const char *input = path ? tw_read_as(request->env.arena, path) : NULL;
+        if (input)
+            return tw_fail(err, TW_BAD_USAGE, "--%s would overwrite the input %s", name, input);
     }
     return TW_OK;
 }

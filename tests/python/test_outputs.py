@@ -71,13 +71,15 @@ def test_same_bytes_and_all_or_nothing(tilewright, name):
     assert seen[0] == seen[1] == seen[2]
     by_size = sorted(seen[0][1], key=lambda path: len(seen[0][1][path]))
 
-    for path in by_size:
-        path.write_text("old")
+    if command[0] != "compile":  # which would refuse to replace them
+        for path in by_size:
+            path.write_text("old")
+    before = {path: (path.read_bytes(), path.stat().st_ino) for path in by_size[1:]}
     full = tilewright.attempt(*command, preexec_fn=fill_disk_at(len(seen[0][1][by_size[-1]]) - 1))
     assert (full.returncode, full.stdout) == (1, "") and "File too large" in full.stderr
     stop_while_writing(tilewright, command, by_size[0], STOPS[list(COMMANDS).index(name) % 3])
-    left = {path: data for path, data in files_of_out().items() if path.suffix != ".journal"}
-    assert left == dict.fromkeys(by_size[1:], b"old")
+    left = {path: (data, path.stat().st_ino) for path, data in files_of_out().items()}
+    assert {path: facts for path, facts in left.items() if path.suffix != ".journal"} == before
     assert not list(Path().glob(".*"))
 
 

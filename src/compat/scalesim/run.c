@@ -118,6 +118,9 @@ static tw_status write_files(const run *r, tw_arena *scratch, const tw_ss_job *j
     const char *folder = tw_path_in(scratch, parent, r->config.run_name);
     tw_outputs *outputs = job->outputs;
     TW_TRY(tw_ss_write_reports(scratch, outputs, folder, &r->config, rows, err));
+    if (!r->config.sparse)
+        tw_outputs_remove(outputs, folder, "SPARSE_REPORT.csv");
+    tw_ss_remove_traces(scratch, outputs, folder, job->traces ? r->rows.count : 0);
     for (int i = 0; job->traces && i < r->rows.count; i++) {
         const distinct_layer *layer = r->distinct.items[r->rows.items[i]];
         if (tw_ss_write_traces(scratch, outputs, tw_format(scratch, "%s/layer%d", folder, i),

@@ -228,10 +228,26 @@ tw_status tw_ss_check_traces(const tw_ss_folding *folding, tw_error *err) {
     return check_length(folding->steps * tw_max(folding->config->rows, folding->config->cols), err);
 }
 
+/* Each operand has its SRAM's trace, then its DRAM's. */
+static const char *trace_path(tw_arena *arena, const char *folder, int index) {
+    static const char *const names[] = {"IFMAP", "FILTER", "OFMAP"};
+    return tw_format(arena, "%s/%s_%s_TRACE.csv", folder, names[index / 2],
+                     index % 2 ? "DRAM" : "SRAM");
+}
+
+void tw_ss_remove_traces(tw_arena *arena, tw_outputs *outputs, const char *folder, int first) {
+    for (bool found = true; found; first++) {
+        const char *layer = tw_format(arena, "layer%d", first);
+        found = false;
+        for (int i = 0; i < 2 * TW_SS_OPERANDS; i++)
+            found |= tw_outputs_remove(outputs, folder, trace_path(arena, layer, i));
+    }
+}
+
 tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *folder,
                              const tw_ss_folding *folding, const tw_ss_figures *figures,
                              tw_error *err) {
-    static const char *const names[] = {"IFMAP", "FILTER", "OFMAP"};
+
     for (int i = 0; i < TW_SS_OPERANDS; i++)
         TW_TRY(check_length(tw_max(figures->sram[i].words, figures->dram[i].words), err));
     for (int i = 0; i < 2 * TW_SS_OPERANDS; i++) {
@@ -246,8 +262,7 @@ tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *f
                    .outputs = outputs,
                    .err = err};
         t.asked = TW_NEW(scratch, int64_t, t.demand.ports);
-        const char *path = tw_format(scratch, "%s/%s_%s_TRACE.csv", folder, names[operand],
-                                     is_dram ? "DRAM" : "SRAM");
+        const char *path = trace_path(scratch, folder, i);
         TW_TRY(tw_outputs_add(outputs, path, NULL, 0, err));
         if (is_dram)
             trace_dram(&t, &figures->dram[operand]);

@@ -12,4 +12,7 @@ tw_status tw_ss_write_traces(tw_arena *arena, tw_outputs *outputs, const char *f
                              const tw_ss_folding *folding, const tw_ss_figures *figures,
                              tw_error *err);
 
+/* Removes an earlier run's traces from the run's folder, from layer `first` on. */
+void tw_ss_remove_traces(tw_arena *arena, tw_outputs *outputs, const char *folder, int first);
+
 #endif

@@ -1,4 +1,7 @@
+#include "base/generated.h"
 #include "driver/steps.h"
+
+#include <ctype.h>
 
 static tw_status choose_emitter(const tw_request *request, const tw_emitter **emitter,
                                 tw_error *err) {
@@ -31,7 +34,11 @@ static tw_status compile(const tw_request *request, tw_report *report, tw_error 
         return tw_refuse_without(request, request->common.emit ? "out" : "emit", err);
     report->result.model = request->model;
     report->result.chip = request->chip ? request->chip->name : NULL;
-    return (request->kind->compile ? request->kind->compile : compile_graph)(request, report, err);
+    TW_TRY((request->kind->compile ? request->kind->compile : compile_graph)(request, report, err));
+    char *generator = tw_format(request->env.arena, "%s", request->common.emit);
+    for (char *at = generator; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return tw_record_generated(&request->env, generator, err);
 }
 
 static const tw_option_row options[] = {

@@ -55,6 +55,10 @@ static void detach(const tw_request *request, tw_tensor *output) {
     }
 }
 
+static const char *output_name(tw_arena *arena, int index) {
+    return tw_format(arena, "output_%d.npy", index);
+}
+
 static tw_status deliver_outputs(const tw_request *request, tw_report *report, tw_error *err) {
     if (report->outputs.count == 0)
         return TW_OK;
@@ -63,7 +67,7 @@ static tw_status deliver_outputs(const tw_request *request, tw_report *report, t
     for (int i = 0; i < report->outputs.count; i++) {
         tw_named_tensor *output = &report->outputs.items[i];
         detach(request, &output->tensor);
-        const char *name = tw_format(request->env.arena, "output_%d.npy", i);
+        const char *name = output_name(request->env.arena, i);
         const char *path = folder ? tw_path_in(request->env.arena, folder, name) : NULL;
         if (path)
             TW_TRY(
@@ -74,6 +78,11 @@ static tw_status deliver_outputs(const tw_request *request, tw_report *report, t
             tw_figure_text("file", "file", path)};
         tw_report_add_row(report, table, row, TW_LENGTH(row));
     }
+    /* An earlier run's further outputs follow these with no gap. */
+    int stale = report->outputs.count;
+    while (folder &&
+           tw_outputs_remove(request->env.files, folder, output_name(request->env.arena, stale)))
+        stale++;
     return TW_OK;
 }
 

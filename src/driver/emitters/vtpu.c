@@ -1,6 +1,6 @@
 /* Each launch as assembly, hex and a listing, the HBM image, and a manifest of them. */
 #include "base/json.h"
-#include "base/path.h"
+
 #include "driver/steps.h"
 #include "driver/vtpu/files.h"
 #include "formats/npy/npy.h"
@@ -78,8 +78,7 @@ static tw_status write_placings(emission *e, const tw_vtpu_code *code, int buffe
     tw_arena *arena = e->request->env.arena;
     tw_vtpu_placings placings = tw_vtpu_placings_of(arena, code, buffer);
     tw_tensor table = {{TW_I64, 2, {placings.count, 3}}, placings.items};
-    const char *path = tw_path_in(arena, e->request->env.folder, name);
-    TW_PUSH(arena, *e->request->env.written, path);
+    const char *path = tw_result_path(&e->request->env, name);
     return tw_npy_write(arena, e->request->env.files, path, &table, e->err);
 }
 

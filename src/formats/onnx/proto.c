@@ -1,6 +1,8 @@
 #include "formats/onnx/proto.h"
 
 #include "base/integer.h"
+#include "base/reads.h"
+#include "base/table.h"
 #include "formats/onnx/wire.h"
 
 #include <errno.h>
@@ -15,6 +17,8 @@ typedef struct {
     bool is_past_limit; /* the fault is no damage */
     int depth;
     int64_t footprint;
+    tw_strings external_files;
+    tw_table is_listed; /* among those */
 } parser;
 
 static const char damaged[] = "a field is malformed or runs past the end";
@@ -152,8 +156,12 @@ static tw_onnx_tensor parse_tensor(parser *p, tw_bytes rest) {
         else if (f.number == TW_TENSOR_LOCATION)
             is_external = integer(p, &f) != 0;
     }
-    if (!is_external)
+    if (!is_external) {
         tensor.location = NULL;
+    } else if (tw_table_get_name(&p->is_listed, tensor.location) < 0) {
+        tw_table_put_name(p->arena, &p->is_listed, tensor.location, true);
+        TW_PUSH(p->arena, p->external_files, tensor.location);
+    }
     return tensor;
 }
 
@@ -389,6 +397,10 @@ tw_status tw_onnx_read(tw_arena *arena, const char *path, tw_onnx_model **model,
     if (!read->graph.name)
         return tw_fail(err, TW_BAD_INPUT, "%s: is cut short or not an ONNX model: it has no graph",
                        path);
+    /* They are part of the model, also for a command that needs no weights. */
+    read->external_files = p.external_files;
+    for (int i = 0; i < p.external_files.count; i++)
+        TW_TRY(tw_note_read(arena, tw_path_beside(arena, path, p.external_files.items[i]), err));
     *model = read;
     return TW_OK;
 }

@@ -111,6 +111,7 @@ typedef struct {
     tw_onnx_graph graph;
     TW_LIST(tw_onnx_function) functions;
     TW_LIST(tw_onnx_property) metadata;
+    tw_strings external_files; /* the locations that its tensors name, each once */
     tw_bytes encoded;
 } tw_onnx_model;
 

@@ -2,6 +2,8 @@
 
 #include "base/csv_cell.h"
 #include "base/decimal.h"
+#include "base/path.h"
+#include "base/reads.h"
 
 #include <string.h>
 
@@ -68,16 +70,32 @@ static tw_status finish(tw_chunked_file *file, const char *name, int columns, tw
     return tw_flush_chunk(file, err);
 }
 
+#define WEIGHTS_HEADING "connection,source,target,weight\n"
+
+/* Its heading tells an earlier run's file from a table of the user's. */
+static void remove_stale_weights(const tw_env *env) {
+    tw_arena *scratch = tw_arena_create(env->arena);
+    tw_set_reads(scratch, NULL);
+    const char *path = tw_path_in(scratch, env->folder, "weights.csv");
+    tw_bytes file;
+    size_t length = strlen(WEIGHTS_HEADING);
+    if (tw_is_regular_file(path) && tw_map_file(scratch, path, &file, &(tw_error){0}) == TW_OK &&
+        file.size >= length && memcmp(file.data, WEIGHTS_HEADING, length) == 0)
+        tw_outputs_remove(env->files, env->folder, "weights.csv");
+    tw_arena_destroy(scratch);
+}
+
 tw_status tw_finish_spike_record(tw_spike_record *record, const int16_t *weights, tw_report *report,
                                  tw_error *err) {
     tw_report_spike_count(&record->count, report);
     TW_TRY(finish(&record->file, "spikes", 3, report, err));
+    if (!weights && record->count.env->folder)
+        remove_stale_weights(record->count.env);
     if (!weights)
         return TW_OK;
     const tw_network *network = record->count.network;
     tw_chunked_file file;
-    TW_TRY(tw_open_chunked(record->count.env, "weights.csv", "connection,source,target,weight\n",
-                           &file, err));
+    TW_TRY(tw_open_chunked(record->count.env, "weights.csv", WEIGHTS_HEADING, &file, err));
     for (int p = 0; p < network->projections.count; p++) {
         const tw_synapses *synapses = &network->projections.items[p].synapses;
         for (const tw_synapse *at = synapses->items; at < synapses->items + synapses->count;
