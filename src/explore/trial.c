@@ -7,7 +7,8 @@ typedef struct {
     tw_trial *trials;
 } batch;
 
-static tw_env env_of(tw_trial *trial) {
+static tw_env env_of(const tw_model_timer *timer, tw_trial *trial) {
+    tw_set_reads(trial->arena, timer->reads);
     tw_env env = tw_env_create(trial->arena, NULL, NULL);
     env.warnings = &trial->warnings;
     return env;
@@ -16,14 +17,14 @@ static tw_env env_of(tw_trial *trial) {
 static tw_status prepare(void *context, tw_error *err) {
     const batch *one = context;
     tw_trial *trial = one->trials;
-    tw_env env = env_of(trial);
+    tw_env env = env_of(one->timer, trial);
     return one->timer->prepare(one->timer->context, &env, &trial->changes, &trial->graph, err);
 }
 
 static tw_status simulate(void *context, tw_error *err) {
     const batch *one = context;
     tw_trial *trial = one->trials;
-    tw_env env = env_of(trial);
+    tw_env env = env_of(one->timer, trial);
     tw_report *report = tw_report_create(env.arena);
     const tw_chip *chip;
     TW_TRY(one->timer->time(one->timer->context, &env, &trial->changes, trial->graph, &chip, report,

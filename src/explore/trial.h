@@ -3,6 +3,7 @@
 #define TW_EXPLORE_TRIAL_H
 
 #include "base/env.h"
+#include "base/reads.h"
 #include "graph/graph.h"
 #include "report/report.h"
 
@@ -24,6 +25,7 @@ typedef struct {
                       const tw_graph *graph, const tw_chip **chip, tw_report *report,
                       tw_error *err);
     const void *context;
+    tw_reads *reads; /* which receives the files that trials read */
 } tw_model_timer;
 
 typedef struct {

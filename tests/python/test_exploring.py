@@ -97,6 +97,39 @@ def test_a_journal_is_not_trusted_once_the_model_has_changed(tilewright, tmp_pat
         assert tilewright.json(*sweep)["resumed_count"] == resumed
 
 
+@pytest.mark.parametrize("chips", [("--chip", "chip.yaml"), ("--vary", "chip=tpu-v2,chip.yaml")])
+def test_a_journal_watches_a_chips_base(tilewright, tmp_path, monkeypatch, chips):
+    monkeypatch.chdir(tmp_path)
+    base = tmp_path / "base.yaml"
+    base.write_text("version: 1\nbase: tpu-v3-core\nclock: 1 GHz\n")
+    (tmp_path / "chip.yaml").write_text("version: 1\nbase: base.yaml\n")
+    sweep = ("sweep", GEMM, *chips, "--vary", "cores=1,2", "--journal", "journal")
+    assert "No space" in tilewright.refuses(*sweep, "--csv", "/dev/full")
+    kept = tilewright.json(*sweep)
+    assert kept["resumed_count"] == kept["point_count"]
+
+    assert "No space" in tilewright.refuses(*sweep, "--csv", "/dev/full")
+    was = base.stat()
+    base.write_text(base.read_text().replace("1 GHz", "2 GHz"))
+    os.utime(base, ns=(was.st_atime_ns, was.st_mtime_ns))  # the same size and time
+    after = tilewright.json(*sweep)
+    assert after["resumed_count"] == 0
+    assert after["points"] == tilewright.json(*sweep)["points"] != kept["points"]
+
+
+def test_a_file_that_changes_during_a_sweep_stops_it(tilewright, tmp_path):
+    chip, gate = tmp_path / "chip.yaml", tmp_path / "gate"
+    chip.write_text("version: 1\nbase: tpu-v3-core\n")
+    os.mkfifo(gate)
+    sweep = ["sweep", GEMM, "--vary", f"chip={chip},{gate},{chip}", "--threads", "1"]
+    with subprocess.Popen([tilewright.path, *sweep], stderr=subprocess.PIPE) as child:
+        with gate.open("w") as pipe:
+            chip.write_text("version: 1\nbase: tpu-v2\n")
+            pipe.write("version: 1\nbase: tpu-v4\n")
+        assert b"chip.yaml: changed during the sweep" in child.communicate(timeout=60)[1]
+    assert child.returncode == 1
+
+
 def test_the_configuration_in_a_folder_counts_as_the_model(tilewright, tmp_path):
     def configure(blocks):
         sizes = {"n_layer": blocks, "n_embd": 8, "n_head": 1, "vocab_size": 8}

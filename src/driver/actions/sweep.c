@@ -2,32 +2,6 @@
 #include "base/table.h"
 #include "driver/options.h"
 #include "driver/steps/trials.h"
-#include "serve/language/language.h"
-
-#include <string.h>
-#include <sys/stat.h>
-
-static void stamp_file(tw_text *facts, const char *path) {
-    struct stat file;
-    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
-        tw_print(facts, "%jd %jd %ld\n", (intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec,
-                 file.st_mtim.tv_nsec);
-}
-
-/* With the size and time of each file that it may name: as FILE, NAME=FILE or KEY=FILE,FILE. */
-static void stamp(tw_text *facts, const char *text) {
-    tw_print(facts, "%s\n", text);
-    stamp_file(facts, text);
-    const char *list = strchr(text, '=');
-    if (list)
-        stamp_file(facts, list + 1);
-    for (const char *at = list; at && *at;) {
-        at += 1 + strspn(at + 1, " ");
-        size_t length = strcspn(at, ",");
-        stamp_file(facts, tw_string(facts->arena, at, length));
-        at += length;
-    }
-}
 
 static void stamp_array(tw_text *facts, const tw_named_tensor *array) {
     const tw_tensor *tensor = &array->tensor;
@@ -36,11 +10,10 @@ static void stamp_array(tw_text *facts, const tw_named_tensor *array) {
              (uintmax_t)tw_hash(tensor->data, (size_t)tw_type_bytes(&tensor->type)));
 }
 
+/* The journal itself watches the files. */
 static uint64_t identity_of(const tw_request *request, const tw_option_rows *rows) {
     tw_text facts = {.arena = request->env.arena};
-    stamp(&facts,
-          tw_lm_config_path(request->env.arena,
-                            request->model)); /* a folder's time says nothing of its files */
+    tw_print(&facts, "%s\n", request->model);
     if (request->chip)
         tw_chip_print(&facts, request->chip);
     for (int i = 0; i < request->given.count; i++)
@@ -49,8 +22,7 @@ static uint64_t identity_of(const tw_request *request, const tw_option_rows *row
         const tw_setting *setting = &request->settings.items[i];
         if (tw_find_option(rows, setting->name)->affects == TW_AFFECTS_NO_FIGURE)
             continue;
-        tw_print(&facts, "%s ", setting->name);
-        stamp(&facts, setting->value);
+        tw_print(&facts, "%s %s\n", setting->name, setting->value);
     }
     return tw_hash(facts.bytes, facts.length);
 }
@@ -85,8 +57,7 @@ static const tw_option_row options[] = {
     {TW_COMMON("set")},
     {TW_OPTION("vary", "KEY=A,B,C",
                "values of a chip key, of a dimension (dim.NAME) or of an option (chip, fusion, "
-               "...); a value "
-               "may be a range: 1..8, 0..64+16, '1..16*2 MiB'"),
+               "...); a value may be a range: 1..8, 0..64+16, '1..16*2 MiB'"),
      TW_AS_LIST(tw_sweep_settings, vary), .affects = TW_AFFECTS_SAMPLE},
     {TW_OPTION("sample", "N", "simulate N random points and not the whole grid"),
      TW_AS_INTEGER(tw_sweep_settings, sample, 1, TW_MAX_SWEEP_POINTS),

@@ -59,5 +59,5 @@ static tw_status simulate(const void *context, const tw_env *env, const tw_chang
 }
 
 tw_model_timer tw_timer_of(const tw_request *request) {
-    return (tw_model_timer){prepare, simulate, request};
+    return (tw_model_timer){prepare, simulate, request, tw_reads_of(request->env.arena)};
 }

@@ -6,6 +6,7 @@
 #include "report/formats.h"
 #include "report/summary.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,7 +18,7 @@ enum {
     LONGEST_KEY = 256
 };
 
-static const char magic[] = "{\"tilewright_sweep\":";
+static const char magic[] = "{\"tilewright_sweep\":", file_mark[] = "{\"file\":";
 
 static tw_figures figures_of(tw_arena *arena, const tw_trial *trial) {
     tw_figures figures = {0};
@@ -58,6 +59,38 @@ tw_status tw_encode_outcome(tw_arena *arena, int point, const tw_trial *trial, c
                        tw_bytes_text(arena, TW_LONGEST_OUTCOME));
     *line = text.bytes;
     return TW_OK;
+}
+
+tw_status tw_encode_read(tw_arena *arena, const tw_read *read, const char **line, tw_error *err) {
+    const char *path;
+    TW_TRY(tw_json_quote(arena, tw_format(arena, "%.*s", PATH_MAX, read->path), &path, err));
+    *line = tw_format(arena, "%s%s,\"stamp\":\"%s\"}\n", file_mark, path, read->stamp.text);
+    return TW_OK;
+}
+
+static bool starts_with(tw_bytes bytes, const char *start) {
+    return bytes.size >= strlen(start) && memcmp(bytes.data, start, strlen(start)) == 0;
+}
+
+static bool is_of_file(const char *line, size_t length) {
+    return starts_with((tw_bytes){(const uint8_t *)line, length}, file_mark);
+}
+
+/* The path of the line's file if that has changed, or NULL. */
+static const char *changed_file(tw_arena *arena, const char *line, size_t length) {
+    if (length > TW_LONGEST_OUTCOME)
+        return NULL;
+    tw_arena *scratch = tw_arena_create(arena);
+    json_t *object = tw_json_keep(scratch, json_loadb(line, length, 0, NULL));
+    const char *path = json_string_value(json_object_get(object, "file"));
+    const char *stamp = json_string_value(json_object_get(object, "stamp"));
+    const char *changed = NULL;
+    if (path && stamp) {
+        tw_file_stamp now = tw_stamp_of(path);
+        changed = strcmp(now.text, stamp) != 0 ? tw_format(arena, "%s", path) : NULL;
+    }
+    tw_arena_destroy(scratch);
+    return changed;
 }
 
 static const char *intern(tw_arena *arena, tw_table *index, tw_strings *all, const char *text) {
@@ -138,22 +171,23 @@ static tw_status append(tw_journal *journal, const char *bytes, size_t length, t
     return tw_fail_on_file(err, TW_SYSTEM, journal->path, "write");
 }
 
-tw_status tw_record_outcome(tw_journal *journal, const char *line, size_t length, tw_error *err) {
+tw_status tw_record_line(tw_journal *journal, const char *line, size_t length, tw_error *err) {
     if (journal->file)
         TW_TRY(append(journal, line, length, err));
-    if (!take_line(journal, line, length))
+    if (!is_of_file(line, length) && !take_line(journal, line, length))
         return tw_fail(err, TW_INTERNAL, "a finished point cannot be read back: %.*s", (int)length,
                        line);
     return TW_OK;
 }
 
-static bool starts_with(tw_bytes bytes, const char *start) {
-    return bytes.size >= strlen(start) && memcmp(bytes.data, start, strlen(start)) == 0;
+static size_t line_length(tw_bytes bytes, size_t at) {
+    const uint8_t *end = memchr(bytes.data + at, '\n', bytes.size - at);
+    return end ? (size_t)(end - bytes.data) - at : bytes.size - at;
 }
 
 /* Not read as text, because a crash of the machine can leave zeros in it. */
-static tw_status resume(tw_arena *scratch, tw_journal *journal, const char *heading,
-                        tw_error *err) {
+static tw_status resume(const tw_env *env, tw_arena *scratch, tw_journal *journal,
+                        const char *heading, tw_error *err) {
     if (access(journal->path, F_OK) != 0)
         return TW_OK;
     tw_bytes bytes;
@@ -164,11 +198,18 @@ static tw_status resume(tw_arena *scratch, tw_journal *journal, const char *head
     if (!starts_with(bytes, heading))
         return TW_OK;
     const char *text = (const char *)bytes.data;
-    for (size_t at = strlen(heading), length; at < bytes.size; at += length + 1) {
-        const char *end = memchr(text + at, '\n', bytes.size - at);
-        length = end ? (size_t)(end - text) - at : bytes.size - at;
-        take_line(journal, text + at, length);
+    for (size_t at = strlen(heading); at < bytes.size; at += line_length(bytes, at) + 1) {
+        size_t length = line_length(bytes, at);
+        const char *changed =
+            is_of_file(text + at, length) ? changed_file(scratch, text + at, length) : NULL;
+        if (changed) {
+            tw_warn(env, "%s has changed since %s was written, so the sweep starts anew", changed,
+                    journal->path);
+            return TW_OK;
+        }
     }
+    for (size_t at = strlen(heading); at < bytes.size; at += line_length(bytes, at) + 1)
+        take_line(journal, text + at, line_length(bytes, at));
     return TW_OK;
 }
 
@@ -224,7 +265,8 @@ tw_status tw_open_journal(const tw_env *env, const tw_sweep_settings *settings, 
         tw_format(env->arena, "%s1,\"program\":\"%s\",\"sweep\":\"%016" PRIx64 "\"}\n", magic,
                   TW_VERSION, settings->identity);
     tw_arena *scratch = tw_arena_create(env->arena);
-    TW_TRY(resume(scratch, journal, heading, err));
+    tw_set_reads(scratch, NULL);
+    TW_TRY(resume(env, scratch, journal, heading, err));
     tw_arena_destroy(scratch);
     TW_TRY(tw_outputs_make_folders(env->files, journal->path, err));
     if (journal->finished == 0)

@@ -26,6 +26,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* for the rest, and for the arena of `env` */
     tw_journal *journal;
+    int recorded_reads;
     char *message;
     tw_error failure;
 } sweeper;
@@ -42,7 +43,7 @@ static tw_status collect_messages(sweeper *all, tw_error *err) {
     const tw_cluster *cluster = all->cluster;
     for (size_t size; cluster->size > 1 && (size = cluster->receive(cluster->context, all->message,
                                                                     TW_LONGEST_OUTCOME));)
-        TW_TRY(tw_record_outcome(all->journal, all->message, size, err));
+        TW_TRY(tw_record_line(all->journal, all->message, size, err));
     return tw_tell_progress(all->env, all->journal->finished, all->journal->count, "points", err);
 }
 
@@ -54,15 +55,27 @@ static tw_status encode(void *context, tw_error *err) {
     return tw_encode_outcome(one->arena, one->point, one->trial, &one->line, err);
 }
 
+static tw_status record(const sweeper *all, const char *line, tw_error *err) {
+    if (all->cluster->rank == 0)
+        return tw_record_line(all->journal, line, strlen(line), err);
+    all->cluster->send(all->cluster->context, line, strlen(line));
+    return TW_OK;
+}
+
 static tw_status deliver(void *context, tw_error *err) {
     const delivery *one = context;
-    const tw_cluster *cluster = one->all->cluster;
-    if (cluster->rank > 0) {
-        cluster->send(cluster->context, one->line, strlen(one->line));
-        return TW_OK;
+    sweeper *all = one->all;
+    for (tw_read read; tw_read_at(all->env->arena, all->recorded_reads, &read);
+         all->recorded_reads++) {
+        if (read.has_changed)
+            return tw_fail(err, TW_BAD_INPUT, "%s: changed during the sweep; run it again",
+                           read.path);
+        const char *line;
+        TW_TRY(tw_encode_read(one->arena, &read, &line, err));
+        TW_TRY(record(all, line, err));
     }
-    TW_TRY(tw_record_outcome(one->all->journal, one->line, strlen(one->line), err));
-    return collect_messages(one->all, err);
+    TW_TRY(record(all, one->line, err));
+    return all->cluster->rank == 0 ? collect_messages(all, err) : TW_OK;
 }
 
 static void run_point(void *context, int64_t index, int thread) {
