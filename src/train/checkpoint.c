@@ -3,6 +3,7 @@
 #include "train/checkpoint.h"
 
 #include "base/file.h"
+#include "base/reads.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -28,20 +29,20 @@ static tw_status append(tw_outputs *files, uint32_t *crc, const void *data, size
     return tw_outputs_append(files, data, size, err);
 }
 
-static tw_status write_parts(tw_outputs *files, const char *path, const tw_checkpoint *checkpoint,
-                             tw_error *err) {
+static tw_status write_parts(tw_outputs *files, const char *path, const char *identity,
+                             const tw_checkpoint *checkpoint, tw_error *err) {
     const tw_training_state *state = checkpoint->state;
     header head = {.version = VERSION,
                    .steps = state->steps,
                    .planned_steps = checkpoint->planned_steps,
                    .loss = checkpoint->sums.loss,
                    .accuracy = checkpoint->sums.accuracy,
-                   .identity_bytes = (int64_t)strlen(checkpoint->identity)};
+                   .identity_bytes = (int64_t)strlen(identity)};
     memcpy(head.magic, MAGIC, sizeof head.magic);
     uint32_t crc = 0;
     TW_TRY(tw_outputs_add(files, path, "", 0, err));
     TW_TRY(append(files, &crc, &head, sizeof head, err));
-    TW_TRY(append(files, &crc, checkpoint->identity, (size_t)head.identity_bytes, err));
+    TW_TRY(append(files, &crc, identity, (size_t)head.identity_bytes, err));
     for (int i = 0; i < state->count; i++)
         TW_TRY(append(files, &crc, state->tensors[i].data,
                       (size_t)tw_type_bytes(&state->tensors[i].type), err));
@@ -52,7 +53,8 @@ static tw_status write_parts(tw_outputs *files, const char *path, const tw_check
 tw_status tw_checkpoint_write(tw_arena *scratch, const char *path, const tw_checkpoint *checkpoint,
                               tw_error *err) {
     tw_arena *arena = tw_arena_create(scratch);
-    tw_status status = write_parts(tw_outputs_create(arena), path, checkpoint, err);
+    const char *identity = tw_format(arena, "%s%s", checkpoint->identity, checkpoint->digests);
+    tw_status status = write_parts(tw_outputs_create(arena), path, identity, checkpoint, err);
     tw_arena_destroy(arena);
     return status;
 }
@@ -62,7 +64,9 @@ static tw_status open_checked(tw_arena *arena, const char *path, header *head, t
                               tw_error *err) {
     tw_bytes file;
     uint32_t crc;
-    TW_TRY(tw_map_file(arena, path, &file, err));
+    tw_arena *mapping = tw_arena_create(arena);
+    tw_set_reads(mapping, NULL); /* the run is meant to replace it */
+    TW_TRY(tw_map_file(mapping, path, &file, err));
     if (file.size < sizeof *head + sizeof crc || memcmp(file.data, MAGIC, sizeof head->magic) != 0)
         return tw_fail(err, TW_BAD_INPUT, "%s: it is not a checkpoint", path);
     memcpy(head, file.data, sizeof *head);
@@ -99,7 +103,11 @@ tw_status tw_checkpoint_read(tw_arena *scratch, const char *path, tw_checkpoint 
     tw_bytes body = {0};
     TW_TRY(open_checked(scratch, path, &head, &body, err));
     size_t at = (size_t)head.identity_bytes;
-    if (check_identity(tw_string(scratch, (const char *)body.data, at), checkpoint->identity, err))
+    const char *stored = tw_string(scratch, (const char *)body.data, at);
+    bool lacks_digests = strcmp(stored, checkpoint->identity) == 0;
+    if (!lacks_digests &&
+        check_identity(stored,
+                       tw_format(scratch, "%s%s", checkpoint->identity, checkpoint->digests), err))
         return tw_context(err, "%s", path);
     tw_training_state *state = checkpoint->state;
     size_t wanted = 0;

@@ -7,6 +7,8 @@
 typedef struct {
     /* Lines that say what is trained and how. A checkpoint fits only a run with the same ones. */
     const char *identity;
+    /* More such lines, with checksums of the model and the examples. Release 0.1 stored none. */
+    const char *digests;
     int64_t planned_steps;
     tw_metrics sums; /* over the rows that the current epoch has taken */
     tw_training_state *state;

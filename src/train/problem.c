@@ -4,6 +4,7 @@
 #include "base/table.h"
 
 #include "formats/onnx/tensor.h"
+#include "train/digests.h"
 #include "train/dropout.h"
 #include "train/examples.h"
 #include "train/statistics.h"
@@ -244,6 +245,7 @@ tw_status tw_set_up_training(const tw_env *env, const tw_train_settings *setting
 
     tw_onnx_model *stored;
     TW_TRY(tw_onnx_read(arena, settings->model, &stored, err));
+    TW_TRY(tw_check_not_read(arena, settings->out, err));
     problem->edit = tw_onnx_edit_create(arena, stored);
     TW_TRY(tw_untie_initializers(arena, stored, problem->edit, &problem->model, err));
     tw_onnx_values declared = tw_onnx_required_inputs(arena, problem->model);
@@ -261,6 +263,7 @@ tw_status tw_set_up_training(const tw_env *env, const tw_train_settings *setting
                          err));
     TW_TRY(arrange(arena, &training, &plan, &problem->examples, err));
     TW_TRY(arrange(arena, &test, &plan, &problem->test, err));
+    problem->digests = tw_training_digests(arena, stored, plan.cut, &training);
     if (tw_trainer_create(arena, tw_cpu_create(arena, env->pool), &plan, &problem->trainer, err) !=
         TW_OK)
         return tw_context(err, "%s", settings->model);

@@ -12,6 +12,7 @@ typedef struct {
     tw_loss loss;
     tw_examples examples, test; /* the second may have no rows */
     tw_trainer *trainer;
+    const char *digests; /* a line for the model, the trained value and each file of examples */
 } tw_training_problem;
 
 /* Warns of layers that train otherwise than the user may expect. */

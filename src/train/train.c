@@ -44,6 +44,7 @@ static tw_status start(run *r, tw_error *err) {
     r->checkpoint.state = tw_trainer_state(r->problem.trainer);
     r->checkpoint.planned_steps = tw_mul_sat(r->steps_per_epoch, r->settings.epochs);
     r->checkpoint.identity = identity_of(r);
+    r->checkpoint.digests = r->problem.digests;
     r->order = TW_NEW(arena, int64_t, r->problem.examples.rows);
     r->saved_steps = -1;
     if (r->settings.restarts)

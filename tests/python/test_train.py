@@ -226,6 +226,33 @@ def test_a_stopped_run_resumes_to_the_same_result(tilewright, job, stop):
     assert resumed["loss"] == straight["loss"]
 
 
+@pytest.mark.parametrize("changed", ["labels", "input x", "model", "external", "output"])
+def test_a_run_resumes_only_on_the_same_files(tilewright, job, changed):
+    def save_apart():
+        model = onnx.load(job.folder / "model.onnx")
+        options = {"location": "weights.bin", "size_threshold": 0}
+        onnx.save(model, job.folder / "model.onnx", save_as_external_data=True, **options)
+
+    if changed == "external":
+        save_apart()
+    tilewright(*job.command())
+    tilewright(*job.command("--resume", "--epochs", 2))  # which saves the same examples again
+    before, flags = job.checkpoint.read_bytes(), []
+    if changed == "labels":
+        job.labels = job.labels[::-1]
+    elif changed == "input x":
+        job.x[-1, -1] += 1
+    elif changed == "model":
+        job.write_model("Tanh")
+    elif changed == "output":
+        flags = ["--output", "logits"]
+    else:
+        weights, changed = job.folder / "weights.bin", "model"
+        weights.write_bytes(bytes(4) + weights.read_bytes()[4:])
+    refusal = tilewright.refuses(*job.command("--resume", "--epochs", 3, *flags))
+    assert f"it has '{changed}" in refusal and job.checkpoint.read_bytes() == before
+
+
 def test_a_checkpoint_must_be_whole_and_fit(tilewright, job):
     tilewright(*job.command())
     good = job.checkpoint.read_bytes()
@@ -271,7 +298,7 @@ def too_wide_an_integer(job):
 
 def not_a_number(job):
     job.x[3, 3] = np.nan
-    return "epoch 2, batch 1: the loss is NaN"
+    return "epoch 1, batch 1: the loss is NaN"
 
 
 def no_gradient(job):
@@ -305,7 +332,7 @@ def test_bad_input_names_its_cause_and_loses_nothing(tilewright, job, spoil):
     tilewright(*job.command())
     before = job.checkpoint.read_bytes(), job.out.read_bytes()
     cause = spoil(job)
-    assert cause in tilewright.refuses(*job.command("--resume", "--epochs", 2))
+    assert cause in tilewright.refuses(*job.command("--epochs", 2))
     assert (job.checkpoint.read_bytes(), job.out.read_bytes()) == before
 
 

@@ -21,7 +21,8 @@ static tw_status read_checkpoint(tw_arena *arena, const tw_fuzz_input *input, tw
     tw_tensor tensors[] = {tw_tensor_create(arena, &(tw_type){TW_F32, 2, {2, 3}}),
                            tw_tensor_create(arena, &(tw_type){TW_F32, 1, {3}})};
     tw_training_state state = {.tensors = tensors, .count = TW_LENGTH(tensors)};
-    tw_checkpoint checkpoint = {.identity = "optimiser sgd\nweight w f32[2,3]\n", .state = &state};
+    tw_checkpoint checkpoint = {
+        .identity = "optimiser sgd\nweight w f32[2,3]\n", .digests = "", .state = &state};
     const char *path = tw_format(arena, "%s/resealed.checkpoint", input->folder);
     tw_bytes bytes = resealed(arena, input->bytes), written;
     if (tw_checkpoint_may_replace(arena, input->path, err) == TW_INTERNAL)
