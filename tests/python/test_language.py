@@ -403,3 +403,39 @@ def test_weights_that_do_not_match_are_named(tilewright, tmp_path):
     weights.write_bytes(weights.read_bytes()[:-9])
     assert "cut off" in tilewright.refuses(*run, "1")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time, prompt_length, target_length, cached_length\n7, 20, 5, 0\n{cycles}, 30, 7, 0\n",
+        "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-12-31 23:59:59.7500000,20,5\n"
+        "2024-01-01T01:00:00.25+01:00,30,7\n",
+        "Timestamp,Model,Request tokens,Response tokens,Total tokens\n1,a,20,5,25\n1.5,a,30,7,37\n",
+        "request_id,arrival_timestamp,batch_size,prompt_size,token_size\n0,0,1,20,5\n1,.5,1,30,7\n",
+        "arrived_at,num_prefill_tokens,num_decode_tokens\n0,20,5\n0.5,30,7\n",
+        "input_toks\toutput_toks\tarrival_time_ns\n20\t5\t0\n30\t7\t500000000\n",
+        "arrival_ms,prompt,output\n100,20,5\n600,30,7\n",
+    ],
+)
+def test_other_tools_request_files_mean_the_same(sim, tmp_path, text):
+    clean, _ = serve(sim, tmp_path, "0,20,5\n0.5,30,7\n")
+    half_a_second = round(clean["cycles"] / clean["seconds"] / 2)
+    assert serve(sim, tmp_path, text.format(cycles=half_a_second))[0]["cycles"] == clean["cycles"]
+
+
+def test_cached_tokens_are_attended_to_but_not_computed(sim, tmp_path):
+    # One new token after 999 cached ones is the step that follows a prompt of 999.
+    alone = sim("--prompt", 999, "--generate", 2)
+    report, _ = serve(sim, tmp_path, "arrival,prompt,output,cached\n0,1,1,999\n")
+    assert report["seconds"] == pytest.approx(alone["token_seconds"], rel=1e-3)
+    assert report["cache_bytes"] == alone["cache_bytes"]
+
+
+def test_a_decoder_is_known_by_its_keys(tilewright, tmp_path):
+    (tmp_path / "small.json").write_text(json.dumps({"hidden_size": 64, "vocab_size": 128}))
+    assert "model_type" in tilewright.refuses("sim", tmp_path / "small.json", *CHIP, "--prompt", 7)
+    network = {"format": "tilewright-snn-1", "steps": 1}
+    network["populations"] = [{"name": "model_type", "size": 3}]
+    (tmp_path / "net.json").write_text(json.dumps(network))
+    assert tilewright.json("inspect", tmp_path / "net.json")["neurons"] == 3
