@@ -52,14 +52,13 @@ bool tw_next_event(tw_event_queue *queue, tw_event *event) {
     tw_flows *network = &queue->network;
     tw_ticks timer = queue->set_timers ? queue->heap[0].when : TW_NEVER;
     /* Rates are worked out once for all that happens at one time. */
-    tw_flow *ended = network->changed ? tw_flows_take_ended(network, queue->now) : NULL;
-    if (!ended && !(network->changed && timer == queue->now)) {
-        tw_ticks end = tw_flows_next_end(network);
-        if (tw_min(end, timer) == TW_NEVER)
-            return false;
-        queue->now = tw_min(end, timer);
-        ended = end <= timer ? tw_flows_take_ended(network, end) : NULL;
-    }
+    if (network->changed && tw_min(tw_flows_next_end(network), timer) > queue->now)
+        tw_flows_share(network, queue->now);
+    tw_ticks end = tw_flows_next_end(network);
+    if (tw_min(end, timer) == TW_NEVER)
+        return false;
+    queue->now = tw_min(end, timer);
+    tw_flow *ended = end <= timer ? tw_flows_take_ended(network) : NULL;
     *event = (tw_event){ended ? ended->agent : queue->heap[0].agent, ended};
     if (!ended)
         tw_set_timer(queue, event->agent, TW_NEVER);

@@ -1,229 +1,428 @@
-/* Progressive filling: all rates rise together, and a flow settles when it reaches its own limit or
- * one of its resources is full. */
+/* Rates are max-min fair when no resource is overloaded, and each flow is at its own limit or is
+ * among the fastest on a full resource, its bottleneck. The flows that one resource holds back
+ * share one rate, its level.
+ *
+ * This keeps every flow's bottleneck and every resource's load. A change marks the resources that
+ * it may upset, and each of those refills itself with the other flows' rates taken as given, which
+ * may mark more. That ends: the lowest bottleneck is final once it has refilled, then the next. */
 #include "sim/fairness.h"
 
 #include <math.h>
 #include <string.h>
 
-#define TIE 1e-9 /* resources that fill within this share of each other fill together */
+#define TOLERANCE 1e-11 /* of a load or a rate, for rounding */
+#define HEADROOM 1.2    /* of `ceiling` over the bulk's level */
 
-/* What some flows ask of a resource. */
-typedef struct {
-    double shares; /* its load, were each to move a byte a tick */
-    double wanted; /* its load, were each at its own limit */
-    int users;
-} tw_demand;
+/* One resource, such as the DRAM, often holds back most flows. They are the bulk, and loads count
+ * their shares apart, so that their level can move without a visit to each one's resources. */
+enum { LEAST_BULK = 8 };
+
+enum { NONE = -1 };
+
+/* Bytes per tick of the other flows, and shares of the bulk. It is a vector because adding to these
+ * is most of the work. */
+typedef double load_sum __attribute__((vector_size(16)));
+enum { OTHERS, BULK };
 
 typedef struct {
-    double capacities[2]; /* in bytes per tick: for one flow, and for several */
-    tw_demand demand;
-    int contest; /* 1 + its place among the contested, or 0 */
-} tw_resource;
+    load_sum load;
+    /* It is marked when its load, with the bulk at `ceiling`, is changed to more than this. */
+    double trigger;
+    double capacity; /* bytes per tick */
+} resource_load;
 
-/* A resource whose flows want more than it has, while the rates are worked out. */
 typedef struct {
-    int resource;
-    double left; /* of its capacity, after the settled flows */
-    double fair; /* the rate at which the unsettled ones would fill it */
-    tw_demand unsettled;
-} contest;
+    double level, held_shares;
+    double alone, crowded; /* capacities */
+    int held;              /* flows */
+    bool is_watched;
+} resource_state;
+
+typedef struct {
+    tw_flow *flow;
+    double limit;       /* its rate if nothing holds it back */
+    const double *rate; /* `limit`, or its bottleneck's level */
+    double share;       /* of its bottleneck, with its copies */
+    int bottleneck;
+} flow_state;
 
 struct tw_fairness {
     tw_arena *arena;
     int resource_count;
-    tw_resource *resources;
-    tw_ints contested;
-    uint64_t
-        *users; /* a bit for each bit_index, in `words` for each resource and one more to work in */
-    int words;
-    tw_ints free_bits;
+    resource_load *loads;
+    resource_state *resources;
+    bool has_crowding;
+    int *marked, marked_count;
 
-    contest *contests;
-    int contest_count;
-    tw_demand *counted;  /* by resource */
-    tw_flow **unsettled; /* and after them the settled flows, latest first */
-    int unsettled_count;
+    int words;       /* in a set of flows, which has a bit for each number */
+    uint64_t *users; /* a set for each resource, stored word by word */
+    uint64_t *running, *changed, *bulk;
+    flow_state *flows;
+    tw_rate_change *changes;
+
+    int bulk_resource;
+    double bulk_level, ceiling;
+    double bulk_limit;           /* at most the least limit in the bulk */
+    int *watched, watched_count; /* the resources that a level up to `ceiling` could upset */
 };
 
+/* `set` is an expression of `word`. */
+#define FOR_EACH_FLOW(state, f, set)              \
+    for (int word = 0; word < (f)->words; word++) \
+        for (uint64_t bits = (set);               \
+             bits && ((state) = &(f)->flows[64 * word + __builtin_ctzll(bits)]); bits &= bits - 1)
+
 tw_fairness *tw_fairness_create(tw_arena *arena, int resources) {
-    tw_fairness fairness = {arena, resources, TW_NEW(arena, tw_resource, resources),
-                            .contests = TW_NEW(arena, contest, resources),
-                            .counted = TW_NEW(arena, tw_demand, resources)};
+    tw_fairness fairness = {arena,
+                            resources,
+                            TW_NEW(arena, resource_load, resources),
+                            TW_NEW(arena, resource_state, resources),
+                            .marked = TW_NEW(arena, int, resources),
+                            .bulk_resource = NONE,
+                            .watched = TW_NEW(arena, int, resources)};
     return TW_CLONE(arena, &fairness, 1);
 }
 
 void tw_set_capacity(tw_fairness *f, int resource, double bytes_per_cycle, double crowded_share) {
-    double *capacities = f->resources[resource].capacities;
-    capacities[0] = bytes_per_cycle / TW_TICKS_PER_CYCLE;
-    capacities[1] = capacities[0] * crowded_share;
+    double alone = bytes_per_cycle / TW_TICKS_PER_CYCLE;
+    f->resources[resource] = (resource_state){.alone = alone, .crowded = alone * crowded_share};
+    f->loads[resource] = (resource_load){.trigger = alone * (1 + TOLERANCE), .capacity = alone};
+    f->has_crowding |= crowded_share != 1;
 }
 
-static uint64_t *users_of(const tw_fairness *f, int resource) {
-    return f->users + (int64_t)resource * f->words;
+static uint64_t *users_at(const tw_fairness *f, int word) {
+    return f->users + (int64_t)word * f->resource_count;
 }
 
-static void add_bits(tw_fairness *f) {
-    int words = f->words ? 2 * f->words : 1;
-    uint64_t *users = TW_NEW(f->arena, uint64_t, ((int64_t)f->resource_count + 1) * words);
-    for (int i = 0; f->words && i < f->resource_count; i++)
-        memcpy(users + (int64_t)i * words, users_of(f, i), f->words * sizeof *users);
-    for (int bit_index = 64 * words - 1; bit_index >= 64 * f->words; bit_index--)
-        TW_PUSH(f->arena, f->free_bits, bit_index);
-    f->unsettled = TW_NEW(f->arena, tw_flow *, 64 * (int64_t)words);
-    f->users = users;
-    f->words = words;
+static void flip(uint64_t *set, int number) {
+    set[number / 64] ^= (uint64_t)1 << number % 64;
 }
 
-static double capacity_of(const tw_resource *resource) {
-    return resource->capacities[resource->demand.users > 1];
+static void *grown(tw_arena *arena, const void *items, int64_t count, int64_t to, size_t size) {
+    void *more = tw_alloc(arena, to, size);
+    return count ? memcpy(more, items, (size_t)count * size) : more;
 }
 
-static void toggle_contested(tw_fairness *f, int number) {
-    tw_resource *resource = &f->resources[number];
-    if (!resource->contest) {
-        TW_PUSH(f->arena, f->contested, number);
-        resource->contest = f->contested.count;
+static void grow_sets(tw_fairness *f) {
+    int64_t old = f->words, words = old ? 2 * old : 1, resources = f->resource_count;
+    f->users = grown(f->arena, f->users, old * resources, words * resources, sizeof *f->users);
+    f->running = grown(f->arena, f->running, old, words, sizeof *f->running);
+    f->changed = grown(f->arena, f->changed, old, words, sizeof *f->changed);
+    f->bulk = grown(f->arena, f->bulk, old, words, sizeof *f->bulk);
+    f->flows = grown(f->arena, f->flows, 64 * old, 64 * words, sizeof *f->flows);
+    f->changes = TW_NEW(f->arena, tw_rate_change, 64 * words);
+    f->words = (int)words;
+    for (flow_state *state = f->flows; state < f->flows + 64 * old; state++)
+        if (state->bottleneck == NONE)
+            state->rate = &state->limit;
+}
+
+static double load_at(const resource_load *resource, double bulk_level) {
+    return resource->load[OTHERS] + resource->load[BULK] * bulk_level;
+}
+
+static bool is_overloaded_at(const resource_load *resource, double bulk_level) {
+    return load_at(resource, bulk_level) > resource->capacity * (1 + TOLERANCE);
+}
+
+static void mark(tw_fairness *f, int resource) {
+    if (f->loads[resource].trigger == INFINITY)
         return;
+    f->loads[resource].trigger = INFINITY;
+    f->marked[f->marked_count++] = resource;
+}
+
+static bool needs_watching(const tw_fairness *f, int resource) {
+    const resource_load *load = &f->loads[resource];
+    return load->load[BULK] > TOLERANCE &&
+           (is_overloaded_at(load, f->ceiling) || f->resources[resource].held);
+}
+
+static void watch_if_needed(tw_fairness *f, int resource) {
+    if (needs_watching(f, resource) && !f->resources[resource].is_watched) {
+        f->resources[resource].is_watched = true;
+        f->watched[f->watched_count++] = resource;
     }
-    int moved = f->contested.items[--f->contested.count];
-    f->contested.items[resource->contest - 1] = moved;
-    f->resources[moved].contest = resource->contest;
-    resource->contest = 0;
 }
 
-static void add_demand(tw_demand *demand, double shares, double most_rate, int users) {
-    demand->shares += shares;
-    demand->wanted += shares * most_rate;
-    demand->users += users;
+static void unmark(tw_fairness *f, int resource) {
+    resource_load *load = &f->loads[resource];
+    load->trigger = f->resources[resource].held ? -INFINITY : load->capacity * (1 + TOLERANCE);
+    watch_if_needed(f, resource);
 }
 
-/* Adds the flow's loads if `sign` is 1, and takes them off if it is -1. */
-static inline __attribute__((always_inline)) void change_demands(tw_fairness *f,
-                                                                 const tw_flow *flow, int sign) {
-    double copies = sign * flow->copies, most_rate = flow->most_rate;
-    uint64_t *users = f->users + flow->bit_index / 64, bit = (uint64_t)1 << flow->bit_index % 64;
-    int64_t words = f->words;
-    tw_resource *resources = f->resources;
+/* `change` is for each byte of one copy. */
+static void add_loads(tw_fairness *f, const tw_flow *flow, load_sum change) {
+    resource_load *resources = f->loads;
+    double ceiling = f->ceiling;
+    int *marked = f->marked + f->marked_count;
+    change *= (double)flow->copies;
     for (const tw_load *load = flow->loads, *end = load + flow->load_count; load < end; load++) {
-        tw_resource *resource = &resources[load->resource];
-        users[load->resource * words] ^= bit;
-        add_demand(&resource->demand, load->share * copies, most_rate, sign);
-        if (sign < 0 && !resource->demand.users) /* so that rounding does not build up */
-            resource->demand = (tw_demand){0};
-        /* A flow that joins can only start a contest, and one that leaves only end one. */
-        if (sign > 0 ? !resource->contest && resource->demand.wanted > capacity_of(resource)
-                     : resource->contest && resource->demand.wanted <= capacity_of(resource))
-            toggle_contested(f, load->resource);
+        resource_load *resource = &resources[load->resource];
+        resource->load += load->share * change;
+        if (load_at(resource, ceiling) > resource->trigger) {
+            resource->trigger = INFINITY;
+            *marked++ = load->resource;
+        }
+    }
+    f->marked_count = (int)(marked - f->marked);
+}
+
+static bool is_in_bulk(const tw_fairness *f, const flow_state *state) {
+    return state->bottleneck != NONE && state->bottleneck == f->bulk_resource;
+}
+
+static load_sum load_per_byte(const tw_fairness *f, const flow_state *state) {
+    return is_in_bulk(f, state) ? (load_sum){0, 1} : (load_sum){*state->rate, 0};
+}
+
+/* This and detach leave the loads to the caller. */
+static void attach(tw_fairness *f, flow_state *state, int bottleneck) {
+    int number = state->flow->number;
+    f->changed[number / 64] |= (uint64_t)1 << number % 64;
+    state->bottleneck = bottleneck;
+    state->rate = &state->limit;
+    if (bottleneck == NONE)
+        return;
+    const tw_load *load = state->flow->loads;
+    while (load->resource != bottleneck)
+        load++;
+    resource_state *resource = &f->resources[bottleneck];
+    state->share = load->share * state->flow->copies;
+    state->rate = &resource->level;
+    resource->held_shares += state->share;
+    resource->held++;
+    if (is_in_bulk(f, state)) {
+        flip(f->bulk, number);
+        f->bulk_limit = state->limit < f->bulk_limit ? state->limit : f->bulk_limit;
     }
 }
 
+static void detach(tw_fairness *f, const flow_state *state) {
+    if (state->bottleneck == NONE)
+        return;
+    resource_state *resource = &f->resources[state->bottleneck];
+    resource->held_shares = --resource->held ? resource->held_shares - state->share : 0;
+    mark(f, state->bottleneck);
+    if (is_in_bulk(f, state))
+        flip(f->bulk, state->flow->number);
+}
+
+static void move(tw_fairness *f, flow_state *state, int bottleneck) {
+    load_sum before = load_per_byte(f, state);
+    detach(f, state);
+    attach(f, state, bottleneck);
+    load_sum change = load_per_byte(f, state) - before;
+    if (change[OTHERS] != 0 || change[BULK] != 0)
+        add_loads(f, state->flow, change);
+}
+
+static void update_crowding(tw_fairness *f, const tw_flow *flow) {
+    for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++) {
+        const resource_state *resource = &f->resources[load->resource];
+        if (resource->alone == resource->crowded)
+            continue;
+        int users = 0;
+        for (int word = 0; word < f->words; word++)
+            users += __builtin_popcountll(users_at(f, word)[load->resource]);
+        f->loads[load->resource].capacity = users > 1 ? resource->crowded : resource->alone;
+        mark(f, load->resource);
+    }
+}
+
+/* A flow starts at the lowest level on its way, which is where it most often stays. */
 void tw_fairness_join(tw_fairness *f, tw_flow *flow) {
-    if (!f->free_bits.count)
-        add_bits(f);
-    flow->bit_index = f->free_bits.items[--f->free_bits.count];
-    change_demands(f, flow, 1);
+    int word = 0;
+    while (word < f->words && f->running[word] == UINT64_MAX)
+        word++;
+    if (word == f->words)
+        grow_sets(f);
+    flow->number = 64 * word + __builtin_ctzll(~f->running[word]);
+    flip(f->running, flow->number);
+    uint64_t bit = (uint64_t)1 << flow->number % 64, *users = users_at(f, word);
+    double rate = flow->most_rate;
+    int bottleneck = NONE;
+    for (const tw_load *load = flow->loads, *end = load + flow->load_count; load < end; load++) {
+        users[load->resource] |= bit;
+        const resource_state *resource = &f->resources[load->resource];
+        if (resource->held && resource->level < rate) {
+            rate = resource->level;
+            bottleneck = load->resource;
+        }
+    }
+    flow_state *state = &f->flows[flow->number];
+    *state = (flow_state){flow, .limit = flow->most_rate};
+    attach(f, state, bottleneck);
+    add_loads(f, flow, load_per_byte(f, state));
+    if (f->has_crowding)
+        update_crowding(f, flow);
 }
 
 void tw_fairness_leave(tw_fairness *f, const tw_flow *flow) {
-    change_demands(f, flow, -1);
-    TW_PUSH(f->arena, f->free_bits, flow->bit_index);
+    const flow_state *state = &f->flows[flow->number];
+    uint64_t others = ~((uint64_t)1 << flow->number % 64), *users = users_at(f, flow->number / 64);
+    for (const tw_load *load = flow->loads, *end = load + flow->load_count; load < end; load++)
+        users[load->resource] &= others;
+    flip(f->running, flow->number);
+    add_loads(f, flow, -load_per_byte(f, state));
+    detach(f, state);
+    if (f->has_crowding)
+        update_crowding(f, flow);
 }
 
-/* Keeps the contest for the next round, if it can still hold a flow back. */
-static void carry_on(tw_fairness *f, contest c, double *least) {
-    if (!c.unsettled.users || c.unsettled.wanted <= c.left || c.unsettled.shares <= 0)
+static void set_bulk_level(tw_fairness *f, double level) {
+    f->bulk_level = level;
+    if (level > f->ceiling || level * HEADROOM * HEADROOM * HEADROOM < f->ceiling) {
+        bool rises = level > f->ceiling;
+        f->ceiling = level * HEADROOM;
+        for (int resource = 0; rises && resource < f->resource_count; resource++)
+            if (is_overloaded_at(&f->loads[resource], f->ceiling))
+                watch_if_needed(f, resource);
+    }
+    int kept = 0;
+    for (int i = 0; i < f->watched_count; i++) {
+        int resource = f->watched[kept] = f->watched[i];
+        bool stays = f->resources[resource].is_watched = needs_watching(f, resource);
+        kept += stays;
+        if (stays && (f->resources[resource].held || is_overloaded_at(&f->loads[resource], level)))
+            mark(f, resource);
+    }
+    f->watched_count = kept;
+    for (int word = 0; word < f->words; word++)
+        f->changed[word] |= f->bulk[word];
+}
+
+/* Makes the flows that a resource holds the bulk, or has no bulk. */
+static void choose_bulk(tw_fairness *f, int resource) {
+    flow_state *state;
+    FOR_EACH_FLOW(state, f, f->bulk[word])
+    add_loads(f, state->flow, (load_sum){f->bulk_level, -1});
+    memset(f->bulk, 0, f->words * sizeof *f->bulk);
+    f->bulk_resource = resource;
+    if (resource == NONE)
         return;
-    c.fair = c.left / c.unsettled.shares;
-    *least = c.fair < *least ? c.fair : *least;
-    f->contests[f->contest_count++] = c;
-}
-
-/* This and next_round return the least rate at which some resource would fill. */
-static double first_round(tw_fairness *f) {
-    double least = INFINITY;
-    f->contest_count = 0;
-    for (int i = 0; i < f->contested.count; i++) {
-        const tw_resource *resource = &f->resources[f->contested.items[i]];
-        carry_on(f, (contest){f->contested.items[i], capacity_of(resource), 0, resource->demand},
-                 &least);
-    }
-    return least;
-}
-
-static void settle(tw_fairness *f, int place, double rate) {
-    tw_flow *flow = f->unsettled[place];
-    flow->rate = rate;
-    f->unsettled[place] = f->unsettled[--f->unsettled_count];
-    f->unsettled[f->unsettled_count] = flow;
-}
-
-static void settle_at_own_limits(tw_fairness *f, double level) {
-    for (int i = f->unsettled_count - 1; i >= 0; i--)
-        if (f->unsettled[i]->most_rate <= level)
-            settle(f, i, f->unsettled[i]->most_rate);
-}
-
-static void settle_on_full_resources(tw_fairness *f, double level) {
-    uint64_t *held = users_of(f, f->resource_count);
-    memset(held, 0, f->words * sizeof *held);
-    double full = level * (1 + TIE);
-    for (const contest *c = f->contests, *end = c + f->contest_count; c < end; c++)
-        for (int word = 0; c->fair <= full && word < f->words; word++)
-            held[word] |= users_of(f, c->resource)[word];
-    for (int i = f->unsettled_count - 1; i >= 0; i--) {
-        unsigned bit_index = f->unsettled[i]->bit_index;
-        if (held[bit_index / 64] >> bit_index % 64 & 1)
-            settle(f, i, level);
+    f->bulk_level = f->resources[resource].level;
+    f->ceiling = f->bulk_level * HEADROOM;
+    f->bulk_limit = 0;
+    FOR_EACH_FLOW(state, f, users_at(f, word)[resource]) {
+        if (state->bottleneck == resource) {
+            flip(f->bulk, state->flow->number);
+            add_loads(f, state->flow, (load_sum){-f->bulk_level, 1});
+        }
     }
 }
 
-/* The sums are right only for the contests. */
-static void count_demands(tw_fairness *f, tw_flow *const *flows, int count) {
-    tw_demand *counted = f->counted;
-    for (int i = 0; i < f->contest_count; i++)
-        counted[f->contests[i].resource] = (tw_demand){0};
-    for (int i = 0; i < count; i++) {
-        double copies = flows[i]->copies, most_rate = flows[i]->most_rate;
-        const tw_load *end = flows[i]->loads + flows[i]->load_count;
-        for (const tw_load *load = flows[i]->loads; load < end; load++)
-            add_demand(&counted[load->resource], load->share * copies, most_rate, 1);
+static void set_level(tw_fairness *f, int number, double level) {
+    resource_state *resource = &f->resources[number];
+    int in_bulk = f->bulk_resource == NONE ? 0 : f->resources[f->bulk_resource].held;
+    if (number == f->bulk_resource && in_bulk < LEAST_BULK / 2)
+        choose_bulk(f, NONE);
+    else if (resource->held >= LEAST_BULK && resource->held > 2 * in_bulk)
+        choose_bulk(f, number);
+    load_sum change = {level - resource->level, 0};
+    resource->level = level;
+    if (number == f->bulk_resource) {
+        set_bulk_level(f, level);
+        return;
+    }
+    flow_state *state;
+    FOR_EACH_FLOW(state, f, users_at(f, word)[number]) {
+        if (state->bottleneck == number) {
+            f->changed[word] |= bits & -bits;
+            add_loads(f, state->flow, change);
+        }
     }
 }
 
-/* Takes the flows that have just settled at `level`, or at their own limits if it is 0, off each
- * contest. It counts them or the rest, whichever are fewer: one resource often holds nearly all. */
-static double next_round(tw_fairness *f, int settled, double level) {
-    int rest = f->unsettled_count, contests = f->contest_count;
-    bool counts_rest = rest < settled;
-    count_demands(f, counts_rest ? f->unsettled : f->unsettled + rest,
-                  counts_rest ? rest : settled);
-    double least = INFINITY;
-    f->contest_count = 0;
-    for (int i = 0; i < contests; i++) {
-        contest c = f->contests[i];
-        tw_demand counted = f->counted[c.resource];
-        tw_demand others = {c.unsettled.shares - counted.shares,
-                            c.unsettled.wanted - counted.wanted, c.unsettled.users - counted.users};
-        tw_demand gone = counts_rest ? others : counted;
-        c.left -= level > 0 ? gone.shares * level : gone.wanted;
-        c.unsettled = counts_rest ? counted : others;
-        carry_on(f, c, &least);
-    }
-    return least;
+/* The level at which the flows that a resource holds would just fill it. */
+static double filling_level(const tw_fairness *f, int number) {
+    const resource_state *resource = &f->resources[number];
+    const resource_load *load = &f->loads[number];
+    if (!resource->held)
+        return is_overloaded_at(load, f->bulk_level) ? 0 : INFINITY;
+    double spare = load->capacity - load_at(load, f->bulk_level);
+    return resource->level +
+           (fabs(spare) > TOLERANCE * load->capacity ? spare / resource->held_shares : 0);
 }
 
-void tw_share_fairly(tw_fairness *f, tw_flow *const *flows, int count) {
-    for (int i = 0; i < count; i++)
-        f->unsettled[i] = flows[i];
-    f->unsettled_count = count;
-    for (double level = first_round(f); f->unsettled_count;) {
-        int before = f->unsettled_count;
-        settle_at_own_limits(f, level);
-        bool are_limited = f->unsettled_count < before;
-        if (!are_limited)
-            settle_on_full_resources(f, level);
-        if (f->unsettled_count) /* the level can only rise, whatever the rounding */
-            level =
-                fmax(level, next_round(f, before - f->unsettled_count, are_limited ? 0 : level));
+/* Lets go of the flows whose own limit is below the level, or else takes hold of the fastest ones
+ * above it. Either raises the filling level. Returns whether it did. */
+static bool regroup(tw_fairness *f, int number, double level) {
+    bool skips_bulk = number == f->bulk_resource && level <= f->bulk_limit, releases = false;
+    double fastest = 0, least_limit = INFINITY;
+    flow_state *state;
+    FOR_EACH_FLOW(state, f, users_at(f, word)[number] & ~(skips_bulk ? f->bulk[word] : 0)) {
+        if (state->bottleneck != number) {
+            fastest = *state->rate > fastest ? *state->rate : fastest;
+        } else if (state->limit < level) {
+            move(f, state, NONE);
+            releases = true;
+        } else {
+            least_limit = state->limit < least_limit ? state->limit : least_limit;
+        }
     }
+    if (number == f->bulk_resource && !skips_bulk)
+        f->bulk_limit = least_limit;
+    if (releases || fastest <= level * (1 + TOLERANCE) || fastest == 0)
+        return releases;
+    if (!f->resources[number].held) {
+        if (number == f->bulk_resource)
+            choose_bulk(f, NONE);
+        f->resources[number].level = fastest;
+    }
+    FOR_EACH_FLOW(state, f, users_at(f, word)[number])
+    if (state->bottleneck != number && *state->rate == fastest)
+        move(f, state, number);
+    return true;
+}
+
+static void refill(tw_fairness *f, int number) {
+    double level = filling_level(f, number);
+    while (level < INFINITY && regroup(f, number, level))
+        level = filling_level(f, number);
+    if (f->resources[number].held && level != f->resources[number].level)
+        set_level(f, number, level);
+    unmark(f, number);
+}
+
+/* Bottlenecks go first, from the lowest, as they relieve most overloads; then the most overloaded.
+ * The other marks are dropped. */
+static int take_most_urgent(tw_fairness *f) {
+    int kept = 0, place = NONE;
+    double most = 0;
+    for (int i = 0, count = f->marked_count; i < count; i++) {
+        int number = f->marked[i];
+        const resource_load *load = &f->loads[number];
+        const resource_state *resource = &f->resources[number];
+        if (!resource->held && !is_overloaded_at(load, f->bulk_level)) {
+            unmark(f, number);
+            continue;
+        }
+        double urgency =
+            resource->held ? 1 / resource->level : -load->capacity / load_at(load, f->bulk_level);
+        if (place == NONE || urgency > most) {
+            most = urgency;
+            place = kept;
+        }
+        f->marked[kept++] = number;
+    }
+    f->marked_count = kept;
+    if (place == NONE)
+        return NONE;
+    int number = f->marked[place];
+    f->marked[place] = f->marked[--f->marked_count];
+    return number;
+}
+
+int tw_share_fairly(tw_fairness *f, const tw_rate_change **changes) {
+    for (int resource; (resource = take_most_urgent(f)) != NONE;)
+        refill(f, resource);
+    tw_rate_change *change = f->changes;
+    flow_state *state;
+    FOR_EACH_FLOW(state, f, f->changed[word] & f->running[word])
+    *change++ = (tw_rate_change){state->flow, *state->rate};
+    for (int word = 0; word < f->words; word++)
+        f->changed[word] = 0;
+    *changes = f->changes;
+    return (int)(change - f->changes);
 }

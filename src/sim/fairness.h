@@ -1,5 +1,5 @@
-/* Max-min fair rates for flows that come and go. What each resource is asked for is kept up to
- * date, so a change costs one flow's loads, and not those of all. */
+/* Max-min fair rates for flows that come and go. A change costs only as much as the flows whose
+ * rates it moves. */
 #ifndef TW_SIM_FAIRNESS_H
 #define TW_SIM_FAIRNESS_H
 
@@ -13,16 +13,21 @@ typedef struct {
 
 /* The caller owns a flow, and keeps it and its loads in place while it runs. */
 typedef struct {
-    double remaining; /* bytes */
-    double most_rate; /* bytes per tick, whatever else is free */
-    const tw_load *loads;
+    double remaining;     /* bytes */
+    double most_rate;     /* bytes per tick, whatever else is free */
+    const tw_load *loads; /* at most one for each resource */
     int load_count;
-    int copies;    /* it stands for this many identical flows */
-    int agent;     /* to which its end is reported */
-    int bit_index; /* its bit among a resource's users */
+    int copies; /* it stands for this many identical flows */
+    int agent;  /* to which its end is reported */
+    int number; /* among the running flows; the lowest that was free */
     double rate;
-    tw_ticks ends;
+    tw_ticks since; /* when `remaining` was right */
 } tw_flow;
+
+typedef struct {
+    tw_flow *flow;
+    double rate;
+} tw_rate_change;
 
 typedef struct tw_fairness tw_fairness;
 
@@ -36,7 +41,8 @@ void tw_set_capacity(tw_fairness *fairness, int resource, double bytes_per_cycle
 void tw_fairness_join(tw_fairness *fairness, tw_flow *flow);
 void tw_fairness_leave(tw_fairness *fairness, const tw_flow *flow);
 
-/* Sets the rate of each flow. They must be all that have joined and not left. */
-void tw_share_fairly(tw_fairness *fairness, tw_flow *const *flows, int count);
+/* Lists the flows that have joined since the last call, and those whose rate may have changed.
+ * Returns how many. */
+int tw_share_fairly(tw_fairness *fairness, const tw_rate_change **changes);
 
 #endif

@@ -8,24 +8,31 @@
 typedef struct {
     tw_arena *arena;
     tw_fairness *fairness;
-    TW_LIST(tw_flow *) running;
-    tw_ticks now;      /* at which `remaining` is right */
-    tw_ticks next_end; /* unless `changed` */
-    bool changed;      /* the rates must be worked out again */
+    int running;
+    TW_LIST(tw_flow *) flows; /* by number, or NULL */
+    TW_LIST(tw_ticks) ends;   /* by number; TW_NEVER without a flow, or until it has a rate */
+    tw_ints next;             /* starts with the numbers of the flows that end first */
+    int next_count;           /* how many those are */
+    tw_ticks next_end;        /* when they do */
+    bool changed;             /* the rates must be worked out again before the clock moves */
 } tw_flows;
-
-/* Brings every flow's `remaining` up to a time that is not after the next end. */
-void tw_flows_advance(tw_flows *network, tw_ticks now);
 
 void tw_flows_start(tw_flows *network, tw_flow *flow, tw_ticks now);
 
-/* When the next flow ends if no other starts, or TW_NEVER. */
-tw_ticks tw_flows_next_end(tw_flows *network);
+/* Works out the rates from now on, and with them which flows end next. */
+void tw_flows_share(tw_flows *network, tw_ticks now);
 
-/* Removes and returns a flow that has ended by now, or NULL. */
-tw_flow *tw_flows_take_ended(tw_flows *network, tw_ticks now);
+static inline tw_ticks tw_flows_next_end(const tw_flows *network) {
+    return network->next_count ? network->next_end : TW_NEVER;
+}
 
-/* Moves the clock on with no progress, for a caller that sets each `remaining` itself. */
-void tw_flows_skip(tw_flows *network, tw_ticks ticks);
+/* Removes and returns one of the flows that end next. */
+tw_flow *tw_flows_take_ended(tw_flows *network);
+
+/* Brings every flow's `remaining` up to now. */
+void tw_flows_advance(tw_flows *network, tw_ticks now);
+
+/* Moves the clock on to `now` with no progress, for a caller that sets each `remaining` itself. */
+void tw_flows_skip(tw_flows *network, tw_ticks now);
 
 #endif

@@ -49,7 +49,7 @@ void tw_add_mesh_resources(tw_flows *network, const tw_chip *chip) {
     for (int i = 0; i < mesh->bank_count; i++) {
         tw_set_capacity(fairness, links + i, bank, 1);
         tw_set_capacity(fairness, links + mesh->bank_count + i, bank / chip->dram.efficiency,
-                        mesh->mixed_write_efficiency);
+                        mesh->dynamic_channels ? mesh->mixed_write_efficiency : 1);
     }
 }
 

@@ -65,7 +65,11 @@ static void come_and_go(tw_random *random, int most) {
         } else {
             tw_fairness_join(fairness, t.flows[t.count++] = random_flow(random, 0.2 / most));
         }
-        tw_share_fairly(fairness, t.flows, t.count);
+        if (tw_random_between(random, 0, 2) == 0)
+            continue;
+        const tw_rate_change *changes;
+        for (int i = tw_share_fairly(fairness, &changes); i-- > 0;)
+            changes[i].flow->rate = changes[i].rate;
         assert_max_min_fair(&t);
     }
 }

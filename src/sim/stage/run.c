@@ -111,7 +111,7 @@ static void end_flow(const agent *a) {
     end_work(a, dma->queue[0], now - dma->began);
     dma->landed_at = tw_max(dma->landed_at, now + dma->queue[0]->latency);
     dma->steps++;
-    a->run->steps_left -= a->run->events.network.running.count / 4; /* their rates all change */
+    a->run->steps_left -= a->run->events.network.running / 4; /* their rates may all change */
     if (--dma->queued) {
         memmove(dma->queue, dma->queue + 1, (size_t)dma->queued * sizeof *dma->queue);
         start_flow(a);

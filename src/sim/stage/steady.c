@@ -112,8 +112,8 @@ static tw_period period_since_mark(tw_stage_run *run, const detector *w) {
 }
 
 static void move_clock(tw_stage_run *run, int depth, tw_ticks ticks) {
-    tw_flows_skip(&run->events.network, ticks);
     run->events.now += ticks;
+    tw_flows_skip(&run->events.network, run->events.now);
     forget_from(run, depth);
 }
 
