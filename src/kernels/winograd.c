@@ -4,6 +4,9 @@
 #include "kernels/copy.h"
 #include "kernels/product.h"
 
+#include <math.h>
+#include <string.h>
+
 enum {
     TILE = 4,
     PATCH = 6,
@@ -154,10 +157,63 @@ static void transform_inputs(const void *context, tw_cpu *thread, int64_t first,
     }
 }
 
+/* Undoes the transform of three taps, from its points 0, 1, 2 and 5. */
+static void recover_line(float *taps, int64_t step, const float *points, int64_t pitch) {
+    taps[0] = 4 * points[0];
+    taps[step] = 3 * (points[2 * pitch] - points[pitch]);
+    taps[2 * step] = points[5 * pitch];
+}
+
+static void recover_taps(const convolution *conv, int64_t channel, int64_t output, float *taps) {
+    int64_t panel = conv->product.arithmetic.panel;
+    const float *points =
+        conv->weights + (output / panel * conv->channels + channel) * panel + output % panel;
+    float halfway[3 * PATCH];
+    for (int j = 0; j < PATCH; j++)
+        recover_line(halfway + j, PATCH, points + j * conv->weight_pitch,
+                     PATCH * conv->weight_pitch);
+    for (int64_t i = 0; i < 3; i++)
+        recover_line(taps + 3 * i, 1, halfway + i * PATCH, 1);
+}
+
+/* The transforms spread an infinity or a NaN over a tile, so such a tile is summed again directly.
+ * One in any input channel shows in every output channel. */
+static void mend_tile(const convolution *conv, tw_subrange positions, int64_t x, float *sums) {
+    const tw_operand *a = conv->product.left;
+    int64_t height = positions.count / conv->width, width = tw_min(TILE, conv->width - x);
+    bool is_finite = true;
+    for (int64_t i = 0; i < height; i++)
+        for (int64_t j = x; j < x + width; j++)
+            is_finite &= isfinite(sums[(i * conv->width + j) * conv->outputs]) != 0;
+    if (is_finite)
+        return;
+    for (int64_t i = 0; i < height; i++)
+        memset(sums + (i * conv->width + x) * conv->outputs, 0,
+               (size_t)(width * conv->outputs) * sizeof *sums);
+    int64_t start = tw_axis_set_offset(&conv->product.rows, a, positions.first + x);
+    for (int64_t channel = 0; channel < conv->channels; channel++) {
+        float patch[PATCH][PATCH] = {{0}}, taps[9];
+        for (int64_t i = 0; i < height + 2; i++)
+            for (int64_t j = 0; j < width + 2; j++) {
+                int64_t at = start + i * a->strides[conv->y] + j * a->strides[conv->x] + channel;
+                memcpy(&patch[i][j], tw_element_at(a->data, TW_F32, at), sizeof(float));
+            }
+        for (int64_t output = 0; output < conv->outputs; output++) {
+            recover_taps(conv, channel, output, taps);
+            for (int64_t i = 0; i < height; i++)
+                for (int64_t j = 0; j < width; j++)
+                    for (int tap = 0; tap < 9; tap++)
+                        sums[(i * conv->width + x + j) * conv->outputs + output] +=
+                            patch[i + tap / 3][j + tap % 3] * taps[tap];
+        }
+    }
+}
+
 static void transform_outputs(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
     const convolution *conv = context;
     float *sums = (float *)thread->contraction_scratch;
     for (int64_t band = first; band < end; band++) {
+        tw_subrange positions = positions_of(conv, conv->batch.first + band);
         for (int64_t x = 0; x < conv->width; x += TILE) {
             void *from[POINTS], *to[TILE * TILE];
             float *tile = conv->sums + (band * conv->band_tiles + x / TILE) * conv->outputs;
@@ -170,9 +226,9 @@ static void transform_outputs(const void *context, tw_cpu *thread, int64_t first
                         sums + conv->outputs * (x + j < conv->width ? i * conv->width + x + j
                                                                     : TILE * conv->width);
             thread->simd->transform_output(conv->outputs, to, from);
+            mend_tile(conv, positions, x, sums);
         }
-        tw_product_block block = {
-            0, positions_of(conv, conv->batch.first + band), {0, conv->outputs}};
+        tw_product_block block = {0, positions, {0, conv->outputs}};
         tw_finish_block(thread, &conv->product, &block,
                         &(tw_plane){sums, TW_F32, conv->outputs, 1});
     }
@@ -181,6 +237,7 @@ static void transform_outputs(const void *context, tw_cpu *thread, int64_t first
 void tw_winograd_run(tw_cpu *cpu, const tw_contraction *job, const void *weights, void *workspace) {
     convolution conv;
     describe(cpu->simd, job, &conv);
+    conv.weights = (float *)weights;
     conv.inputs = workspace;
     conv.sums = conv.inputs + POINTS * conv.input_pitch;
     for (int64_t i = 0; i < conv.batches; i++) {

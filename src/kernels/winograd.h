@@ -1,6 +1,5 @@
 /* Dense 3x3 convolutions of stride 1 in f32, by Winograd's F(4x4, 3x3), which needs a quarter of
- * the multiplications. It rounds differently from the direct sum, and an infinity or NaN in the
- * input spoils every 4x4 tile of outputs that reads it. */
+ * the multiplications. It rounds differently from the direct sum. */
 #ifndef TW_KERNELS_WINOGRAD_H
 #define TW_KERNELS_WINOGRAD_H
 

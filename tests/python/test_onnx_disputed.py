@@ -110,3 +110,16 @@ def test_rotation_of_a_part_of_each_head(tilewright):
     assert_matches(tilewright, g, g.op("RotaryEmbedding", *x, *g.normal(2, 5, 2), **part))
     wide = g.model(g.op("RotaryEmbedding", *x, *g.normal(2, 5, 4), **part))
     assert "half of rotary_embedding_dim" in tilewright.refuses("inspect", saved(tilewright, wide))
+
+
+def test_an_infinity_reaches_only_the_windows_that_hold_it(tilewright):
+    """The convolution is large enough, and channels-last, for Winograd's transforms."""
+    g = Graph()
+    x = g.normal(2, 16, 22, 19)
+    x[0, 3, 5, 6], x[0, 15, 21, 18], x[1, 0, 0, 9] = np.inf, -np.inf, np.nan
+    weights = g.normal(48, 16, 3, 3)
+    x = g.op("Transpose", g.given(x.transpose(0, 2, 3, 1).copy()), perm=[0, 3, 1, 2])
+    outputs = [g.op("Conv", x, w, pads=[1] * 4) for w in (weights, g.given(weights))]
+    path = saved(tilewright, g.model(outputs))
+    for ours, theirs in zip(tilewright.run(path, g.inputs)[0], oracle(path, g.inputs), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
