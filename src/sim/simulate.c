@@ -1,6 +1,7 @@
 #include "sim/simulate.h"
 
 #include "sim/energy.h"
+#include "sim/joined.h"
 #include "sim/stage/fingerprint.h"
 #include "sim/stage/links.h"
 #include "sim/stage/sparsity.h"
@@ -163,6 +164,7 @@ static void add_totals(simulation *s) {
     if (result->tracks.count)
         tw_order_tracks(s->scratch, result, s->tracks, s->chip->cores);
     tw_add_energy(result, s->chip);
+    tw_split_joined_layers(result, s->program);
     if (s->links)
         tw_add_link_table(result, s->chip, s->link_bytes);
     add_notes(s);

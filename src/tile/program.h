@@ -184,12 +184,19 @@ static inline int tw_stage_cores(const tw_stage *stage) {
     return stage->grid_x * stage->grid_y;
 }
 
+/* Another of the model's layers, whose product runs in this one's stages. */
 typedef struct {
     const char *name, *kind;
-    int64_t macs; /* the model's own */
+    int64_t macs;
+} tw_joined_layer;
+
+typedef struct {
+    const char *name, *kind;
+    int64_t macs; /* the model's own, with those of the joined layers */
     /* Of the program's inputs, constants and outputs that it is first to use. */
     int64_t least_bytes;
     tw_ratio sparsity; /* as in tw_layer */
+    TW_LIST(tw_joined_layer) joined;
 } tw_program_layer;
 
 typedef struct {

@@ -135,6 +135,15 @@ static void parse_layer(tw_parser *parser) {
         tw_lex_expect(lexer, ":");
         layer->sparsity.of = tw_lex_integer(lexer, "M of N:M", layer->sparsity.kept, INT32_MAX);
     }
+    for (int64_t left = layer->macs; tw_lex_take(lexer, "with");) {
+        tw_joined_layer joined = {.name = tw_lex_name(lexer, "the layer's name")};
+        tw_lex_expect(lexer, "kind");
+        joined.kind = tw_lex_name(lexer, "the layer's kind");
+        tw_lex_expect(lexer, "macs");
+        joined.macs = tw_lex_integer(lexer, "macs", 0, left);
+        left -= joined.macs;
+        TW_PUSH(parser->arena, layer->joined, joined);
+    }
 }
 
 /* A stage's layer, by number or by name. An unknown name declares a layer. */

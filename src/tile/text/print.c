@@ -223,6 +223,14 @@ static void print_heading(tw_printer *printer) {
     tw_print(printer->text, "\n");
 }
 
+static void print_name_and_macs(tw_printer *printer, const char *name, const char *kind,
+                                int64_t macs) {
+    tw_print_quoted(printer, name);
+    tw_print(printer->text, " kind ");
+    tw_print_quoted(printer, kind);
+    tw_print(printer->text, " macs %" PRId64, macs);
+}
+
 static tw_table print_layers(tw_printer *printer) {
     tw_table latest = {0};
     tw_print(printer->text, "\n");
@@ -230,14 +238,16 @@ static tw_table print_layers(tw_printer *printer) {
         const tw_program_layer *layer = &printer->program->layers.items[i];
         tw_table_put_name(printer->text->arena, &latest, layer->name, i);
         tw_print(printer->text, "\nlayer ");
-        tw_print_quoted(printer, layer->name);
-        tw_print(printer->text, " kind ");
-        tw_print_quoted(printer, layer->kind);
-        tw_print(printer->text, " macs %" PRId64 " least_bytes %" PRId64, layer->macs,
-                 layer->least_bytes);
+        print_name_and_macs(printer, layer->name, layer->kind, layer->macs);
+        tw_print(printer->text, " least_bytes %" PRId64, layer->least_bytes);
         if (layer->sparsity.of)
             tw_print(printer->text, " sparsity %" PRId64 ":%" PRId64, layer->sparsity.kept,
                      layer->sparsity.of);
+        for (int j = 0; j < layer->joined.count; j++) {
+            const tw_joined_layer *joined = &layer->joined.items[j];
+            tw_print(printer->text, " with ");
+            print_name_and_macs(printer, joined->name, joined->kind, joined->macs);
+        }
     }
     return latest;
 }
