@@ -32,7 +32,8 @@ TEST(sparse_nodes_are_written_without_loss) {
 
     tw_tog_graph again;
     assert_true(tw_tog_is_graph(test_arena, path));
-    assert_ok(tw_tog_read(test_arena, path, false, &again, &(tw_strings){0}, &test_error));
+    assert_ok(
+        tw_tog_read(test_arena, path, TW_TOG_UNSTATED, &again, &(tw_strings){0}, &test_error));
     assert_string_equal(printed(&again), printed(&graph));
     assert_int_equal(tw_tog_field(again.nodes.items[1].stonne, "stonne_GEMM_T_K")->integer, 4);
     assert_memory_equal(again.nodes.items[2].addresses.items, addresses, sizeof addresses);

@@ -153,7 +153,13 @@ def test_the_newest_dialect(tilewright, tmp_path, sim):
     args = ["sim", graph, "--attributes", tmp_path / "a.yml", "--chip", tmp_path / "c.yml"]
     got = tilewright.json(*args, "--element-bits")
     assert (got["cycles"], got["dram_read_bytes"]) == (want["cycles"], 32768)
-    assert "--element-bits" in tilewright.attempt(*args).stderr
+    assert tilewright.json(*args)["dram_read_bytes"] == 32768
+    assert tilewright.json(*args, "--element-bytes")["dram_read_bytes"] == 8 * 32768
+    save(tmp_path, model(once(load("A", BLOCK, {}, element_size=16))))
+    assert tilewright.json(*args)["dram_read_bytes"] == 16384
+    save(tmp_path, model(once(load("A", BLOCK, {}, element_size=8))))
+    assert "may be bits" in tilewright.attempt(*args).stderr
+    assert tilewright.attempt(*args, "--element-bytes").stderr == ""
     save(tmp_path, model(once(load("A", BLOCK, {}, element_size=4))))
     assert "'load_node2': its element size" in tilewright.attempt(*args, "--element-bits").stderr
 
@@ -419,3 +425,14 @@ def test_a_pin_past_the_last_subgraph(tilewright, tmp_path, subgraph, warns):
 def test_bad_attributes_and_configurations(tilewright, tmp_path, attributes, config, message):
     args = save(tmp_path, model(once(load("A", ROW, {"i": 1}))), attributes, **config)
     assert message in tilewright.refuses("sim", *args)
+
+
+@pytest.mark.parametrize(
+    ("pins", "cores"), [({"0": 0, "1": 0}, 1), ({"0": 0, "1": 0, "2": 1, "3": 1}, 2)]
+)
+def test_pins_count_from_each_launch_or_across_them(tilewright, tmp_path, pins, cores):
+    args = save(tmp_path, model(loop("i", 2, OUTER, compute(0, 1000))), {"subgraph_map": pins})
+    launch = f"LAUNCH_KERNEL,0,0,0,{args[0]},{args[args.index('--attributes') + 1]},0\n"
+    (tmp_path / "r.trace").write_text(2 * launch)
+    got = tilewright.json("sim", tmp_path / "r.trace", "--chip", "tpu-v3")
+    assert got["cycles"] == pytest.approx(4000 / cores, abs=20)

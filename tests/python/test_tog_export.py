@@ -1,5 +1,7 @@
 """Tile programs as TOGs."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -32,7 +34,11 @@ def test_like_cores_are_subgraphs_of_one_well_formed_kernel(tilewright, tmp_path
     flags = ["--chip", "tpu-v3", "--emit", "tog", "--out", tmp_path]
     assert tilewright.json("compile", "gemm:1024x1024x1024", *flags)["kernels"] == 1
     written = onnx.load(tmp_path / "kernel_0.onnx")
-    assert {entry.key for entry in written.metadata_props} == {"systolic_size", "stonneGraph"}
+    assert {entry.key for entry in written.metadata_props} == {
+        "systolic_size",
+        "stonneGraph",
+        "element_size_unit",
+    }
     outputs, keys = set(), set()
     for node in written.graph.node:
         fields = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
@@ -59,3 +65,33 @@ def test_a_gather_waits_for_its_indices(tilewright, tmp_path):
     tilewright("compile", path, *chip, "--emit", "tog", "--out", tmp_path)
     got = tilewright.json("sim", tmp_path / "requests.trace", *chip)["cycles"]
     assert got == pytest.approx(tilewright.json("sim", path, *chip)["cycles"], rel=0.03)
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("bf16", 2), ("fp8", 1)])
+def test_a_graph_states_its_unit_and_reads_back_alike(tilewright, tmp_path, dtype, size):
+    reports, chip = [], "tpu-v3"
+    for flags, unit in ([], 8), (["--element-bytes"], 1):
+        out = ["--emit", "tog", "--out", tmp_path, *flags]
+        tilewright("compile", "gemm:300x200x100", "--chip", chip, "--dtype", dtype, *out)
+        load = next(
+            n for n in onnx.load(tmp_path / "kernel_0.onnx").graph.node if "load" in n.op_type
+        )
+        assert {a.name: a.i for a in load.attribute}["torchsim_element_size"] == size * unit
+        for ignored in [], ["--element-bits"], ["--element-bytes"]:
+            reports.append(
+                tilewright.json("sim", tmp_path / "requests.trace", "--chip", chip, *ignored)
+            )
+    assert len({(each["cycles"], each["dram_read_bytes"]) for each in reports}) == 1
+
+
+def test_the_files_hold_what_togsim_insists_on(tilewright, tmp_path):
+    flags = ["--chip", "tpu-v4", "--emit", "tog", "--out", tmp_path]
+    kernels = tilewright.json("compile", "resnet18", *flags)["kernels"]
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert "dram_num_burst_length" in config
+    assert config["l2d_config"].split(",")[2].split(":")[3] in ("W", "N")
+    files = [json.loads((tmp_path / f"kernel_{i}.attr.json").read_text()) for i in range(kernels)]
+    pinned = [int(number) for each in files for number in each["subgraph_map"]]
+    assert pinned == list(range(len(pinned))) and len(pinned) > kernels > 1
+    last = [tmp_path / f"kernel_{kernels - 1}.{suffix}" for suffix in ("onnx", "attr.json")]
+    assert tilewright.attempt("sim", last[0], "--attributes", last[1], *flags[:2]).stderr == ""

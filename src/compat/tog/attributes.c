@@ -53,6 +53,9 @@ static tw_status read_pin(reader *r, const tw_yaml *entry, tw_error *err) {
     if (!tw_parse_whole(entry->key, &subgraph) || subgraph < 0)
         return tw_yaml_fail(entry, err, "'%s' is not the number of a subgraph", entry->key);
     TW_TRY(tw_yaml_integer(entry, -1, TW_MAX_CORES - 1, &core, err));
+    subgraph -= r->attributes->first_subgraph;
+    if (subgraph < 0)
+        return tw_yaml_fail(entry, err, "subgraph %s is below first_subgraph", entry->key);
     if (core >= 0)
         TW_PUSH(r->arena, r->attributes->pins, (tw_tog_pin){subgraph, (int)core});
     return TW_OK;
@@ -91,9 +94,10 @@ static void bind_symbols(const reader *r) {
     }
 }
 
-static const char *const sections[] = {"address_info", "address_numa_stride", "subgraph_map",
-                                       "sram_alloc",   "symbol_info",         "zero_skip"};
-/* The last section has no effect. */
+static const char *const sections[] = {"address_info",  "address_numa_stride", "subgraph_map",
+                                       "sram_alloc",    "symbol_info",         "zero_skip",
+                                       "first_subgraph"};
+/* zero_skip has no effect. */
 static tw_status (*const entry_readers[])(reader *, const tw_yaml *, tw_error *) = {
     read_address, read_numa_strides, read_pin, read_cached_range, read_symbol};
 
@@ -118,6 +122,9 @@ static tw_status read_file(reader *r, const char *path, tw_error *err) {
     const tw_yaml *root;
     TW_TRY(tw_yaml_read(r->arena, path, &root, err));
     TW_TRY(tw_yaml_expect_keys(root, sections, TW_LENGTH(sections), err));
+    const tw_yaml *first = tw_yaml_get(root, "first_subgraph");
+    if (first)
+        TW_TRY(tw_yaml_integer(first, 0, TW_TOG_LARGEST, &r->attributes->first_subgraph, err));
     for (int s = 0; s < TW_LENGTH(entry_readers); s++) {
         const tw_yaml *section = tw_yaml_get(root, sections[s]);
         if (section)
@@ -149,9 +156,11 @@ void tw_tog_print_attributes(tw_text *text, const tw_tog_graph *graph,
         tw_yaml_quote(text, graph->tensors.items[i]);
         tw_print(text, ": %" PRId64, attributes->tensors[i].address);
     }
-    tw_print(text, "},\n  \"subgraph_map\": {");
+    tw_print(text, "},\n  \"first_subgraph\": %" PRId64 ",\n  \"subgraph_map\": {",
+             attributes->first_subgraph);
     for (int i = 0; i < attributes->pins.count; i++)
-        tw_print(text, "%s\"%" PRId64 "\": %d", i ? ", " : "", attributes->pins.items[i].subgraph,
+        tw_print(text, "%s\"%" PRId64 "\": %d", i ? ", " : "",
+                 attributes->first_subgraph + attributes->pins.items[i].subgraph,
                  attributes->pins.items[i].core);
     tw_print(text, "},\n  \"sram_alloc\": {");
     for (int i = 0; i < attributes->cache_plan.count; i++)

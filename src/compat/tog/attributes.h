@@ -24,6 +24,8 @@ typedef struct {
     const char *path;         /* NULL if there is no file */
     tw_tog_tensor *tensors;   /* one for each of the graph's */
     TW_LIST(tw_tog_pin) pins; /* in the order of their subgraphs */
+    /* TOGSim numbers subgraphs across launches. In a file, `pins` are higher by this. */
+    int64_t first_subgraph;
     TW_LIST(tw_tog_range) cache_plan;
 } tw_tog_attributes;
 

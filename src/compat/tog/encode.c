@@ -15,6 +15,10 @@ typedef struct {
     tw_onnx_attributes fields;
 } encoder;
 
+static tw_tog_size_unit unit_of(const tw_tog_graph *graph) {
+    return graph->size_unit == TW_TOG_BYTES ? TW_TOG_BYTES : TW_TOG_BITS;
+}
+
 static void put(encoder *e, const char *name, tw_onnx_attribute field) {
     field.name = tw_format(e->arena, TW_TOG_PREFIX "%s", name);
     TW_PUSH(e->arena, e->fields, field);
@@ -72,7 +76,8 @@ static void put_transfer(encoder *e, const tw_tog_access *access) {
     put_integers(e, "loop_stride_list", offset.strides.items, offset.strides.count);
     put_integers(e, "tile_size", access->sizes, TW_TOG_RANK);
     put_integers(e, "tile_stride", access->strides, TW_TOG_RANK);
-    put_integer(e, "element_size", access->element_size);
+    put_integer(e, "element_size",
+                access->element_size * (unit_of(e->graph) == TW_TOG_BITS ? 8 : 1));
     put_integer(e, "is_async", access->is_async);
     put_integer(e, "indirect_mode", access->is_indirect);
 }
@@ -137,5 +142,7 @@ void tw_tog_encode(tw_text *file, const tw_tog_graph *graph) {
     const char *size = tw_format(body.arena, "%" PRId64, graph->systolic_size);
     tw_onnx_put_metadata(file, &(tw_onnx_property){"systolic_size", size});
     tw_onnx_put_metadata(file, &(tw_onnx_property){"stonneGraph", graph->is_stonne ? "1" : "0"});
+    tw_onnx_put_metadata(
+        file, &(tw_onnx_property){TW_TOG_SIZE_UNIT_KEY, tw_tog_size_unit_names[unit_of(graph)]});
     tw_arena_destroy(body.arena);
 }

@@ -16,6 +16,8 @@ const char *const tw_tog_op_names[TW_TOG_KINDS] = {[TW_TOG_LOOP] = "loop_index_n
                                                    [TW_TOG_TRACE_COMPUTE] =
                                                        "stonne_trace_compute_node"};
 
+const char *const tw_tog_size_unit_names[TW_TOG_BYTES + 1] = {"", "bits", "bytes"};
+
 const char *const tw_tog_loop_names[TW_TOG_PLAIN + 1] = {"outer_loop", "accumulation_loop",
                                                          "inner_loop", "plain_loop"};
 

@@ -13,6 +13,8 @@
 #define TW_TOG_LARGEST ((int64_t)1 << 61)
 #define TW_TOG_MOST_CYCLES ((int64_t)1 << 48)
 #define TW_TOG_NO_LOOP (-1)
+/* Metadata of our own, which TOGSim ignores. */
+#define TW_TOG_SIZE_UNIT_KEY "element_size_unit"
 
 typedef enum {
     TW_TOG_LOOP,
@@ -31,7 +33,11 @@ typedef enum {
 typedef enum { TW_TOG_OUTER, TW_TOG_ACCUMULATION, TW_TOG_INNER, TW_TOG_PLAIN } tw_tog_loop_type;
 typedef enum { TW_TOG_VECTOR, TW_TOG_MATMUL, TW_TOG_PRELOAD } tw_tog_compute_type;
 
+/* What a file's element_size counts: bytes until April 2026, and bits since. */
+typedef enum { TW_TOG_UNSTATED, TW_TOG_BITS, TW_TOG_BYTES } tw_tog_size_unit;
+
 /* As files spell them. */
+extern const char *const tw_tog_size_unit_names[TW_TOG_BYTES + 1];
 extern const char *const tw_tog_op_names[TW_TOG_KINDS];
 extern const char *const tw_tog_loop_names[TW_TOG_PLAIN + 1];
 
@@ -53,7 +59,7 @@ typedef struct {
 /* Of a load or a store; a wait has only the tensor and the key. */
 typedef struct {
     int tensor;
-    int64_t element_size;
+    int64_t element_size;                             /* in bytes */
     int64_t sizes[TW_TOG_RANK], strides[TW_TOG_RANK]; /* in elements, outermost first */
     tw_tog_terms offset;
     /* A key is the tensor, the values of these loops, and the sum of the tag's terms. */
@@ -83,6 +89,7 @@ typedef struct {
     const char *path, *name;
     int64_t systolic_size;
     bool is_stonne;
+    tw_tog_size_unit size_unit; /* of its file */
     TW_LIST(tw_tog_node) nodes; /* in the file's order */
     tw_strings tensors;
     /* The first nodes are this many outer loops, and each point of theirs is a subgraph. */
@@ -92,10 +99,11 @@ typedef struct {
 /* Whether an ONNX file holds a TOG and not a model. */
 bool tw_tog_is_graph(tw_arena *scratch, const char *path);
 
-tw_status tw_tog_read(tw_arena *arena, const char *path, bool sizes_in_bits, tw_tog_graph *graph,
+/* The unit is the one that the file states, or else `unit`, or else the one that its sizes show. */
+tw_status tw_tog_read(tw_arena *arena, const char *path, tw_tog_size_unit unit, tw_tog_graph *graph,
                       tw_strings *warnings, tw_error *err);
 
-/* Appends the ONNX file, in the main dialect. */
+/* Appends the ONNX file, which counts bits unless the graph says bytes. */
 void tw_tog_encode(tw_text *file, const tw_tog_graph *graph);
 
 /* As a loop nest. */

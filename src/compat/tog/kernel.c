@@ -212,16 +212,28 @@ static tw_status expand_first(tw_tog_kernel *kernel, tw_error *err) {
     return TW_OK;
 }
 
-/* TOGSim's numbers keep counting across launches, so a file made for it may pin nothing here. */
-static void warn_of_idle_pin(tw_tog_kernel *kernel) {
-    const tw_tog_attributes *attributes = &kernel->attributes;
-    if (attributes->pins.count && TW_LAST(attributes->pins).subgraph >= kernel->subgraphs)
+/* A file that pins past the last subgraph numbers them as TOGSim does, across launches. */
+static void keep_own_pins(tw_tog_kernel *kernel, int64_t earlier) {
+    tw_tog_attributes *attributes = &kernel->attributes;
+    if (!attributes->pins.count || TW_LAST(attributes->pins).subgraph < kernel->subgraphs)
+        return;
+    kernel->pins_follow_launch = !attributes->first_subgraph;
+    int64_t first = kernel->pins_follow_launch ? earlier : 0;
+    int kept = 0;
+    for (int i = 0; i < attributes->pins.count; i++) {
+        tw_tog_pin pin = attributes->pins.items[i];
+        pin.subgraph -= first;
+        if (pin.subgraph >= 0 && pin.subgraph < kernel->subgraphs)
+            attributes->pins.items[kept++] = pin;
+    }
+    attributes->pins.count = kept;
+    if (!kept)
         TW_PUSH(kernel->arena, *kernel->warnings,
                 tw_format(kernel->arena,
-                          "%s: the pin of subgraph %" PRId64 " has no effect: %s has %" PRId64
-                          " subgraphs, numbered from 0 in each launch",
-                          attributes->path, TW_LAST(attributes->pins).subgraph, kernel->graph.path,
-                          kernel->subgraphs));
+                          "%s: subgraph_map has no effect: %s has %" PRId64
+                          " subgraphs, numbered from %" PRId64,
+                          attributes->path, kernel->graph.path, kernel->subgraphs,
+                          attributes->first_subgraph + first));
 }
 
 tw_status tw_tog_prepare(tw_tog_kernel *kernel, const tw_tog_config *config,
@@ -242,7 +254,7 @@ tw_status tw_tog_prepare(tw_tog_kernel *kernel, const tw_tog_config *config,
     if (!graph->outer_loops && graph->nodes.count)
         TW_PUSH(kernel->arena, *kernel->warnings,
                 tw_format(kernel->arena, "%s has no loop, so it is an empty kernel", graph->path));
-    warn_of_idle_pin(kernel);
+    keep_own_pins(kernel, options->earlier_subgraphs);
     return kernel->subgraphs ? expand_first(kernel, err) : TW_OK;
 }
 
@@ -251,7 +263,7 @@ tw_status tw_tog_load_kernel(tw_arena *arena, const char *path, const char *attr
                              tw_tog_kernel **kernel, tw_strings *warnings, tw_error *err) {
     tw_tog_kernel *k = *kernel = TW_NEW(arena, tw_tog_kernel, 1);
     *k = (tw_tog_kernel){.arena = arena, .warnings = warnings, .kind = "TOG"};
-    TW_TRY(tw_tog_read(arena, path, options->sizes_in_bits, &k->graph, warnings, err));
+    TW_TRY(tw_tog_read(arena, path, tw_tog_given_unit(options), &k->graph, warnings, err));
     TW_TRY(tw_tog_read_attributes(arena, attributes, &k->graph, &k->attributes, err));
     if (attributes) {
         k->side_folder = tw_path_beside(arena, attributes, "..");

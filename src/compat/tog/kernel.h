@@ -6,7 +6,8 @@
 #include "compat/tog/sparse.h"
 
 typedef struct {
-    bool sizes_in_bits;
+    bool sizes_in_bits, sizes_in_bytes; /* of a file that does not say */
+    int64_t earlier_subgraphs;          /* of the launches before this one */
     bool byte_offsets; /* loop offsets are not scaled by the element size, as in TOGSim */
     bool exact;        /* no loop is folded */
     tw_sparse_dataflow dataflow;
@@ -50,9 +51,16 @@ typedef struct {
     const char *side_folder;
     tw_int64s zero_tiles; /* ordinals, ascending */
     bool uses_ordinals, warned_of_drop;
+    bool pins_follow_launch;                 /* so another launch of the same files has others */
     const struct tw_tog_expansion *shared;   /* if all subgraphs have the same */
     TW_LIST(tw_tog_ordinals) first_ordinals; /* otherwise, of the subgraphs seen so far */
 } tw_tog_kernel;
+
+static inline tw_tog_size_unit tw_tog_given_unit(const tw_tog_options *options) {
+    return options->sizes_in_bits    ? TW_TOG_BITS
+           : options->sizes_in_bytes ? TW_TOG_BYTES
+                                     : TW_TOG_UNSTATED;
+}
 
 /* `attributes` may be NULL. */
 tw_status tw_tog_load_kernel(tw_arena *arena, const char *path, const char *attributes,

@@ -35,7 +35,7 @@ typedef struct {
     tw_arena *arena;
     tw_csv csv;
     const tw_tog_config *config;
-    const tw_tog_options *options;
+    tw_tog_options options;
     tw_strings *warnings;
     tw_table known; /* by both paths: the first step with that kernel */
     tw_tog_steps *steps;
@@ -46,7 +46,7 @@ static tw_status find_kernel(reader *r, const tw_csv_row *row, tw_tog_kernel **k
     const char *graph = tw_csv_field(row, GRAPH), *attributes = tw_csv_field(row, ATTRIBUTES);
     const char *both = tw_format(r->arena, "%s\n%s", graph, attributes);
     int64_t earlier = tw_table_get_name(&r->known, both);
-    if (earlier >= 0) {
+    if (earlier >= 0 && !r->steps->items[earlier].launch.kernel->pins_follow_launch) {
         *kernel = r->steps->items[earlier].launch.kernel;
         return TW_OK;
     }
@@ -56,7 +56,7 @@ static tw_status find_kernel(reader *r, const tw_csv_row *row, tw_tog_kernel **k
     return tw_tog_load_kernel(r->arena, tw_path_beside(r->arena, r->csv.path, graph),
                               *attributes ? tw_path_beside(r->arena, r->csv.path, attributes)
                                           : NULL,
-                              r->config, r->options, kernel, r->warnings, err);
+                              r->config, &r->options, kernel, r->warnings, err);
 }
 
 static tw_status read_launch(reader *r, const tw_csv_row *row, tw_tog_launch *launch,
@@ -73,6 +73,8 @@ static tw_status read_launch(reader *r, const tw_csv_row *row, tw_tog_launch *la
     launch->partition = (int)stream;
     if (find_kernel(r, row, &launch->kernel, err) != TW_OK)
         return tw_context(err, "%s:%d", r->csv.path, row->line);
+    r->options.earlier_subgraphs =
+        tw_add_sat(r->options.earlier_subgraphs, launch->kernel->subgraphs);
     return TW_OK;
 }
 
@@ -80,7 +82,7 @@ tw_status tw_tog_read_requests(tw_arena *arena, const char *path, const tw_tog_c
                                const tw_tog_options *options, tw_tog_steps *steps,
                                tw_strings *warnings, tw_error *err) {
     *steps = (tw_tog_steps){0};
-    reader r = {arena, .config = config, .options = options, .warnings = warnings, .steps = steps};
+    reader r = {arena, .config = config, .options = *options, .warnings = warnings, .steps = steps};
     TW_TRY(tw_csv_read(arena, path, MOST_BYTES, &r.csv, err));
     tw_tog_step step = {0};
     for (int i = 0; i < r.csv.rows.count; i++) {

@@ -129,6 +129,10 @@ static tw_status add_kernel(lowerer *l, const tw_stage *stage, const tw_tog_grap
     kernel->graph.name = tw_format(l->arena, "%s%s", l->how->prefix, layer->name);
     kernel->graph.path = kernel->attributes.path = kernel->graph.name;
     complete_graph(l, kernel);
+    if (l->steps->count) {
+        const tw_tog_kernel *earlier = TW_LAST(*l->steps).launch.kernel;
+        kernel->attributes.first_subgraph = earlier->attributes.first_subgraph + earlier->subgraphs;
+    }
     for (int i = 0; i < kernel->graph.nodes.items[TW_TOG_CORE_LOOP].loop.end; i++)
         TW_PUSH(l->arena, kernel->attributes.pins,
                 (tw_tog_pin){i, l->how->cores ? l->how->cores[first_core + i] : first_core + i});

@@ -12,7 +12,7 @@ static void print_cache(tw_text *text, int64_t bytes, int64_t request) {
     int64_t line = SECTORS * request;
     tw_print(text,
              "  \"l2d_type\": \"datacache\",\n  \"l2d_config\": \"S:%d:%" PRId64 ":%" PRId64
-             ",%" PRId64 ",L:B:m:L:L,A:192:4,32:0,%" PRId64 "\",\n",
+             ",%" PRId64 ",L:B:m:W:L,A:192:4,32:0,%" PRId64 "\",\n",
              SETS, line, tw_ceil_div(bytes, SETS * line), request, request);
 }
 
@@ -46,6 +46,7 @@ void tw_tog_print_config(tw_text *text, const tw_chip *chip) {
         {"dram_freq_mhz", tw_max(1, llround(mhz * dram_share))},
         {"dram_channels", channels},
         {"dram_req_size_byte", request},
+        {"dram_num_burst_length", 1}, /* only Ramulator uses it, but some versions require it */
         {"dram_latency", llround((double)tw_max(0, chip->dram.latency - ROUND_TRIP) * dram_share)},
         {"icnt_freq_mhz", tw_max(1, llround(mhz))},
         {"icnt_latency_cycles", NETWORK_LATENCY},

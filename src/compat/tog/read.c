@@ -1,6 +1,7 @@
 /* From ONNX nodes to a checked graph. */
 #include "compat/tog/fields.h"
 #include "compat/tog/graph.h"
+#include "compat/tog/size_unit.h"
 
 #include "base/integer.h"
 #include "base/number.h"
@@ -9,13 +10,9 @@
 
 #include <string.h>
 
-enum { WIDEST_ELEMENT = 16 }; /* in bytes; anything more is likely to be bits */
-
 typedef struct {
     tw_arena *arena, *scratch;
     tw_tog_graph *graph;
-    bool sizes_in_bits;
-    const char *too_wide, *packed; /* the first node whose elements are */
     tw_table producers, tensors;
     tw_ints open_loops;
     int *last_user; /* by node */
@@ -207,12 +204,6 @@ static tw_status read_transfer(reader *r, tw_tog_node *node, tw_error *err) {
     int64_t is_async = 0, is_indirect = 0;
     TW_TRY(read_tensor(r, access, err));
     TW_TRY(tw_tog_integer(r->fields, "element_size", 1, 1 << 20, &access->element_size, err));
-    if (r->sizes_in_bits && access->element_size % 8 && !r->packed)
-        r->packed = node->name;
-    if (r->sizes_in_bits)
-        access->element_size = tw_ceil_div(access->element_size, 8);
-    else if (access->element_size > WIDEST_ELEMENT && !r->too_wide)
-        r->too_wide = node->name;
     TW_TRY(tw_tog_optional(r->fields, "is_async", 0, 1, &is_async, err));
     TW_TRY(tw_tog_optional(r->fields, "indirect_mode", 0, 1, &is_indirect, err));
     access->is_async = is_async && node->kind == TW_TOG_LOAD;
@@ -371,22 +362,9 @@ static tw_status read_nodes(reader *r, const tw_onnx_graph *source, tw_error *er
     return TW_OK;
 }
 
-static void warn_of_sizes(const reader *r, tw_strings *warnings) {
-    if (r->too_wide)
-        TW_PUSH(r->arena, *warnings,
-                tw_format(r->arena,
-                          "%s: node '%s' has elements of more than %d bytes; if the file counts "
-                          "bits, pass --element-bits",
-                          r->graph->path, r->too_wide, WIDEST_ELEMENT));
-    if (r->packed)
-        TW_PUSH(r->arena, *warnings,
-                tw_format(r->arena, "%s: node '%s': its element size is rounded up to whole bytes",
-                          r->graph->path, r->packed));
-}
-
-tw_status tw_tog_read(tw_arena *arena, const char *path, bool sizes_in_bits, tw_tog_graph *graph,
+tw_status tw_tog_read(tw_arena *arena, const char *path, tw_tog_size_unit unit, tw_tog_graph *graph,
                       tw_strings *warnings, tw_error *err) {
-    reader r = {arena, tw_arena_create(arena), graph, .sizes_in_bits = sizes_in_bits};
+    reader r = {arena, tw_arena_create(arena), .graph = graph};
     tw_onnx_model *model;
     TW_TRY(tw_onnx_read(r.scratch, path, &model, err));
     *graph = (tw_tog_graph){.path = path,
@@ -396,7 +374,7 @@ tw_status tw_tog_read(tw_arena *arena, const char *path, bool sizes_in_bits, tw_
     TW_TRY(read_metadata(model, "stonneGraph", 0, 1, &is_stonne, err));
     graph->is_stonne = is_stonne;
     TW_TRY(read_nodes(&r, &model->graph, err));
-    warn_of_sizes(&r, warnings);
+    TW_TRY(tw_tog_sizes_to_bytes(arena, model, unit, graph, warnings, err));
     /* The parsed file is far larger than the graph, and only STONNE's nodes point into it. */
     if (!graph->is_stonne)
         tw_arena_destroy(r.scratch);

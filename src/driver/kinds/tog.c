@@ -11,8 +11,8 @@ static tw_status inspect(const tw_request *request, tw_report *report, tw_error 
     const tw_tog_model_settings *settings = request->kind_settings;
     tw_tog_graph graph;
     tw_tog_attributes attributes;
-    TW_TRY(tw_tog_read(request->env.arena, request->model, settings->options.sizes_in_bits, &graph,
-                       request->env.warnings, err));
+    TW_TRY(tw_tog_read(request->env.arena, request->model, tw_tog_given_unit(&settings->options),
+                       &graph, request->env.warnings, err));
     TW_TRY(
         tw_tog_read_attributes(request->env.arena, settings->attributes, &graph, &attributes, err));
     tw_tog_print(&report->text, &graph);

@@ -16,8 +16,10 @@ typedef struct {
 /* Rows for a table whose settings have a tw_tog_options called `options`. */
 #define TW_TOG_OPTIONS(type)                                                                    \
     {TW_OPTION("element-bits", NULL,                                                            \
-               "a TOG's element_size counts bits, as in PyTorchSim's later files"),             \
+               "a TOG that does not state its unit counts element_size in bits"),               \
      TW_AS_FLAG(type, options.sizes_in_bits), .actions = TW_TOG_TIMING " inspect"},             \
+        {TW_OPTION("element-bytes", NULL, "such a TOG counts it in bytes"),                     \
+         TW_AS_FLAG(type, options.sizes_in_bytes), .actions = TW_TOG_TIMING " inspect"},        \
         {TW_OPTION("byte-offsets", NULL, "take a TOG's loop offsets as bytes, as TOGSim does"), \
          TW_AS_FLAG(type, options.byte_offsets), .actions = TW_TOG_TIMING},                     \
         {TW_OPTION("sparse-dataflow", "auto|inner|outer|gustavson",                             \

@@ -45,8 +45,8 @@ static tw_status read_graph(tw_arena *arena, const tw_fuzz_input *input, tw_erro
     tw_strings warnings = {0};
     tw_tog_kernel kernel = {arena, &warnings, .kind = "TOG"};
     (void)tw_tog_is_graph(arena, input->path);
-    TW_TRY(
-        tw_tog_read(arena, input->path, input->bytes.size % 8 == 0, &kernel.graph, &warnings, err));
+    TW_TRY(tw_tog_read(arena, input->path, (tw_tog_size_unit)(input->bytes.size % 3), &kernel.graph,
+                       &warnings, err));
     tw_tog_print(&(tw_text){.arena = arena}, &kernel.graph);
     tw_tog_encode(&(tw_text){.arena = arena}, &kernel.graph);
     TW_TRY(tw_tog_read_attributes(arena, bench_text(arena, input, "attributes", BENCH_ATTRIBUTES),
