@@ -97,7 +97,7 @@ TW_API tw_status tw_job_create_for_network(const tw_network *network, tw_job **j
 
 typedef struct tw_n1_device tw_n1_device;
 
-/* A chip just after reset. `chip` is a preset or a chip file of the family n1. */
+/* A chip at power-on. `chip` is a preset or a chip file of the family n1. */
 TW_API tw_status tw_n1_device_create(const char *chip, tw_n1_device **device, tw_error *err);
 TW_API void tw_n1_device_destroy(tw_n1_device *device);
 /* Executes whole commands; those before a faulty one keep their effect. The replies last until the

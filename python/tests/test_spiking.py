@@ -83,7 +83,8 @@ def test_a_mistake_is_refused_at_once(mistake, words):
 
 def test_a_device_counts_the_steps_that_it_runs():
     device, run, status = Device(), b"\x04", b"\x05"
-    assert device.send(run + (7).to_bytes(2, "big")) == b"\xdd\0\0\0\0"
+    everyone = 7 * 128 * 1024  # at power-on every neuron fires
+    assert device.send(run + (7).to_bytes(2, "big")) == b"\xdd" + everyone.to_bytes(4, "big")
     assert int.from_bytes(device.send(status)[-4:], "big") == 7
     with pytest.raises(tilewright.Error):
         device.send(run)

@@ -17,7 +17,7 @@ tw_axons tw_gather_axons(tw_arena *arena, const tw_network *network) {
     const int *fan_out = tw_count_fan_out(arena, network);
     for (int i = 1; i < axons.count; i++)
         axons.of[i].first = axons.of[i - 1].first + fan_out[i - 1];
-    for (int p = 0; p < network->projections.count; p++) {
+    for (int p = 0, id = 0; p < network->projections.count; p++) {
         const tw_projection *projection = &network->projections.items[p];
         tw_axon *of_source = axons.of + network->populations.items[projection->source].first;
         int first_target = network->populations.items[projection->target].first;
@@ -30,6 +30,7 @@ tw_axons tw_gather_axons(tw_arena *arena, const tw_network *network) {
             tw_terminal *added = &axons.terminals[axon->first + axon->count++];
             *added = terminal;
             added->target = first_target + synapse->target;
+            added->synapse = id++;
             added->weight = (int16_t)synapse->weight;
         }
     }

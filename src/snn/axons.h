@@ -6,6 +6,7 @@
 
 typedef struct {
     int32_t target;
+    int32_t synapse; /* its number in the network */
     int16_t weight;
     uint8_t delay;
     unsigned compartment : 2, format : 2;

@@ -3,9 +3,11 @@
 #include "base/integer.h"
 #include "base/random.h"
 
+#include <math.h>
 #include <metis.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A sample of this many synapses shows the clusters, and bounds METIS's time and memory. */
 enum { MOST_SAMPLED = 1 << 20 };
@@ -34,7 +36,9 @@ static int sample_edges(const tw_bisection *how, const int *neurons, int count,
             if (!to || to == from || found == 2 * MOST_SAMPLED ||
                 (total > MOST_SAMPLED && tw_random_unit(&random) * (double)total > MOST_SAMPLED))
                 continue;
-            edges[found++] = (edge){{from - 1, to - 1}, terminals[k].delay ? 1 : how->prompt_cost};
+            edges[found++] =
+                (edge){{from - 1, to - 1},
+                       terminals[k].delay || how->is_cheap[neurons[i]] ? 1 : how->prompt_cost};
         }
     }
     return found;
@@ -74,9 +78,10 @@ static void merge_repeats(tw_arena *arena, graph *g) {
 }
 
 /* METIS draws from rand(), so it runs alone and on a state of its own. */
-static int call_metis(const tw_bisection *how, graph *g, idx_t *sides) {
+static int call_metis(const tw_bisection *how, graph *g, real_t share, idx_t *sides, idx_t *cut) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    idx_t options[METIS_NOPTIONS], constraints = 1, parts = 2, cut;
+    idx_t options[METIS_NOPTIONS], constraints = 1, parts = 2;
+    real_t shares[] = {share, 1 - share};
     METIS_SetDefaultOptions(options);
     options[METIS_OPTION_SEED] = how->seed;
     options[METIS_OPTION_UFACTOR] = (idx_t)(2000 * (how->larger_part - 0.5));
@@ -85,10 +90,34 @@ static int call_metis(const tw_bisection *how, graph *g, idx_t *sides) {
     char *callers_state = initstate(1, (char *)state, sizeof state);
     int outcome =
         METIS_PartGraphRecursive(&g->count, &constraints, g->first, g->neighbours, g->weights, NULL,
-                                 g->costs, &parts, NULL, NULL, options, &cut, sides);
+                                 g->costs, &parts, shares, NULL, options, cut, sides);
     setstate(callers_state);
     pthread_mutex_unlock(&lock);
     return outcome;
+}
+
+/* METIS starts from even halves, and may never leave a cluster that they split. So after a heavy
+ * cut this tries uneven ones, and takes one that cuts clearly less for each pair that it separates.
+ */
+static bool find_cut(tw_arena *arena, const tw_bisection *how, graph *g, idx_t *sides) {
+    static const real_t shares[] = {0.5F, 0.34F, 0.2F};
+    const double light = 0.08, clearly_less = 0.75;
+    double total = 0, best = INFINITY;
+    for (idx_t at = 0; at < g->first[g->count]; at++)
+        total += g->costs[at] / 2.0;
+    idx_t *tried = TW_NEW(arena, idx_t, g->count), cut = 0;
+    for (int i = 0; i < TW_LENGTH(shares) && (i == 0 || cut > light * total); i++) {
+        if (call_metis(how, g, shares[i], tried, &cut) != METIS_OK)
+            return false;
+        double sizes[2] = {0};
+        for (idx_t v = 0; v < g->count; v++)
+            sizes[tried[v]] += g->weights[v];
+        if (sizes[0] * sizes[1] > 0 && cut / (sizes[0] * sizes[1]) < clearly_less * best) {
+            best = cut / (sizes[0] * sizes[1]);
+            memcpy(sides, tried, (size_t)g->count * sizeof *sides);
+        }
+    }
+    return true;
 }
 
 tw_status tw_bisect(tw_arena *arena, const tw_bisection *how, const int *neurons, int count,
@@ -106,7 +135,7 @@ tw_status tw_bisect(tw_arena *arena, const tw_bisection *how, const int *neurons
     merge_repeats(scratch, &g);
 
     idx_t *vertex_sides = TW_NEW(scratch, idx_t, g.count), second = 0;
-    if (g.count > 2 && call_metis(how, &g, vertex_sides) != METIS_OK)
+    if (g.count > 2 && !find_cut(scratch, how, &g, vertex_sides))
         return tw_fail(err, TW_SYSTEM, "METIS could not partition %d neurons", count);
     for (int v = 0; v < g.count; v++)
         second += vertex_sides[v];

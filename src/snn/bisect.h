@@ -6,9 +6,10 @@
 
 typedef struct {
     const tw_axons *axons;
-    const int *leader;  /* neurons with one leader stay together; it is the first of them */
-    int prompt_cost;    /* of cutting a synapse without delay; any other costs 1 */
-    double larger_part; /* the most of the neurons that one side may get, from 0.5 to 1 */
+    const int *leader;    /* neurons with one leader stay together; it is the first of them */
+    const bool *is_cheap; /* by neuron: any synapse from it costs 1 to cut */
+    int prompt_cost;      /* of cutting a synapse without delay; any other costs 1 */
+    double larger_part;   /* what one side of an even cut may grow to, from 0.5 to 1 */
     int seed;
 } tw_bisection;
 

@@ -127,7 +127,7 @@ bool tw_network_has_noise(const tw_network *network) {
     for (int p = 0; p < network->populations.count; p++) {
         const tw_population *population = &network->populations.items[p];
         for (int i = 0; i < (population->varies ? population->size : 1); i++)
-            if (population->neurons[i].noise_config)
+            if (tw_noise_mask(&population->neurons[i]))
                 return true;
     }
     return false;

@@ -22,7 +22,8 @@ typedef struct {
     int first, size;
     const tw_neuron *neurons; /* one for all, unless `varies` */
     bool varies;
-    int wakes_at; /* before this step its neurons have no bias and a positive threshold */
+    bool may_be_driven; /* by a stimulus that is not yet known */
+    int wakes_at;       /* before this step its neurons have no bias and a positive threshold */
 } tw_population;
 
 typedef TW_LIST(tw_synapse) tw_synapses;

@@ -33,6 +33,11 @@ int32_t tw_neuron_get(const tw_neuron *neuron, int parameter);
 void tw_neuron_set(tw_neuron *neuron, int parameter, int32_t value);
 tw_status tw_check_neuron(const tw_neuron *neuron, tw_error *err);
 
+/* Noise moves the threshold by some of these bits, less half of them all. */
+static inline int tw_noise_mask(const tw_neuron *neuron) {
+    return neuron->noise_config % 16 << neuron->noise_config / 16;
+}
+
 /* A bias is m * 2^e, with m of 13 bits and e of 3. Both take a bias within its range. */
 int tw_bias_exponent(int32_t bias);
 int32_t tw_nearest_bias(int32_t bias);

@@ -183,13 +183,13 @@ static void *build_and_run_a_model(void *context) {
     return NULL;
 }
 
-/* With more neurons than a core holds, so that the network is partitioned. */
+/* With more spikes than a core delivers, so that the network is partitioned. */
 static tw_status spike(witness *self, tw_network **cells, tw_job **job) {
     tw_error *err = &self->error;
     const tw_connection connection = {"cells", "cells", TW_TOPOLOGY_FIXED_FAN_OUT, .weight = 400,
                                       .fan = 3};
     TW_TRY(tw_network_create("cells", 8, cells, err));
-    TW_TRY(tw_network_add_population(*cells, "cells", 2500, NULL, err));
+    TW_TRY(tw_network_add_population(*cells, "cells", 100, NULL, err));
     TW_TRY(tw_network_add_connection(*cells, &connection, err));
     TW_TRY(tw_network_add_stimulus(*cells, &(tw_stimulus){"cells", 0, 8, 3, .current = 1200}, err));
     TW_TRY(tw_job_create_for_network(*cells, job, err));

@@ -73,7 +73,7 @@ def write_inputs(folder, name="first"):
     network = {
         "format": "tilewright-snn-1",
         "steps": 9,
-        "populations": [{"name": name, "size": 1500}],
+        "populations": [{"name": name, "size": 60}],
         "connections": [
             {"source": name, "target": name, "topology": "fixed_fan_out", "fan_out": 2}
         ],

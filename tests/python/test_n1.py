@@ -18,6 +18,7 @@ PAIR = {
     ],
     "stimulus": [{"step": 0, "population": "in", "neurons": [0], "current": 1200}],
 }
+OWN = dict(source="in", target="in", synapses=[[0, 0, 1]])  # so that no twin can stand in
 SPIKES = "step,population,neuron\n0,in,0\n3,out,2\n"
 
 
@@ -39,12 +40,75 @@ def test_reference_cases(tilewright, shared, tmp_path):
     networks = sorted(shared.glob("reference/n1/*.json"))
     assert networks
     for network in networks:
-        tilewright("compile", network, *N1, "--emit", "n1", "--out", tmp_path)
-        for chip in ((), N1):
+        by_chance = '"learning"' in network.read_text() or network.stem == "noise"
+        for chip in [()] if by_chance else [(), N1]:
             tilewright("run", network, *chip, "--out", tmp_path)
-            for name in ("spikes.csv", "weights.csv", "commands.bin"):
+            for name in ("spikes.csv", "weights.csv"):
                 if (want := network.with_suffix(f".{name}")).exists():
                     assert (tmp_path / name).read_bytes() == want.read_bytes(), want
+        if by_chance:
+            report = tilewright.json("check", network, *N1)
+            assert any("own random numbers" in note for note in report["notes"])
+            host, chip = (
+                sum(row[key] for row in report["populations"])
+                for key in ("host_spikes", "chip_spikes")
+            )
+            assert chip == pytest.approx(host, rel=0.1)
+
+
+def test_a_board_is_sent_only_what_it_needs(tilewright, tmp_path):
+    path = save(tmp_path, PAIR)
+    tilewright("compile", path, "--chip", "catalyst-n1-kria", "--emit", "n1", "--out", tmp_path)
+    assert (tmp_path / "commands.n1").read_text().split("INDEX")[0].splitlines() == [
+        "NEURON core=0 neuron=0..1 id=0 value=1000 ; threshold",
+        "NEURON core=0 neuron=2..4 id=0 value=900 ; threshold",
+        "NEURON core=0 neuron=0..4 id=1 value=3 ; leak",
+        "NEURON core=0 neuron=0..4 id=3 value=3 ; refrac",
+        "NEURON core=0 neuron=0..4 id=31 value=32767 ; most_v",
+        "NEURON core=0 neuron=5..255 id=0 value=1 ; threshold",
+        "NEURON core=1 neuron=0..255 id=0 value=1 ; threshold",
+    ]
+
+
+def test_a_loss_is_refused_or_accepted(tilewright, tmp_path):
+    network = PAIR | {
+        "populations": [{"name": "in", "size": 70}, {"name": "out", "size": 70}],
+        "connections": [dict(source="in", target="out", topology="one_to_one", weight=1200)],
+        "stimulus": [dict(step=2, population="in", current=1200)],
+    }
+    flags = (save(tmp_path, network), *N1, "--set", "cores=1")
+    cause = "in step 3, the spike of in[64] is lost, as a core delivers at most 64 spikes"
+    for command in (["run"], ["compile", "--emit", "n1"]):
+        message = tilewright.refuses(*command, *flags, "--out", tmp_path / "out")
+        assert cause in message and "--inexact" in message
+        assert not (tmp_path / "out").exists()
+    report = tilewright.json("run", *flags, "--inexact", "--out", tmp_path)
+    assert report["spikes"] == 70 + 64 and any(cause in note for note in report["notes"])
+    assert report["losses"] == [{"kind": "spikes_undelivered", "count": 6}]
+    assert "out[64] fires only on the host" in tilewright.refuses("check", *flags, "--inexact")
+    assert "losses" not in tilewright.json("check", flags[0], *N1, "--inexact")
+
+
+def test_a_reward_counts_in_its_own_step_and_once(tilewright, tmp_path):
+    """Both neurons fire together, so their traces are full and no rounding is left to chance."""
+    network = PAIR | {
+        "populations": [{"name": name, "size": 1} for name in ("in", "out")],
+        "connections": [dict(source="in", target="out", synapses=[[0, 0, 500]])],
+        "stimulus": [dict(step=2, population=name, current=1200) for name in ("in", "out")],
+        "rewards": [dict(step=3, value=128)],
+        "learning": dict(mode="three_factor", ltp=["ADD ELIG, ELIG, TRACE1", "STORE_E ELIG"]),
+    }
+    for chip in ((), N1):
+        tilewright("run", save(tmp_path, network), *chip, "--out", tmp_path)
+        assert (tmp_path / "weights.csv").read_text().split()[1] == f"0,0,0,{500 + 100 - 12}"
+
+
+def test_more_inputs_than_a_board_learns_on(tilewright, tmp_path):
+    network = changed(["connections", 0, "synapses"], [[0, 2, 60]] * 17)
+    path = save(tmp_path, network | {"learning": {"mode": "stdp"}})
+    message = tilewright.refuses("sim", path, "--chip", "catalyst-n1-kria")
+    assert "in step 3, some synapses of out[2]" in message and "at most 16 inputs" in message
+    tilewright("sim", path, *N1)
 
 
 @pytest.mark.parametrize("build", ["", "-f2", "-arty-a7", "-kria"])
@@ -95,16 +159,17 @@ def test_a_stimulus_with_the_longest_period_is_sent_once(tilewright, tmp_path):
 
 
 def test_sim_counts_events_and_estimates(tilewright, tmp_path):
-    cores = ("--set", "core.neurons=3", "--set", "cycles.route=7")
+    cores = ("--set", "cores=2", "--set", "core.neurons=3", "--set", "cycles.route=7")
     path = save(tmp_path, changed(["connections", 0, "delay"], 0))
     report = tilewright.json("sim", path, *N1, *cores, "--report", tmp_path / "page.html")
     rows = [(row["name"], row["spikes"], row["synaptic_events"]) for row in report["populations"]]
     assert rows == [("in", 1, 1), ("out", 1, 0)]
     assert [(row["neurons"], row["spikes"]) for row in report["cores"]] == [(3, 1), (2, 1)]
     assert report["routes"] == [{"from_core": 0, "to_core": 1, "events": 1}]
-    assert report["cycles"] == 7 + 8 * (3 * 3 + 8)
+    steps, spikes = 8 * (9 + 2 + 4 * 3), 2 * (1 + 12 * 7 + 3)
+    assert report["cycles"] == steps + spikes + 2  # the last, to inject the event
     assert report["energy_joules"] == pytest.approx((53 + 8 * 2 * 3 * 50) * 1e-12)
-    commands = 3 + 1 + 1 + 1 + 1  # thresholds, an index, an entry, a route and the flags
+    commands = 5 * 4 + 1 + 1 + 1 + 1  # parameters, a spare neuron, an index, an entry and a route
     assert report["upload_seconds"] == pytest.approx((report["upload_bytes"] + commands) / 11520)
     assert [spike["neuron"] for spike in report["raster"]] == [0, 4]
     assert any("estimates" in note for note in report["notes"])
@@ -129,7 +194,6 @@ def test_sim_counts_events_and_estimates(tilewright, tmp_path):
         (["connections", 0, "synapses", 1, 2], 1 << 40, "synapses[1][2]: 1099511627776 is out of"),
         (["connections", 0, "synapses", 1, 2], 7.05, "synapses[1][2]: expected a whole number"),
         (["connections", 0, "synapses"], {"lifted table": 0}, "expected a list, found an object"),
-        (["connections", 0, "synapses"], [[0, 0, 1]] * 4110, "the row of in[0] has 4110"),
         (["stimulus", 0, "neurons"], [2], "stimulus[0]: a neuron is 2"),
         (["learning"], {"mode": "stdp", "ltp": ["NOP"] * 17}, "ltp[16]: the rule is too long"),
         (["learning"], {"mode": "stdp", "ltd": ["JMP 3"]}, "ltd[0]: unknown instruction 'JMP'"),
@@ -137,8 +201,6 @@ def test_sim_counts_events_and_estimates(tilewright, tmp_path):
 )
 def test_faults_are_named(tilewright, tmp_path, place, value, cause):
     network = changed(place, value)
-    if "row" in cause:
-        network["connections"][0]["delay"] = 0
     path = save(tmp_path, network)
     message = tilewright.refuses(
         "run", path, *N1, "--placement", "reference", "--out", tmp_path / "out"
@@ -168,13 +230,13 @@ def test_a_syntax_error_after_a_table_has_its_own_line(tilewright, tmp_path):
 )
 def test_what_no_route_can_carry(tilewright, tmp_path, network, connection, cause):
     path = save(
-        tmp_path, {**PAIR, **network, "connections": [{**PAIR["connections"][0], **connection}]}
+        tmp_path,
+        {**PAIR, **network, "connections": [{**PAIR["connections"][0], **connection}, OWN]},
     )
     small = (*N1, "--set", "core.neurons=3")
     message = tilewright.refuses("check", path, *small, "--placement", "reference")
     assert "from in[0] to out[2]" in message and cause in message
-    if "learning" not in network:
-        assert tilewright.json("check", path, *small)["placement"] == "partition"
+    assert tilewright.json("check", path, *small)["placement"] == "partition"
 
 
 def test_chips_and_models_of_other_kinds(tilewright, tmp_path):

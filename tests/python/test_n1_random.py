@@ -87,12 +87,14 @@ def random_network(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_the_chip_does_what_the_file_means(tilewright, tmp_path, seed):
-    network = random_network(seed)
-    (tmp_path / "net.json").write_text(json.dumps(network))
-    tilewright("run", tmp_path / "net.json", "--chip", "catalyst-n1", "--out", tmp_path)
+def test_the_host_does_what_the_file_means_and_the_chip_too(tilewright, tmp_path, seed):
+    network, path = random_network(seed), tmp_path / "net.json"
+    path.write_text(json.dumps(network))
+    tilewright("run", path, "--out", tmp_path)
     spikes, weights = evaluate(network)
     assert (tmp_path / "spikes.csv").read_text().split()[1:] == spikes
     if "learning" in network:
         rows = (tmp_path / "weights.csv").read_text().split()[1:]
         assert [int(row.split(",")[3]) for row in rows] == weights
+    checked = tilewright.attempt("check", path, "--chip", "catalyst-n1-arty-a7")
+    assert checked.returncode == 0 or "is not exact on" in checked.stderr

@@ -57,10 +57,10 @@ def test_check_shows_the_gap(tilewright, samples):
     assert "fails at output" in tilewright.refuses(*command, "--tolerance", 0.001)
 
 
-def test_the_cnn_fits(tilewright, samples):
+def test_the_cnn_fits_by_taking_turns(tilewright, samples):
     flags = ("--dt", 1, "--steps", 8, "--tolerance", 1e9)
     report = tilewright.json("check", samples / "cnn_sinabs.nir", *N1, *flags)
-    assert (report["neurons"], report["placement"]) == (11282, "partition")
+    assert report["placement"] == "partition" and report["period_steps"] > 1
     for layer in report["layers"][:3]:
         assert layer["chip_activity"] == pytest.approx(layer["host_activity"], rel=0.05)
         assert layer["host_activity"] > 50 and layer["step_error"] < 0.2

@@ -15,7 +15,7 @@ from commands import COMMANDS, write_inputs
 
 SIM = ["sim", "gemm:8x8x8", "--chip", "tpu-v3"]
 STOPS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-DURATIONS = ("run_seconds", "assemble_seconds", "compile_seconds")
+DURATIONS = ("run_seconds", "assemble_seconds", "compile_seconds", "trial_seconds")
 
 
 @pytest.fixture(autouse=True)

@@ -73,7 +73,9 @@ def test_a_tile_program_computes_its_product(tilewright, family, m, k, n):
 
 
 def spikes_of(tilewright, folder):
-    tilewright("run", STORED / "network.json", "--chip", STORED / "n1.yaml", "--out", folder)
+    """On the host, as the chip learns with random numbers of its own."""
+    tilewright("check", STORED / "network.json", "--chip", STORED / "n1.yaml")
+    tilewright("run", STORED / "network.json", "--out", folder)
     return {path.name: path.read_text().splitlines() for path in sorted(folder.glob("*.csv"))}
 
 

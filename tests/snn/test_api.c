@@ -34,7 +34,10 @@ TEST(a_network_built_in_code_runs_and_learns) {
     assert_true(tw_report_output(report, 0, &spikes) && tw_report_output(report, 1, &weights));
     assert_int_equal(spikes.dims[0], 2);
     assert_memory_equal(spikes.data, ((int32_t[]){0, 0, 0, 3, 1, 2}), 24);
-    assert_memory_equal(weights.data, ((int32_t[]){0, 0, 2, 950 + 68}), 16);
+    /* The host's trace is 68. The chip may round it down in each of three steps, and the weight up.
+     */
+    assert_memory_equal(weights.data, ((int32_t[]){0, 0, 2}), 12);
+    assert_in_range(((const int32_t *)weights.data)[3], 950 + 68 - 3, 950 + 68 + 1);
     const char *text;
     assert_ok(tw_report_format(report, "json", &text, err));
     tw_report_destroy(report);

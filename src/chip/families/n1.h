@@ -4,18 +4,28 @@
 
 #include "chip/chip.h"
 
-/* What the command fields can address. */
-enum { TW_N1_MOST_CORES = 128, TW_N1_MOST_NEURONS = 1024, TW_N1_MOST_ENTRIES = 32768 };
+/* What the command fields can address, and the largest build's fan-in. */
+enum {
+    TW_N1_MOST_CORES = 128,
+    TW_N1_MOST_NEURONS = 1024,
+    TW_N1_MOST_ENTRIES = 32768,
+    TW_N1_LONGEST_ROW = 4095,
+    TW_N1_MOST_FAN_IN = 32
+};
 
 typedef struct {
     double neuron, synapse, route, learning;
-} tw_n1_costs;
+    double spike, delayed, join, instruction, eligibility;
+} tw_n1_cycles;
 
 typedef struct {
     struct {
-        int64_t neurons, pool;
+        int64_t neurons, pool, row, fan_in;
     } core;
-    tw_n1_costs cycles, energy;
+    tw_n1_cycles cycles;
+    struct {
+        double neuron, synapse, route, learning;
+    } energy;
     int64_t step_cycles;
 } tw_n1_details;
 

@@ -25,8 +25,9 @@ static tw_claim claims(const tw_request *request) {
     if (!tw_ends_with(request->model, ".json"))
         return tw_lm_config_path(arena, request->model) != request->model ? TW_MINE_BY_NAME
                                                                           : TW_NOT_MINE;
-    if (has_decoder_keys(arena, request->model) &&
-        !tw_looks_like_network_file(arena, request->model))
+    /* A network file is large, and says so at once. */
+    if (!tw_looks_like_network_file(arena, request->model) &&
+        has_decoder_keys(arena, request->model))
         return TW_MINE_BY_CONTENT;
     return tw_ends_with(request->model, "config.json") ? TW_MINE_BY_NAME : TW_NOT_MINE;
 }

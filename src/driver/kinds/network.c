@@ -21,7 +21,7 @@ TW_SPIKING_WORK(inspect, tw_network_inspect)
 
 static const tw_snn_settings defaults;
 
-static const tw_option_row options[] = {TW_PLACEMENT_OPTION, {0}};
+static const tw_option_row options[] = {TW_PLACEMENT_OPTIONS, {0}};
 
 const tw_kind tw_kind_network = {.name = "a spiking network",
                                  .spelling = "FILE.json",

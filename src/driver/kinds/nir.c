@@ -28,7 +28,7 @@ static const tw_option_row options[] = {
     {TW_COMMON("input"), .actions = RUNNING},
     {TW_COMMON("seed"), .actions = RUNNING},
     {TW_COMMON("tolerance"), .actions = "check"},
-    TW_PLACEMENT_OPTION,
+    TW_PLACEMENT_OPTIONS,
     {0}};
 
 const tw_kind tw_kind_nir = {.name = "a NIR graph",

@@ -7,13 +7,15 @@
 
 extern const char *const tw_placement_names[];
 
-#define TW_PLACEMENT_OPTION                                                                  \
-    {                                                                                        \
-        TW_OPTION("placement", "auto|reference|partition",                                   \
-                  "of neurons on cores (default: partition if the reference does not fit)"), \
-            TW_AS_CHOICE(tw_snn_settings, placement, tw_placement_names),                    \
-            .actions = "sim run check compile"                                               \
-    }
+/* clang-format off */
+#define TW_PLACEMENT_OPTIONS                                                                       \
+    {TW_OPTION("placement", "auto|reference|partition",                                            \
+               "of neurons on cores (default: partition if the reference is not exact)"),          \
+     TW_AS_CHOICE(tw_snn_settings, placement, tw_placement_names),                                 \
+     .actions = "sim run check compile"},                                                          \
+    {TW_OPTION("inexact", NULL, "accept what N1 does where no placement is exact"),                \
+     TW_AS_FLAG(tw_snn_settings, is_inexact), .actions = "sim run check compile"}
+/* clang-format on */
 
 /* Completes the kind's settings from the request, and calls the action. */
 tw_status tw_perform_spiking(tw_snn_action *action, const tw_request *request, tw_report *report,

@@ -5,14 +5,15 @@
 #include "base/env.h"
 #include "formats/inputs.h"
 #include "report/report.h"
-#include "snn/n1/place.h"
+#include "snn/n1/compile.h"
 
 typedef struct {
     const char *model;         /* its path */
     const tw_network *network; /* if set, it is used and the path is not read */
     const tw_chip *chip;       /* a network or a NIR graph runs on the host without one */
     tw_n1_placement placement;
-    bool timeline; /* a simulation also draws its spikes */
+    bool is_inexact; /* what the chip loses is reported, and is no failure */
+    bool timeline;   /* a simulation also draws its spikes */
 
     /* For NIR graphs. */
     tw_input_sources inputs;

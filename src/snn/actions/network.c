@@ -1,9 +1,8 @@
 /* A spiking network, from its JSON file or from the API. */
-#include "base/integer.h"
-#include "base/random.h"
 #include "snn/actions/results.h"
 #include "snn/actions/steps.h"
 #include "snn/files/network_file.h"
+#include "snn/n1/evaluate.h"
 
 static tw_status load(const tw_env *env, const tw_snn_settings *settings,
                       const tw_network **network, tw_error *err) {
@@ -27,7 +26,7 @@ static tw_status run_on_chip(const tw_env *env, const tw_snn_settings *settings,
                              int16_t *weights, tw_report *report, tw_error *err) {
     double start = tw_seconds_now();
     tw_n1_program program;
-    TW_TRY(tw_compile_network(env, settings, network, &program, err));
+    TW_TRY(tw_compile_network(env, settings, network, NULL, &program, err));
     double compiled = tw_seconds_now();
     tw_n1_machine *machine = tw_n1_create_machine(env->arena, settings->chip, env->pool);
     TW_TRY(tw_n1_upload(machine, &program, err));
@@ -35,7 +34,8 @@ static tw_status run_on_chip(const tw_env *env, const tw_snn_settings *settings,
     if (weights)
         TW_TRY(tw_n1_read_weights(machine, &program, weights, err));
     tw_report_placement(&program, report);
-    tw_report_add(report, tw_figure_real("compile_seconds", "compiled in", "s", compiled - start));
+    tw_report_losses(&program, machine, report);
+    tw_report_compile_time(&program, compiled - start, report);
     tw_report_add(report,
                   tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - compiled));
     return TW_OK;
@@ -60,47 +60,19 @@ tw_status tw_network_run(const tw_env *env, const tw_snn_settings *settings, tw_
     return tw_finish_spike_record(&record, weights, report, err);
 }
 
-enum { MOST_DIGESTS = 1 << 16 };
-
-/* Hashes of a run's spikes, one for each interval of steps. */
-typedef struct {
-    const tw_env *env;
-    int steps, interval;
-    uint64_t *hashes;
-} digest;
-
-static digest start_digest(const tw_env *env, int steps) {
-    return (digest){env, steps, steps / MOST_DIGESTS + 1,
-                    TW_NEW(env->arena, uint64_t, tw_min(steps, MOST_DIGESTS))};
-}
-
-static tw_status digest_step(void *context, const tw_step_outcome *outcome, tw_error *err) {
-    const digest *d = context;
-    uint64_t *hash = &d->hashes[outcome->step / d->interval];
-    for (int i = 0; i < outcome->spike_count; i++)
-        *hash = tw_mix(*hash + ((uint64_t)outcome->step << 32) + (uint64_t)outcome->spikes[i] + 1);
-    return tw_tell_steps(d->env, outcome->step + 1, d->steps, err);
-}
-
 tw_status tw_network_check(const tw_env *env, const tw_snn_settings *settings, tw_report *report,
                            tw_error *err) {
-    tw_arena *arena = env->arena;
     const tw_network *network;
     TW_TRY(load(env, settings, &network, err));
-    digest got = start_digest(env, network->steps), wanted = start_digest(env, network->steps);
-    int16_t *learned = room_for_weights(env, network), *meant = room_for_weights(env, network);
-    TW_TRY(run_on_chip(env, settings, network, &(tw_step_observer){digest_step, &got}, learned,
-                       report, err));
-    TW_TRY(tw_n1_evaluate(arena, network, &(tw_step_observer){digest_step, &wanted}, meant, err));
-    for (int step = 0; step < network->steps && !report->failure; step += got.interval)
-        if (got.hashes[step / got.interval] != wanted.hashes[step / got.interval])
-            report->failure = tw_format(arena, "the chip's spikes differ first in steps %d to %d",
-                                        step, step + got.interval - 1);
-    for (int i = 0; learned && i < network->synapse_count && !report->failure; i++)
-        if (learned[i] != meant[i])
-            report->failure =
-                tw_format(arena, "synapse %d ends at weight %d on the chip, and not %d", i,
-                          learned[i], meant[i]);
+    double start = tw_seconds_now();
+    tw_n1_program program;
+    TW_TRY(tw_compile_network(env, settings, network, NULL, &program, err));
+    double compiled = tw_seconds_now();
+    TW_TRY(tw_check_network(env, &program, report, err));
+    tw_report_placement(&program, report);
+    tw_report_compile_time(&program, compiled - start, report);
+    tw_report_add(report,
+                  tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - compiled));
     return TW_OK;
 }
 

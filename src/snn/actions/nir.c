@@ -2,6 +2,7 @@
 #include "snn/actions/nir_check.h"
 #include "snn/actions/nir_task.h"
 #include "snn/actions/steps.h"
+#include "snn/nir/turns.h"
 
 static const double DEFAULT_TOLERANCE = 0.15;
 
@@ -17,6 +18,25 @@ static tw_status lower(const tw_env *env, const tw_snn_settings *settings, tw_ni
         TW_PUSH(report->arena, report->result.notes, lowered->notes.items[i]);
     tw_report_add(report,
                   tw_figure_integer("latency_steps", "steps of latency", "", lowered->latency));
+    tw_report_add(report, tw_figure_integer("period_steps", "chip steps for each step", "",
+                                            tw_nir_period(lowered->turns)));
+    return TW_OK;
+}
+
+static tw_status get_sample(tw_arena *arena, const void *context, int sample, tw_network *network,
+                            tw_error *err) {
+    const tw_nir_lowered *lowered = context;
+    return tw_nir_stimulate(arena, lowered, tw_nir_sample(arena, lowered->task, sample), network,
+                            err);
+}
+
+static tw_status compile(const tw_env *env, const tw_snn_settings *settings,
+                         const tw_nir_lowered *lowered, tw_n1_program *program, tw_report *report,
+                         tw_error *err) {
+    const tw_n1_samples samples = {lowered->task->samples, get_sample, lowered};
+    TW_TRY(tw_compile_network(env, settings, lowered->network, &samples, program, err));
+    tw_report_placement(program, report);
+    tw_report_first_loss(program, report);
     return TW_OK;
 }
 
@@ -52,8 +72,7 @@ tw_status tw_nir_graph_run(const tw_env *env, const tw_snn_settings *settings, t
     tw_n1_program program;
     if (settings->chip) {
         TW_TRY(lower(env, settings, &task, &lowered, report, err));
-        TW_TRY(tw_compile_network(env, settings, lowered.network, &program, err));
-        tw_report_placement(&program, report);
+        TW_TRY(compile(env, settings, &lowered, &program, report, err));
     } else {
         TW_TRY(tw_read_nir_task(env, settings, &task, report, err));
     }
@@ -80,8 +99,7 @@ tw_status tw_nir_graph_check(const tw_env *env, const tw_snn_settings *settings,
     tw_nir_lowered lowered;
     tw_n1_program program;
     TW_TRY(lower(env, settings, &task, &lowered, report, err));
-    TW_TRY(tw_compile_network(env, settings, lowered.network, &program, err));
-    tw_report_placement(&program, report);
+    TW_TRY(compile(env, settings, &lowered, &program, report, err));
     double tolerance = settings->tolerance < 0 ? DEFAULT_TOLERANCE : settings->tolerance;
     return tw_check_nir(env, &lowered, &program, tolerance, report, err);
 }
@@ -91,8 +109,7 @@ static tw_status load_network(const tw_env *env, const tw_snn_settings *settings
     tw_nir_task task;
     tw_nir_lowered lowered;
     TW_TRY(lower(env, settings, &task, &lowered, report, err));
-    return tw_nir_stimulate(env->arena, &lowered, tw_nir_sample(env->arena, &task, 0), network,
-                            err);
+    return get_sample(env->arena, &lowered, 0, network, err);
 }
 
 tw_status tw_nir_graph_simulate(const tw_env *env, const tw_snn_settings *settings,

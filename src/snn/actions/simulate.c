@@ -30,7 +30,7 @@ static tw_status watch(void *context, const tw_step_outcome *outcome, tw_error *
 tw_status tw_simulate_network(const tw_env *env, const tw_snn_settings *settings,
                               const tw_network *network, tw_report *report, tw_error *err) {
     tw_n1_program program;
-    TW_TRY(tw_compile_network(env, settings, network, &program, err));
+    TW_TRY(tw_compile_network(env, settings, network, NULL, &program, err));
     tw_arena *scratch = tw_arena_create(env->arena);
     tw_n1_machine *machine = tw_n1_create_machine(scratch, settings->chip, env->pool);
     TW_TRY(tw_n1_upload(machine, &program, err));

@@ -12,10 +12,12 @@ typedef struct {
 
 static tw_status watch_step(void *context, const tw_n1_machine *machine, tw_error *err) {
     const watcher *w = context;
-    for (int c = 0; w->spikes && c < machine->cores_named; c++)
-        for (int i = 0; machine->cores[c] && i < machine->cores[c]->fired_count; i++)
-            tw_put_numbers(w->spikes,
-                           (int64_t[]){machine->steps - 1, c, machine->cores[c]->fired[i]}, 3);
+    for (int i = 0; w->spikes && i < machine->spikes.count; i++) {
+        int id = machine->spikes.items[i];
+        tw_put_numbers(
+            w->spikes,
+            (int64_t[]){machine->steps - 1, id / TW_N1_MOST_NEURONS, id % TW_N1_MOST_NEURONS}, 3);
+    }
     if (w->spikes)
         TW_TRY(tw_flush_if_full(w->spikes, err));
     return tw_tell_steps(w->env, machine->steps, 0, err);
@@ -48,6 +50,7 @@ tw_status tw_n1_stream_run(const tw_env *env, const tw_snn_settings *settings, t
     TW_TRY(execute(env, settings, &spikes, &machine, report, err));
     TW_TRY(tw_flush_chunk(&spikes, err));
     tw_report_cores(NULL, machine, report);
+    tw_report_losses(NULL, machine, report);
     tw_report_add(report, tw_figure_real("run_seconds", "one run", "s", tw_seconds_now() - start));
     return tw_write_out(env, "replies.bin", machine->replies.bytes, machine->replies.length, err);
 }

@@ -49,16 +49,54 @@ void tw_report_placement(const tw_n1_program *program, tw_report *report) {
         tw_figure_text("placement", "placement",
                        program->placement == TW_N1_PLACE_REFERENCE ? "reference" : "partition"));
     tw_report_add(report, count_of("cores_used", "cores used", program->core_count));
-    tw_report_add(
-        report, count_of("relays", "relays", program->site_count - program->network->neuron_count));
+    tw_report_add(report, count_of("relays", "helpers",
+                                   program->cell_count - program->network->neuron_count));
+    const tw_network *network = program->network;
+    if (network->learning.mode != TW_LEARN_OFF || tw_network_has_noise(network))
+        TW_PUSH(
+            report->arena, report->result.notes,
+            "noise and learning use the chip's own random numbers, so spikes and weights differ "
+            "from the host's");
+}
+
+void tw_report_compile_time(const tw_n1_program *program, double seconds, tw_report *report) {
+    tw_report_add(report, tw_figure_real("compile_seconds", "compiled in", "s",
+                                         seconds - program->trial_seconds));
+    tw_report_add(report, tw_figure_real("trial_seconds", "tried in", "s", program->trial_seconds));
+}
+
+void tw_report_first_loss(const tw_n1_program *program, tw_report *report) {
+    if (program->first_loss)
+        TW_PUSH(report->arena, report->result.notes,
+                tw_format(report->arena, "not exact: %s", program->first_loss));
+}
+
+void tw_report_losses(const tw_n1_program *program, const tw_n1_machine *machine,
+                      tw_report *report) {
+    tw_arena *arena = report->arena;
+    for (int i = 0; i < machine->remarks.count; i++)
+        TW_PUSH(arena, report->result.notes, tw_format(arena, "%s", machine->remarks.items[i]));
+    if (!machine->losses.any)
+        return;
+    TW_PUSH(arena, report->result.notes,
+            tw_format(arena, "not exact: %s", tw_n1_describe_loss(arena, machine, program)));
+    tw_result_table *table = tw_report_add_table(report, "losses", "Losses");
+    for (int kind = 0; kind < TW_N1_LOSS_KINDS; kind++) {
+        int64_t count = tw_n1_count_losses(machine, (tw_n1_loss_kind)kind);
+        const tw_figure row[] = {
+            tw_figure_text("kind", "kind", tw_n1_loss_key((tw_n1_loss_kind)kind)),
+            count_of("count", "count", count)};
+        if (count > 0)
+            tw_report_add_row(report, table, row, TW_LENGTH(row));
+    }
 }
 
 static void add_use(const tw_n1_program *program, int core, tw_arena *arena, tw_figures *row) {
     const tw_n1_core_plan *plan = &program->cores[core];
     double pool = (double)tw_n1_details_of(program->chip)->core.pool;
     const tw_figure cells[] = {
-        count_of("neurons", "neurons", plan->load.neurons - plan->load.relays),
-        count_of("relays", "relays", plan->load.relays),
+        count_of("neurons", "neurons", plan->load.neurons - plan->load.helpers),
+        count_of("relays", "helpers", plan->load.helpers),
         count_of("pool_entries", "pool", plan->load.pool),
         tw_figure_real("pool_percent", "full", "%", 100 * plan->load.pool / pool),
         count_of("local_routes", "local routes", plan->load.routes - plan->global_routes),
@@ -116,4 +154,5 @@ void tw_report_machine(const tw_n1_program *program, const tw_n1_machine *machin
     tw_n1_estimate(machine, &report->result);
     tw_report_cores(program, machine, report);
     report_routes(machine, report);
+    tw_report_losses(program, machine, report);
 }

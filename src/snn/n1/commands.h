@@ -13,7 +13,11 @@ enum {
     TW_N1_GLOBAL_SLOTS = 4,
     TW_N1_SLOTS = TW_N1_LOCAL_SLOTS + TW_N1_GLOBAL_SLOTS,
     TW_N1_CLUSTER_CORES = 4,
-    TW_N1_LONGEST_ROW = 4095,
+    TW_N1_SPIKE_QUEUE = 64,  /* of a core, in a step */
+    TW_N1_DELAY_QUEUE = 64,  /* of a core, for one step of arrival */
+    TW_N1_ROUTE_QUEUE = 512, /* of the chip, in a step */
+    TW_N1_MICROCODE_WORDS = 256,
+    TW_N1_FULL_TRACE = 100,
     TW_N1_MOST_FIELDS = 6,
     TW_N1_LONGEST_COMMAND = 10,
     TW_N1_ACKNOWLEDGED = 0xAA,
@@ -46,25 +50,75 @@ enum {
     TW_N1_LEARNS = 1 << 0,
     TW_N1_GRADED = 1 << 1,
     TW_N1_DENDRITES = 1 << 2,
+    TW_N1_ASYNCHRONOUS = 1 << 3,
     TW_N1_THREE_FACTOR = 1 << 4,
     TW_N1_NOISE = 1 << 5,
+    TW_N1_SKIPS_IDLE = 1 << 6,
+    TW_N1_SCALES_INPUT = 1 << 7,
     TW_N1_ANY_LEARNING = TW_N1_LEARNS | TW_N1_THREE_FACTOR
 };
 
 enum {
-    TW_N1_PROBE_V = 0,
-    TW_N1_PROBE_X1 = 2,
-    TW_N1_PROBE_X2 = 3,
-    TW_N1_PROBE_REFRACTORY = 4,
-    TW_N1_PROBE_WEIGHT = 11,
-    TW_N1_PROBE_ELIGIBILITY = 12,
-    TW_N1_PROBE_U = 13
+    TW_N1_PROBE_V,
+    TW_N1_PROBE_THRESHOLD,
+    TW_N1_PROBE_X1,
+    TW_N1_PROBE_X2,
+    TW_N1_PROBE_REFRACTORY,
+    TW_N1_PROBE_SUMS, /* one for each compartment */
+    TW_N1_PROBE_LEAK = 9,
+    TW_N1_PROBE_RESTING,
+    TW_N1_PROBE_WEIGHT,
+    TW_N1_PROBE_ELIGIBILITY,
+    TW_N1_PROBE_U,
+    TW_N1_PROBE_COUNTERS, /* four, each in two halves */
+    TW_N1_PROBE_LOG = 22,
+    TW_N1_PROBE_LOG_STEP,
+    TW_N1_PROBE_LOG_COUNT
 };
 
-/* NEURON's id for each parameter. The three dendrites' thresholds also have one each. */
-static const uint8_t tw_n1_parameter_ids[TW_NEURON_PARAMETERS] = {0, 1, 2,  3,  4, 5,
-                                                                  6, 7, 16, 17, 18};
-enum { TW_N1_FIRST_DENDRITE_ID = 8 };
+/* NEURON's ids. */
+enum {
+    TW_N1_ID_THRESHOLD,
+    TW_N1_ID_LEAK,
+    TW_N1_ID_RESTING,
+    TW_N1_ID_REFRAC,
+    TW_N1_ID_UNUSED,
+    TW_N1_ID_NOISE,
+    TW_N1_ID_TAU1,
+    TW_N1_ID_TAU2,
+    TW_N1_ID_DENDRITE1,
+    TW_N1_ID_DENDRITE2,
+    TW_N1_ID_DENDRITE3,
+    TW_N1_ID_EPOCH,
+    TW_N1_ID_REWARD_TAU,
+    TW_N1_ID_TARGET_RATE,
+    TW_N1_ID_ADAPTATION,
+    TW_N1_ID_DENDRITE_TREE,
+    TW_N1_ID_DECAY_V,
+    TW_N1_ID_DECAY_U,
+    TW_N1_ID_BIAS,
+    TW_N1_ID_TAU_X2,
+    TW_N1_ID_TAU_Y2,
+    TW_N1_ID_TAU_Y3,
+    TW_N1_ID_PARENT,
+    TW_N1_ID_JOIN,
+    TW_N1_ID_ROOT,
+    TW_N1_ID_AXON_TYPE,
+    TW_N1_ID_AXON_FORMAT,
+    TW_N1_ID_LOG,
+    TW_N1_ID_CLEAR_COUNTERS,
+    TW_N1_ID_NOISE_TARGET,
+    TW_N1_ID_LEAST_V,
+    TW_N1_ID_MOST_V,
+    TW_N1_IDS
+};
+
+typedef struct {
+    const char *name;
+    int width; /* the bits that count; only 16 are signed */
+} tw_n1_parameter;
+
+extern const tw_n1_parameter tw_n1_parameters[TW_N1_IDS];
 
 typedef struct {
     const char *name; /* NULL for an unknown opcode */
@@ -117,9 +171,13 @@ static const tw_n1_command tw_n1_commands[TW_N1_OPCODES] = {
 __attribute__((always_inline)) static inline void tw_n1_encode(tw_text *stream, tw_n1_opcode opcode,
                                                                const int64_t *values) {
     const tw_n1_command *command = &tw_n1_commands[opcode];
-    uint8_t bytes[1 + sizeof(tw_word)] = {(uint8_t)opcode};
+    if (stream->length + TW_N1_LONGEST_COMMAND >= stream->capacity)
+        tw_reserve(stream, TW_N1_LONGEST_COMMAND);
+    uint8_t *bytes = (uint8_t *)stream->bytes + stream->length;
+    stream->length += (size_t)command->size + 1;
+    bytes[0] = (uint8_t)opcode;
     tw_word_store(bytes + 1, command->size, tw_bits_encode(&command->layout, values));
-    tw_append(stream, bytes, (size_t)command->size + 1);
+    bytes[command->size + 1] = 0;
 }
 
 /* TW_N1_PUT(stream, RUN, 1) */

@@ -1,211 +1,255 @@
+/* Tries placements in turn. Each that fits is run on the simulated chip until something is lost. */
 #include "snn/n1/compile.h"
 
 #include "base/integer.h"
-#include "snn/n1/microcode.h"
+#include "snn/n1/grow.h"
+#include "snn/n1/partition.h"
+#include "snn/n1/refusal.h"
+#include "snn/n1/run.h"
 
-static void put_changes(tw_text *stream, const tw_n1_site *site, const tw_neuron *from,
-                        const tw_neuron *to) {
-    for (int p = 0; p < TW_NEURON_PARAMETERS; p++) {
-        int value = tw_neuron_get(to, p);
-        if (value == tw_neuron_get(from, p))
-            continue;
-        if (p == TW_NEURON_BIAS)
-            value = (value >> tw_bias_exponent(value)) * 8 + tw_bias_exponent(value);
-        TW_N1_PUT(stream, NEURON, site->core, site->index, tw_n1_parameter_ids[p], value);
-        /* The SDK's simulator reads one id for all dendrites, and the RTL one for each. */
-        for (int k = 0; p == TW_NEURON_DEND_THRESHOLD && k < TW_COMPARTMENTS - 1; k++)
-            TW_N1_PUT(stream, NEURON, site->core, site->index, TW_N1_FIRST_DENDRITE_ID + k, value);
-    }
+/* A `larger_part` of 0 stands for the reference placement. Those with no `queue` are for a network
+ * that nothing else fits. */
+#define THOROUGH .late_relays = true, .senders_first = true
+static const tw_n1_approach approaches[] = {
+    {{0}, .larger_part = 0},
+    {{THOROUGH, .twins = true}, .larger_part = 0},
+    {{THOROUGH, .twins = true}, 0.52, .queue = 64, .grows = true},
+    {{THOROUGH, .twins = true}, 0.7, .queue = 64},
+    {{THOROUGH, .twins = true}, 0.92, .queue = 56},
+    {{THOROUGH}, 0.52, .queue = 64},
+    {{THOROUGH, .far_relays = true}, 0.52, .queue = 48},
+    {{.far_relays = true}, .larger_part = 0.7},
+    {{.far_relays = true}, .larger_part = 0.92},
+    {{.far_relays = true, .twins = true}, .larger_part = 0.52}};
+
+/* The host runs for at least this many neuron updates to show the activity. */
+enum { LEAST_SURVEY = 1 << 22 };
+
+typedef struct {
+    const tw_env *env;
+    const tw_n1_options *options;
+    tw_n1_problem problem;
+    tw_n1_chip_rule rule;
+    tw_n1_activity activity;
+    int64_t surveyed; /* the steps that were asked of the activity */
+
+    tw_arena *kept;   /* of the best program, or NULL */
+    int64_t lasted;   /* its steps before a loss, or INT64_MAX */
+    bool is_settled;  /* no other placement could do better */
+    double loss_rate; /* in a step, if losses are accepted */
+    bool overloads_routes;
+    int64_t least_excess; /* of the layouts that do not fit */
+    tw_error refusal;
+    double first_trial; /* its time */
+} search;
+
+static int sample_count(const search *s) {
+    return (int)tw_max(s->options->samples.count, 1);
 }
 
-static void put_neurons(tw_n1_program *program) {
-    const tw_network *network = program->network;
-    tw_text *stream = &program->setup[TW_N1_NEURON_PART];
-    tw_neuron defaults = tw_neuron_defaults(), relay = tw_n1_relay_neuron();
-    for (int p = 0; p < network->populations.count; p++) {
-        const tw_population *population = &network->populations.items[p];
-        for (int i = 0; i < population->size; i++) {
-            tw_neuron neuron = tw_neuron_at(population, i, 0);
-            put_changes(stream, &program->sites[population->first + i], &defaults, &neuron);
-        }
+static tw_status get_sample(const search *s, tw_arena *arena, int sample, tw_network *network,
+                            tw_error *err) {
+    const tw_n1_samples *samples = &s->options->samples;
+    *network = *s->problem.network;
+    return samples->count ? samples->get(arena, samples->context, sample, network, err) : TW_OK;
+}
+
+/* To well beyond the step at which the best placement so far went wrong. */
+static tw_status survey(search *s, tw_error *err) {
+    int64_t reached = s->lasted < INT64_MAX ? s->lasted : 0;
+    if (s->surveyed > reached || tw_n1_activity_is_full(&s->activity))
+        return TW_OK;
+    s->surveyed = tw_max(4 * (reached + 1), LEAST_SURVEY / s->problem.axons.count);
+    s->activity.steps = s->activity.spikes.count = 0;
+    for (int i = 0; i < sample_count(s) && s->activity.steps < s->surveyed; i++) {
+        tw_arena *scratch = tw_arena_create(s->activity.arena);
+        tw_network network;
+        TW_TRY(get_sample(s, scratch, i, &network, err));
+        tw_n1_record_activity(&s->activity, &network, s->surveyed);
+        tw_arena_destroy(scratch);
     }
-    for (int i = network->neuron_count; i < program->site_count; i++)
-        put_changes(stream, &program->sites[i], &defaults, &relay);
+    return TW_OK;
+}
+
+static tw_status lay_out(search *s, tw_arena *arena, int attempt, tw_n1_layout *layout,
+                         tw_error *err) {
+    const tw_n1_problem *problem = &s->problem;
+    const tw_n1_approach *approach = &approaches[attempt];
+    if (approach->queue)
+        TW_TRY(survey(s, err));
+    if (approach->larger_part > 0)
+        return tw_n1_partition(arena, problem, approach, attempt, &s->activity, layout, err);
+    int count = problem->axons.count, *core = TW_NEW(arena, int, count);
+    for (int id = 0; id < count; id++)
+        core[problem->order[id]] = id / problem->neurons;
+    *layout = tw_n1_lay_out(arena, problem, core, (int)tw_ceil_div(count, problem->neurons),
+                            approach->tactics);
+    return TW_OK;
 }
 
 typedef struct {
-    tw_n1_program *program;
-    const tw_n1_problem *problem;
-    const tw_n1_layout *layout;
-} emitter;
+    const search *s;
+    int64_t steps, lasted; /* over the samples: all so far, and those before a loss */
+    double loss_rate;
+    bool is_lost, depends_on_placement;
+    tw_error refusal;
+} trial;
 
-/* Returns the entries that it took. */
-static int put_row(const emitter *e, int source, int base) {
-    tw_n1_row_plan row = tw_n1_plan_row(e->problem, e->layout, source);
-    if (row.count == 0)
-        return 0;
-    tw_n1_site *sites = e->program->sites, from = sites[source];
-    const tw_terminal *terminals = tw_terminals_of(&e->layout->wiring.axons, source);
-    const tw_terminal *sorted[TW_N1_LONGEST_ROW];
-    for (int k = 0, found = 0; found < row.count; k++) {
-        const tw_n1_site *to = &sites[terminals[k].target];
-        if (to->core != from.core)
-            continue;
-        sorted[row.format == TW_ROW_SPARSE ? found : to->index - row.lowest_target] = &terminals[k];
-        found++;
-    }
-    tw_text *setup = e->program->setup;
-    sites[source].row_base = (uint16_t)base;
-    TW_N1_PUT(&setup[TW_N1_INDEX_PART], INDEX, from.core, from.index, base, row.format, row.count);
-    for (int k = 0; k < row.entries; k++) {
-        TW_N1_PUT(&setup[TW_N1_POOL_PART], POOL, from.core, base + k, from.index,
-                  sites[sorted[k]->target].index, sorted[k]->compartment, sorted[k]->weight);
-        if (sorted[k]->delay)
-            TW_N1_PUT(&setup[TW_N1_DELAY_PART], DELAY, from.core, base + k, sorted[k]->delay);
-    }
-    return row.entries;
+static tw_status count_step(void *context, const tw_n1_machine *machine, tw_error *err) {
+    enum { STEPS_PER_REMARK = 256 };
+    trial *t = context;
+    t->lasted += !machine->losses.any;
+    if (++t->steps % STEPS_PER_REMARK != 0)
+        return TW_OK;
+    return tw_tell_progress(t->s->env, t->steps,
+                            (int64_t)sample_count(t->s) * t->s->problem.network->steps,
+                            "trying the placement", err);
 }
 
-static void put_routes(const emitter *e, int source) {
-    enum { LOCAL, GLOBAL };
-    static const int slots[] = {TW_N1_LOCAL_SLOTS, TW_N1_GLOBAL_SLOTS};
-    const tw_n1_site *sites = e->program->sites, from = sites[source];
-    const tw_terminal *terminals = tw_terminals_of(&e->layout->wiring.axons, source);
-    const tw_terminal *tables[2][TW_N1_SLOTS];
-    int counts[2] = {0};
-    for (int k = 0; k < e->layout->wiring.axons.of[source].count; k++) {
-        int core = sites[terminals[k].target].core;
-        int table = core / TW_N1_CLUSTER_CORES != from.core / TW_N1_CLUSTER_CORES;
-        if (core != from.core)
-            tables[table][counts[table]++] = &terminals[k];
-    }
-    for (int table = LOCAL; table <= GLOBAL; table++) {
-        for (int k = slots[table]; k < counts[table]; k++)
-            tables[!table][counts[!table]++] = tables[table][k];
-        counts[table] = (int)tw_min(counts[table], slots[table]);
-    }
-    for (int table = LOCAL; table <= GLOBAL; table++)
-        for (int slot = 0; slot < counts[table]; slot++) {
-            const tw_n1_site *to = &sites[tables[table][slot]->target];
-            const int64_t fields[] = {from.core, from.index, slot,
-                                      to->core,  to->index,  tables[table][slot]->weight};
-            if (table == LOCAL)
-                tw_n1_encode(&e->program->setup[TW_N1_ROUTE_PART], TW_N1_ROUTE, fields);
-            else
-                tw_n1_encode(&e->program->setup[TW_N1_GLOBAL_PART], TW_N1_GLOBAL_ROUTE, fields);
-        }
-    e->program->cores[from.core].global_routes += counts[GLOBAL];
-}
-
-static void put_microcode(tw_text *stream, const tw_learning *learning, int core) {
-    size_t before = stream->length;
-    for (int at = 0; at < TW_LENGTH(learning->microcode); at++)
-        if (learning->microcode[at])
-            TW_N1_PUT(stream, LEARN, core, at, learning->microcode[at]);
-    if (stream->length == before) /* a core that gets no word runs the built-in rule */
-        TW_N1_PUT(stream, LEARN, core, 0, TW_N1_HALT);
-}
-
-static unsigned flags_of(const tw_network *network) {
-    tw_learning_mode mode = network->learning.mode;
-    return (mode != TW_LEARN_OFF ? TW_N1_LEARNS : 0) | (network->graded ? TW_N1_GRADED : 0) |
-           (mode == TW_LEARN_THREE_FACTOR ? TW_N1_THREE_FACTOR : 0) |
-           (tw_network_has_dendrites(network) ? TW_N1_DENDRITES : 0) |
-           (tw_network_has_noise(network) ? TW_N1_NOISE : 0);
-}
-
-static void keep_placement(tw_arena *arena, const tw_n1_layout *layout, tw_n1_program *program) {
-    program->core_count = layout->core_count;
-    program->cores = TW_NEW(arena, tw_n1_core_plan, layout->core_count);
-    for (int c = 0; c < layout->core_count; c++)
-        program->cores[c] = (tw_n1_core_plan){
-            layout->loads[c], .neurons = TW_NEW(arena, int, layout->loads[c].neurons)};
-    program->site_count = layout->wiring.axons.count;
-    program->sites = TW_NEW(arena, tw_n1_site, program->site_count);
-    for (int i = 0; i < program->site_count; i++) {
-        int core = layout->wiring.core[i], relay = i - program->network->neuron_count;
-        program->sites[i] = (tw_n1_site){(uint8_t)core, (uint16_t)layout->index[i],
-                                         .origin = relay < 0 ? i : layout->wiring.origin[relay]};
-        program->cores[core].neurons[layout->index[i]] = i;
-    }
-}
-
-/* Parts that grew as they went would leave as much again behind in the arena. */
-static void reserve_setup(tw_arena *arena, tw_n1_program *program) {
-    int64_t commands[TW_N1_SETUP_PARTS] = {0};
-    for (int c = 0; c < program->core_count; c++) {
-        const tw_n1_load *load = &program->cores[c].load;
-        commands[TW_N1_NEURON_PART] += (TW_NEURON_PARAMETERS + TW_COMPARTMENTS) * load->neurons;
-        commands[TW_N1_INDEX_PART] += load->neurons;
-        commands[TW_N1_POOL_PART] += load->pool;
-        commands[TW_N1_DELAY_PART] += load->delays;
-        commands[TW_N1_GLOBAL_PART] = commands[TW_N1_ROUTE_PART] += load->routes;
-    }
-    for (int part = 0; part < TW_N1_SETUP_PARTS; part++) {
-        int64_t size = commands[part] * TW_N1_LONGEST_COMMAND + 1;
-        program->setup[part] = (tw_text){arena, TW_NEW(arena, char, size), 0, (size_t)size};
-    }
-}
-
-static void put_setup(const emitter *e) {
-    tw_n1_program *program = e->program;
-    const tw_learning *learning = &program->network->learning;
-    put_neurons(program);
-    for (int c = 0; c < program->core_count; c++) {
-        const tw_n1_core_plan *core = &program->cores[c];
-        for (int i = 0, base = 0; i < core->load.neurons; i++) {
-            base += put_row(e, core->neurons[i], base);
-            put_routes(e, core->neurons[i]);
-        }
-        if (learning->has_microcode)
-            put_microcode(&program->setup[TW_N1_LEARN_PART], learning, c);
-    }
-    TW_N1_PUT(&program->setup[TW_N1_CONFIG_PART], CONFIG, flags_of(program->network));
-}
-
-tw_status tw_n1_compile(tw_arena *arena, const tw_network *network, const tw_chip *chip,
-                        tw_n1_placement placement, tw_n1_program *program, tw_error *err) {
-    TW_TRY(tw_expect_n1(chip, err));
-    *program = (tw_n1_program){network, chip, .placement = placement};
+/* If losses are accepted it goes on for a while after the first, to see how many follow. */
+static tw_status try_sample(trial *t, tw_arena *arena, const tw_network *network,
+                            tw_n1_program *program, tw_error *err) {
+    enum { STEPS_AFTER_A_LOSS = 64 };
     tw_arena *scratch = tw_arena_create(arena);
-    tw_n1_problem problem = tw_n1_state_problem(scratch, network, chip);
-    tw_n1_layout layout;
-    if (tw_n1_place(scratch, &problem, &program->placement, &layout, err) != TW_OK)
-        return tw_context(err, "%s", network->name);
-    keep_placement(arena, &layout, program);
-    reserve_setup(arena, program);
-    put_setup(&(emitter){program, &problem, &layout});
+    tw_n1_machine *machine = tw_n1_create_machine(scratch, program->chip, t->s->env->pool);
+    machine->on_step = count_step;
+    machine->context = t;
+    TW_TRY(tw_n1_upload(machine, program, err));
+    tw_text stream = {.arena = scratch};
+    for (tw_n1_feeder feeder = tw_n1_start_feeder(scratch, program, network);
+         feeder.step < network->steps &&
+         t->steps - t->lasted <= (program->accepts_losses ? STEPS_AFTER_A_LOSS : 0);
+         stream.length = 0) {
+        tw_n1_feed(&feeder, &stream);
+        TW_TRY(tw_n1_execute(machine, tw_n1_bytes(&stream), err));
+    }
+    if (machine->losses.any) {
+        t->is_lost = true;
+        t->depends_on_placement = machine->losses.first.kind < TW_N1_LOST_AMOUNT;
+        for (int kind = 0; kind < TW_N1_LOSS_KINDS; kind++)
+            t->loss_rate +=
+                (double)tw_n1_count_losses(machine, (tw_n1_loss_kind)kind) / (double)t->steps;
+        program->first_loss = tw_n1_describe_loss(arena, machine, program);
+        tw_n1_refuse_loss(network, program->chip, program->first_loss, &t->refusal);
+    }
     tw_arena_destroy(scratch);
     return TW_OK;
 }
 
-static void put_duty(tw_text *stream, const tw_n1_program *program, const tw_network *network,
-                     const tw_duty *duty) {
-    if (duty->kind == TW_DUTY_REWARD) {
-        TW_N1_PUT(stream, REWARD, network->rewards.items[duty->index].value);
-    } else if (duty->kind == TW_DUTY_STIMULATE) {
-        const tw_drive *drive = &network->drives.items[duty->index];
-        for (int i = 0; i < drive->neuron_count; i++) {
-            const tw_n1_site *site = &program->sites[tw_driven_neuron(network, drive, i)];
-            TW_N1_PUT(stream, STIMULUS, site->core, site->index, drive->current);
-        }
-    } else {
-        const tw_population *population = &network->populations.items[duty->index];
-        for (int i = 0; i < population->size; i++) {
-            tw_neuron asleep = tw_neuron_at(population, i, 0);
-            tw_neuron awake = tw_neuron_at(population, i, population->wakes_at);
-            put_changes(stream, &program->sites[population->first + i], &asleep, &awake);
-        }
+static tw_status try_program(trial *t, tw_arena *arena, tw_n1_program *program, tw_error *err) {
+    for (int i = 0; i < sample_count(t->s) && !t->is_lost; i++) {
+        tw_arena *scratch = tw_arena_create(arena);
+        tw_network network;
+        TW_TRY(get_sample(t->s, scratch, i, &network, err));
+        if (sample_count(t->s) > 1)
+            network.name = tw_format(scratch, "%s: sample %d", network.name, i);
+        TW_TRY(try_sample(t, arena, &network, program, err));
+        tw_arena_destroy(scratch);
     }
+    return TW_OK;
 }
 
-void tw_n1_put_step(tw_text *stream, const tw_n1_program *program, tw_agenda *agenda, int step) {
-    const tw_network *network = agenda->network;
-    for (tw_duty duty; tw_next_duty(agenda, step, &duty);)
-        put_duty(stream, program, network, &duty);
-    TW_N1_PUT(stream, RUN, 1);
-    for (int i = 0; i < network->probed.count; i++) {
-        const tw_n1_site *site = &program->sites[network->probed.items[i]];
-        TW_N1_PUT(stream, PROBE, site->core, site->index, TW_N1_PROBE_V);
+/* Keeps the layout's program if it lasts longest or, where losses are accepted, has the fewest.
+ * Routes that converge may meet on other input, so the search goes on even if they never do on
+ * this. */
+static tw_status consider(search *s, const tw_n1_layout *layout, tw_n1_placement placement,
+                          tw_n1_program *best, tw_error *err) {
+    tw_arena *arena = tw_arena_create(s->env->arena);
+    tw_n1_program program = tw_n1_make_program(arena, &s->problem, layout, &s->rule);
+    program.placement = placement;
+    program.accepts_losses = s->options->accepts_losses;
+    if (!s->kept)
+        s->first_trial = tw_seconds_now();
+    trial t = {.s = s};
+    TW_TRY(try_program(&t, arena, &program, err));
+    int64_t lasted = t.is_lost ? t.lasted : INT64_MAX;
+    bool is_safe = !t.is_lost && layout->converging == 0;
+    bool is_better = program.accepts_losses ? t.loss_rate < s->loss_rate : lasted > s->lasted;
+    if (s->kept && !is_better && !is_safe) {
+        tw_arena_destroy(arena);
+        return TW_OK;
     }
+    if (s->kept)
+        tw_arena_destroy(s->kept);
+    s->kept = arena;
+    s->lasted = lasted;
+    s->loss_rate = t.loss_rate;
+    s->refusal = t.refusal;
+    s->is_settled = is_safe || (t.is_lost && !t.depends_on_placement);
+    *best = program;
+    return TW_OK;
+}
+
+static void note_misfit(search *s, tw_arena *arena, const tw_n1_layout *layout, bool is_reference) {
+    int64_t excess = layout->short_of_slots + tw_max(layout->core_count - s->problem.cores, 0);
+    bool is_last_word = !is_reference || s->options->placement == TW_N1_PLACE_REFERENCE;
+    if (s->kept || !is_last_word || excess >= s->least_excess)
+        return;
+    s->least_excess = excess;
+    tw_n1_refuse_layout(arena, &s->problem, layout,
+                        is_reference ? "in the reference placement" : "in the best placement found",
+                        &s->refusal);
+    tw_context(&s->refusal, "%s", s->problem.network->name);
+}
+
+/* Whether any neuron has no synapse, a delayed one, or could have a twin. */
+static bool tactics_matter(const tw_n1_problem *problem) {
+    for (int i = 0; i < problem->axons.count; i++)
+        if (problem->traits[i].can_twin || problem->axons.of[i].count == 0)
+            return true;
+    for (int p = 0; p < problem->network->projections.count; p++)
+        if (problem->network->projections.items[p].delay > 0)
+            return true;
+    return false;
+}
+
+static bool is_worth_trying(const search *s, const tw_n1_approach *approach) {
+    if (approach->larger_part == 0)
+        return s->options->placement != TW_N1_PLACE_PARTITION &&
+               (approach == approaches || tactics_matter(&s->problem));
+    if (s->options->placement == TW_N1_PLACE_REFERENCE ||
+        (approach->grows && !tw_n1_suits_growing(&s->problem)))
+        return false;
+    if (approach->queue) /* without twins there are only more routes */
+        return approach->tactics.twins || !s->overloads_routes;
+    /* The first that only asks for a fit cuts least, and so may lose least. */
+    return !s->kept || (s->options->accepts_losses && s->lasted < INT64_MAX && approach[-1].queue);
+}
+
+static tw_status find_program(search *s, tw_n1_program *program, tw_error *err) {
+    for (int attempt = 0; attempt < TW_LENGTH(approaches) && !s->is_settled; attempt++) {
+        if (!is_worth_trying(s, &approaches[attempt]))
+            continue;
+        bool is_reference = approaches[attempt].larger_part == 0;
+        tw_arena *scratch = tw_arena_create(s->activity.arena);
+        tw_n1_layout layout;
+        TW_TRY(lay_out(s, scratch, attempt, &layout, err));
+        s->overloads_routes |= layout.peak_routed > TW_N1_ROUTE_QUEUE;
+        if (tw_n1_fits(&s->problem, &layout))
+            TW_TRY(consider(s, &layout,
+                            is_reference ? TW_N1_PLACE_REFERENCE : TW_N1_PLACE_PARTITION, program,
+                            err));
+        else
+            note_misfit(s, scratch, &layout, is_reference);
+        tw_arena_destroy(scratch);
+    }
+    if (s->kept && (s->lasted == INT64_MAX || s->options->accepts_losses))
+        return TW_OK;
+    *err = s->refusal;
+    return err->status;
+}
+
+tw_status tw_n1_compile(const tw_env *env, const tw_network *network, const tw_chip *chip,
+                        const tw_n1_options *options, tw_n1_program *program, tw_error *err) {
+    TW_TRY(tw_expect_n1(chip, err));
+    tw_arena *scratch = tw_arena_create(env->arena);
+    search s = {env, options, tw_n1_state_problem(scratch, network, chip),
+                .activity.arena = scratch, .least_excess = INT64_MAX};
+    if (tw_n1_check_totals(&s.problem, err) != TW_OK ||
+        tw_n1_translate_rule(&network->learning, &s.rule, err) != TW_OK)
+        return tw_context(err, "%s", network->name);
+    TW_TRY(find_program(&s, program, err));
+    program->trial_seconds = tw_seconds_now() - s.first_trial;
+    tw_arena_destroy(scratch);
+    return TW_OK;
 }

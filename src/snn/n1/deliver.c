@@ -1,88 +1,120 @@
+#include "base/integer.h"
 #include "snn/n1/core.h"
 
-void tw_n1_allow_delay(tw_arena *arena, tw_n1_core *core, int delay) {
-    uint32_t size = TW_N1_SUMS_PER_STEP;
-    while (size <= (uint32_t)delay * TW_N1_SUMS_PER_STEP)
-        size *= 2;
-    if (size <= core->ring_size)
+#include <math.h>
+
+/* An axon type's format: how weights are packed in its rows, and widened at its synapses. */
+enum { PACKED = 1, SIGN_IN_TOP_BIT = 2, NEGATED = 4, EXPONENT_SHIFT = 4, BITS_SHIFT = 8 };
+
+static unsigned format_of(const tw_n1_core *core, int neuron) {
+    return core->axon_formats[core->neurons.parameters[TW_N1_ID_AXON_TYPE][neuron]];
+}
+
+static int16_t widen(int16_t stored, unsigned format) {
+    enum { MOST_MASKED = 9 };
+    int bits = (int)(format >> BITS_SHIFT),
+        exponent = (int)((format >> EXPONENT_SHIFT & 15) ^ 8) - 8;
+    if (bits == 0)
+        return stored;
+    bool has_sign = format & SIGN_IN_TOP_BIT && bits > 1;
+    bool is_negated = has_sign ? stored >> (bits - 1) & 1 : format & NEGATED;
+    int size = bits > MOST_MASKED ? stored : stored & ((1 << (bits - has_sign)) - 1);
+    size = exponent >= 0 ? size * (1 << exponent) : size >> -exponent;
+    return (int16_t)(is_negated ? -size : size);
+}
+
+static inline void add(tw_n1_core *core, tw_n1_entry event) {
+    core->neurons.sums[event.place >> TW_N1_COMPARTMENT_SHIFT][event.place % TW_N1_MOST_NEURONS] +=
+        (uint32_t)event.weight;
+}
+
+static void send(tw_n1_core *core, int source, tw_n1_entry event, int delay) {
+    int64_t due = (core->clock.steps + delay) % (TW_MOST_DELAY + 1);
+    if (delay > 0 && core->delayed_count[due] < TW_N1_DELAY_QUEUE) {
+        core->delayed[due][core->delayed_count[due]++] = event;
         return;
-    /* Copying only what is pending leaves the pages of unused compartments untouched. */
-    int64_t *sums = TW_NEW(arena, int64_t, size);
-    for (uint32_t i = 0; i < core->ring_size; i++) {
-        int64_t pending = core->sums[(core->now + i) & (core->ring_size - 1)];
-        if (pending)
-            sums[i] = pending;
     }
-    core->sums = sums;
-    core->now = 0;
-    core->ring_size = size;
+    if (delay > 0)
+        tw_n1_lose(core, TW_N1_LOST_DELAY, source);
+    add(core, event);
 }
 
-void tw_n1_allow_routes(tw_arena *arena, tw_n1_core *core) {
-    if (core->routes)
-        return;
-    core->outbox = TW_NEW(arena, tw_n1_event, TW_N1_MOST_NEURONS * TW_N1_SLOTS);
-    core->routes = tw_alloc(arena, TW_N1_MOST_NEURONS, sizeof *core->routes);
-}
-
-static inline int32_t amount_of(int weight, int payload, unsigned flags) {
-    return flags & TW_N1_GRADED ? (weight * payload) >> 7 : weight;
-}
-
-void tw_n1_post(tw_n1_core *core, unsigned flags) {
-    if (!core->routes)
-        return;
-    for (int i = 0; i < core->fired_count; i++) {
-        __builtin_prefetch(&core->rows[core->fired[i]]);
-        __builtin_prefetch(core->routes[core->fired[i]]);
+static void walk_row(tw_n1_core *core, tw_n1_spike spike, unsigned flags) {
+    const tw_n1_design *design = core->design;
+    const tw_n1_row row = core->rows[spike.neuron];
+    unsigned format = core->has_axon_types ? format_of(core, spike.neuron) : 0;
+    unsigned bits = format >> BITS_SHIFT;
+    bool is_packed = row.format == TW_ROW_DENSE && format & PACKED && __builtin_popcount(bits) == 1;
+    /* An entry holds 2^shift weights, or all of them. */
+    int shift = row.format == TW_ROW_POP ? 16 : is_packed ? 4 - __builtin_ctz(bits) : 0;
+    for (unsigned k = 0; k < row.count; k++) {
+        unsigned address = (row.base + (k >> shift)) & design->address_mask;
+        tw_n1_entry event = core->pool[address];
+        if (row.format != TW_ROW_SPARSE)
+            event.place = (uint16_t)((event.place & -TW_N1_MOST_NEURONS) |
+                                     ((core->pool[row.base].place + k) & design->neuron_mask));
+        int target = event.place % TW_N1_MOST_NEURONS;
+        if (is_packed)
+            event.weight = (int16_t)((uint16_t)event.weight >> k * bits % 16);
+        if (core->has_axon_types)
+            event.weight = widen(event.weight, format_of(core, target));
+        int32_t amount = tw_n1_amount(event.weight, spike.payload, flags);
+        event.weight = (int16_t)amount;
+        if (event.weight != amount)
+            tw_n1_lose(core, TW_N1_LOST_AMOUNT, target);
+        send(core, spike.neuron, event, core->delays[address]);
     }
-    tw_n1_event *event = core->outbox;
-    for (int i = 0; i < core->fired_count; i++) {
-        int source = core->fired[i];
-        for (unsigned slots = core->rows[source].slots; slots; slots &= slots - 1) {
-            const tw_n1_route *route = &core->routes[source][__builtin_ctz(slots)];
-            *event++ =
-                (tw_n1_event){amount_of(route->weight, core->neurons->payloads[source], flags),
-                              route->neuron, route->core};
-        }
-    }
-    core->outbox_count = (int)(event - core->outbox);
 }
 
-static inline void deliver_row(const tw_n1_core *core, int source, unsigned flags) {
-    const tw_n1_row row = core->rows[source];
+/* What most rows come to. */
+static void walk_plain_row(tw_n1_core *core, tw_n1_row row) {
     const tw_n1_entry *entries = core->pool + row.base;
-    const int payload = core->neurons->payloads[source];
-    const uint32_t now = core->now, mask = core->ring_size - 1;
-    int64_t *restrict sums = core->sums;
-    if (row.format == TW_ROW_SPARSE) {
+    uint32_t *restrict somas = core->neurons.sums[0];
 #pragma GCC unroll 4
-        for (int k = 0; k < row.count; k++)
-            sums[(now + entries[k].place) & mask] += amount_of(entries[k].weight, payload, flags);
-        return;
-    }
-    uint32_t first_target = entries[0].place & TW_N1_TARGET_MASK;
-    for (uint32_t k = 0; k < row.count; k++) {
-        const tw_n1_entry *entry = &entries[row.format == TW_ROW_DENSE ? k : 0];
-        uint32_t place = (entry->place & ~(uint32_t)TW_N1_TARGET_MASK) + first_target + k;
-        sums[(now + place) & mask] += amount_of(entry->weight, payload, flags);
-    }
+    for (int k = 0; k < row.count; k++)
+        somas[entries[k].place] += (uint32_t)entries[k].weight;
+}
+
+__attribute__((always_inline)) static inline void prefetch_row(const tw_n1_core *core, int source) {
+    enum { ENTRIES_PER_LINE = 64 / sizeof(tw_n1_entry), LINES = 3 };
+    for (int line = 0; line < LINES; line++)
+        __builtin_prefetch(core->pool + (core->rows[source].base + line * ENTRIES_PER_LINE) %
+                                            TW_N1_MOST_ENTRIES);
 }
 
 void tw_n1_deliver(tw_n1_core *core, unsigned flags) {
-    enum { ROWS_AHEAD = 4, ENTRIES_PER_LINE = 64 / sizeof(tw_n1_entry), LINES_AHEAD = 4 };
-    for (int i = 0; i < core->fired_count; i++) {
-        if (i + ROWS_AHEAD < core->fired_count) {
-            const tw_n1_row *later = &core->rows[core->fired[i + ROWS_AHEAD]];
-            for (int line = 0; line < LINES_AHEAD; line++)
-                __builtin_prefetch(core->pool +
-                                   (later->base + line * ENTRIES_PER_LINE) % TW_N1_MOST_ENTRIES);
-        }
-        /* A constant takes the test of the flag out of the loops. */
-        if (flags & TW_N1_GRADED)
-            deliver_row(core, core->fired[i], TW_N1_GRADED);
+    enum { ROWS_AHEAD = 8 };
+    int64_t now = core->clock.steps % (TW_MOST_DELAY + 1), synapses = 0, unread = 0;
+    int due = core->delayed_count[now], spikes = (int)tw_min(core->fired_count, TW_N1_SPIKE_QUEUE);
+    for (int i = 0; i < spikes && i < ROWS_AHEAD; i++)
+        prefetch_row(core, core->fired[i].neuron);
+    for (int i = 0; i < due; i++)
+        add(core, core->delayed[now][i]);
+    core->delayed_count[now] = 0;
+
+    bool is_plain = !(flags & TW_N1_GRADED) && !core->has_delays && !core->has_dendrites &&
+                    !core->has_axon_types;
+    for (int i = 0; i < spikes; i++) {
+        if (i + ROWS_AHEAD < spikes)
+            prefetch_row(core, core->fired[i + ROWS_AHEAD].neuron);
+        tw_n1_row row = core->rows[core->fired[i].neuron];
+        if (is_plain && row.format == TW_ROW_SPARSE &&
+            row.base + row.count <= (int)core->design->address_mask + 1)
+            walk_plain_row(core, row);
         else
-            deliver_row(core, core->fired[i], 0);
-        core->latest.synapses += core->rows[core->fired[i]].count;
+            walk_row(core, core->fired[i], flags);
+        synapses += row.count;
+        unread += row.format == TW_ROW_POP && row.count > 0 ? row.count - 1 : 0;
     }
+    for (int i = spikes; i < core->fired_count; i++) {
+        const tw_n1_row *row = &core->rows[core->fired[i].neuron];
+        if (row->count || row->slots)
+            tw_n1_lose(core, TW_N1_LOST_SPIKE, core->fired[i].neuron);
+    }
+    /* A pop row saves the cycle of waiting for each entry but its first. */
+    const tw_n1_cycles *cycles = &core->design->cycles;
+    core->latest.synapses = synapses;
+    core->latest.deliver_cycles =
+        llrint(cycles->delayed * due + cycles->spike * spikes + cycles->synapse * (double)synapses -
+               fmin(cycles->synapse, 1) * (double)unread);
 }

@@ -1,4 +1,4 @@
-/* Time and energy, estimated from what a simulated chip counted. */
+/* Time and energy, from what a simulated chip counted. */
 #ifndef TW_SNN_N1_ESTIMATE_H
 #define TW_SNN_N1_ESTIMATE_H
 

@@ -1,8 +1,11 @@
 /* The meaning of a network, written as plainly as it can be. The compiler and the simulated chip
  * are checked against this, so it shares none of their tables or arithmetic. */
+#include "snn/n1/evaluate.h"
+
 #include "base/integer.h"
+#include "snn/agenda.h"
 #include "snn/n1/microcode.h"
-#include "snn/n1/run.h"
+#include "snn/n1/problem.h"
 
 #include <string.h>
 
@@ -19,7 +22,7 @@ typedef struct {
     tw_ints outputs, inputs;
 } neuron;
 
-typedef struct {
+typedef struct tw_n1_host {
     const tw_network *network;
     const int *order;
     neuron *neurons;
@@ -27,6 +30,10 @@ typedef struct {
     int64_t (*sums)[TW_COMPARTMENTS]; /* by step, modulo `horizon`, and neuron */
     int horizon, reward;
     bool has_dendrites;
+    tw_agenda agenda;
+    int step, spike_count;
+    int32_t *spikes;
+    int16_t *potentials;
 } state;
 
 static int64_t clamp(int64_t x, int64_t low, int64_t high) {
@@ -55,7 +62,7 @@ static void connect(tw_arena *arena, state *s) {
     }
 }
 
-static state reset(tw_arena *arena, const tw_network *network) {
+tw_n1_host *tw_n1_start_host(tw_arena *arena, const tw_network *network) {
     state s = {network,
                tw_n1_reference_order(arena, network),
                TW_NEW(arena, neuron, network->neuron_count),
@@ -68,7 +75,10 @@ static state reset(tw_arena *arena, const tw_network *network) {
     }
     connect(arena, &s);
     s.sums = tw_alloc(arena, (int64_t)s.horizon * network->neuron_count, sizeof *s.sums);
-    return s;
+    s.agenda = tw_start_agenda(arena, network);
+    s.spikes = TW_NEW(arena, int32_t, network->neuron_count);
+    s.potentials = TW_NEW(arena, int16_t, network->probed.count);
+    return TW_CLONE(arena, &s, 1);
 }
 
 static int64_t *sums_at(const state *s, int step, int target) {
@@ -100,7 +110,7 @@ static int64_t decay(int64_t z, int share) {
     return product % 4096 == 0 ? quotient : product > 0 ? quotient + 1 : quotient - 1;
 }
 
-static void update(const state *s, int id, int step) {
+static void update(const state *s, int id, int step, const tw_n1_witness *witness) {
     neuron *n = &s->neurons[id];
     tw_neuron is = tw_neuron_at(n->population, id - n->population->first, step);
     int64_t *sums = sums_at(s, step, id), input = sums[0] + n->external, threshold = is.threshold;
@@ -108,10 +118,10 @@ static void update(const state *s, int id, int step) {
         input += tw_max(0, sums[k] - is.dend_threshold);
     memset(sums, 0, sizeof *s->sums);
     n->external = 0;
-    if (is.noise_config % 16) {
-        int mask = is.noise_config % 16 << is.noise_config / 16;
+    int mask = tw_noise_mask(&is), witnessed = witness ? witness->payloads[id] : 0;
+    if (mask) {
         n->noise = next_noise(n->noise);
-        threshold += (n->noise & mask) - mask / 2;
+        threshold += (!witness ? n->noise & mask : witnessed ? 0 : mask) - mask / 2;
     }
     int64_t sum = n->v + input - is.leak, tested = sum, kept = sum > 0 ? sum : is.resting;
     if (is.decay_v || is.decay_u || is.bias) {
@@ -121,6 +131,10 @@ static void update(const state *s, int id, int step) {
     }
     bool fires = n->refractory == 0 && tested >= threshold;
     n->payload = fires ? (int)clamp(sum - threshold, 1, 255) : 0;
+    if (mask && witness) {
+        n->payload = fires && witnessed ? witnessed : n->payload;
+        kept = tw_min(kept, INT16_MAX);
+    }
     n->v = fires || n->refractory > 0 ? is.resting : kept;
     n->refractory = fires ? is.refrac : (int)tw_max(0, n->refractory - 1);
     n->x1 = fires ? TW_N1_FULL_TRACE : (int)tw_max(0, n->x1 - tw_max(1, n->x1 >> is.tau1));
@@ -170,31 +184,45 @@ static void learn(state *s) {
     s->reward = 0;
 }
 
+/* Those that the next step will use. */
+static void take_weights(const state *s, const tw_n1_witness *witness) {
+    for (int i = 0; i < s->spike_count; i++) {
+        const tw_ints *outputs = &s->neurons[s->spikes[i]].outputs;
+        for (int k = 0; k < outputs->count; k++)
+            s->synapses[outputs->items[k]].weight =
+                witness->weight_of(witness->context, outputs->items[k]);
+    }
+}
+
+tw_step_outcome tw_n1_step_host(tw_n1_host *s, const tw_n1_witness *witness) {
+    const tw_network *network = s->network;
+    do_duties(s, &s->agenda, s->step);
+    for (; s->spike_count > 0; s->spike_count--)
+        deliver(s, &s->neurons[s->spikes[s->spike_count - 1]], s->step);
+    for (int id = 0; id < network->neuron_count; id++) {
+        update(s, id, s->step, witness);
+        if (s->neurons[id].payload)
+            s->spikes[s->spike_count++] = id;
+    }
+    if (network->learning.mode != TW_LEARN_OFF && witness)
+        take_weights(s, witness);
+    else if (network->learning.mode != TW_LEARN_OFF)
+        learn(s);
+    for (int i = 0; i < network->probed.count; i++)
+        s->potentials[i] = (int16_t)s->neurons[network->probed.items[i]].v;
+    return (tw_step_outcome){s->step++, s->spikes, s->spike_count, s->potentials};
+}
+
 tw_status tw_n1_evaluate(tw_arena *arena, const tw_network *network,
                          const tw_step_observer *observer, int16_t *weights, tw_error *err) {
     tw_arena *scratch = tw_arena_create(arena);
-    state s = reset(scratch, network);
-    tw_agenda agenda = tw_start_agenda(scratch, network);
-    int32_t *spikes = TW_NEW(scratch, int32_t, network->neuron_count);
-    int16_t *potentials = TW_NEW(scratch, int16_t, network->probed.count);
-    for (int step = 0, count = 0; step < network->steps; step++) {
-        do_duties(&s, &agenda, step);
-        for (; count > 0; count--)
-            deliver(&s, &s.neurons[spikes[count - 1]], step);
-        for (int id = 0; id < network->neuron_count; id++) {
-            update(&s, id, step);
-            if (s.neurons[id].payload)
-                spikes[count++] = id;
-        }
-        if (network->learning.mode != TW_LEARN_OFF)
-            learn(&s);
-        for (int i = 0; i < network->probed.count; i++)
-            potentials[i] = (int16_t)s.neurons[network->probed.items[i]].v;
-        TW_TRY(observer->on_step(observer->context,
-                                 &(tw_step_outcome){step, spikes, count, potentials}, err));
+    tw_n1_host *host = tw_n1_start_host(scratch, network);
+    while (host->step < network->steps) {
+        tw_step_outcome outcome = tw_n1_step_host(host, NULL);
+        TW_TRY(observer->on_step(observer->context, &outcome, err));
     }
     for (int i = 0; weights && i < network->synapse_count; i++)
-        weights[i] = (int16_t)s.synapses[i].weight;
+        weights[i] = (int16_t)host->synapses[i].weight;
     tw_arena_destroy(scratch);
     return TW_OK;
 }

@@ -1,53 +1,49 @@
-/* What a choice of cores leads to: relays, rows and routes, and how much of the chip they take. A
+/* What a choice of cores leads to: helpers, rows and routes, and how much of the chip they take. A
  * layout may break any limit. */
 #ifndef TW_SNN_N1_LAYOUT_H
 #define TW_SNN_N1_LAYOUT_H
 
-#include "snn/n1/commands.h"
-#include "snn/n1/relays.h"
+#include "snn/n1/helpers.h"
 
 typedef struct {
-    const tw_network *network;
-    const tw_chip *chip;
-    int cores, neurons, pool; /* the last two for each core */
-    tw_axons axons;
-    const int *order; /* the neurons, as the reference placement numbers them */
-} tw_n1_problem;
-
-typedef struct {
-    int neurons, relays; /* the first includes the second */
+    int neurons, helpers, ports; /* each includes the next */
+    bool has_parents;            /* which the last neuron cannot be */
     int pool, delays, routes;
+    int converging; /* routes that have no port */
     int longest_row, longest_row_of;
+    int peak_spikes, peak_delayed; /* in a step; 0 until they are measured */
 } tw_n1_load;
+
+/* Of a cell. Its row is its synapses on to its own core. */
+typedef struct {
+    tw_row_format format;
+    int count, entries;
+    int lowest_target; /* its index in the core */
+    int routes;
+    bool is_delayed;
+} tw_n1_outputs;
 
 typedef struct {
     tw_n1_wiring wiring;
-    int *index; /* of each neuron in its core */
+    int *index; /* of each cell in its core */
+    tw_n1_outputs *outputs;
     int core_count;
     tw_n1_load *loads;
-    int short_of_slots; /* neurons */
+    int converging, peak_routed;
+    int short_of_slots; /* cells */
     int most_routes, most_routes_of;
     const tw_terminal *stranded; /* a synapse between cores that no route can carry, or NULL */
     int stranded_source;
 } tw_n1_layout;
 
 tw_n1_layout tw_n1_lay_out(tw_arena *arena, const tw_n1_problem *problem, const int *core,
-                           int core_count, bool may_use_far_relays);
+                           int core_count, tw_n1_tactics tactics);
 
-/* Whether a synapse is of a kind that only a row can hold. */
-bool tw_n1_must_stay_on_core(const tw_network *network, const tw_terminal *terminal);
+static inline int tw_n1_neurons_needed(const tw_n1_load *load) {
+    return load->neurons + load->has_parents;
+}
 
 bool tw_n1_is_overfull(const tw_n1_problem *problem, const tw_n1_load *load);
-bool tw_n1_has_overfull_core(const tw_n1_problem *problem, const tw_n1_layout *layout);
 bool tw_n1_fits(const tw_n1_problem *problem, const tw_n1_layout *layout);
-
-/* A neuron's synapses on to its own core. */
-typedef struct {
-    tw_row_format format;
-    int count, entries;
-    int lowest_target; /* its index in the core */
-} tw_n1_row_plan;
-
-tw_n1_row_plan tw_n1_plan_row(const tw_n1_problem *problem, const tw_n1_layout *layout, int source);
 
 #endif

@@ -1,4 +1,5 @@
-/* A command stream as text, one command a line: `STIMULUS core=0 neuron=3 current=1200`. */
+/* A command stream as text: `STIMULUS core=0 neuron=3 current=1200`. A line with ranges or lists,
+ * as in `neuron=0..2 current=7/8/9`, is a command for each of their values. */
 #ifndef TW_SNN_N1_LISTING_H
 #define TW_SNN_N1_LISTING_H
 

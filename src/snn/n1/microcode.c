@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-enum { NOP, ADD, SUB, MUL, SHR, SHL, MAX, MIN, LOADI, STORE_W, STORE_E, SKIP_Z, SKIP_NZ, HALT };
 enum { OPCODE, D, A, B, N, IMM, FIELDS, REGISTERS = 8 };
 
 static const tw_bitfield fields[FIELDS] = {
@@ -18,13 +17,13 @@ static const struct {
     const char *name;
     int required;
     uint8_t operands[5]; /* fields, ending with 0 */
-} operations[] = {[NOP] = {"NOP", 0, {0}},          [ADD] = {"ADD", 3, {D, A, B}},
-                  [SUB] = {"SUB", 3, {D, A, B}},    [MUL] = {"MUL", 3, {D, A, B, N}},
-                  [SHR] = {"SHR", 3, {D, A, N}},    [SHL] = {"SHL", 3, {D, A, N}},
-                  [MAX] = {"MAX", 3, {D, A, B}},    [MIN] = {"MIN", 3, {D, A, B}},
-                  [LOADI] = {"LOADI", 2, {D, IMM}}, [STORE_W] = {"STORE_W", 1, {A}},
-                  [STORE_E] = {"STORE_E", 1, {A}},  [SKIP_Z] = {"SKIP_Z", 1, {A}},
-                  [SKIP_NZ] = {"SKIP_NZ", 1, {A}},  [HALT] = {"HALT", 0, {0}}};
+} operations[] = {[TW_N1_NOP] = {"NOP", 0, {0}},          [TW_N1_ADD] = {"ADD", 3, {D, A, B}},
+                  [TW_N1_SUB] = {"SUB", 3, {D, A, B}},    [TW_N1_MUL] = {"MUL", 3, {D, A, B, N}},
+                  [TW_N1_SHR] = {"SHR", 3, {D, A, N}},    [TW_N1_SHL] = {"SHL", 3, {D, A, N}},
+                  [TW_N1_MAX] = {"MAX", 3, {D, A, B}},    [TW_N1_MIN] = {"MIN", 3, {D, A, B}},
+                  [TW_N1_LOADI] = {"LOADI", 2, {D, IMM}}, [TW_N1_STORE_W] = {"STORE_W", 1, {A}},
+                  [TW_N1_STORE_E] = {"STORE_E", 1, {A}},  [TW_N1_SKIP_Z] = {"SKIP_Z", 1, {A}},
+                  [TW_N1_SKIP_NZ] = {"SKIP_NZ", 1, {A}},  [TW_N1_HALT] = {"HALT", 0, {0}}};
 
 static const char *const register_names[REGISTERS] = {"TRACE1", "TRACE2", "WEIGHT", "ELIG",
                                                       "CONST",  "TEMP0",  "TEMP1",  "REWARD"};
@@ -114,45 +113,33 @@ tw_learning tw_n1_custom_learning(tw_learning_mode mode, const tw_n1_rule *ltd,
     return learning;
 }
 
-static bool has_text(uint32_t word, const int64_t *values) {
-    if (values[OPCODE] >= TW_LENGTH(operations))
-        return false;
-    tw_word used = tw_bitfield_bits(&fields[OPCODE], -1);
-    for (const uint8_t *field = operations[values[OPCODE]].operands; *field; field++)
-        used |= tw_bitfield_bits(&fields[*field], -1);
-    return (word & ~used) == 0;
-}
-
-void tw_n1_print_microcode(tw_text *text, uint32_t word) {
+tw_n1_instruction tw_n1_decode(uint32_t word) {
     int64_t values[FIELDS];
     tw_bits_decode(&layout, word, values);
-    if (!has_text(word, values)) {
-        tw_print(text, ".word 0x%08" PRIX32, word);
-        return;
-    }
-    const uint8_t *operands = operations[values[OPCODE]].operands;
-    tw_print(text, "%s", operations[values[OPCODE]].name);
-    for (int i = 0; operands[i]; i++)
-        tw_print(text, "%s %s%d", i ? "," : "", operands[i] < N ? "R" : "",
-                 (int)values[operands[i]]);
+    return (tw_n1_instruction){(int)values[OPCODE], (int)values[D], (int)values[A],
+                               (int)values[B],      (int)values[N], (int)values[IMM]};
+}
+
+const char *tw_n1_operation_name(int opcode) {
+    return operations[opcode].name;
 }
 
 /* Registers wrap at 64 bits. */
 static int64_t compute(int opcode, int64_t a, int64_t b, int n, int64_t imm) {
     switch (opcode) {
-    case ADD:
+    case TW_N1_ADD:
         return (int64_t)((uint64_t)a + (uint64_t)b);
-    case SUB:
+    case TW_N1_SUB:
         return (int64_t)((uint64_t)a - (uint64_t)b);
-    case MUL:
+    case TW_N1_MUL:
         return (int64_t)((uint64_t)a * (uint64_t)b) >> n;
-    case SHR:
+    case TW_N1_SHR:
         return (a < 0 ? a + (1 << n) - 1 : a) >> n;
-    case SHL:
+    case TW_N1_SHL:
         return (int64_t)((uint64_t)a << n);
-    case MAX:
+    case TW_N1_MAX:
         return tw_max(a, b);
-    case MIN:
+    case TW_N1_MIN:
         return tw_min(a, b);
     default:
         return imm;
@@ -163,21 +150,19 @@ void tw_n1_run_microcode(const uint32_t *words, bool three_factor, tw_n1_plastic
     int64_t registers[REGISTERS] = {synapse->trace1, synapse->trace2, synapse->weight,
                                     synapse->eligibility, [7] = synapse->reward};
     for (int at = 0; at < TW_RULE_WORDS; at++) {
-        int64_t values[FIELDS];
-        tw_bits_decode(&layout, words[at], values);
-        int opcode = (int)values[OPCODE];
-        int64_t a = registers[values[A]];
-        if (opcode >= ADD && opcode <= LOADI)
-            registers[values[D]] =
-                compute(opcode, a, registers[values[B]], (int)values[N], values[IMM]);
-        else if (opcode == STORE_W && !three_factor)
+        tw_n1_instruction in = tw_n1_decode(words[at]);
+        int opcode = in.opcode;
+        int64_t a = registers[in.a];
+        if (opcode >= TW_N1_ADD && opcode <= TW_N1_LOADI)
+            registers[in.d] = compute(opcode, a, registers[in.b], in.n, in.immediate);
+        else if (opcode == TW_N1_STORE_W && !three_factor)
             synapse->weight = (int)tw_min(tw_max(a, 0), TW_N1_MOST_WEIGHT);
-        else if (opcode == STORE_E && three_factor)
+        else if (opcode == TW_N1_STORE_E && three_factor)
             synapse->eligibility =
                 (int)tw_min(tw_max(a, -TW_N1_MOST_ELIGIBILITY), TW_N1_MOST_ELIGIBILITY);
-        else if (opcode == SKIP_Z || opcode == SKIP_NZ)
-            at += (a == 0) == (opcode == SKIP_Z);
-        else if (opcode == HALT)
+        else if (opcode == TW_N1_SKIP_Z || opcode == TW_N1_SKIP_NZ)
+            at += (a == 0) == (opcode == TW_N1_SKIP_Z);
+        else if (opcode == TW_N1_HALT)
             return;
     }
 }

@@ -1,17 +1,26 @@
-/* A part's load depends on its relays, and so on all the other parts. So this measures a real
- * layout, halves each part that is overfull, and repeats; then it packs the parts into cores.
- * Uneven halves let a cut follow the clusters, whatever their sizes. */
+/* A part's load depends on its helpers, and so on all the other parts. So this measures a real
+ * layout, halves each part that is too full or too busy, and repeats; then it packs the parts into
+ * cores. Uneven halves let a cut follow the clusters, whatever their sizes. */
 #include "snn/n1/partition.h"
 
 #include "snn/bisect.h"
+#include "snn/n1/grow.h"
 
 #include <stdlib.h>
 
-enum { MOST_PARTS = 8 * TW_N1_MOST_CORES, MOST_ROUNDS = 64, MEMBERS_PER_STRAY = 10 };
+enum {
+    PARTS_PER_CORE = 4,
+    MOST_PARTS = 8 * TW_N1_MOST_CORES,
+    MOST_ROUNDS = 64,
+    MEMBERS_PER_STRAY = 10
+};
 
 typedef struct {
     tw_arena *arena;
     const tw_n1_problem *problem;
+    tw_n1_tactics tactics;
+    const tw_n1_activity *activity;
+    int queue; /* 0 once the queues are past help */
     tw_bisection cut;
     bool *is_tied; /* to another neuron */
     int *part;
@@ -27,12 +36,15 @@ static int find_leader(int *leader, int neuron) {
 static void tie_neurons(search *s) {
     const tw_axons *axons = &s->problem->axons;
     int *leader = TW_NEW(s->arena, int, axons->count);
-    for (int i = 0; i < axons->count; i++)
+    bool *has_twins = TW_NEW(s->arena, bool, axons->count);
+    for (int i = 0; i < axons->count; i++) {
         leader[i] = i;
+        has_twins[i] = s->tactics.twins && s->problem->traits[i].can_twin;
+    }
     for (int source = 0; source < axons->count; source++)
         for (int k = 0; k < axons->of[source].count; k++) {
             const tw_terminal *terminal = &tw_terminals_of(axons, source)[k];
-            if (!tw_n1_must_stay_on_core(s->problem->network, terminal))
+            if (has_twins[source] || !tw_n1_must_stay_on_core(s->problem->network, terminal))
                 continue;
             int a = find_leader(leader, source), b = find_leader(leader, terminal->target);
             leader[a > b ? a : b] = a > b ? b : a;
@@ -41,6 +53,7 @@ static void tie_neurons(search *s) {
     for (int i = 0; i < axons->count; i++)
         leader[i] = find_leader(leader, i);
     s->cut.leader = leader;
+    s->cut.is_cheap = has_twins;
 }
 
 static tw_status halve(search *s, tw_arena *scratch, int part, int most, tw_error *err) {
@@ -91,22 +104,38 @@ static void settle_strays(search *s, tw_arena *scratch) {
             s->part[i] = wanted[i];
 }
 
-static tw_n1_load *measure(const search *s) {
-    tw_arena *scratch = tw_arena_create(s->arena);
-    tw_n1_layout layout = tw_n1_lay_out(scratch, s->problem, s->part, s->part_count, true);
-    tw_n1_load *loads = TW_CLONE(s->arena, layout.loads, s->part_count);
-    tw_arena_destroy(scratch);
-    return loads;
+static tw_n1_layout measure(tw_arena *arena, const search *s, const int *core, int core_count) {
+    tw_n1_layout layout = tw_n1_lay_out(arena, s->problem, core, core_count, s->tactics);
+    if (s->activity)
+        tw_n1_find_peaks(arena, s->activity, &layout);
+    return layout;
+}
+
+static bool is_crowded(const search *s, const tw_n1_load *load) {
+    return tw_n1_is_overfull(s->problem, load) ||
+           (s->queue && (load->converging > 0 || load->peak_spikes > s->queue ||
+                         load->peak_delayed > s->queue));
 }
 
 static tw_status halve_until_parts_fit(search *s, tw_n1_load **loads, tw_error *err) {
     for (int round = 0;; round++) {
-        *loads = measure(s);
-        int before = s->part_count;
         tw_arena *scratch = tw_arena_create(s->arena);
+        tw_n1_layout layout = measure(scratch, s, s->part, s->part_count);
+        *loads = TW_CLONE(s->arena, layout.loads, s->part_count);
+        int before = s->part_count;
+        /* More parts would only mean more routes, or cores that the chip lacks. */
+        if (layout.peak_routed > TW_N1_ROUTE_QUEUE || before > PARTS_PER_CORE * s->problem->cores)
+            s->queue = 0;
+        int64_t needed = 0;
+        for (int part = 0; part < before; part++)
+            needed += (*loads)[part].neurons - (*loads)[part].ports;
+        tw_arena_destroy(scratch);
+        if (needed > 2 * (int64_t)s->problem->cores * s->problem->neurons)
+            return TW_OK;
+        scratch = tw_arena_create(s->arena);
         for (int part = 0; part < before && s->part_count < MOST_PARTS && round < MOST_ROUNDS;
              part++)
-            if (tw_n1_is_overfull(s->problem, &(*loads)[part]))
+            if (is_crowded(s, &(*loads)[part]))
                 TW_TRY(halve(s, scratch, part, (*loads)[part].neurons, err));
         if (s->part_count == before)
             return TW_OK;
@@ -115,35 +144,53 @@ static tw_status halve_until_parts_fit(search *s, tw_n1_load **loads, tw_error *
     }
 }
 
+enum { NEURONS, POOL, SPIKES, DELAYED, RESOURCES };
+
 typedef struct {
     int part;
-    double neurons, pool; /* shares of a core */
+    double shares[RESOURCES]; /* of a core */
 } parcel;
 
 static int by_falling_size(const void *left, const void *right) {
     const parcel *a = left, *b = right;
-    double difference = b->neurons + b->pool - (a->neurons + a->pool);
+    double difference = 0;
+    for (int r = 0; r < RESOURCES; r++)
+        difference += b->shares[r] - a->shares[r];
     return difference != 0 ? (difference > 0) - (difference < 0) : a->part - b->part;
 }
 
-/* First fit, largest first, up to a share of each core. Returns the cores that it took. */
-static int pack(const search *s, const tw_n1_load *loads, double fill, int *core) {
+static bool has_room(const parcel *core, const parcel *next, double fill) {
+    for (int r = 0; r < RESOURCES; r++)
+        if (next->shares[r] > 0 && core->shares[r] + next->shares[r] > fill)
+            return false;
+    return true;
+}
+
+/* First fit, largest first, up to a share of each core. Ports and queues count for `caution` times
+ * their size. Returns the cores that it took. */
+static int pack(const search *s, const tw_n1_load *loads, double fill, double caution, int *core) {
     parcel *parcels = TW_NEW(s->arena, parcel, s->part_count);
     parcel *packed = TW_NEW(s->arena, parcel, s->part_count);
-    for (int part = 0; part < s->part_count; part++)
-        parcels[part] = (parcel){part, (double)loads[part].neurons / s->problem->neurons,
-                                 (double)loads[part].pool / s->problem->pool};
+    for (int part = 0; part < s->part_count; part++) {
+        const tw_n1_load *load = &loads[part];
+        parcels[part] = (parcel){part,
+                                 {(tw_n1_neurons_needed(load) - load->ports +
+                                   caution * (load->ports + load->converging)) /
+                                      s->problem->neurons,
+                                  (double)load->pool / s->problem->pool,
+                                  caution * load->peak_spikes / TW_N1_SPIKE_QUEUE,
+                                  caution * load->peak_delayed / TW_N1_DELAY_QUEUE}};
+    }
     qsort(parcels, (size_t)s->part_count, sizeof *parcels, by_falling_size);
     int *core_of_part = TW_NEW(s->arena, int, s->part_count), cores = 0;
-    for (const parcel *next = parcels; next < parcels + s->part_count && next->neurons > 0;
+    for (const parcel *next = parcels; next < parcels + s->part_count && next->shares[NEURONS] > 0;
          next++) {
         int c = 0;
-        while (c < cores &&
-               (packed[c].neurons + next->neurons > fill || packed[c].pool + next->pool > fill))
+        while (c < cores && !has_room(&packed[c], next, fill))
             c++;
         cores += c == cores;
-        packed[c].neurons += next->neurons;
-        packed[c].pool += next->pool;
+        for (int r = 0; r < RESOURCES; r++)
+            packed[c].shares[r] += next->shares[r];
         core_of_part[next->part] = c;
     }
     for (int i = 0; i < s->problem->axons.count; i++)
@@ -151,26 +198,51 @@ static int pack(const search *s, const tw_n1_load *loads, double fill, int *core
     return cores;
 }
 
-tw_status tw_n1_partition(tw_arena *arena, const tw_n1_problem *problem, int attempt,
+/* The peaks of parts seldom come in one step, so where cores are short it counts on less. */
+static int pack_into_chip(const search *s, const tw_n1_load *loads, double fill, int *core) {
+    static const double cautions[] = {1, 0.85, 0.7, 0.5, 0.25, 0};
+    for (const double *caution = cautions;; caution++) {
+        int cores = pack(s, loads, fill, s->activity ? *caution : 0, core);
+        if (cores <= s->problem->cores || *caution == 0)
+            return cores;
+    }
+}
+
+static bool has_crowded_core(const search *s, const tw_n1_layout *layout) {
+    for (int c = 0; c < layout->core_count; c++)
+        if (layout->core_count < s->problem->cores
+                ? is_crowded(s, &layout->loads[c])
+                : tw_n1_is_overfull(s->problem, &layout->loads[c]))
+            return true;
+    return false;
+}
+
+tw_status tw_n1_partition(tw_arena *arena, const tw_n1_problem *problem,
+                          const tw_n1_approach *approach, int seed, const tw_n1_activity *activity,
                           tw_n1_layout *layout, tw_error *err) {
-    static const double larger_parts[TW_N1_PARTITION_ATTEMPTS] = {0.7, 0.92, 0.52};
     /* Parts that share a core turn routes into pool entries, so a full packing may overflow. */
     static const double fills[] = {1, 0.97, 0.9, 0.8, 0.6, 0};
     int count = problem->axons.count;
     search s = {arena,
                 problem,
-                {&problem->axons, NULL, TW_N1_SLOTS, larger_parts[attempt], attempt},
+                approach->tactics,
+                approach->queue ? activity : NULL,
+                approach->queue,
+                {&problem->axons, NULL, NULL, TW_N1_SLOTS, approach->larger_part, seed},
                 TW_NEW(arena, bool, count),
                 TW_NEW(arena, int, count),
                 1};
     tie_neurons(&s);
+    if (approach->grows)
+        s.part_count = tw_n1_grow_parts(arena, problem, MOST_PARTS, s.part);
     tw_n1_load *loads;
     TW_TRY(halve_until_parts_fit(&s, &loads, err));
+    s.queue = s.queue ? TW_N1_SPIKE_QUEUE : 0;
     int *core = TW_NEW(arena, int, count);
     for (const double *fill = fills;; fill++) {
         tw_arena *trial = tw_arena_create(arena);
-        *layout = tw_n1_lay_out(trial, problem, core, pack(&s, loads, *fill, core), true);
-        if (*fill == 0 || !tw_n1_has_overfull_core(problem, layout))
+        *layout = measure(trial, &s, core, pack_into_chip(&s, loads, *fill, core));
+        if (*fill == 0 || !has_crowded_core(&s, layout))
             return TW_OK;
         tw_arena_destroy(trial);
     }

@@ -35,10 +35,8 @@ typedef struct {
 } account;
 
 static const char *name_of(const account *a, int neuron) {
-    int relay = neuron - a->problem->axons.count;
-    if (relay < 0)
-        return tw_neuron_name(a->text.arena, a->problem->network, neuron);
-    return tw_format(a->text.arena, "a relay of %s", name_of(a, a->layout->wiring.origin[relay]));
+    return tw_neuron_name(a->text.arena, a->problem->network,
+                          a->layout->wiring.cells[neuron].origin);
 }
 
 static void explain_stranded(account *a) {
@@ -53,21 +51,24 @@ static void explain_stranded(account *a) {
              name_of(a, a->layout->stranded_source), name_of(a, terminal->target), cause);
 }
 
+static const char *why_no_echo(const account *a) {
+    return a->problem->network->graded ? "no echo can repeat a graded spike"
+                                       : "an echo needs a threshold above 0";
+}
+
 static void explain_slots(account *a) {
     const tw_n1_layout *layout = a->layout;
-    tw_print(&a->text,
-             "\n  %s needs %d routes, %d more than its %d slots (neurons that are short: %d); %s, "
-             "or cluster the network so that most of a neuron's targets can share its core",
-             name_of(a, layout->most_routes_of), layout->most_routes,
-             layout->most_routes - TW_N1_SLOTS, TW_N1_SLOTS, layout->short_of_slots,
-             a->problem->network->graded ? "use fewer synapses"
-                                         : "give the synapses a delay of 1 or more, and no "
-                                           "dendrite, so that relays can carry them");
+    tw_print(
+        &a->text,
+        "\n  %s needs %d routes, %d more than its %d slots (neurons that are short: %d), and %s; "
+        "cluster the network so that most of a neuron's targets can share its core",
+        name_of(a, layout->most_routes_of), layout->most_routes, layout->most_routes - TW_N1_SLOTS,
+        TW_N1_SLOTS, layout->short_of_slots, why_no_echo(a));
 }
 
 static int resident_of(const tw_n1_layout *layout, int core) {
     int neuron = 0;
-    while (layout->wiring.core[neuron] != core)
+    while (layout->wiring.cells[neuron].core != core)
         neuron++;
     return neuron;
 }
@@ -83,12 +84,13 @@ static void explain_core(account *a, int core) {
     const tw_n1_problem *problem = a->problem;
     const tw_n1_load *load = &a->layout->loads[core];
     const char *resident = name_of(a, resident_of(a->layout, core));
-    if (load->neurons > problem->neurons)
+    int neurons = tw_n1_neurons_needed(load);
+    if (neurons > problem->neurons)
         tw_print(
             &a->text,
-            "\n  the core of %s needs %d neurons (%d of them relays), %d more than its %d; use "
-            "fewer neurons, or fewer delayed synapses between cores",
-            resident, load->neurons, load->relays, load->neurons - problem->neurons,
+            "\n  the core of %s needs %d neurons (%d of them helpers), %d more than its %d; use "
+            "fewer neurons, or fewer synapses between cores",
+            resident, neurons, load->helpers + load->has_parents, neurons - problem->neurons,
             problem->neurons);
     if (load->pool > problem->pool)
         tw_print(
@@ -96,12 +98,11 @@ static void explain_core(account *a, int core) {
             "\n  the core of %s needs %d pool entries, %d more than its %d; use fewer synapses, "
             "or the format 'pop' for rows of one weight",
             resident, load->pool, load->pool - problem->pool, problem->pool);
-    if (load->longest_row > TW_N1_LONGEST_ROW)
-        tw_print(
-            &a->text,
-            "\n  the row of %s has %d synapses, %d more than the limit of %d; merge repeated ones",
-            name_of(a, load->longest_row_of), load->longest_row,
-            load->longest_row - TW_N1_LONGEST_ROW, TW_N1_LONGEST_ROW);
+    if (load->longest_row > problem->row)
+        tw_print(&a->text,
+                 "\n  the row of %s has %d synapses, %d more than the limit of %d, and %s",
+                 name_of(a, load->longest_row_of), load->longest_row,
+                 load->longest_row - problem->row, problem->row, why_no_echo(a));
     if (problem->network->learning.mode == TW_LEARN_OFF && has_tied_neurons(problem))
         tw_print(&a->text, "\n  neurons must share a core if a synapse between them reaches a "
                            "dendrite with no delay, or delays a graded spike");
@@ -123,10 +124,17 @@ tw_status tw_n1_refuse_layout(tw_arena *arena, const tw_n1_problem *problem,
         tw_print(
             &a.text,
             "\n  it needs %d cores, %d more than the chip's %d, for %d synapses and %d neurons, "
-            "%d of them relays; use fewer synapses, or a larger chip",
+            "%d of them helpers; use fewer synapses, or a larger chip",
             layout->core_count, layout->core_count - problem->cores, problem->cores,
             problem->network->synapse_count, layout->wiring.axons.count,
             layout->wiring.axons.count - problem->axons.count);
     return tw_fail(err, TW_DOES_NOT_FIT, "does not fit %s: %s,%s", problem->chip->name, where,
                    tw_text_string(&a.text));
+}
+
+tw_status tw_n1_refuse_loss(const tw_network *network, const tw_chip *chip, const char *loss,
+                            tw_error *err) {
+    return tw_fail(err, TW_DOES_NOT_FIT,
+                   "%s: is not exact on %s: %s; --inexact accepts what the chip does",
+                   network->name, chip->name, loss);
 }

@@ -19,7 +19,8 @@ typedef struct {
     const tw_nir_task *task;
     tw_network *network;  /* with no stimulus */
     tw_nir_layer *layers; /* by node */
-    int latency;          /* the longest lag */
+    int latency;          /* the longest lag, in the chip's steps */
+    int turns;            /* 1, unless turns.h applies */
     tw_strings host_nodes, notes;
 } tw_nir_lowered;
 

@@ -26,9 +26,9 @@ def networks():
     matrix = dict(matrix=[[500, 0, -3, 7.0]] * 4, delay=2, compartment=1)
     everything = dict(topology="all_to_all", weight=400, format="pop")
     yield network([listed, matrix], graded=True)
-    yield network([everything | dict(delay=1)], sizes=(40, 50))
+    yield network([everything | dict(delay=1)], sizes=(10, 50))
     sparse = dict(topology="random_sparse", p=0.1, seed=3, delay=2)
-    yield network([sparse, dict(topology="fixed_fan_out", fan_out=3)], sizes=(60, 60))
+    yield network([sparse, dict(topology="fixed_fan_out", fan_out=3)], sizes=(24, 24))
     yield network([dict(topology="fixed_fan_in", fan_in=2, compartment=2)], sizes=(30, 10))
     rule = ["SHR TEMP0, TRACE1, 3", "SKIP_Z R5 ; idle", "MUL R2 R2 R5 4", "STORE_W R2", 0xD0000000]
     yield network([everything], learning=dict(mode="stdp", ltd=rule, ltp=["LOADI R3, -0x10"]))

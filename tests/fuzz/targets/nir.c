@@ -5,6 +5,7 @@
  *   again @ /node        a second name for a group
  *   ! 2048 255           damage: sets that byte of the finished file */
 #include "fuzz/fuzz.h"
+#include "snn/n1/compile.h"
 #include "snn/nir/lower.h"
 
 #include <hdf5.h>
@@ -119,7 +120,8 @@ static tw_status read_nir(tw_arena *arena, const tw_fuzz_input *input, tw_error 
     TW_TRY(tw_chip_read(arena, "catalyst-n1", NULL, 0, &chip, err));
     tw_status status = tw_nir_lower(arena, &task, &chip, 0, &lowered, err);
     if (status == TW_OK)
-        status = tw_n1_compile(arena, lowered.network, &chip, TW_N1_PLACE_AUTO, &program, err);
+        status = tw_n1_compile(&(tw_env){.arena = arena}, lowered.network, &chip,
+                               &(tw_n1_options){.accepts_losses = true}, &program, err);
     if (status == TW_OK)
         status = tw_nir_run_on_n1(arena, &lowered, &program, NULL, inputs, sent, err);
     if (status == TW_BAD_INPUT) /* the lowering broke a range of its own network */
