@@ -4,7 +4,8 @@
 static tw_status plan_model(tw_mapper *mapper, tw_error *err) {
     tw_list_values(mapper);
     TW_TRY(tw_form_stages(mapper, err));
-    return tw_plan_stages(mapper, INFINITY, err);
+    TW_TRY(tw_plan_stages(mapper, INFINITY, err));
+    return tw_merge_stages(mapper, err);
 }
 
 tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,

@@ -48,7 +48,13 @@ tw_status tw_challenge(tw_mapper *best, tw_mapper *rival, tw_error *err);
  * cycles stay infinite if they would be well above `give_up`. */
 tw_status tw_plan_stages(tw_mapper *mapper, double give_up, tw_error *err);
 
-/* group.c: which works make up each stage. */
+/* What a stage may use of a scratchpad whose first `base` bytes hold values. */
+int64_t tw_room_above(const tw_mapper *mapper, int64_t base);
+
+/* merge.c: once the stages are planned, joins those that are faster as one. */
+tw_status tw_merge_stages(tw_mapper *mapper, tw_error *err);
+
+/* form.c: which works make up each stage. */
 int64_t tw_longest_row(const tw_chip *chip);
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
 
@@ -81,7 +87,14 @@ tw_status tw_fix_pinned_values(tw_mapper *mapper, tw_error *err);
 /* chosen.c: the text of a mapping file that describes the finished plan. */
 const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper);
 
+/* group_pins.c: links the group that the pins of work `last` ask for, and marks its works. */
+tw_status tw_link_pinned(tw_mapper *mapper, const tw_link_scope *scope, const tw_map_work *works,
+                         int last, bool *is_taken, tw_group *group, tw_error *err);
+tw_status tw_check_group_pins(const tw_mapper *mapper, const tw_group *group, tw_error *err);
+
 /* choose.c */
+/* One, if an operand is in the first core's scratchpad alone. */
+int64_t tw_cores_for(const tw_mapper *mapper, const tw_group *group);
 tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance);
 double tw_estimated_cycles(const tw_choice *choice); /* infinite if nothing fits */
 /* Times the shortlist with the simulator, once. */
@@ -125,11 +138,6 @@ static inline tw_candidate *tw_best_of(const tw_choice *choice) {
 
 static inline bool tw_can_replicate(const tw_mapper *mapper, const tw_value *value) {
     return !mapper->options->cores_are_apart && !value->is_scattered_into;
-}
-
-/* A chain goes by its first product. */
-static inline const tw_map_work *tw_main_work(const tw_group *group) {
-    return &group->works[group->count == 2 && group->works[0].kind != TW_NEST_CONTRACTION];
 }
 
 #endif

@@ -28,6 +28,7 @@ typedef struct {
     int rank;
     tw_axis axes[TW_MAX_AXES]; /* of any roles, in any order */
     tw_scalar padding;
+    bool has_any_rows; /* of any length */
     TW_LIST(tw_term) terms;
 } tw_draft;
 

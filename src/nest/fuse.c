@@ -11,6 +11,7 @@ typedef struct {
     bool must_store;
     bool read_opaquely; /* by a nest that may run before any of the readers */
     bool follows_reduction, follows_contraction; /* through elementwise work alone */
+    bool follows_exponential;                    /* likewise */
     bool is_outer;      /* a comparison of broadcasts alone, as a causal mask is */
     bool is_normalised; /* made, elementwise, from a value of its own rows */
     bool feeds_reduction;
@@ -56,7 +57,7 @@ static bool within_limits(const tw_fusion_rules *rules, const tw_draft *draft) {
     if (count.steps > TW_MAX_STEPS || count.inputs > rules->most_inputs ||
         count.outputs > MOST_OUTPUTS || count.index_axes > 1)
         return false;
-    if (draft->kind == TW_NEST_INDEXED || !tw_draft_needs_rows(draft))
+    if (draft->kind == TW_NEST_INDEXED || !tw_draft_needs_rows(draft) || draft->has_any_rows)
         return true;
     if (rules->policy != TW_FUSION_MAX && count.reductions > 1)
         return false;
@@ -72,9 +73,9 @@ static bool settle_rows(const fusion *job, tw_draft *draft, int term, tw_id id) 
     unsigned row = tw_draft_axes(draft, TW_AXIS_ROW);
     if (!broadcast || broadcast == row)
         return true;
-    if (row || job->rules->policy != TW_FUSION_MAX || !job->facts[id].follows_reduction ||
-        draft->kind != TW_NEST_FORMULA ||
-        tw_draft_volume(draft, broadcast) > job->rules->longest_row)
+    if (row || (job->rules->policy != TW_FUSION_MAX && !draft->has_any_rows) ||
+        !job->facts[id].follows_reduction || draft->kind != TW_NEST_FORMULA ||
+        (tw_draft_volume(draft, broadcast) > job->rules->longest_row && !draft->has_any_rows))
         return false;
     for (int axis = 0; axis < draft->rank; axis++)
         if (broadcast >> axis & 1)
@@ -202,12 +203,36 @@ static void keep_real_readers(fusion *job, tw_id id) {
     readers->count = kept;
 }
 
+bool tw_fuses_attention(tw_fusion policy, const tw_layer *layer) {
+    return policy == TW_FUSION_MAX ||
+           (policy == TW_FUSION_VENDOR && strstr(layer->kind, "Attention"));
+}
+
+static bool may_stream(const fusion *job, const tw_node *node) {
+    return job->rules->streams_softmax &&
+           tw_fuses_attention(job->rules->policy, &job->graph->layers.items[node->layer]);
+}
+
+static bool only_feeds_product(const fusion *job, tw_id id) {
+    const node_facts *facts = &job->facts[id];
+    if (facts->must_store || facts->readers.count != 1)
+        return false;
+    const tw_draft *reader = job->drafts.items[facts->readers.items[0]];
+    for (int term = 0; term < reader->terms.count; term++)
+        if (tw_term_loads(&reader->terms.items[term], id) &&
+            reader->terms.items[term].kind != TW_TERM_A)
+            return false;
+    return true;
+}
+
 static void start_drafts(fusion *job, tw_id id) {
     const tw_node *node = tw_node_at(job->graph, id);
     tw_seed_drafts(job->arena, job->graph, id, &job->drafts);
     for (int index = job->last_read.count; index < job->drafts.count; index++) {
         tw_draft *draft = job->drafts.items[index];
         TW_PUSH(job->arena, job->last_read, TW_NONE);
+        draft->has_any_rows = may_stream(job, node) && job->facts[id].is_normalised &&
+                              job->facts[id].follows_exponential && only_feeds_product(job, id);
         tw_draft_merge_loads(draft);
         for (int term = 0; term < draft->terms.count; term++) {
             tw_id read = draft->terms.items[term].access.node;
@@ -231,7 +256,7 @@ static void place(fusion *job, tw_id id) {
         return;
     if (node->is_constant) {
         if (node->op == TW_OP_RESHAPE || node->op == TW_OP_BROADCAST ||
-            (tw_is_view(node->op) && job->rules->view_constants))
+            (tw_is_view(node->op) && job->rules->view_constants) || facts->is_outer)
             join_all(job, id);
         return;
     }
@@ -256,6 +281,28 @@ static bool is_outer(const fusion *job, const tw_node *node) {
     return outer;
 }
 
+/* A large constant that comparisons of broadcasts give, perhaps turned into numbers to add. */
+static bool is_constant_mask(const fusion *job, const tw_node *node) {
+    enum { LEAST_ELEMENTS = 1 << 14 };
+    if (!may_stream(job, node) || tw_elements(&node->type) < LEAST_ELEMENTS ||
+        (node->op != TW_OP_MAP && !tw_is_view(node->op)))
+        return false;
+    bool compares = node->op == TW_OP_MAP && tw_fns[node->fn].gives_bool;
+    for (int i = 0; i < node->arg_count; i++) {
+        const tw_node *operand = tw_node_at(job->graph, node->args[i]);
+        bool is_sum = operand->op == TW_OP_MAP && operand->arg_count == 2 &&
+                      tw_node_at(job->graph, operand->args[0])->op == TW_OP_BROADCAST &&
+                      tw_node_at(job->graph, operand->args[1])->op == TW_OP_BROADCAST;
+        if (compares && is_sum) /* the distance from a key to a query */
+            job->facts[node->args[i]].is_outer = true;
+        if (!job->facts[node->args[i]].is_outer && operand->op != TW_OP_BROADCAST)
+            return false;
+    }
+    for (int i = 0; i < node->arg_count; i++)
+        compares |= job->facts[node->args[i]].is_outer;
+    return compares;
+}
+
 static void trace_origins(const fusion *job) {
     for (tw_id id = 0; id < job->graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(job->graph, id);
@@ -267,14 +314,17 @@ static void trace_origins(const fusion *job) {
         for (int i = 0; passes_on && i < node->arg_count; i++) {
             const tw_node *operand = tw_node_at(job->graph, node->args[i]);
             facts->follows_reduction |= job->facts[node->args[i]].follows_reduction;
-            facts->is_normalised |= node->arg_count == 1 && job->facts[node->args[i]].is_normalised;
+            facts->is_normalised |= (node->arg_count == 1 || node->fn == TW_FN_SELECT) &&
+                                    job->facts[node->args[i]].is_normalised;
+            facts->follows_exponential |= job->facts[node->args[i]].follows_exponential ||
+                                          (node->op == TW_OP_MAP && node->fn == TW_FN_EXP);
             facts->follows_contraction |= job->facts[node->args[i]].follows_contraction;
             after_row_value |= operand->op == TW_OP_BROADCAST && !operand->is_constant &&
                                job->facts[operand->args[0]].follows_reduction;
         }
         facts->follows_contraction &= !after_row_value;
         facts->is_normalised |= after_row_value;
-        facts->is_outer = is_outer(job, node);
+        facts->is_outer = node->is_constant ? is_constant_mask(job, node) : is_outer(job, node);
     }
 }
 

@@ -91,9 +91,16 @@ typedef struct {
     bool view_constants;
     /* The most inputs of a formula, from 3 to TW_MAX_OPERANDS. */
     int most_inputs;
+    /* Whether a softmax that only a product reads may have rows of any length, and constant masks
+     * are computed from their indices, as an online softmax needs. */
+    bool streams_softmax;
 } tw_fusion_rules;
 
 #define TW_MAX_PHASES 4096 /* along one axis; a convolution that is spread further is opaque */
+
+/* Whether a layer's softmax may run online. A production compiler has a kernel for an operator of
+ * attention, but does not find one that is spelt out. */
+bool tw_fuses_attention(tw_fusion policy, const tw_layer *layer);
 
 /* Whether a node can only be a nest of its own, of the OPAQUE kind. */
 bool tw_is_opaque(const tw_graph *graph, tw_id id);

@@ -63,12 +63,11 @@ def test_one_block_stands_for_all(sim):
     assert sim(*flags)["cycles"] == pytest.approx(sim(*flags, "--exact")["cycles"], rel=0.02)
 
 
-@pytest.mark.parametrize("prompt, outputs", [(4096, 1), (65536, 20)])
-def test_attention_scores_never_reach_dram(sim, prompt, outputs):
-    """Only results do: once, or also once for each block of 4096 keys."""
+@pytest.mark.parametrize("prompt, policy", [(4096, "max"), (65536, "max"), (65536, "vendor")])
+def test_attention_scores_never_reach_dram(sim, prompt, policy):
     flags = ("--prompt", prompt, "--generate", 1, "--set", "shared.size=0 B")
-    attention = layer(sim(*flags), "blocks.attention")
-    assert attention["dram_write_bytes"] <= 1.01 * outputs * BLOCKS * prompt * WIDTH * 2
+    attention = layer(sim(*flags, "--fusion", policy), "blocks.attention")
+    assert attention["dram_write_bytes"] <= 1.01 * BLOCKS * prompt * WIDTH * 2
     assert attention["macs"] < 0.6 * BLOCKS * 2 * WIDTH * prompt**2
 
 

@@ -137,7 +137,8 @@ def test_any_layer_name_pins_that_layer_alone(tilewright, tmp_path, name):
     graph = helper.make_graph(nodes, "g", [tensor("x"), tensor("w")], [tensor("y")])
     model, path = tmp_path / "model.onnx", tmp_path / "chosen.yaml"
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
-    tilewright("sim", model, *CHIP, "--write-mapping", path)
+    (apart := tmp_path / "apart.yaml").write_text('version: 1\nlayers: {"*": {}}\n')
+    tilewright("sim", model, *CHIP, "--mapping", apart, "--write-mapping", path)
     first_entry = path.read_text().partition('  "dense"')[0]
     path.write_text(first_entry.replace("[c]", "[a, c]"))
     layers = tilewright.json("sim", model, *CHIP, "--mapping", path)["layers"]

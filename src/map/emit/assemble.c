@@ -50,7 +50,7 @@ static void add_to_layer(tw_program_layer *layer, const tw_mapper *mapper, const
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
         const tw_value *value = &mapper->values.items[operand->value];
-        if (value->role == TW_BUFFER_TEMPORARY || value->memory != TW_DRAM ||
+        if (operand->chained || value->role == TW_BUFFER_TEMPORARY || value->memory != TW_DRAM ||
             operand->use == TW_USE_INDICES)
             continue;
         int64_t fresh =
@@ -121,8 +121,7 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
             bind_work(arena, mapper, &group->works[j]);
             add_to_layer(&TW_LAST(program->layers), mapper, &group->works[j], counted);
         }
-        tw_stage stage =
-            tw_emit_stage(program, group, tw_best_of(planned->choice)->schedules, planned->base);
+        tw_stage stage = tw_emit_stage(program, group, tw_best_of(planned->choice), planned->base);
         stage.layer = program->layers.count - 1;
         TW_PUSH(arena, program->stages, stage);
     }

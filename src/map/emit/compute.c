@@ -35,12 +35,16 @@ static tw_region region_at(const tw_emit_cursor *at, const tw_loop_site *site, c
     for (int i = 0; i < shape->rank; i++)
         spans[i] = (tw_region_span){shape->extents[i],
                                     shape->axes[i] < 0 ? 1 : site->strides[shape->axes[i]]};
-    tw_expr offset = tw_literal(at, site->offset);
-    for (int axis = 0; axis < at->work->loop_rank; axis++)
+    tw_expr offset = tw_advance(at, tw_literal(at, site->offset), at->part, site->part_stride);
+    for (int axis = 0; axis < at->work->loop_rank; axis++) {
+        tw_expr place = at->start[axis];
+        if (site->holds_tile)
+            place = tw_combine(at, at->margin[axis], TW_EXPR_ADD, at->done[axis]);
         if (site->absolute >> axis & 1)
-            offset =
-                tw_expr_make(at->arena, TW_EXPR_ADD, offset,
-                             tw_with_number(at, at->start[axis], TW_EXPR_MUL, site->strides[axis]));
+            offset = tw_advance(at, offset, place, site->strides[axis]);
+    }
+    if (site->slot)
+        offset = tw_combine(at, offset, TW_EXPR_ADD, site->slot);
     return (tw_region){site->buffer, offset, shape->rank, spans};
 }
 
@@ -100,15 +104,34 @@ static tw_vector_op resumed(tw_arena *arena, tw_vector_op vector) {
     return vector;
 }
 
-static void add_vector(tw_arena *arena, tw_statements *body, tw_vector_op vector, tw_expr guard) {
-    tw_statement statement = {
-        .kind = TW_DO_VECTOR, .stream = TW_STREAM_VECTOR, .vector = TW_CLONE(arena, &vector, 1)};
-    if (guard) {
-        tw_statement guarded = {.kind = TW_DO_IF, .block.amount = guard};
-        TW_PUSH(arena, guarded.block.body, statement);
-        statement = guarded;
-    }
-    TW_PUSH(arena, *body, statement);
+void tw_emit_vector(const tw_emit_cursor *at, tw_statements *body, tw_vector_op vector) {
+    TW_PUSH(at->arena, *body,
+            (tw_statement){.kind = TW_DO_VECTOR,
+                           .stream = TW_STREAM_VECTOR,
+                           .vector = TW_CLONE(at->arena, &vector, 1)});
+}
+
+/* The same with only the inputs that it loads. */
+static tw_vector_op compacted(tw_arena *arena, tw_vector_op vector) {
+    tw_step *steps = TW_CLONE(arena, vector.formula.steps, vector.formula.count);
+    tw_region *inputs = TW_NEW(arena, tw_region, vector.formula.inputs);
+    vector.formula.inputs = 0;
+    for (tw_step *step = steps; step < steps + vector.formula.count; step++)
+        if (step->kind == TW_STEP_LOAD) {
+            inputs[vector.formula.inputs] = vector.inputs[step->operand];
+            step->operand = vector.formula.inputs++;
+        }
+    vector.formula.steps = steps;
+    vector.inputs = inputs;
+    return vector;
+}
+
+/* One where the condition is above 0, and the other where it is not. */
+static void emit_either(const tw_emit_cursor *at, tw_statements *body, tw_expr condition,
+                        tw_vector_op one, tw_vector_op other) {
+    tw_emit_vector(
+        at, tw_emit_if(at, body, tw_combine(at, tw_literal(at, 1), TW_EXPR_SUB, condition)), other);
+    tw_emit_vector(at, tw_emit_if(at, body, condition), one);
 }
 
 void tw_emit_formula(const tw_emit_cursor *at, tw_statements *body) {
@@ -127,12 +150,14 @@ void tw_emit_formula(const tw_emit_cursor *at, tw_statements *body) {
         if (work->operands[i].use > TW_USE_B)
             *regions++ = region_at(at, &at->sites[i], &shape);
 
-    if (work->kind == TW_NEST_CONTRACTION || at->loops.tile_loops == at->loops.loop_count) {
-        add_vector(at->arena, tw_unless_empty(at, body, ~0U), vector, NULL);
-        return;
+    if (at->is_inside_mask) {
+        tw_vector_op masked = vector;
+        masked.formula = *at->masked_formula;
+        emit_either(at, body, at->is_inside_mask, compacted(at->arena, vector), masked);
+    } else if (work->kind == TW_NEST_CONTRACTION || at->loops.tile_loops == at->loops.loop_count) {
+        tw_emit_vector(at, tw_unless_empty(at, body, ~0U), vector);
+    } else {
+        emit_either(at, body, tw_past_first(at, tw_work_axes(work, TW_AXIS_ROW)),
+                    resumed(at->arena, vector), vector);
     }
-    tw_expr begun = tw_past_first(at, tw_work_axes(work, TW_AXIS_ROW));
-    add_vector(at->arena, body, vector,
-               tw_expr_make(at->arena, TW_EXPR_SUB, tw_literal(at, 1), begun));
-    add_vector(at->arena, body, resumed(at->arena, vector), begun);
 }

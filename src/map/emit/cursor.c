@@ -9,7 +9,7 @@ tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes) {
     tw_expr sum = tw_literal(at, 0);
     for (int axis = 0; axis < at->work->loop_rank; axis++)
         if (axes >> axis & 1)
-            sum = tw_expr_make(at->arena, TW_EXPR_ADD, sum, at->start[axis]);
+            sum = tw_expr_make(at->arena, TW_EXPR_ADD, sum, at->done[axis]);
     return sum;
 }
 
@@ -45,33 +45,45 @@ tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operan
 }
 
 tw_stream tw_consumer_of(const tw_emit_cursor *at, const tw_work_operand *operand) {
-    if (operand->use <= TW_USE_B || operand->chained)
+    if (operand->use <= TW_USE_B)
         return TW_STREAM_MATRIX;
     return operand->use == TW_USE_OUTPUT || at->work->kind == TW_NEST_INDEXED ? TW_STREAM_STORE
                                                                               : TW_STREAM_VECTOR;
 }
 
-static int declare_ring(tw_ring_space *space, const char *name, const tw_ring *ring,
-                        tw_stream producer, tw_stream consumer) {
+int tw_declare_slots(tw_ring_space *space, const char *name, const tw_ring *ring,
+                     tw_stream producer, tw_stream consumer) {
     tw_program *program = space->program;
-    tw_buffer buffer = {.name = tw_format(program->arena, "%s%s_%d", space->works ? "then_" : "",
-                                          name, program->stages.count),
-                        .role = TW_BUFFER_RING,
+    tw_buffer buffer = {.name = tw_format(program->arena, "%s_%d", name, program->stages.count),
+                        .role = TW_BUFFER_TEMPORARY,
                         .memory = TW_SCRATCHPAD,
                         .address = space->address,
                         .dtype = ring->dtype,
-                        .elements = ring->elements,
-                        .slots = ring->slots,
-                        .producer = producer,
-                        .consumer = consumer,
+                        .elements = ring->elements * ring->slots,
+                        .slots = 1,
                         .node = TW_NONE};
+    if (producer != consumer) {
+        buffer.role = TW_BUFFER_RING;
+        buffer.elements = ring->elements;
+        buffer.slots = ring->slots;
+        buffer.producer = producer;
+        buffer.consumer = consumer;
+    }
     space->address += tw_ring_bytes(ring);
     TW_PUSH(program->arena, program->buffers, buffer);
     return program->buffers.count - 1;
 }
 
+static int declare_ring(tw_ring_space *space, const char *name, const tw_ring *ring,
+                        tw_stream producer, tw_stream consumer) {
+    if (space->works)
+        name = tw_format(space->program->arena, "then%d_%s", space->works, name);
+    return tw_declare_slots(space, name, ring, producer, consumer);
+}
+
 static tw_loop_site site_in_place(const tw_map_work *work, const tw_work_operand *operand) {
-    tw_loop_site site = {operand->buffer, operand->access.offset, .absolute = ~0U};
+    tw_loop_site site = {operand->buffer, operand->access.offset, .absolute = ~0U,
+                         .holds_tile = operand->chained, .part_stride = operand->part_stride};
     memcpy(site.strides, operand->access.strides, sizeof site.strides);
     for (int dim = work->loop_rank; dim < work->rank; dim++)
         site.offset -= work->axes[dim].window.before * site.strides[dim];
@@ -82,21 +94,13 @@ static tw_loop_site site_in_ring(const tw_emit_cursor *at, tw_ring_space *space,
     static const char *const names[] = {"a", "b", "x", "partial", "y"};
     const tw_map_work *work = at->work;
     const tw_work_operand *operand = &work->operands[index];
-    tw_loop_site site = {.buffer = space->chained};
+    const char *name = names[operand->use];
+    if (operand->use > TW_USE_B)
+        name = tw_format(at->arena, "%s%d", name, index);
+    tw_loop_site site = {.buffer = declare_ring(space, name, &at->rings[index],
+                                                tw_producer_of(at, operand),
+                                                tw_consumer_of(at, operand))};
     tw_slot_strides(work, at->schedule, operand, site.strides);
-    if (!operand->chained || operand->use == TW_USE_OUTPUT) {
-        const char *name = names[operand->use];
-        if (operand->use > TW_USE_B)
-            name = tw_format(at->arena, "%s%d", name, index);
-        site.buffer = declare_ring(space, name, &at->rings[index], tw_producer_of(at, operand),
-                                   tw_consumer_of(at, operand));
-    }
-    if (operand->chained) {
-        space->chained = site.buffer;
-        site.absolute = ~0U;
-        for (int i = 0; i < work->shared_count; i++)
-            site.absolute &= ~(1U << work->shared[i]);
-    }
     return site;
 }
 
@@ -105,7 +109,7 @@ static tw_loop_site site_of_accumulator(const tw_emit_cursor *at, tw_ring_space 
     const tw_map_work *work = at->work;
     if (!at->accumulator_ring.exists)
         return at->sites[tw_work_output(work) - work->operands];
-    tw_loop_site site = {.absolute = tw_work_axes(work, TW_AXIS_ROW)};
+    tw_loop_site site = {.absolute = tw_work_axes(work, TW_AXIS_ROW), .holds_tile = true};
     site.buffer =
         declare_ring(space, "sums", &at->accumulator_ring, TW_STREAM_MATRIX, TW_STREAM_VECTOR);
     int64_t stride = 1;
@@ -113,49 +117,71 @@ static tw_loop_site site_of_accumulator(const tw_emit_cursor *at, tw_ring_space 
         for (int i = 0; i < work->sides[side].count; i++) {
             int axis = work->sides[side].axes[i];
             site.strides[axis] = stride;
+
             stride *= tw_padded_size(at->schedule, axis,
-                                     site.absolute >> axis & 1 ? work->axes[axis].extent
+                                     site.absolute >> axis & 1 ? at->schedule->span[axis]
                                                                : at->schedule->block[axis]);
         }
     return site;
 }
 
-/* A core's number or coordinate, read in mixed radix, gives its share of each of these axes. */
+tw_core_share tw_next_share(const tw_emit_cursor *at, int variable, int64_t all, int64_t *below,
+                            int64_t extent, int64_t span) {
+    int64_t parts = tw_ceil_div(extent, span);
+    tw_core_share share = {tw_literal(at, 0), tw_literal(at, 0), tw_literal(at, span)};
+    if (parts == 1)
+        return share;
+    share.place =
+        tw_with_number(at, tw_expr_variable(at->arena, variable), TW_EXPR_DIV, *below / parts);
+    if (*below < all)
+        share.place = tw_with_number(at, share.place, TW_EXPR_MOD, parts);
+    *below /= parts;
+    share.start = tw_with_number(at, share.place, TW_EXPR_MUL, span);
+    if (extent % span)
+        share.extent = tw_block_extent(at, tw_literal(at, extent), share.start, span);
+    return share;
+}
+
+void tw_set_share(tw_emit_cursor *at, int axis, tw_expr start, tw_expr extent) {
+    at->start[axis] = at->share_start[axis] = start;
+    at->extent[axis] = at->share_extent[axis] = extent;
+    at->done[axis] = tw_literal(at, 0);
+    at->left[axis] = NULL;
+}
+
+tw_expr tw_block_extent(const tw_emit_cursor *at, tw_expr all, tw_expr done, int64_t block) {
+    if (block == 1 || (all->kind == TW_EXPR_NUMBER && all->value % block == 0))
+        return tw_literal(at, block);
+    return tw_with_number(at, tw_combine(at, all, TW_EXPR_SUB, done), TW_EXPR_MIN, block);
+}
+
 static void share_axes(tw_emit_cursor *at, int variable, unsigned axes) {
     const tw_map_work *work = at->work;
     int64_t all = tw_parts_along(work, at->schedule, axes), below = all;
-    for (int i = 0; i < (work->shared_count ? work->shared_count : work->loop_rank); i++) {
-        int axis = work->shared_count ? work->shared[i] : i;
-        int64_t extent = work->axes[axis].extent, span = at->schedule->span[axis];
-        int64_t parts = tw_ceil_div(extent, span);
-        if (parts == 1 || !(axes >> axis & 1))
+    for (int axis = 0; axis < work->loop_rank; axis++) {
+        if (!(axes >> axis & 1))
             continue;
-        tw_expr part = tw_expr_variable(at->arena, variable);
-        part = tw_with_number(at, part, TW_EXPR_DIV, below / parts);
-        if (below < all)
-            part = tw_with_number(at, part, TW_EXPR_MOD, parts);
-        below /= parts;
-        at->core_start[axis] = tw_with_number(at, part, TW_EXPR_MUL, span);
-        tw_expr left =
-            tw_expr_make(at->arena, TW_EXPR_SUB, tw_literal(at, extent), at->core_start[axis]);
-        if (extent % span)
-            at->core_extent[axis] = tw_with_number(at, left, TW_EXPR_MIN, span);
+        tw_core_share share = tw_next_share(at, variable, all, &below, work->axes[axis].extent,
+                                            at->schedule->span[axis]);
+        tw_set_share(at, axis, share.start, share.extent);
+        if (work->sum_span && axis == work->sum_axis)
+            at->part = share.place;
     }
 }
 
+/* A group gives its works their shares itself. */
 static void share_among_cores(tw_emit_cursor *at) {
+    at->part = tw_literal(at, 0);
     for (int i = 0; i < at->work->loop_rank; i++) {
-        at->core_start[i] = tw_literal(at, 0);
-        at->core_extent[i] = tw_literal(at, at->schedule->span[i]);
+        tw_set_share(at, i, tw_literal(at, 0), tw_literal(at, at->schedule->span[i]));
+        at->margin[i] = tw_literal(at, 0);
     }
     if (tw_is_2d(at->schedule->split)) {
         share_axes(at, TW_VAR_X, tw_side_axes(at->work, TW_SIDE_N));
         share_axes(at, TW_VAR_Y, tw_side_axes(at->work, TW_SIDE_M));
-    } else {
+    } else if (!at->schedule->shared) {
         share_axes(at, TW_VAR_CORE, ~0U);
     }
-    memcpy(at->start, at->core_start, sizeof at->start);
-    memcpy(at->extent, at->core_extent, sizeof at->extent);
 }
 
 static void declare_multicast(tw_emit_cursor *at, tw_ring_space *space, int index) {
@@ -182,7 +208,7 @@ void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_map_work *
         if (tw_multicast_size(work, schedule, operand) > 1)
             declare_multicast(at, space, i);
     }
-    at->accumulator = site_of_accumulator(at, space);
     share_among_cores(at);
+    at->accumulator = site_of_accumulator(at, space);
     space->works++;
 }

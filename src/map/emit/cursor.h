@@ -2,13 +2,15 @@
 #ifndef TW_MAP_EMIT_CURSOR_H
 #define TW_MAP_EMIT_CURSOR_H
 
-#include "map/search/schedule.h"
+#include "map/search/tiling.h"
 
 /* Where operations find an operand: its ring, or the value itself. */
 typedef struct {
     int buffer;
-    int64_t offset, strides[TW_MAX_AXES];
+    int64_t offset, strides[TW_MAX_AXES], part_stride;
     unsigned absolute; /* the axes along which the buffer holds more than the current block */
+    bool holds_tile;   /* along those it starts where the work's share does, with its margin */
+    tw_expr slot;      /* unless NULL, a further offset: a link's slots may be one plain buffer */
 } tw_loop_site;
 
 typedef struct {
@@ -18,8 +20,18 @@ typedef struct {
     tw_loops loops;
     tw_ring rings[TW_MOST_OPERANDS], accumulator_ring;
     tw_loop_site sites[TW_MOST_OPERANDS], accumulator;
-    tw_expr core_start[TW_MAX_AXES], core_extent[TW_MAX_AXES];
+    /* What the work's own loops cover: a core's share, or in a group the current tile. */
+    tw_expr share_start[TW_MAX_AXES], share_extent[TW_MAX_AXES];
     tw_expr start[TW_MAX_AXES], extent[TW_MAX_AXES]; /* of the current block */
+    tw_expr done[TW_MAX_AXES];                       /* its distance from the share's start */
+    int extra_loops;                                 /* around its own, beyond those in `loops` */
+    tw_expr part; /* which of the cores that share a sum this one is */
+    /* In a group: the padding before the share, and what a trimmed output keeps, or NULL for all.
+     */
+    tw_expr margin[TW_MAX_AXES], owned_start[TW_MAX_AXES], owned_end[TW_MAX_AXES];
+    /* Unless NULL, the work's formula holds only where this is above 0, and elsewhere that one. */
+    tw_expr is_inside_mask;
+    const tw_formula *masked_formula;
     /* Cores that multicast all take the same trips. Unless NULL, this is above 0 while a core's
      * block along that axis is not empty. */
     tw_expr left[TW_MAX_AXES];
@@ -33,12 +45,28 @@ typedef struct {
     int64_t address;
     int works;
     tw_strings counters;
-    int chained; /* the ring between a chain's works */
 } tw_ring_space;
+
+/* A ring, or a plain buffer if one stream both fills and empties it. */
+int tw_declare_slots(tw_ring_space *space, const char *name, const tw_ring *ring,
+                     tw_stream producer, tw_stream consumer);
 
 /* Declares the work's rings, and puts the cursor outside all of its loops. */
 void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_map_work *work,
                    const tw_schedule *schedule);
+
+typedef struct {
+    tw_expr place, start, extent;
+} tw_core_share;
+
+/* A core's number or coordinate, one of `all`, is read in mixed radix with a digit for each axis.
+ * `below` starts as `all`, and is what the digits that are left can count. */
+tw_core_share tw_next_share(const tw_emit_cursor *at, int variable, int64_t all, int64_t *below,
+                            int64_t extent, int64_t span);
+/* Puts the cursor outside the axis's own loop. */
+void tw_set_share(tw_emit_cursor *at, int axis, tw_expr start, tw_expr extent);
+/* Of the block that starts `done` into `all`. */
+tw_expr tw_block_extent(const tw_emit_cursor *at, tw_expr all, tw_expr done, int64_t block);
 
 tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operand);
 tw_stream tw_consumer_of(const tw_emit_cursor *at, const tw_work_operand *operand);
@@ -58,6 +86,11 @@ static inline tw_expr tw_with_number(const tw_emit_cursor *at, tw_expr x, tw_exp
     return tw_combine(at, x, kind, tw_literal(at, number));
 }
 
+static inline tw_expr tw_advance(const tw_emit_cursor *at, tw_expr from, tw_expr steps,
+                                 int64_t stride) {
+    return tw_combine(at, from, TW_EXPR_ADD, tw_with_number(at, steps, TW_EXPR_MUL, stride));
+}
+
 /* Above 0 once the loops along these axes have left their first block. */
 tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes);
 
@@ -67,6 +100,16 @@ void tw_emit_step(const tw_emit_cursor *at, tw_statements *body, tw_statement_ki
 /* These return where the guarded statements go, until `body` grows again. */
 tw_statements *tw_emit_if(const tw_emit_cursor *at, tw_statements *body, tw_expr condition);
 tw_statements *tw_unless_empty(const tw_emit_cursor *at, tw_statements *body, unsigned axes);
+
+/* emit.c: all of a work from that level of its loops inwards. */
+void tw_emit_loops(tw_emit_cursor *at, tw_statements *body, int level);
+/* The inputs that change at a level, which are returned as a set and released after its loop. */
+unsigned tw_emit_fetches(const tw_emit_cursor *at, tw_statements *body, int level);
+void tw_emit_releases(const tw_emit_cursor *at, tw_statements *body, unsigned inputs);
+
+/* group.c */
+void tw_emit_group(tw_ring_space *space, tw_statements *body, const tw_group *group,
+                   const tw_tiling *tiling);
 
 /* multicast.c: fills a slot of the operand's ring on every core of its group. */
 void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int operand);
@@ -78,6 +121,7 @@ void tw_emit_store(const tw_emit_cursor *at, tw_statements *body, int operand);
 
 /* compute.c */
 void tw_emit_matmul(const tw_emit_cursor *at, tw_statements *body);
+void tw_emit_vector(const tw_emit_cursor *at, tw_statements *body, tw_vector_op vector);
 void tw_emit_formula(const tw_emit_cursor *at, tw_statements *body);
 
 #endif

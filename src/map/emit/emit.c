@@ -3,6 +3,7 @@
 #include "map/emit/emit.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 #include "map/emit/cursor.h"
 #include "map/search/split.h"
 
@@ -12,8 +13,8 @@ static unsigned rings_at(const tw_emit_cursor *at, int level, tw_operand_use fir
     unsigned operands = 0;
     for (int i = 0; i < at->work->operand_count; i++) {
         const tw_work_operand *operand = &at->work->operands[i];
-        if (at->rings[i].exists && at->rings[i].level == level && !operand->chained &&
-            operand->use >= first && operand->use <= last)
+        if (at->rings[i].exists && at->rings[i].level == level && operand->use >= first &&
+            operand->use <= last)
             operands |= 1U << i;
     }
     return operands;
@@ -70,9 +71,6 @@ static void put_away(const tw_emit_cursor *at, tw_statements *body, unsigned out
 
 static const char *loop_name(const tw_emit_cursor *at, int axis) {
     const tw_map_work *work = at->work;
-    for (int i = 0; i < work->shared_count; i++)
-        if (work->shared[i] == axis)
-            return tw_format(at->arena, "s%d", i);
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         for (int i = 0; i < work->sides[side].count; i++)
             if (work->sides[side].axes[i] == axis)
@@ -85,7 +83,7 @@ static tw_statement loop_over(const tw_emit_cursor *at, int level) {
     int axis = at->loops.loops[level];
     int64_t block = at->schedule->block[axis];
     tw_expr trips = tw_with_number(
-        at, tw_with_number(at, at->core_extent[axis], TW_EXPR_ADD, block - 1), TW_EXPR_DIV, block);
+        at, tw_with_number(at, at->share_extent[axis], TW_EXPR_ADD, block - 1), TW_EXPR_DIV, block);
     if (at->schedule->split != TW_SPLIT_REUSE)
         trips = tw_literal(at, at->loops.trips[axis]);
     return (tw_statement){.kind = TW_DO_FOR, .block = {loop_name(at, axis), trips}};
@@ -94,34 +92,24 @@ static tw_statement loop_over(const tw_emit_cursor *at, int level) {
 static void enter(tw_emit_cursor *at, int level, tw_expr index) {
     int axis = at->loops.loops[level];
     int64_t block = at->schedule->block[axis];
-    tw_expr done = tw_with_number(at, index, TW_EXPR_MUL, block), all = at->core_extent[axis];
-    at->start[axis] = tw_expr_make(at->arena, TW_EXPR_ADD, at->core_start[axis], done);
-    at->extent[axis] = block == 1 || (all->kind == TW_EXPR_NUMBER && all->value % block == 0)
-                           ? tw_literal(at, block)
-                           : tw_with_number(at, tw_expr_make(at->arena, TW_EXPR_SUB, all, done),
-                                            TW_EXPR_MIN, block);
+    tw_expr done = tw_with_number(at, index, TW_EXPR_MUL, block), all = at->share_extent[axis];
+    at->done[axis] = done;
+    at->start[axis] = tw_expr_make(at->arena, TW_EXPR_ADD, at->share_start[axis], done);
+    at->extent[axis] = tw_block_extent(at, all, done, block);
     int64_t last_span = (at->work->axes[axis].extent - 1) % at->schedule->span[axis] + 1;
     if (at->schedule->split != TW_SPLIT_REUSE &&
         tw_ceil_div(last_span, block) < at->loops.trips[axis])
         at->left[axis] = tw_expr_make(at->arena, TW_EXPR_SUB, all, done);
 }
 
-static tw_expr index_at(const tw_emit_cursor *at, int level) {
-    return tw_expr_variable(at->arena, TW_VAR_LOOP + level);
-}
-
-static void emit_level(tw_emit_cursor *at, tw_statements *body, int level);
-
 /* The next loop, or inside all of them the operation itself. */
 static void emit_inside(tw_emit_cursor *at, tw_statements *body, int level) {
     if (level < at->loops.loop_count) {
         int axis = at->loops.loops[level];
         tw_statement loop = loop_over(at, level);
-        enter(at, level, index_at(at, level));
-        emit_level(at, &loop.block.body, level + 1);
-        at->start[axis] = at->core_start[axis];
-        at->extent[axis] = at->core_extent[axis];
-        at->left[axis] = NULL;
+        enter(at, level, tw_expr_variable(at->arena, TW_VAR_LOOP + level + at->extra_loops));
+        tw_emit_loops(at, &loop.block.body, level + 1);
+        tw_set_share(at, axis, at->share_start[axis], at->share_extent[axis]);
         TW_PUSH(at->arena, *body, loop);
     } else if (at->work->kind == TW_NEST_CONTRACTION) {
         tw_emit_matmul(at, body);
@@ -155,90 +143,54 @@ static void emit_tile_with_epilogue(tw_emit_cursor *at, tw_statements *body, int
     put_away(at, body, outputs);
 }
 
-static void emit_level(tw_emit_cursor *at, tw_statements *body, int level) {
+unsigned tw_emit_fetches(const tw_emit_cursor *at, tw_statements *body, int level) {
+    unsigned inputs = rings_at(at, level, TW_USE_A, TW_USE_INPUT);
+    fetch(at, body, inputs);
+    return inputs;
+}
+
+void tw_emit_releases(const tw_emit_cursor *at, tw_statements *body, unsigned inputs) {
+    hand(at, body, TW_DO_RELEASE, tw_consumer_of, inputs);
+}
+
+void tw_emit_loops(tw_emit_cursor *at, tw_statements *body, int level) {
     if (level == at->loops.tile_loops && at->accumulator_ring.exists) {
         emit_tile_with_epilogue(at, body, level);
         return;
     }
-    unsigned inputs = rings_at(at, level, TW_USE_A, TW_USE_INPUT);
+    unsigned inputs = tw_emit_fetches(at, body, level);
     unsigned outputs = rings_at(at, level, TW_USE_OUTPUT, TW_USE_OUTPUT);
-    fetch(at, body, inputs);
     hand(at, body, TW_DO_ACQUIRE, tw_producer_of, outputs);
     emit_inside(at, body, level);
-    hand(at, body, TW_DO_RELEASE, tw_consumer_of, inputs);
+    tw_emit_releases(at, body, inputs);
     put_away(at, body, outputs);
 }
 
-/* One work of a chain, for one block of the shared loops. */
-static void emit_link(tw_emit_cursor *at, tw_statements *body, tw_stream stream, int ring) {
-    tw_emit_step(at, body, TW_DO_ACQUIRE, stream, ring);
-    emit_level(at, body, at->loops.shared_loops);
-    tw_emit_step(at, body, TW_DO_RELEASE, stream, ring);
-}
-
-/* In the innermost shared loop the second work runs a block behind the first, so that the array
- * has the next block's product to do while the vector unit finishes this one. */
-static void emit_skewed(tw_emit_cursor *pair, tw_statement *loop, int level) {
-    tw_arena *arena = pair->arena;
-    tw_expr index = index_at(pair, level);
-    tw_statement ahead = {.kind = TW_DO_IF}, behind = {.kind = TW_DO_IF, .block.amount = index};
-    ahead.block.amount = tw_expr_make(arena, TW_EXPR_SUB, loop->block.amount, index);
-    loop->block.amount = tw_with_number(pair, loop->block.amount, TW_EXPR_ADD, 1);
-    enter(&pair[0], level, index);
-    enter(&pair[1], level, tw_with_number(pair, index, TW_EXPR_SUB, 1));
-    emit_link(&pair[0], &ahead.block.body, TW_STREAM_VECTOR, pair[1].sites[0].buffer);
-    emit_link(&pair[1], &behind.block.body, TW_STREAM_MATRIX, pair[1].sites[0].buffer);
-    TW_PUSH(arena, loop->block.body, ahead);
-    TW_PUSH(arena, loop->block.body, behind);
-}
-
-static void emit_chain(tw_emit_cursor *pair, tw_statements *body, int level) {
-    if (pair->loops.shared_loops == 0) {
-        emit_link(&pair[0], body, TW_STREAM_VECTOR, pair[1].sites[0].buffer);
-        emit_link(&pair[1], body, TW_STREAM_MATRIX, pair[1].sites[0].buffer);
-        return;
-    }
-    unsigned inputs[2];
-    for (int i = 0; i < 2; i++) {
-        inputs[i] = rings_at(&pair[i], level, TW_USE_A, TW_USE_INPUT);
-        fetch(&pair[i], body, inputs[i]);
-    }
-    tw_statement loop = loop_over(pair, level);
-    if (level + 1 == pair->loops.shared_loops) {
-        emit_skewed(pair, &loop, level);
-    } else {
-        for (int i = 0; i < 2; i++)
-            enter(&pair[i], level, index_at(pair, level));
-        emit_chain(pair, &loop.block.body, level + 1);
-    }
-    TW_PUSH(pair->arena, *body, loop);
-    for (int i = 0; i < 2; i++)
-        hand(&pair[i], body, TW_DO_RELEASE, tw_consumer_of, inputs[i]);
-}
-
-tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_schedule *schedules,
+tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_candidate *chosen,
                        int64_t base) {
-    tw_emit_cursor pair[2];
-    tw_ring_space space = {.program = program, .address = base};
-    tw_emit_begin(&pair[0], &space, &group->works[0], &schedules[0]);
-    int64_t cores = pair->loops.cores, width = tw_grid_width(group->works, schedules);
+    const tw_mesh *mesh = tw_mesh_of(group->works->chip);
+    int64_t cores = chosen->cores;
+    int64_t width = group->count == 1 ? tw_grid_width(group->works, &chosen->schedule)
+                    : mesh            ? tw_min(cores, mesh->grid_x)
+                                      : cores;
     for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
         for (int i = 0; i < work->operand_count; i++) /* a core must be in the grid to receive */
-            if (work->operands[i].use == TW_USE_OUTPUT)
+            if (work->operands[i].use == TW_USE_OUTPUT && !work->operands[i].chained)
                 width = tw_max(width, work->operands[i].holders);
-    tw_stage stage = {
-        .grid_x = (int)width, .grid_y = (int)tw_ceil_div(cores, width), .counters = space.counters};
+    tw_stage stage = {.grid_x = (int)width, .grid_y = (int)tw_ceil_div(cores, width)};
+    tw_emit_cursor at = {.arena = program->arena};
     tw_statements *body = &stage.body;
     if (cores % width)
-        body = tw_emit_if(pair, body,
-                          tw_expr_make(program->arena, TW_EXPR_SUB,
-                                       tw_expr_number(program->arena, cores),
-                                       tw_expr_variable(program->arena, TW_VAR_CORE)));
-    if (group->count == 2) {
-        tw_emit_begin(&pair[1], &space, &group->works[1], &schedules[1]);
-        emit_chain(pair, body, 0);
+        body = tw_emit_if(&at, body,
+                          tw_combine(&at, tw_literal(&at, cores), TW_EXPR_SUB,
+                                     tw_expr_variable(at.arena, TW_VAR_CORE)));
+    tw_ring_space space = {.program = program, .address = base};
+    if (group->count > 1) {
+        tw_emit_group(&space, body, group, chosen->tiling);
     } else {
-        emit_level(pair, body, 0);
+        tw_emit_begin(&at, &space, group->works, &chosen->schedule);
+        tw_emit_loops(&at, body, 0);
     }
+    stage.counters = space.counters;
     return stage;
 }

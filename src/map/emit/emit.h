@@ -2,11 +2,11 @@
 #ifndef TW_MAP_EMIT_EMIT_H
 #define TW_MAP_EMIT_EMIT_H
 
-#include "map/search/schedule.h"
+#include "map/search/search.h"
 
-/* Operands name their buffers, and each work has a schedule. Rings are added to the program, from
+/* Operands name their buffers. Rings are added to the program, from
  * scratchpad address `base`. */
-tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_schedule *schedules,
+tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_candidate *chosen,
                        int64_t base);
 
 #endif

@@ -11,10 +11,6 @@ typedef struct {
     int axis_of_dim[TW_MAX_AXES];
 } copy_shape;
 
-static tw_expr advance(const tw_emit_cursor *at, tw_expr from, tw_expr steps, int64_t stride) {
-    return tw_combine(at, from, TW_EXPR_ADD, tw_with_number(at, steps, TW_EXPR_MUL, stride));
-}
-
 /* What the current block reads along one dimension: where it starts, and how much. */
 typedef struct {
     tw_expr first, size;
@@ -29,8 +25,8 @@ static stretch stretch_of(const tw_emit_cursor *at, int dim) {
     tw_expr size = tw_with_number(at, at->extent[axis->position], TW_EXPR_MUL, window->stride);
     int64_t surplus = window->stride - 1;
     if (axis->tap >= 0) {
-        first = advance(at, first, at->start[axis->tap], window->dilation);
-        size = advance(at, size, at->extent[axis->tap], window->dilation);
+        first = tw_advance(at, first, at->start[axis->tap], window->dilation);
+        size = tw_advance(at, size, at->extent[axis->tap], window->dilation);
         surplus += window->dilation;
     }
     return (stretch){tw_with_number(at, first, TW_EXPR_SUB, window->before),
@@ -65,12 +61,22 @@ static stretch unspread(const tw_emit_cursor *at, stretch wanted, const tw_axis 
                                        TW_EXPR_SUB, first)};
 }
 
+/* The part of a block that its tile owns, and how far into the block that begins. */
+static stretch trim(const tw_emit_cursor *at, stretch block, int axis, tw_expr *skipped) {
+    tw_expr first = tw_combine(at, block.first, TW_EXPR_MAX, at->owned_start[axis]);
+    tw_expr end = tw_combine(at, tw_combine(at, block.first, TW_EXPR_ADD, block.size), TW_EXPR_MIN,
+                             at->owned_end[axis]);
+    *skipped = tw_combine(at, first, TW_EXPR_SUB, block.first);
+    return (stretch){first, tw_combine(at, end, TW_EXPR_SUB, first)};
+}
+
 typedef enum { WHOLE, CLIPPED, SPREAD } treatment;
 
 /* `shape` is the operand whose slot is used, which for a gather's output is its input. */
 static copy_shape copy_shape_of(const tw_emit_cursor *at, const tw_work_operand *operand,
                                 const tw_work_operand *shape, treatment windows) {
-    copy_shape way = {.home_offset = tw_literal(at, operand->access.offset),
+    copy_shape way = {.home_offset = tw_advance(at, tw_literal(at, operand->access.offset),
+                                                at->part, operand->part_stride),
                       .slot_offset = tw_literal(at, 0)};
     int64_t slot_strides[TW_MAX_AXES];
     tw_slot_strides(at->work, at->schedule, shape, slot_strides);
@@ -85,12 +91,18 @@ static copy_shape copy_shape_of(const tw_emit_cursor *at, const tw_work_operand 
         } else if (facts->role == TW_AXIS_WINDOW && windows == SPREAD) {
             tw_expr landing;
             present = unspread(at, wanted, facts, &landing);
-            way.slot_offset = advance(at, way.slot_offset, landing, slot_strides[dim]);
+            way.slot_offset = tw_advance(at, way.slot_offset, landing, slot_strides[dim]);
             way.slot[axis] =
                 (tw_region_span){present.size, slot_strides[dim] * facts->window.spread};
+        } else if (operand->is_trimmed && at->owned_start[dim]) {
+            tw_expr skipped;
+            present = trim(at, wanted, dim, &skipped);
+            way.slot_offset = tw_advance(at, way.slot_offset, skipped, slot_strides[dim]);
+            way.slot[axis].extent = present.size;
         }
         way.home[axis] = (tw_region_span){present.size, operand->access.strides[dim]};
-        way.home_offset = advance(at, way.home_offset, present.first, operand->access.strides[dim]);
+        way.home_offset =
+            tw_advance(at, way.home_offset, present.first, operand->access.strides[dim]);
         way.axis_of_dim[dim] = way.rank++;
     }
     if (way.rank == 0) {
@@ -113,7 +125,7 @@ static void add_indices(const tw_emit_cursor *at, const tw_work_operand *operand
     if (list->dim_count) {
         int dim = list->dims[0];
         span = (tw_region_span){at->extent[dim], list->access.strides[dim]};
-        indices.offset = advance(at, indices.offset, at->start[dim], span.stride);
+        indices.offset = tw_advance(at, indices.offset, at->start[dim], span.stride);
         copy->indexed.axis = way->axis_of_dim[dim];
     } else {
         way->home[way->rank] = way->slot[way->rank] = (tw_region_span){span.extent, 0};

@@ -1,137 +1,193 @@
-/* From nests to stages. Fusion has joined all that could share a block; here a product whose
- * formula needs whole rows is kept, chained or parted, whichever the estimates favour. */
-#include "map/group/chain.h"
-#include "map/mapper.h"
+/* From nests to stages. Fusion has joined all that could share a block. Here each work, or each
+ * product with the one that it feeds, takes the form that the estimates favour. */
+#include "base/integer.h"
+#include "chip/mesh.h"
+#include "map/group/sums.h"
 #include "map/pins/mapping.h"
+#include "map/search/split.h"
 
 #include <math.h>
+
+/* A form this near to keeping its units busy has no rival worth a search. A split sum must gain as
+ * much, since its operands cannot then stay on one core. */
+static const double MARGIN = 1.1;
 
 /* A row of each of a formula's operands, in f32, fits with room to spare. */
 int64_t tw_longest_row(const tw_chip *chip) {
     return chip->scratchpad.size / (TW_MOST_OPERANDS * tw_dtypes[TW_F32].size);
 }
 
-static tw_formula storing_formula(tw_arena *arena, tw_dtype dtype, bool adds_partial) {
-    tw_step steps[] = {{.kind = TW_STEP_LOAD, .dtype = dtype},
-                       {.kind = TW_STEP_LOAD, .dtype = dtype, .operand = 1},
-                       {.kind = TW_STEP_MAP, .dtype = dtype, .fn = TW_FN_ADD, .args = {0, 1}},
-                       {.kind = TW_STEP_STORE, .dtype = dtype, .args = {adds_partial ? 2 : 0}}};
-    if (!adds_partial)
-        steps[1] = steps[3];
-    int count = adds_partial ? 4 : 2;
-    return (tw_formula){TW_CLONE(arena, steps, count), count, 1 + adds_partial, 1};
+/* The stages of one or two works. */
+typedef struct {
+    int count;
+    tw_group groups[3];
+} form;
+
+static form form_of(tw_group group) {
+    return (form){1, {group}};
 }
 
-/* A product that stores its sums as they are, and the formula that reads them back. */
-static tw_map_work *part_work(tw_mapper *mapper, const tw_map_work *work) {
-    tw_map_work *product = TW_NEW(mapper->arena, tw_map_work, 2), *formula = product + 1;
-    *product = tw_work_copy(mapper->arena, work);
-    *formula = tw_work_copy(mapper->arena, work);
-    formula->rank = formula->loop_rank = work->loop_rank - work->sides[TW_SIDE_K].count;
-
-    tw_work_operand sums = {.use = TW_USE_OUTPUT, .dtype = work->accumulator};
-    int64_t elements = 1;
-    for (int axis = formula->rank - 1; axis >= 0; elements *= work->axes[axis--].extent) {
-        sums.access.strides[axis] = elements;
-        product->axes[axis].role = TW_AXIS_KEPT;
-    }
-    sums.value = tw_add_value(mapper->arena, &mapper->values, sums.dtype, elements);
-    tw_value *value = &mapper->values.items[sums.value];
-    int64_t columns = formula->rank ? work->axes[formula->rank - 1].extent : 1;
-    tw_tile_value(mapper, value, &(tw_type){.rank = 2, .dims = {elements / columns, columns}});
-    tw_describe_operand(&sums, value);
-    product->operands[2] = sums;
-    product->operand_count = 3;
-    product->formula = storing_formula(mapper->arena, work->formula.steps[0].dtype, false);
-
-    sums.use = TW_USE_INPUT;
-    *++formula->operands = sums; /* in the place of b */
-    formula->operand_count--;
-    formula->kind = TW_NEST_FORMULA;
-    formula->macs = 0;
-    formula->pins = NULL;
-    tw_work_analyse(product);
-    tw_work_analyse(formula);
-    return product;
+static const tw_choice *choice_of(tw_mapper *mapper, const tw_group *group) {
+    return tw_choice_for(mapper, group,
+                         (tw_allowance){mapper->chip->cores, mapper->chip->scratchpad.size});
 }
 
-/* With k outside m or n, each pass adds to the sums that the pass before it stored. */
-static void make_spill(tw_mapper *mapper, tw_map_work *work) {
-    tw_work_operand operands[] = {work->operands[0], work->operands[1], work->operands[2],
-                                  work->operands[2]};
-    operands[2].use = TW_USE_PARTIAL;
-    work->operands = TW_CLONE(mapper->arena, operands, TW_LENGTH(operands));
-    work->operand_count = TW_LENGTH(operands);
-    work->formula = storing_formula(mapper->arena, work->formula.steps[0].dtype, true);
-    mapper->values.items[operands[2].value].fixed_by = work->pins;
+static double cycles_of(tw_mapper *mapper, const form *stages) {
+    double cycles = stages->count ? 0 : INFINITY;
+    for (int i = 0; i < stages->count && !isinf(cycles); i++)
+        cycles += tw_estimated_cycles(choice_of(mapper, &stages->groups[i])) +
+                  (double)mapper->chip->stage_cycles;
+    return cycles;
 }
 
-static tw_group alone(tw_map_work *work) {
-    return (tw_group){1, work};
+static bool keeps_units_busy(tw_mapper *mapper, const form *stages) {
+    if (stages->count != 1 || isinf(cycles_of(mapper, stages)))
+        return false;
+    const tw_candidate *best = choice_of(mapper, stages->groups)->found.candidates.items;
+    return best->estimate.cycles * (double)mapper->chip->cores <=
+           MARGIN * (double)best->cores * fmax(best->estimate.matrix, best->estimate.vector);
 }
 
-static void add_stage(tw_mapper *mapper, tw_group group) {
-    TW_PUSH(mapper->arena, mapper->stages, (tw_planned_stage){.group = group});
+static form faster(tw_mapper *mapper, form a, form b) {
+    return cycles_of(mapper, &a) <= cycles_of(mapper, &b) ? a : b;
 }
 
-static double cycles_of(tw_mapper *mapper, tw_group group) {
-    tw_allowance all = {mapper->chip->cores, mapper->chip->scratchpad.size};
-    return tw_estimated_cycles(tw_choice_for(mapper, &group, all)) +
-           (double)mapper->chip->stage_cycles;
+/* How many cores the results alone could keep busy. */
+static int64_t independent_parts(const tw_group *group) {
+    const tw_map_work *root = tw_root_of(group);
+    const tw_chip *chip = root->chip;
+    if (root->kind != TW_NEST_CONTRACTION)
+        return tw_ceil_div(tw_axes_volume(root->axes, root->rank, tw_work_axes(root, TW_AXIS_KEPT)),
+                           TW_TILE);
+    int64_t m =
+        tw_axes_volume(root->axes, root->rank, tw_side_axes(root, TW_SIDE_M) & ~root->batches);
+    int64_t n = group->count > 1
+                    ? 1
+                    : tw_axes_volume(root->axes, root->rank, tw_side_axes(root, TW_SIDE_N));
+    return tw_mul_sat(tw_axes_volume(root->axes, root->rank, root->batches),
+                      tw_mul_sat(tw_ceil_div(m, tw_mesh_of(chip) ? TW_TILE : chip->matrix.rows),
+                                 tw_ceil_div(n, tw_mesh_of(chip) ? TW_TILE : chip->matrix.cols)));
+}
+
+/* No stages if the first cannot be split so. */
+static form split_into(tw_mapper *mapper, form whole, int64_t parts) {
+    form split = {.count = whole.count + 1};
+    split.groups[2] = whole.groups[1];
+    return parts > 1 && parts <= mapper->chip->cores &&
+                   tw_split_sum(mapper, whole.groups, parts, split.groups)
+               ? split
+               : (form){0};
+}
+
+/* From as many parts as would use all cores, halving or doubling while that gains. */
+static form best_split(tw_mapper *mapper, form whole) {
+    const tw_chip *chip = mapper->chip;
+    if ((mapper->options->fusion != TW_FUSION_MAX && !whole.groups->carries) ||
+        tw_sum_axis(whole.groups) < 0)
+        return (form){0};
+    int64_t start = chip->cores / independent_parts(whole.groups);
+    if (start < 2 ||
+        cycles_of(mapper, &whole) < 3 * (double)(chip->stage_cycles + 2 * chip->dram.latency))
+        return (form){0};
+    form best = split_into(mapper, whole, start);
+    for (int halves = 1, moved = 0; halves >= 0 && !moved && best.count; halves--)
+        for (int64_t parts = start;; moved++) {
+            form next = split_into(mapper, whole, parts = halves ? parts / 2 : parts * 2);
+            if (cycles_of(mapper, &next) >= cycles_of(mapper, &best))
+                break;
+            best = next;
+        }
+    return best;
+}
+
+static form unless_split_gains(tw_mapper *mapper, form best, form splittable) {
+    form split = best_split(mapper, splittable);
+    return split.count && MARGIN * cycles_of(mapper, &split) < cycles_of(mapper, &best) ? split
+                                                                                        : best;
 }
 
 static bool reduces_product(const tw_map_work *work) {
     return work->kind == TW_NEST_CONTRACTION && tw_work_axes(work, TW_AXIS_ROW);
 }
 
-/* The work as one stage or as two. */
-typedef struct {
-    int count;
-    tw_map_work *works;
-} form;
-
-static double form_cycles(tw_mapper *mapper, form stages) {
-    double cycles = 0;
-    for (int i = 0; i < stages.count; i++)
-        cycles += cycles_of(mapper, alone(&stages.works[i]));
-    return cycles;
+static form parted_form(tw_mapper *mapper, const tw_map_work *work) {
+    tw_map_work *parts = tw_part_work(mapper, work);
+    return (form){2, {tw_alone(parts), tw_alone(parts + 1)}};
 }
 
 static form best_form(tw_mapper *mapper, tw_map_work *work) {
-    form whole = {1, work};
+    form whole = form_of(tw_alone(work));
     if (work->kind == TW_NEST_CONTRACTION && tw_pins_spill(work->pins)) {
         bool stores_sums =
             tw_work_only_stores(work) && tw_work_output(work)->dtype == work->accumulator;
-        form spilling = stores_sums ? whole : (form){2, part_work(mapper, work)};
-        make_spill(mapper, spilling.works);
+        form spilling = stores_sums ? whole : parted_form(mapper, work);
+        tw_make_spill(mapper, spilling.groups->works);
         return spilling;
     }
-    if (!reduces_product(work))
+    form splittable = reduces_product(work) ? parted_form(mapper, work) : whole, best = whole;
+    if (splittable.count > 1 && mapper->options->fusion == TW_FUSION_VENDOR)
+        best = isinf(cycles_of(mapper, &whole)) ? splittable : whole;
+    else if (splittable.count > 1)
+        best = faster(mapper, whole, splittable);
+    if (!work->pins)
+        return unless_split_gains(mapper, best, splittable);
+    form split = split_into(mapper, splittable, work->pins->sum_cores);
+    return split.count ? split : best;
+}
+
+static bool has_long_rows(const tw_mapper *mapper, const tw_map_work *work) {
+    return tw_axes_volume(work->axes, work->rank, tw_work_axes(work, TW_AXIS_ROW)) >
+               tw_longest_row(mapper->chip) &&
+           work->rank == work->loop_rank && !tw_work_can_split_rows(work);
+}
+
+static form streamed_form(tw_mapper *mapper, const tw_group *whole_rows) {
+    tw_group streamed;
+    if (!tw_stream_softmax(mapper->arena, mapper->graph, &mapper->values, whole_rows, &streamed))
+        return (form){0};
+    streamed.pins = whole_rows->pins;
+    return form_of(streamed);
+}
+
+/* With whole rows, or with a running softmax whose keys the cores may share. */
+static form best_chain(tw_mapper *mapper, const tw_group *chain) {
+    form whole = has_long_rows(mapper, chain->works) ? (form){0} : form_of(*chain);
+    form streamed = streamed_form(mapper, chain);
+    if (!streamed.count && !chain->loop_count) /* one row has nothing to overlap */
+        return (form){0};
+    if (!streamed.count || (!streamed.groups->mask && keeps_units_busy(mapper, &whole)))
         return whole;
-    form parted = {2, part_work(mapper, work)};
-    double cycles = form_cycles(mapper, whole);
-    bool keeps = mapper->options->fusion == TW_FUSION_VENDOR
-                     ? !isinf(cycles)
-                     : cycles <= form_cycles(mapper, parted);
-    return keeps ? whole : parted;
+    return unless_split_gains(mapper, faster(mapper, whole, streamed), streamed);
 }
 
 static bool may_lead_chain(const tw_mapper *mapper, const tw_map_work *work) {
-    if (mapper->options->fusion == TW_FUSION_VENDOR)
-        return work->kind == TW_NEST_FORMULA && !tw_work_axes(work, TW_AXIS_ROW) &&
-               !tw_work_only_stores(work);
-    return mapper->options->fusion == TW_FUSION_MAX && reduces_product(work);
+    if (work->kind == TW_NEST_CONTRACTION)
+        return tw_fuses_attention(mapper->options->fusion,
+                                  &mapper->graph->layers.items[work->layer]) &&
+               reduces_product(work) &&
+               (mapper->options->fusion == TW_FUSION_MAX || work->formula.outputs == 1);
+    return mapper->options->fusion == TW_FUSION_VENDOR && work->kind == TW_NEST_FORMULA &&
+           !tw_work_axes(work, TW_AXIS_ROW) && !tw_work_only_stores(work);
 }
 
-static bool try_chain(tw_mapper *mapper, tw_map_work *first, tw_map_work *second, tw_group *chain) {
+/* No stages if the two are better apart. */
+static form try_chain(tw_mapper *mapper, const tw_link_scope *scope, tw_map_work *first,
+                      tw_map_work *second) {
+    tw_group chain;
     if (first->pins || second->pins || !may_lead_chain(mapper, first) ||
-        !tw_make_chain(mapper->arena, first, second, chain))
-        return false;
-    double chained = cycles_of(mapper, *chain);
-    if (mapper->options->fusion == TW_FUSION_VENDOR || isinf(chained))
-        return !isinf(chained);
-    double after = form_cycles(mapper, best_form(mapper, second));
-    return chained <= form_cycles(mapper, best_form(mapper, first)) + after;
+        first->rank > first->loop_rank || second->rank > second->loop_rank ||
+        !tw_link_works(scope, (tw_map_work[]){*first, *second}, 2, &chain) ||
+        chain.loop_count != chain.works[1].sides[TW_SIDE_M].count)
+        return (form){0};
+    form best = best_chain(mapper, &chain);
+    double cycles = cycles_of(mapper, &best);
+    if (isinf(cycles))
+        return (form){0};
+    if (mapper->options->fusion == TW_FUSION_VENDOR || has_long_rows(mapper, first) ||
+        keeps_units_busy(mapper, &best))
+        return best;
+    form apart[] = {best_form(mapper, first), best_form(mapper, second)};
+    return cycles <= cycles_of(mapper, &apart[0]) + cycles_of(mapper, &apart[1]) ? best : (form){0};
 }
 
 /* The operand of `work` that is needed before all its other outputs, or NULL. */
@@ -150,21 +206,18 @@ static const tw_work_operand *first_needed(const tw_map_work *work, const int *n
 
 /* For each work, the one that alone writes its operand a for it alone and can wait until it runs,
  * or -1. */
-static int *find_feeders(tw_mapper *mapper, const tw_map_work *works, int count) {
-    int *uses = TW_NEW(mapper->arena, int, mapper->values.count);
+static int *find_feeders(tw_mapper *mapper, const tw_map_work *works, int count,
+                         const int *accesses) {
     int *next_use = TW_NEW(mapper->arena, int, mapper->values.count);
     int *feeders = TW_NEW(mapper->arena, int, count);
-    for (int i = 0; i < count; i++)
-        for (int j = 0; j < works[i].operand_count; j++) {
-            uses[works[i].operands[j].value]++;
-            next_use[works[i].operands[j].value] = count;
-        }
+    for (int i = 0; i < mapper->values.count; i++)
+        next_use[i] = count;
     for (int i = count - 1; i >= 0; i--) {
         const tw_work_operand *link = first_needed(&works[i], next_use);
         int reader = link ? next_use[link->value] : count;
         feeders[i] = -1;
         if (reader < count && works[reader].kind == TW_NEST_CONTRACTION &&
-            works[reader].operands[0].value == link->value && uses[link->value] == 2 &&
+            works[reader].operands[0].value == link->value && accesses[link->value] == 2 &&
             mapper->values.items[link->value].role == TW_BUFFER_TEMPORARY)
             feeders[reader] = i;
         for (int j = 0; j < works[i].operand_count; j++)
@@ -173,33 +226,66 @@ static int *find_feeders(tw_mapper *mapper, const tw_map_work *works, int count)
     return feeders;
 }
 
-/* A chain runs where its second work would. */
-static void add_stages(tw_mapper *mapper, tw_map_work *works, int count) {
-    int *feeders = find_feeders(mapper, works, count);
-    tw_group *chains = TW_NEW(mapper->arena, tw_group, count);
-    bool *leads = TW_NEW(mapper->arena, bool, count);
-    for (int i = 0; i < count; i++) {
-        tw_group chain;
-        if (feeders[i] >= 0 && !chains[feeders[i]].count &&
-            try_chain(mapper, &works[feeders[i]], &works[i], &chain)) {
-            chains[i] = chain;
-            leads[feeders[i]] = true;
-        }
-    }
-    for (int i = 0; i < count; i++) {
-        if (chains[i].count) {
-            add_stage(mapper, chains[i]);
-        } else if (!leads[i]) {
-            form best = best_form(mapper, &works[i]);
-            for (int part = 0; part < best.count; part++)
-                add_stage(mapper, alone(&best.works[part]));
-        }
-    }
+/* The number of tiles in the pins says whether a softmax is to run over blocks of keys. */
+static tw_status pinned_form(tw_mapper *mapper, const tw_group *group, form *pinned,
+                             tw_error *err) {
+    const tw_group_pins *pins = group->pins;
+    form streamed = streamed_form(mapper, group);
+    if (streamed.count && (pins->tile_count > group->loop_count || pins->sum_cores > 1))
+        *pinned = streamed;
+    else
+        *pinned = pins->tile_count || pins->sum_cores ? form_of(*group) : best_chain(mapper, group);
+    *pinned = pinned->count ? *pinned : form_of(*group);
+    TW_TRY(tw_check_group_pins(mapper, pinned->groups, err));
+    form split = split_into(mapper, *pinned, pins->sum_cores);
+    *pinned = split.count ? split : *pinned;
+    return TW_OK;
 }
 
-static tw_status list_works(tw_mapper *mapper, tw_map_work **works, int *count, tw_error *err) {
+/* A group runs where its last work would. Sets `has_all` unless some rows are too long as they are.
+ */
+static tw_status add_stages(tw_mapper *mapper, tw_map_work *works, int count, bool *has_all,
+                            tw_error *err) {
+    int *accesses = TW_NEW(mapper->arena, int, mapper->values.count);
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < works[i].operand_count; j++)
+            accesses[works[i].operands[j].value]++;
+    const tw_link_scope scope = {mapper->arena, mapper->graph, &mapper->values, accesses};
+    int *feeders = find_feeders(mapper, works, count, accesses);
+    form *forms = TW_NEW(mapper->arena, form, count);
+    bool *is_taken = TW_NEW(mapper->arena, bool, count);
+    for (int i = 0; i < count; i++) {
+        tw_group group;
+        if (!works[i].pins || !works[i].pins->group.first)
+            continue;
+        TW_TRY(tw_link_pinned(mapper, &scope, works, i, is_taken, &group, err));
+        TW_TRY(pinned_form(mapper, &group, &forms[i], err));
+    }
+    for (int turn = 0; turn < 2 * count; turn++) { /* chains of two products choose first */
+        int i = turn % count;
+        if (feeders[i] < 0 || is_taken[i] || is_taken[feeders[i]] ||
+            (works[feeders[i]].kind == TW_NEST_CONTRACTION) != (turn < count))
+            continue;
+        forms[i] = try_chain(mapper, &scope, &works[feeders[i]], &works[i]);
+        is_taken[i] = is_taken[feeders[i]] = forms[i].count > 0;
+    }
+    *has_all = true;
+    for (int i = 0; i < count; i++) {
+        *has_all &= is_taken[i] || !has_long_rows(mapper, &works[i]);
+        if (!is_taken[i])
+            forms[i] = best_form(mapper, &works[i]);
+        for (int part = 0; part < forms[i].count; part++)
+            TW_PUSH(mapper->arena, mapper->stages,
+                    (tw_planned_stage){.group = forms[i].groups[part]});
+    }
+    return TW_OK;
+}
+
+static tw_status list_works(tw_mapper *mapper, bool streams, tw_map_work **works, int *count,
+                            tw_error *err) {
     int64_t longest = tw_longest_row(mapper->chip);
-    tw_fusion_rules rules = {mapper->options->fusion, longest, longest, false, TW_MOST_INPUTS};
+    tw_fusion_rules rules = {mapper->options->fusion,   longest, longest, false, TW_MOST_INPUTS,
+                             .streams_softmax = streams};
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_nests nests;
     TW_TRY(tw_fuse(scratch, mapper->graph, &rules, &nests, err));
@@ -217,14 +303,25 @@ static tw_status list_works(tw_mapper *mapper, tw_map_work **works, int *count, 
     return TW_OK;
 }
 
-tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
+static tw_status form_all(tw_mapper *mapper, bool streams, bool *has_all, tw_error *err) {
     tw_map_work *works = NULL;
     int count = 0;
-    TW_TRY(list_works(mapper, &works, &count, err));
+    TW_TRY(list_works(mapper, streams, &works, &count, err));
     count = tw_settle_values(mapper, works, count);
     for (int i = 0; i < count; i++)
         tw_follow_tiles(&works[i]);
     TW_TRY(tw_attach_pins(mapper, works, count, err));
-    add_stages(mapper, works, count);
-    return TW_OK;
+    return add_stages(mapper, works, count, has_all, err);
+}
+
+/* Fusion lets a softmax before a product have rows of any length. If one then cannot take its keys
+ * in blocks, the model is fused again with rows that fit. */
+tw_status tw_form_stages(tw_mapper *mapper, tw_error *err) {
+    bool has_all = false;
+    tw_mapper unformed = tw_fork(mapper);
+    TW_TRY(form_all(mapper, true, &has_all, err));
+    if (has_all)
+        return TW_OK;
+    *mapper = unformed;
+    return form_all(mapper, false, &has_all, err);
 }

@@ -200,38 +200,12 @@ bool tw_work_can_split_rows(const tw_map_work *work) {
     const tw_formula *formula = &work->formula;
     if (work->kind != TW_NEST_FORMULA || formula->outputs != 1 || formula->count + 2 > TW_MAX_STEPS)
         return false;
-    if (tw_work_output(work)->loops & tw_work_axes(work, TW_AXIS_ROW))
+    if (tw_work_output(work)->loops & tw_work_axes(work, TW_AXIS_ROW) ||
+        tw_work_output(work)->chained)
         return false;
     const tw_step *stored = &formula->steps[formula->steps[formula->count - 1].args[0]];
     for (const tw_step *step = formula->steps; step < formula->steps + formula->count; step++)
         if (step != stored && (step->kind == TW_STEP_REDUCE || step->kind == TW_STEP_SCAN))
             return false;
     return stored->kind == TW_STEP_REDUCE && !tw_reductions[stored->reduction].gives_index;
-}
-
-/* Padding may hold anything, which would only make equal works be searched twice. It is left as it
- * is, because GCC 12's __builtin_clear_padding also clears bytes of an array's elements. */
-#define SIGN(signature, object) tw_append(signature, &(object), sizeof(object))
-
-/* Whole structs, less the fields that are blanked here: so a new field counts unless it is listed.
- */
-void tw_work_signature(tw_text *signature, const tw_map_work *work) {
-    tw_map_work head = *work;
-    head.layer = 0;
-    head.macs = 0;
-    head.formula.steps = NULL;
-    head.operands = NULL;
-    SIGN(signature, head);
-    for (int i = 0; i < work->operand_count; i++) {
-        tw_work_operand operand = work->operands[i];
-        operand.value = operand.buffer = operand.holders = operand.access.node = 0;
-        operand.access.offset = 0;
-        operand.elements = operand.layout.columns ? operand.elements : 0;
-        SIGN(signature, operand);
-    }
-    for (int i = 0; i < work->formula.count; i++) {
-        tw_step step = work->formula.steps[i];
-        step.value = (tw_scalar){0};
-        SIGN(signature, step);
-    }
 }

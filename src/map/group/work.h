@@ -50,12 +50,14 @@ typedef struct {
     tw_memory memory;
     int64_t elements;
     tw_buffer_layout layout;
-    bool chained; /* passes from one work of a group to the next, and has no home */
+    bool chained;    /* an end of a link in a group: it has no home, and is used where it lies */
+    bool is_trimmed; /* an output that is computed with a halo, and stored without */
     bool padded;
     bool replicated;
     int holders; /* 0 until every stage is scheduled */
     tw_access access;
-    unsigned loops; /* the axes whose indices move it */
+    int64_t part_stride; /* of an output of which each core that shares a sum has its own */
+    unsigned loops;      /* the axes whose indices move it */
     /* The dimensions of its blocks, outermost in memory first: loop axes and window axes. */
     int dim_count, dims[TW_MAX_AXES];
 } tw_work_operand;
@@ -82,14 +84,17 @@ typedef struct {
     } sides[TW_SIDE_COUNT];
     unsigned batches;
     unsigned tiled; /* on a mesh, the axes along which its blocks are whole tiles */
-    int shared_count, shared[TW_MAX_AXES]; /* in a chain: the outer loops, outermost first */
+    int shared_count, shared[TW_MAX_AXES]; /* in a group: its axis for each shared loop */
+    int sum_axis;
+    int64_t sum_span; /* unless 0, a core sums only this much of that axis */
     const tw_pins *pins;
 } tw_map_work;
 
 /* Whether operations use the value where it lives, with no ring. */
 static inline bool tw_is_in_place(const tw_work_operand *operand) {
-    return operand->memory == TW_SCRATCHPAD && !operand->chained && !operand->padded &&
-           !(operand->replicated && operand->use == TW_USE_OUTPUT);
+    return operand->chained ||
+           (operand->memory == TW_SCRATCHPAD && !operand->padded && !operand->is_trimmed &&
+            !(operand->replicated && operand->use == TW_USE_OUTPUT));
 }
 
 int tw_add_value(tw_arena *arena, tw_values *values, tw_dtype dtype, int64_t elements);
@@ -111,8 +116,5 @@ const tw_work_operand *tw_work_output(const tw_map_work *work); /* its first */
 bool tw_work_only_stores(const tw_map_work *work);
 /* Whether the formula's one reduction can be built up over pieces of a row. */
 bool tw_work_can_split_rows(const tw_map_work *work);
-
-/* Appends bytes that are equal for works that have the same schedules. */
-void tw_work_signature(tw_text *signature, const tw_map_work *work);
 
 #endif

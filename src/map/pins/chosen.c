@@ -38,10 +38,12 @@ static void print_pins(tw_text *text, const char *layer, const tw_map_work *work
         }
     if (tw_mesh_of(work->chip)) {
         int64_t all = cores[TW_SIDE_N] * cores[TW_SIDE_M];
-        cores[TW_SIDE_N] = tw_grid_width(work, schedule);
+        cores[TW_SIDE_N] = tw_min(tw_grid_width(work, schedule), all);
         cores[TW_SIDE_M] = tw_ceil_div(all, cores[TW_SIDE_N]);
     }
     print_name(text, layer);
+    if (work->sum_span)
+        tw_print(text, "    sum_cores: %" PRId64 "\n", cores[TW_SIDE_K]);
     tw_print(text, "    grid: [%" PRId64 ", %" PRId64 "]\n", cores[TW_SIDE_N], cores[TW_SIDE_M]);
     tw_print(text, "    block: {m: %" PRId64 ", k: %" PRId64 ", n: %" PRId64 "}\n",
              block[TW_SIDE_M], block[TW_SIDE_K], block[TW_SIDE_N]);
@@ -59,26 +61,55 @@ static void print_pins(tw_text *text, const char *layer, const tw_map_work *work
     tw_print(text, "]\n");
 }
 
-const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
-    /* An entry applies to every product of its name, so it can describe only a name with one. */
+static void print_group(tw_text *text, const tw_mapper *mapper, const tw_group *group,
+                        const tw_tiling *tiling) {
+    const tw_map_work *root = tw_root_of(group);
+    print_name(text, tw_layer_name(mapper, root));
+    tw_print(text, "    group: ");
+    tw_yaml_quote(text, tw_layer_name(mapper, group->works));
+    tw_print(text, "\n    tile: [");
+    for (int loop = 0; loop < group->loop_count; loop++)
+        tw_print(text, "%s%" PRId64, loop ? ", " : "", tiling->tile[loop]);
+    tw_print(text, "]\n");
+    if (root->sum_span)
+        tw_print(text, "    sum_cores: %" PRId64 "\n",
+                 tw_ceil_div(root->axes[root->sum_axis].extent, root->sum_span));
+}
+
+/* An entry applies to every stage of its name, so it can describe only a name that has one. */
+static tw_table count_stages(const tw_mapper *mapper, bool of_products) {
     tw_table stages = {0};
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_group *group = &mapper->stages.items[i].group;
+        const char *counted = NULL;
         for (const tw_map_work *work = group->works; work < group->works + group->count; work++) {
             const char *name = tw_layer_name(mapper, work);
-            if (work->kind == TW_NEST_CONTRACTION)
-                tw_table_put_name(mapper->arena, &stages, name,
-                                  tw_max(tw_table_get_name(&stages, name), 0) + group->count);
+            if ((of_products && work->kind != TW_NEST_CONTRACTION) || name == counted)
+                continue;
+            counted = name;
+            tw_table_put_name(mapper->arena, &stages, name,
+                              tw_max(tw_table_get_name(&stages, name), 0) + 1);
         }
     }
+    return stages;
+}
+
+const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
+    const tw_table counts[] = {count_stages(mapper, false), count_stages(mapper, true)};
     tw_text text = {.arena = arena};
     tw_print(&text, "version: 1\nlayers:\n");
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_group *group = &mapper->stages.items[i].group;
-        const char *name = tw_layer_name(mapper, group->works);
-        if (group->works->kind == TW_NEST_CONTRACTION && tw_table_get_name(&stages, name) == 1)
-            print_pins(&text, name, group->works,
-                       tw_best_of(mapper->stages.items[i].choice)->schedules);
+        const tw_candidate *best = tw_best_of(mapper->stages.items[i].choice);
+        const tw_map_work *ends[] = {group->works, tw_root_of(group)};
+        bool is_named = group->count > 1 || ends[0]->kind == TW_NEST_CONTRACTION;
+        for (int end = 0; end < 2; end++)
+            is_named &= tw_table_get_name(&counts[ends[end]->kind == TW_NEST_CONTRACTION],
+                                          tw_layer_name(mapper, ends[end])) == 1;
+        if (is_named && group->count > 1)
+            print_group(&text, mapper, group, best->tiling);
+        else if (is_named)
+            print_pins(&text, tw_layer_name(mapper, ends[0]), ends[0], &best->schedule);
     }
     return text.bytes;
 }

@@ -83,12 +83,39 @@ static tw_status read_resident(const tw_yaml *node, tw_pins *pins, tw_error *err
     return TW_OK;
 }
 
+static tw_status read_sum_cores(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    TW_TRY(tw_yaml_integer(node, 1, TW_MAX_CORES, &pins->sum_cores, err));
+    pins->group.sum_cores = pins->sum_cores;
+    return TW_OK;
+}
+
+static tw_status read_group(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    pins->group.entry = pins->entry;
+    pins->group.first = node;
+    return tw_yaml_expect(node, TW_YAML_SCALAR, err);
+}
+
+static tw_status read_tile(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    if (!pins->group.first)
+        return tw_yaml_fail(node, err, "tile belongs to a group, so it needs the key 'group'");
+    TW_TRY(tw_yaml_expect(node, TW_YAML_LIST, err));
+    if (node->children.count > TW_MAX_AXES)
+        return tw_yaml_fail(node, err, "tile has more than %d sizes", TW_MAX_AXES);
+    for (int *i = &pins->group.tile_count; *i < node->children.count; ++*i)
+        TW_TRY(tw_yaml_integer(&node->children.items[*i], 1, TW_MAX_ELEMENTS, &pins->group.tile[*i],
+                               err));
+    return TW_OK;
+}
+
 static const struct {
     const char *key;
     tw_status (*read)(const tw_yaml *node, tw_pins *pins, tw_error *err);
-} pin_keys[] = {{"grid", read_grid},         {"split", read_split}, {"block", read_block},
-                {"subblock", read_subblock}, {"order", read_order}, {"slots", read_slots},
-                {"resident", read_resident}};
+    bool suits_group;
+} pin_keys[] = {{"group", read_group, true},         {"tile", read_tile, true},
+                {"sum_cores", read_sum_cores, true}, {"grid", read_grid, false},
+                {"split", read_split, false},        {"block", read_block, false},
+                {"subblock", read_subblock, false},  {"order", read_order, false},
+                {"slots", read_slots, false},        {"resident", read_resident, false}};
 
 static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
     const char *keys[TW_LENGTH(pin_keys)];
@@ -98,6 +125,10 @@ static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
     *pins = (tw_pins){.entry = entry};
     for (int i = 0; i < TW_LENGTH(pin_keys); i++) {
         const tw_yaml *node = tw_yaml_get(entry, keys[i]);
+        if (node && pins->group.first && !pin_keys[i].suits_group)
+            return tw_yaml_fail(node, err,
+                                "%s is for a stage of one layer, and line %d makes this a group",
+                                keys[i], pins->group.first->line);
         if (node)
             TW_TRY(pin_keys[i].read(node, pins, err));
     }

@@ -11,6 +11,14 @@ enum { TW_PIN_A, TW_PIN_B, TW_PIN_C, TW_PIN_OPERANDS };
 extern const char *const tw_side_names[TW_SIDE_COUNT];
 extern const char *const tw_operand_names[TW_PIN_OPERANDS];
 
+/* Of the group that ends with a layer. */
+struct tw_group_pins {
+    const tw_yaml *entry;
+    const tw_yaml *first; /* names its first layer; NULL if there is no such group */
+    int tile_count;
+    int64_t tile[TW_MAX_AXES], sum_cores;
+};
+
 struct tw_pins {
     const tw_yaml *entry; /* its key is the pattern */
     int64_t grid[2];      /* cores along n, and along m; on a mesh, along x and y */
@@ -20,6 +28,8 @@ struct tw_pins {
     tw_side order[TW_SIDE_COUNT];
     int64_t input_slots, output_slots;
     bool resident[TW_PIN_OPERANDS];
+    int64_t sum_cores;
+    tw_group_pins group;
 };
 
 struct tw_mapping {

@@ -26,6 +26,9 @@ static tw_status list_patterns(tw_mapper *mapper, pins_list *patterns, tw_error 
         const tw_pins *pins = &mapping->pins.items[i];
         if (is_name[i] || !strpbrk(pins->entry->key, "*?["))
             continue;
+        if (pins->group.first)
+            return tw_yaml_fail(pins->group.first, err,
+                                "a group ends with a layer's name, not a pattern");
         if (patterns->count == MOST_PATTERNS)
             return tw_yaml_fail(pins->entry, err, "more than %d patterns", MOST_PATTERNS);
         TW_PUSH(mapper->arena, *patterns, pins);
@@ -47,6 +50,14 @@ static tw_status check_pins(const tw_mapper *mapper, const tw_map_work *work, tw
         return tw_yaml_fail(tw_yaml_get(pins->entry, "grid"), err,
                             "the grid needs %" PRId64 " cores, and the chip has %" PRId64,
                             pins->grid[0] * pins->grid[1], mapper->chip->cores);
+    if (tw_max(pins->grid[0] * pins->grid[1], 1) * pins->sum_cores > mapper->chip->cores)
+        return tw_yaml_fail(
+            tw_yaml_get(pins->entry, "sum_cores"), err,
+            "the sum and the grid need %" PRId64 " cores, and the chip has %" PRId64,
+            tw_max(pins->grid[0] * pins->grid[1], 1) * pins->sum_cores, mapper->chip->cores);
+    if (pins->sum_cores > 1 && (tw_pins_spill(pins) || pins->splits & ~(1U << TW_SPLIT_REUSE)))
+        return tw_yaml_fail(tw_yaml_get(pins->entry, "sum_cores"), err,
+                            "cores that share a sum neither multicast nor spill");
     if (tw_pins_spill(pins) && work->kind != TW_NEST_CONTRACTION)
         return tw_yaml_fail(tw_yaml_get(pins->entry, "order"), err,
                             "layer '%s' is not a product, so k must come last",
@@ -75,6 +86,16 @@ static tw_status check_all_used(tw_mapper *mapper, const tw_map_work *works, int
     return TW_OK;
 }
 
+/* Whether it is a layer's last product or, in a layer with none, its last work. */
+static bool ends_layer(const tw_map_work *works, int count, const tw_map_work *work) {
+    for (const tw_map_work *other = works; other < works + count; other++) {
+        int order = (other->kind == TW_NEST_CONTRACTION) - (work->kind == TW_NEST_CONTRACTION);
+        if (other->layer == work->layer && (order > 0 || (order == 0 && other > work)))
+            return false;
+    }
+    return true;
+}
+
 /* Pins go to a layer's products. A layer with none can be pinned by name, in its first stage. */
 tw_status tw_attach_pins(tw_mapper *mapper, tw_map_work *works, int count, tw_error *err) {
     const tw_mapping *mapping = mapper->options->mapping;
@@ -89,7 +110,9 @@ tw_status tw_attach_pins(tw_mapper *mapper, tw_map_work *works, int count, tw_er
         const char *name = tw_layer_name(mapper, work);
         int64_t named = tw_table_get_name(&mapping->by_name, name);
         bool is_product = work->kind == TW_NEST_CONTRACTION;
-        if (named >= 0 && (is_product || !is_taken[work->layer]))
+        if (named >= 0 && mapping->pins.items[named].group.first)
+            work->pins = ends_layer(works, count, work) ? &mapping->pins.items[named] : NULL;
+        else if (named >= 0 && (is_product || !is_taken[work->layer]))
             work->pins = &mapping->pins.items[named];
         else if (is_product)
             work->pins = last_match(&patterns, name);

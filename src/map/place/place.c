@@ -190,12 +190,12 @@ void tw_restore_homes(tw_mapper *mapper, const tw_home *homes) {
 void tw_count_holders(tw_mapper *mapper) {
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_group *group = &mapper->stages.items[i].group;
-        int64_t cores =
-            tw_loops_of(group->works, tw_best_of(mapper->stages.items[i].choice)->schedules).cores;
+        int64_t cores = tw_best_of(mapper->stages.items[i].choice)->cores;
         for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
             for (int j = 0; j < work->operand_count; j++) {
                 tw_value *value = &mapper->values.items[work->operands[j].value];
-                if (value->is_replicated && work->operands[j].use != TW_USE_OUTPUT)
+                if (value->is_replicated && !work->operands[j].chained &&
+                    work->operands[j].use != TW_USE_OUTPUT)
                     value->holders = (int)tw_max(value->holders, cores);
             }
     }

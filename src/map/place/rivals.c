@@ -7,12 +7,8 @@ tw_mapper tw_fork(const tw_mapper *mapper) {
     fork.values.capacity = fork.values.count;
     fork.stages.items = TW_CLONE(fork.arena, fork.stages.items, fork.stages.count);
     fork.stages.capacity = fork.stages.count;
-    for (int i = 0; i < fork.stages.count; i++) {
-        tw_group *group = &fork.stages.items[i].group;
-        group->works = TW_CLONE(fork.arena, group->works, group->count);
-        for (int j = 0; j < group->count; j++)
-            group->works[j] = tw_work_copy(fork.arena, &group->works[j]);
-    }
+    for (int i = 0; i < fork.stages.count; i++)
+        fork.stages.items[i].group = tw_group_copy(fork.arena, &fork.stages.items[i].group);
     return fork;
 }
 

@@ -62,21 +62,18 @@ static strategies list_strategies(tw_mapper *mapper) {
     return all;
 }
 
-static int64_t cores_of(const tw_mapper *mapper, const tw_group *group) {
-    for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
-        for (int i = 0; i < work->operand_count; i++)
-            if (work->operands[i].memory == TW_SCRATCHPAD && !work->operands[i].replicated)
-                return 1;
-    return mapper->chip->cores;
-}
-
 /* In eighths, so that layers of one shape usually get the same room, and one search. */
-static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
+int64_t tw_room_above(const tw_mapper *mapper, int64_t base) {
     int64_t size = mapper->chip->scratchpad.size, step = tw_max(size / 8, 1);
-    int64_t rounded = size - tw_round_up(stage->base, step);
+    int64_t rounded = size - tw_round_up(base, step);
     if (tw_mesh_of(mapper->chip))
         rounded -= tw_min(KERNEL_TILE_BYTES, step);
-    return rounded > 0 && !stage->group.works->pins ? rounded : size - stage->base;
+    return rounded > 0 ? rounded : size - base;
+}
+
+static int64_t room_of(const tw_mapper *mapper, const tw_planned_stage *stage) {
+    return stage->group.works->pins ? mapper->chip->scratchpad.size - stage->base
+                                    : tw_room_above(mapper, stage->base);
 }
 
 /* Places the values and schedules each stage, until the estimate passes `give_up`. */
@@ -86,9 +83,9 @@ static void try_strategy(tw_mapper *mapper, strategy *plan, double give_up) {
     double cycles = 0;
     for (int i = 0; i < mapper->stages.count; i++) {
         tw_planned_stage *stage = &mapper->stages.items[i];
-        stage->choice =
-            tw_choice_for(mapper, &stage->group,
-                          (tw_allowance){cores_of(mapper, &stage->group), room_of(mapper, stage)});
+        stage->choice = tw_choice_for(
+            mapper, &stage->group,
+            (tw_allowance){tw_cores_for(mapper, &stage->group), room_of(mapper, stage)});
         cycles += tw_estimated_cycles(stage->choice);
         if (cycles > give_up || isinf(cycles))
             return;
@@ -104,7 +101,7 @@ static void mark_wide_stages(tw_mapper *mapper, const strategy *from_dram) {
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_group *group = &from_dram->stages[i].group;
         const tw_candidate *best = from_dram->stages[i].choice->found.candidates.items;
-        int64_t cores = tw_loops_of(group->works, best->schedules).cores;
+        int64_t cores = best->cores;
         double alone = (double)cores * fmax(best->estimate.matrix, best->estimate.vector);
         if (alone <= best->estimate.cycles &&
             tw_dram_reach(mapper->chip, cores) <= tw_dram_reach(mapper->chip, 1))

@@ -9,23 +9,24 @@ static const double WORTH_TIMING = 1.2;
 /* No schedule is timed for the sake of less than this. */
 static const double WORTH_GAINING = 1.015;
 
-static tw_group copy_of(tw_arena *arena, const tw_group *group) {
-    tw_group copy = {group->count, TW_NEW(arena, tw_map_work, group->count)};
-    for (int i = 0; i < group->count; i++)
-        copy.works[i] = tw_work_copy(arena, &group->works[i]);
-    return copy;
+int64_t tw_cores_for(const tw_mapper *mapper, const tw_group *group) {
+    for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
+        for (const tw_work_operand *operand = work->operands;
+             operand < work->operands + work->operand_count; operand++)
+            if (operand->memory == TW_SCRATCHPAD && !operand->replicated && !operand->chained)
+                return 1;
+    return mapper->chip->cores;
 }
 
 tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance) {
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_text signature = {.arena = scratch};
     tw_append(&signature, &allowance, sizeof allowance);
-    for (int i = 0; i < group->count; i++)
-        tw_work_signature(&signature, &group->works[i]);
+    tw_group_signature(&signature, group);
     int64_t known = tw_table_get(&mapper->choices->signatures, signature.bytes, signature.length);
     if (known < 0) {
         tw_choice *choice = TW_NEW(mapper->arena, tw_choice, 1);
-        choice->group = copy_of(mapper->arena, group);
+        choice->group = tw_group_copy(mapper->arena, group);
         choice->found = tw_search(mapper->arena, group, allowance);
         choice->room = allowance.room;
         known = mapper->choices->all.count;
@@ -47,7 +48,7 @@ tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
                             const tw_candidate *candidate, double give_up, int64_t *cycles,
                             tw_error *err) {
     tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
-    tw_group trial = copy_of(program.arena, group);
+    tw_group trial = tw_group_copy(program.arena, group);
     for (int i = 0; i < group->count; i++) {
         for (int j = 0; j < trial.works[i].operand_count; j++) {
             tw_work_operand *operand = &trial.works[i].operands[j];
@@ -62,7 +63,7 @@ tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
                                 .layout = operand->layout});
         }
     }
-    tw_stage stage = tw_emit_stage(&program, &trial, candidate->schedules, 0);
+    tw_stage stage = tw_emit_stage(&program, &trial, candidate, 0);
     tw_status status = tw_time_trial(mapper->options->trials, &program, &stage, mapper->chip,
                                      (int64_t)fmin(give_up, 0x1p62), cycles, err);
     tw_arena_destroy(program.arena);

@@ -77,6 +77,7 @@ static tw_cost matrix_time(const plan *p) {
     }
     tw_matmul_shape shape = tw_block_shape(p->work, p->schedule, joined);
     tw_cost cost = tw_matmul_cost(p->chip, &shape);
+    cost.busy *= (double)p->loops->visits[p->loops->shared_loops];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
         const int *axes = p->work->sides[side].axes;
         int64_t inner = 1, granule = p->work->sides[side].count ? tw_granule(p->work, axes[0]) : 1;
@@ -94,15 +95,16 @@ static tw_cost matrix_time(const plan *p) {
     return cost;
 }
 
-/* One run of the formula over `sizes`. */
-static tw_cost formula_time(const tw_map_work *work, const int64_t *sizes) {
+/* One run of the formula. */
+static tw_cost formula_time(const tw_map_work *work, const tw_schedule *schedule) {
+    const int64_t *sizes = schedule->block;
     unsigned row_axes = tw_work_axes(work, TW_AXIS_ROW), per_row = 0;
     int64_t rows = 1, length = 1;
     for (int axis = 0; axis < work->loop_rank; axis++)
         if (work->axes[axis].role == TW_AXIS_KEPT)
             rows = tw_mul_sat(rows, sizes[axis]);
         else if (row_axes >> axis & 1)
-            length *= work->kind == TW_NEST_CONTRACTION ? work->axes[axis].extent : sizes[axis];
+            length *= work->kind == TW_NEST_CONTRACTION ? schedule->span[axis] : sizes[axis];
     int input = work->kind == TW_NEST_CONTRACTION;
     for (int i = 0; i < work->operand_count && row_axes; i++)
         if (work->operands[i].use == TW_USE_INPUT)
@@ -112,6 +114,8 @@ static tw_cost formula_time(const tw_map_work *work, const int64_t *sizes) {
 
 /* The cores that move an operand, with those whose share is smaller counted as a fraction. */
 static double sharers(const plan *p, const tw_work_operand *operand) {
+    if (p->schedule->shared)
+        return (double)p->loops->cores;
     double count = 1;
     for (int axis = 0; axis < p->work->loop_rank && p->loops->cores > 1; axis++) {
         double parts = (double)p->work->axes[axis].extent / (double)p->schedule->span[axis];
@@ -152,7 +156,7 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
 
 typedef struct {
     double total, first; /* of the stream: in all, and for one block of each operand */
-    double by_level[TW_MAX_AXES + 1], latencies[TW_MAX_AXES + 1];
+    double by_level[TW_MOST_LOOPS + 1], latencies[TW_MOST_LOOPS + 1];
 } stream_time;
 
 /* The operands of one level share a fence, and so the longest of their latencies. */
@@ -160,9 +164,11 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
     double busy[TW_MEMORY_COUNT] = {0};
     for (int i = 0; i < p->work->operand_count; i++) {
         const tw_work_operand *operand = &p->work->operands[i];
+        if (operand->chained)
+            continue;
         tw_ring ring = tw_operand_ring(p->work, p->schedule, p->loops, operand);
         bool indexed = p->work->kind == TW_NEST_INDEXED && operand->use == TW_USE_OUTPUT;
-        if (operand->chained || (!ring.exists && !indexed))
+        if (!ring.exists && !indexed)
             continue;
         stream_time *stream = operand->use > TW_USE_INPUT ? stores : loads;
         transfer block = transfer_time(p, operand);
@@ -217,7 +223,7 @@ tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
     double tiles = (double)loops->visits[loops->tile_loops];
     tw_cost matrix = contracts ? matrix_time(&p) : (tw_cost){0}, formula = {0};
     if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists)
-        formula = formula_time(work, schedule->block);
+        formula = formula_time(work, schedule);
     estimate.matrix = matrix.busy;
     estimate.vector = contracts ? formula.busy * tiles *
                                       tw_fullness(schedule, loops, tw_work_axes(work, TW_AXIS_KEPT))
@@ -248,6 +254,8 @@ tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
         slots = fmax(slots, compute + (tiles - 1) * fmax(tile_trip - tile - load, 0) + loads.total -
                                 loads.first);
     estimate.wants_slots = slots > streams;
+    estimate.ramps = loads.first + store;
+    estimate.latency = matrix.latency + formula.latency;
     /* A formula's loads and stores fall into step, and then the memory idles through their latency.
      */
     double latency = fmin(loads.latencies[loops->loop_count], stores.latencies[loops->tile_loops]);

@@ -92,9 +92,9 @@ enum { LOADER, STORER, RELAY, ENGINES };
 
 typedef struct {
     double total[ENGINES],
-        first[ENGINES];              /* in all, and for one block of each operand that it loads */
-    double latency[TW_MAX_AXES + 1]; /* of the loader's fence at each level */
-    double until_first;              /* when the first operation can start */
+        first[ENGINES];                /* in all, and for one block of each operand that it loads */
+    double latency[TW_MOST_LOOPS + 1]; /* of the loader's fence at each level */
+    double until_first;                /* when the first operation can start */
     double first_memory, store, store_memory;
 } traffic;
 
@@ -162,6 +162,7 @@ tw_estimate tw_mesh_estimate(const tw_map_work *work, const tw_schedule *schedul
                                loading + step + (pauses ? later_tiles * (all.store + step) : 0));
     steady = fmax(steady, step + fmax(all.total[STORER] - all.first[STORER] - all.store,
                                       estimate.memory - all.first_memory - all.store_memory));
-    estimate.cycles = all.until_first + steady + all.store;
+    estimate.ramps = all.until_first + all.store;
+    estimate.cycles = estimate.ramps + steady;
     return estimate;
 }

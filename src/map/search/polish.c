@@ -64,7 +64,7 @@ static bool make_move(const polisher *job, int move, tw_schedule *schedule) {
 static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bool *better,
                        tw_error *err) {
     const tw_map_work *work = job->group->works;
-    const tw_schedule *schedule = candidate->schedules;
+    const tw_schedule *schedule = &candidate->schedule;
     tw_choice *choice = job->choice;
     tw_loops loops = tw_loops_of(work, schedule);
     *better = false;
@@ -91,7 +91,7 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
 
 static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        job->sides[side] = tw_shapes_along(job->arena, job->group->works, at.schedules, side, 0);
+        job->sides[side] = tw_shapes_along(job->arena, job->group->works, &at.schedule, side);
     job->timings = 0;
     double merit = INFINITY;
     bool better;
@@ -99,7 +99,7 @@ static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
     for (int move = 0, failures = 0; failures < MOVES; move = (move + 1) % MOVES) {
         tw_candidate next = at;
         better = false;
-        if (make_move(job, move, next.schedules))
+        if (make_move(job, move, &next.schedule))
             TW_TRY(weigh(job, &next, &merit, &better, err));
         at = better ? next : at;
         failures = better ? 0 : failures + 1;
@@ -112,7 +112,7 @@ tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
     if (choice->is_polished || group->count > 1)
         return TW_OK;
     choice->is_polished = true;
-    const tw_schedule *chosen = tw_best_of(choice)->schedules;
+    const tw_schedule *chosen = &tw_best_of(choice)->schedule;
     tw_loops loops = tw_loops_of(group->works, chosen);
     if (chosen->split != TW_SPLIT_REUSE &&
         loops.visits[loops.loop_count] > MOST_COUPLED_STEPS / loops.cores)
@@ -124,8 +124,8 @@ tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
     for (int i = 0; i < choice->found.candidates.count && count < STARTS; i++) {
         bool is_new = true;
         for (int j = 0; j < count; j++)
-            is_new &= memcmp(starts[j].schedules->span, candidates[i].schedules->span,
-                             sizeof candidates->schedules->span) != 0;
+            is_new &= memcmp(starts[j].schedule.span, candidates[i].schedule.span,
+                             sizeof candidates->schedule.span) != 0;
         if (is_new)
             starts[count++] = candidates[i];
     }

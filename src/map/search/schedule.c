@@ -6,13 +6,16 @@
 
 #include <string.h>
 
+static void push_loop(tw_loops *loops, int axis, int64_t trips) {
+    loops->visits[loops->loop_count + 1] = tw_mul_sat(loops->visits[loops->loop_count], trips);
+    loops->loops[loops->loop_count++] = axis;
+}
+
 static void add_loop(tw_loops *loops, unsigned *placed, int axis) {
     if (*placed >> axis & 1 || loops->trips[axis] == 1)
         return;
     *placed |= 1U << axis;
-    loops->visits[loops->loop_count + 1] =
-        tw_mul_sat(loops->visits[loops->loop_count], loops->trips[axis]);
-    loops->loops[loops->loop_count++] = axis;
+    push_loop(loops, axis, loops->trips[axis]);
 }
 
 static void add_side(const tw_map_work *work, tw_side side, unsigned among, tw_loops *loops,
@@ -26,13 +29,16 @@ tw_loops tw_loops_of(const tw_map_work *work, const tw_schedule *schedule) {
     tw_loops loops = {.cores = 1, .visits = {1}};
     for (int axis = 0; axis < work->loop_rank; axis++) {
         loops.trips[axis] = tw_ceil_div(schedule->span[axis], schedule->block[axis]);
-        loops.cores *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
+        if (!schedule->shared && schedule->span[axis] < work->axes[axis].extent)
+            loops.cores *= tw_ceil_div(work->axes[axis].extent, schedule->span[axis]);
     }
     unsigned placed = 0, outside = tw_work_axes(work, TW_AXIS_KEPT);
     if (schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K)
         outside |= tw_work_axes(work, TW_AXIS_SUMMED);
-    for (int i = 0; i < work->shared_count; i++)
-        add_loop(&loops, &placed, work->shared[i]);
+    for (int i = 0; schedule->shared && i < work->shared_count; i++)
+        if (schedule->shared->loops >> i & 1)
+            push_loop(&loops, work->shared[i], schedule->shared->along[i]);
+    loops.cores = schedule->shared ? schedule->shared->cores : loops.cores;
     loops.shared_loops = loops.loop_count;
     add_side(work, TW_SIDE_M, work->batches & outside, &loops, &placed);
     for (int i = 0; i < TW_SIDE_COUNT; i++)
@@ -43,14 +49,8 @@ tw_loops tw_loops_of(const tw_map_work *work, const tw_schedule *schedule) {
     return loops;
 }
 
-/* The axes along which an operand's block spans the whole axis, whatever the schedule's block. */
+/* The axes along which an operand's block is the whole span, whatever the schedule's block. */
 static unsigned whole_axes(const tw_map_work *work, const tw_work_operand *operand) {
-    if (operand->chained) {
-        unsigned axes = ~0U;
-        for (int i = 0; i < work->shared_count; i++)
-            axes &= ~(1U << work->shared[i]);
-        return axes;
-    }
     bool of_epilogue = work->kind == TW_NEST_CONTRACTION && operand->use > TW_USE_B;
     return of_epilogue ? tw_work_axes(work, TW_AXIS_ROW) : 0;
 }
@@ -59,7 +59,7 @@ static int64_t dim_size(const tw_map_work *work, const tw_schedule *schedule, un
                         int dim) {
     const tw_axis *axis = &work->axes[dim];
     if (axis->role != TW_AXIS_WINDOW)
-        return whole >> dim & 1 ? axis->extent : schedule->block[dim];
+        return whole >> dim & 1 ? schedule->span[dim] : schedule->block[dim];
     int64_t taps = axis->tap < 0 ? 1 : schedule->block[axis->tap];
     return (schedule->block[axis->position] - 1) * axis->window.stride +
            (taps - 1) * axis->window.dilation + 1;
@@ -69,11 +69,9 @@ int64_t tw_padded_size(const tw_schedule *schedule, int axis, int64_t size) {
     return schedule->tiled >> axis & 1 ? tw_round_up(size, TW_TILE) : size;
 }
 
-/* The two works of a chain must agree on the ring between them, so it has no padding inside. */
-static int64_t slot_size(const tw_map_work *work, const tw_schedule *schedule,
-                         const tw_work_operand *operand, unsigned whole, int dim) {
-    int64_t size = dim_size(work, schedule, whole, dim);
-    return operand->chained ? size : tw_padded_size(schedule, dim, size);
+static int64_t slot_size(const tw_map_work *work, const tw_schedule *schedule, unsigned whole,
+                         int dim) {
+    return tw_padded_size(schedule, dim, dim_size(work, schedule, whole, dim));
 }
 
 /* One row or column of its tensor, and not a stretch that runs over many rows. */
@@ -110,7 +108,7 @@ void tw_block_axes(const tw_map_work *work, const tw_schedule *schedule,
 
 double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned axes) {
     double share = 1;
-    for (int i = 0; i < loops->loop_count; i++) {
+    for (int i = loops->shared_loops; i < loops->loop_count; i++) {
         int axis = loops->loops[i];
         if (axes >> axis & 1)
             share *=
@@ -121,7 +119,8 @@ double tw_fullness(const tw_schedule *schedule, const tw_loops *loops, unsigned 
 
 /* A mesh's movement engines cannot cast. */
 static bool array_writes_output(const tw_map_work *work, const tw_schedule *schedule) {
-    if (work->kind != TW_NEST_CONTRACTION || !tw_work_only_stores(work))
+    if (work->kind != TW_NEST_CONTRACTION || !tw_work_only_stores(work) ||
+        tw_work_output(work)->chained)
         return false;
     const tw_work_operand *output = tw_work_output(work);
     bool copy_casts = tw_mesh_of(work->chip) ? schedule->packs_into_shard : !tw_is_in_place(output);
@@ -140,20 +139,19 @@ tw_ring tw_operand_ring(const tw_map_work *work, const tw_schedule *schedule, co
     unsigned whole = whole_axes(work, operand), moving = operand->loops & ~whole;
     for (int i = 0; i < operand->dim_count; i++)
         ring.elements =
-            tw_mul_sat(ring.elements, slot_size(work, schedule, operand, whole, operand->dims[i]));
+            tw_mul_sat(ring.elements, slot_size(work, schedule, whole, operand->dims[i]));
     ring.elements = in_whole_tiles(work, schedule, ring.elements, is_line(work, schedule, operand));
 
     bool waits_for_product =
         work->kind == TW_NEST_CONTRACTION && loops->tile_loops < loops->loop_count;
     bool feeds = operand->use <= TW_USE_B || (operand->use == TW_USE_INPUT && !waits_for_product);
-    ring.slots = operand->chained ? 2 : feeds ? schedule->input_slots : schedule->output_slots;
-    if (operand->chained)
-        ring.level = loops->shared_loops;
-    else if (operand->use == TW_USE_OUTPUT || operand->use == TW_USE_PARTIAL)
+    ring.slots = feeds ? schedule->input_slots : schedule->output_slots;
+    if (operand->use == TW_USE_OUTPUT || operand->use == TW_USE_PARTIAL)
         ring.level = loops->tile_loops;
     else
         for (int i = 0; i < loops->loop_count; i++)
-            ring.level = moving >> loops->loops[i] & 1 ? i + 1 : ring.level;
+            if ((i < loops->shared_loops ? operand->loops : moving) >> loops->loops[i] & 1)
+                ring.level = i + 1;
     ring.slots = (int)tw_min(ring.slots, loops->visits[ring.level]);
 
     /* Sums that are built up in the ring keep their full width until they leave it. */
@@ -177,7 +175,7 @@ tw_ring tw_accumulator_ring(const tw_map_work *work, const tw_schedule *schedule
         ring.elements =
             tw_mul_sat(ring.elements, tw_padded_size(schedule, axis,
                                                      work->axes[axis].role == TW_AXIS_ROW
-                                                         ? work->axes[axis].extent
+                                                         ? schedule->span[axis]
                                                          : schedule->block[axis]));
     ring.elements = in_whole_tiles(work, schedule, ring.elements,
                                    work->loop_rank - work->sides[TW_SIDE_K].count == 1);
@@ -196,9 +194,10 @@ int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
     int64_t bytes = tw_ring_bytes(&accumulator);
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
+        if (operand->chained)
+            continue;
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
-        if (!operand->chained || operand->use == TW_USE_OUTPUT)
-            bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
+        bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
         if (tw_is_relayed(work, schedule, operand))
             bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
     }
@@ -222,7 +221,7 @@ void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,
         if (strides[dim])
             continue;
         strides[dim] = stride;
-        stride *= slot_size(work, schedule, operand, whole, dim);
+        stride *= slot_size(work, schedule, whole, dim);
     }
 }
 

@@ -3,12 +3,13 @@
 #ifndef TW_MAP_SEARCH_SCHEDULE_H
 #define TW_MAP_SEARCH_SCHEDULE_H
 
-#include "map/group/work.h"
+#include "map/group/group.h"
 #include "sim/memory.h"
 
 #include <math.h>
 
 #define TW_RING_ALIGNMENT 8
+#define TW_MOST_LOOPS (2 * TW_MAX_AXES) /* an axis may have a shared loop and one of its own */
 
 /* How the cores of a mesh come by a product's factors. */
 typedef enum {
@@ -20,10 +21,21 @@ typedef enum {
     TW_SPLIT_COUNT
 } tw_split;
 
+/* The loops of a group, which lie outside each work's own. */
 typedef struct {
-    int64_t span[TW_MAX_AXES];    /* a core's share of each loop axis */
-    int64_t block[TW_MAX_AXES];   /* what one operation covers */
-    tw_side order[TW_SIDE_COUNT]; /* outermost first; k is last unless partial sums spill */
+    int64_t cores;
+    int64_t along[TW_MAX_AXES]; /* a core's trips, by shared loop */
+    /* By loop: the tiles in a row that take one bound of a mask, so that their trips are alike. */
+    int64_t alike[TW_MAX_AXES];
+    unsigned loops;  /* those that are written as loops */
+    double fullness; /* the share of all tiles that ragged ends and a mask leave */
+} tw_shared_trips;
+
+typedef struct {
+    const tw_shared_trips *shared; /* NULL for a work that is alone */
+    int64_t span[TW_MAX_AXES];     /* a core's share of each loop axis; in a group, a tile's */
+    int64_t block[TW_MAX_AXES];    /* what one operation covers */
+    tw_side order[TW_SIDE_COUNT];  /* outermost first; k is last unless partial sums spill */
     tw_split split;
     unsigned tiled;       /* the work's, or none if whole tiles do not fit */
     int packs_into_shard; /* the sums are cast as they go to a resident result, which saves a ring
@@ -31,19 +43,13 @@ typedef struct {
     int input_slots, output_slots;
 } tw_schedule;
 
-/* One stage: a work, or two of which the first feeds the second's operand `a` on chip. */
-typedef struct {
-    int count;
-    tw_map_work *works;
-} tw_group;
-
 typedef struct {
     int64_t cores;
-    int64_t trips[TW_MAX_AXES];         /* by axis, on the core that has most */
-    int loop_count, loops[TW_MAX_AXES]; /* the axes with several trips, outermost first */
-    int shared_loops;                   /* how many of them a chain's works have in common */
-    int tile_loops;                  /* how many are outside an output tile; the others fill it */
-    int64_t visits[TW_MAX_AXES + 1]; /* how often the inside of that many loops is reached */
+    int64_t trips[TW_MAX_AXES];           /* by axis, within a span */
+    int loop_count, loops[TW_MOST_LOOPS]; /* the axes with several trips, outermost first */
+    int shared_loops;                     /* how many of them are the group's */
+    int tile_loops;                    /* how many are outside an output tile; the others fill it */
+    int64_t visits[TW_MOST_LOOPS + 1]; /* how often the inside of that many loops is reached */
 } tw_loops;
 
 typedef struct {
@@ -86,9 +92,11 @@ int tw_joined_axes(const tw_map_work *work, const tw_schedule *schedule, const i
 typedef struct {
     double cycles;
     double matrix, vector, memory, loading; /* how long each is busy */
-    bool wants_slots;                       /* more of them would be faster */
-    bool uses_slow_network;                 /* to read the DRAM of a mesh */
-    int64_t bytes;                          /* of scratchpad; the search fills it in */
+    double ramps;           /* the first loads and the last store, which nothing overlaps */
+    double latency;         /* from the last operation of a tile until its result can be read */
+    bool wants_slots;       /* more of them would be faster */
+    bool uses_slow_network; /* to read the DRAM of a mesh */
+    int64_t bytes;          /* of scratchpad; the search fills it in */
 } tw_estimate;
 
 int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,

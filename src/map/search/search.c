@@ -2,20 +2,30 @@
 #include "map/search/search.h"
 
 #include "base/integer.h"
-#include "map/group/chain.h"
+
 #include "map/pins/mapping.h"
 #include "map/search/space.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_GRID_POINTS = 250, CLIMBS = 2, MOST_SLOTS = 4, PER_SHARING = 7 };
+/* The tile has settled much for a work of a group, so it gets a coarser grid and one climb. */
+enum {
+    MOST_GRID_POINTS = 250,
+    MOST_GRID_POINTS_IN_GROUP = 30,
+    CLIMBS = 2,
+    MOST_SLOTS = 4,
+    PER_SHARING = 7
+};
 
 /* The best estimate so far may be this much too low. */
 static const double ESTIMATE_SLACK = 1.1;
 
 static double merit_of(const tw_candidate *candidate) {
-    return tw_merit(candidate->estimate.cycles, &candidate->estimate);
+    const tw_estimate *estimate = &candidate->estimate;
+    /* A work of a group cannot hide its traffic, which adds to the others'. */
+    return tw_merit(estimate->cycles, estimate) +
+           (candidate->schedule.shared ? estimate->memory / 2 : 0);
 }
 
 void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate) {
@@ -50,7 +60,7 @@ typedef struct {
 
 static double try_slots(block_search *search, const tw_loops *loops, int inputs, int outputs) {
     const tw_pins *pins = search->work->pins;
-    tw_schedule *schedule = &search->trial.schedules[0];
+    tw_schedule *schedule = &search->trial.schedule;
     schedule->input_slots = pins && pins->input_slots ? (int)pins->input_slots : inputs;
     schedule->output_slots = pins && pins->output_slots ? (int)pins->output_slots : outputs;
     int64_t bytes = tw_schedule_bytes(search->work, schedule, loops);
@@ -59,20 +69,21 @@ static double try_slots(block_search *search, const tw_loops *loops, int inputs,
         return INFINITY;
     search->trial.estimate = tw_estimate_of(search->work, schedule, loops);
     search->trial.estimate.bytes = bytes;
+    search->trial.cores = loops->cores;
     tw_shortlist_add(search->list, &search->trial);
     return merit_of(&search->trial);
 }
 
 /* Two slots a ring, unless more would hide a latency or the blocks leave no room for two. */
 static double try_order(block_search *search, const tw_side *order) {
-    memcpy(search->trial.schedules[0].order, order, TW_SIDE_COUNT * sizeof *order);
-    tw_loops loops = tw_loops_of(search->work, search->trial.schedules);
-    search->trial.schedules->packs_into_shard = false;
+    memcpy(search->trial.schedule.order, order, TW_SIDE_COUNT * sizeof *order);
+    tw_loops loops = tw_loops_of(search->work, &search->trial.schedule);
+    search->trial.schedule.packs_into_shard = false;
     double merit = try_slots(search, &loops, 2, 2);
     if (isinf(merit)) {
         merit = try_slots(search, &loops, 2, 1);
         if (isinf(merit) && search->work->pins && tw_work_output(search->work)->layout.shard_rows) {
-            search->trial.schedules->packs_into_shard = true;
+            search->trial.schedule.packs_into_shard = true;
             merit = try_slots(search, &loops, 2, 1);
         }
         merit = fmin(merit, try_slots(search, &loops, 1, 2));
@@ -93,7 +104,7 @@ static double try_point(block_search *search, const int *indices) {
         return INFINITY;
     tw_table_put(search->arena, &search->seen, indices, TW_SIDE_COUNT * sizeof *indices, 1);
     for (int side = 0; side < TW_SIDE_COUNT; side++)
-        tw_set_shape(&search->sides[side], indices[side], &search->trial.schedules[0]);
+        tw_set_shape(&search->sides[side], indices[side], &search->trial.schedule);
 
     const tw_pins *pins = search->work->pins;
     if (pins && pins->has_order)
@@ -134,7 +145,8 @@ static void try_grid(block_search *search, bool units_full) {
         for (int side = 0; side < TW_SIDE_COUNT; side++)
             picks[side] = sample(search->arena, &search->sides[side], ratio,
                                  units_full ? search->sides[side].least_full : 1);
-    } while (picks[0].count * picks[1].count * picks[2].count > MOST_GRID_POINTS);
+    } while (picks[0].count * picks[1].count * picks[2].count >
+             (search->trial.schedule.shared ? MOST_GRID_POINTS_IN_GROUP : MOST_GRID_POINTS));
     for (int m = 0; m < picks[0].count; m++)
         for (int n = 0; n < picks[1].count; n++)
             for (int k = 0; k < picks[2].count; k++) {
@@ -147,7 +159,7 @@ static void try_grid(block_search *search, bool units_full) {
 
 /* Moves along several sides at once let one side grow into the room that another gives up. */
 static void climb(block_search *search, point at) {
-    for (int reach = 2; reach > 0;) {
+    for (int reach = search->trial.schedule.shared ? 1 : 2; reach > 0;) {
         point best = at;
         for (int move = 0; move < 27; move++) {
             point next = {.indices = {at.indices[0] + reach * (move % 3 - 1),
@@ -162,15 +174,14 @@ static void climb(block_search *search, point at) {
 }
 
 void tw_search_blocks(tw_arena *scratch, const tw_map_work *work, const tw_schedule *start,
-                      unsigned fixed, int64_t room, tw_shortlist *list) {
+                      int64_t room, tw_shortlist *list) {
     block_search search = {tw_arena_create(scratch), work, room, .list = list};
-    tw_schedule *schedule = &search.trial.schedules[0];
+    tw_schedule *schedule = &search.trial.schedule;
     *schedule = *start;
     for (int axis = 0; axis < work->loop_rank; axis++)
-        if (!(fixed >> axis & 1))
-            schedule->block[axis] = schedule->span[axis];
+        schedule->block[axis] = schedule->span[axis];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
-        search.sides[side] = tw_shapes_along(search.arena, work, schedule, side, fixed);
+        search.sides[side] = tw_shapes_along(search.arena, work, schedule, side);
     for (int i = 0; i < CLIMBS; i++)
         search.starts[i].cycles = INFINITY;
 
@@ -179,7 +190,7 @@ void tw_search_blocks(tw_arena *scratch, const tw_map_work *work, const tw_sched
         16 * work->chip->matrix.rows * work->chip->matrix.cols * tw_dtypes[TW_F32].size;
     if (isinf(search.starts[0].cycles) || room < full_tiles)
         try_grid(&search, false);
-    for (int i = 0; i < CLIMBS && !isinf(search.starts[i].cycles); i++)
+    for (int i = 0; i < (start->shared ? 1 : CLIMBS) && !isinf(search.starts[i].cycles); i++)
         climb(&search, search.starts[i]);
     tw_arena_destroy(search.arena);
 }
@@ -192,21 +203,17 @@ static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate 
     *place = *candidate;
 }
 
-static tw_findings search_sharings(tw_arena *arena, const tw_group *group, tw_allowance allowance,
+static tw_findings search_sharings(tw_arena *arena, const tw_map_work *work, tw_allowance allowance,
                                    unsigned tiled) {
     tw_findings found = {.least_bytes = INT64_MAX};
     tw_arena *scratch = tw_arena_create(arena);
-    tw_sharings sharings =
-        tw_sharings_of(scratch, &group->works[group->count - 1], allowance.cores, tiled);
+    tw_sharings sharings = tw_sharings_of(scratch, work, allowance.cores, tiled, NULL);
     for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
         if (found.candidates.count &&
             way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
             continue;
         tw_shortlist list = {.least_bytes = INT64_MAX};
-        if (group->count == 2)
-            tw_search_chain(scratch, group, &way->schedule, allowance.room, &list);
-        else
-            tw_search_blocks(scratch, group->works, &way->schedule, 0, allowance.room, &list);
+        tw_search_blocks(scratch, work, &way->schedule, allowance.room, &list);
         found.least_bytes = tw_min(found.least_bytes, list.least_bytes);
         for (int i = 0; i < list.count && (i < PER_SHARING || sharings.count == 1); i++)
             add_finding(scratch, &found, &list.candidates[i]);
@@ -219,9 +226,11 @@ static tw_findings search_sharings(tw_arena *arena, const tw_group *group, tw_al
 
 /* Rows too long to hold 32 at a time are worked on without tiles. */
 tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allowance) {
-    const tw_map_work *last = &group->works[group->count - 1];
-    tw_findings found = search_sharings(arena, group, allowance, last->tiled);
-    if (found.candidates.count || !last->tiled || last->kind != TW_NEST_FORMULA)
+    if (group->count > 1)
+        return tw_search_tiles(arena, group, allowance);
+    const tw_map_work *work = group->works;
+    tw_findings found = search_sharings(arena, work, allowance, work->tiled);
+    if (found.candidates.count || !work->tiled || work->kind != TW_NEST_FORMULA)
         return found;
-    return search_sharings(arena, group, allowance, 0);
+    return search_sharings(arena, work, allowance, 0);
 }

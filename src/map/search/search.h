@@ -2,7 +2,7 @@
 #ifndef TW_MAP_SEARCH_SEARCH_H
 #define TW_MAP_SEARCH_SEARCH_H
 
-#include "map/search/schedule.h"
+#include "map/search/tiling.h"
 
 #define TW_SHORTLIST 10
 
@@ -11,7 +11,9 @@ typedef struct {
 } tw_allowance;
 
 typedef struct {
-    tw_schedule schedules[2];
+    tw_schedule schedule;    /* of a work that is alone */
+    const tw_tiling *tiling; /* or of several */
+    int64_t cores;
     tw_estimate estimate;
 } tw_candidate;
 
@@ -23,9 +25,9 @@ typedef struct {
 
 void tw_shortlist_add(tw_shortlist *list, const tw_candidate *candidate);
 
-/* Keeps the spans of `start`, and its blocks along the axes in `fixed`. */
+/* Keeps the spans of `start`. */
 void tw_search_blocks(tw_arena *scratch, const tw_map_work *work, const tw_schedule *start,
-                      unsigned fixed, int64_t room, tw_shortlist *list);
+                      int64_t room, tw_shortlist *list);
 
 typedef struct {
     TW_LIST(tw_candidate) candidates; /* best first; none if nothing fits */
@@ -33,5 +35,8 @@ typedef struct {
 } tw_findings;
 
 tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allowance);
+
+/* tiles.c: that search, for several works. */
+tw_findings tw_search_tiles(tw_arena *arena, const tw_group *group, tw_allowance allowance);
 
 #endif

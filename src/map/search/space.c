@@ -17,8 +17,9 @@ static int64_t next_count(int64_t count, int64_t spacing) {
 
 typedef struct {
     const tw_map_work *work;
-    const int64_t *grid; /* pinned, or NULL */
-    bool by_sides;       /* m and n each have their own cores to use */
+    const tw_sharing_judge *judge; /* or NULL */
+    const int64_t *grid;           /* pinned, or NULL */
+    bool by_sides;                 /* m and n each have their own cores to use */
     int axis_count, axes[TW_MAX_AXES];
     tw_side sides[TW_MAX_AXES];
     tw_schedule trial;
@@ -72,12 +73,15 @@ static void score_sharing(sharing_search *search) {
         cuts_pinned_block(search))
         return;
     bool on_mesh = tw_mesh_of(search->work->chip);
-    tw_sharing *band = search->best[on_mesh ? (int)search->trial.split : band_of(loops.cores)];
+    tw_sharing *band =
+        search->best[on_mesh && !search->judge ? (int)search->trial.split : band_of(loops.cores)];
     if (search->grid && loops.cores > search->most_cores)
         memset(on_mesh ? band : search->best[0], 0,
                on_mesh ? sizeof *search->best : sizeof search->best);
     search->most_cores = loops.cores;
-    tw_estimate estimate = tw_estimate_of(search->work, &search->trial, &loops);
+    tw_estimate estimate = search->judge
+                               ? search->judge->estimate(search->judge->context, &search->trial)
+                               : tw_estimate_of(search->work, &search->trial, &loops);
     tw_sharing found = {search->trial, tw_busiest(&estimate), 0};
     found.score = found.least_cycles + estimate.cycles / 8 + 1;
     for (int i = 0; i < PER_BAND && found.score > 0; i++)
@@ -99,7 +103,7 @@ static void share_from(sharing_search *search, int index, int64_t left_m, int64_
     int64_t extent = search->work->axes[axis].extent, previous = 0;
     int64_t most = tw_min(is_m ? left_m : left_n, extent);
     int64_t granule = tw_granule(search->work, axis);
-    int64_t spacing = search->work->chip->cores > 256 ? 2 : 8;
+    int64_t spacing = search->work->chip->cores > 256 || search->judge ? 2 : 8;
     for (int64_t parts = 1;; parts = tw_min(next_count(parts, spacing), most)) {
         int64_t even = tw_ceil_div(extent, parts);
         int64_t span = tw_min(tw_round_up(even, granule), extent);
@@ -116,14 +120,16 @@ static void share_from(sharing_search *search, int index, int64_t left_m, int64_
     }
 }
 
-static void share_on_mesh(sharing_search *search, const tw_mesh *mesh) {
+static void share_on_mesh(sharing_search *search, const tw_mesh *mesh, int64_t cores) {
     const tw_map_work *work = search->work;
     int64_t width = search->grid ? search->grid[0] : mesh->grid_x;
-    int64_t height = search->grid ? search->grid[1] : mesh->grid_y, all = width * height;
+    int64_t height = search->grid ? search->grid[1] : mesh->grid_y,
+            all = tw_min(width * height, cores);
     const int64_t limits[TW_SPLIT_COUNT][2] = {
         {all, all}, {1, all}, {all, 1}, {height, width}, {height, width}};
-    unsigned splits =
-        work->kind == TW_NEST_CONTRACTION && !work->shared_count ? ~0U : 1U << TW_SPLIT_REUSE;
+    unsigned splits = work->kind == TW_NEST_CONTRACTION && !search->judge && !work->sum_span
+                          ? ~0U
+                          : 1U << TW_SPLIT_REUSE;
     if (work->pins && work->pins->splits)
         splits = work->pins->splits;
     for (tw_split split = TW_SPLIT_REUSE; split < TW_SPLIT_COUNT; split++) {
@@ -135,9 +141,9 @@ static void share_on_mesh(sharing_search *search, const tw_mesh *mesh) {
     }
 }
 
-tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cores,
-                           unsigned tiled) {
-    sharing_search search = {.work = work};
+tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cores, unsigned tiled,
+                           const tw_sharing_judge *judge) {
+    sharing_search search = {.work = work, .judge = judge};
     tw_sharings all = {0};
     search.trial = (tw_schedule){.order = {TW_SIDE_M, TW_SIDE_N, TW_SIDE_K},
                                  .tiled = tiled,
@@ -145,21 +151,31 @@ tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cor
                                  .output_slots = 2};
     for (int axis = 0; axis < work->loop_rank; axis++)
         search.trial.span[axis] = work->axes[axis].extent;
+    if (work->sum_span) {
+        search.trial.span[work->sum_axis] = work->sum_span;
+        cores /= tw_ceil_div(work->axes[work->sum_axis].extent, work->sum_span);
+    }
+    if (cores == 0)
+        return all;
     /* Two cores could scatter to one place in either order. */
     if (cores == 1 || work->scatters) {
         TW_PUSH(arena, all, (tw_sharing){.schedule = search.trial});
         return all;
     }
-    for (tw_side side = TW_SIDE_M; side <= (work->shared_count ? TW_SIDE_M : TW_SIDE_N); side++)
+    unsigned shareable = judge ? 0 : ~0U;
+    for (int i = 0; i < work->shared_count; i++)
+        shareable |= 1U << work->shared[i];
+    shareable &= tw_work_axes(work, TW_AXIS_KEPT);
+    for (tw_side side = TW_SIDE_M; side <= TW_SIDE_N; side++)
         for (int i = 0; i < work->sides[side].count; i++)
-            if (work->axes[work->sides[side].axes[i]].role == TW_AXIS_KEPT) {
+            if (shareable >> work->sides[side].axes[i] & 1) {
                 search.sides[search.axis_count] = side;
                 search.axes[search.axis_count++] = work->sides[side].axes[i];
             }
     search.grid = work->pins && work->pins->grid[0] ? work->pins->grid : NULL;
     search.by_sides = search.grid;
     if (tw_mesh_of(work->chip))
-        share_on_mesh(&search, tw_mesh_of(work->chip));
+        share_on_mesh(&search, tw_mesh_of(work->chip), cores);
     else
         share_from(&search, 0, search.grid ? search.grid[1] : cores,
                    search.grid ? search.grid[0] : cores);
@@ -196,14 +212,13 @@ static void add_axis_shapes(tw_arena *arena, tw_side_shapes *shapes, int positio
 }
 
 tw_side_shapes tw_shapes_along(tw_arena *arena, const tw_map_work *work, const tw_schedule *sharing,
-                               tw_side side, unsigned fixed) {
+                               tw_side side) {
     const int64_t *span = sharing->span;
     tw_side_shapes shapes = {.least_full = 1};
     int64_t inner[TW_MAX_AXES + 1] = {1};
     for (int i = 0; i < work->sides[side].count; i++) {
         int axis = work->sides[side].axes[i];
-        if (fixed >> axis & 1)
-            continue;
+
         inner[shapes.axis_count + 1] = inner[shapes.axis_count] * span[axis];
         shapes.axes[shapes.axis_count++] = axis;
     }

@@ -3,8 +3,7 @@
 
 #include "base/integer.h"
 
-/* A prompt's queries go in chunks, each against only the keys that it can see. */
-enum { MOST_CHUNKS = 8, SHORTEST_CHUNK = 256 };
+#include <math.h>
 
 /* A dynamic rotation slows frequency i by growth^(2i / (head size - 2)). The growth is 1 until the
  * sequence, with all of this pass's tokens, is longer than the original context. */
@@ -100,89 +99,56 @@ typedef struct {
     int64_t first, count;
 } run;
 
-/* Scores are [batch, kv heads, blocks of keys, heads of a group, queries, keys of a block]. */
-enum { BLOCKS_AXIS = 2, QUERIES_AXIS = 4, KEYS_AXIS = 5 };
+/* Scores are [batch, kv heads, heads of a group, queries, keys]. */
+enum { KEYS_AXIS = 4 };
 
-/* The masked value is finite, so that a block with no visible key gives numbers, of no weight. */
-static tw_id mask(tw_lm_builder *lm, tw_id scores, run queries, run keys, int64_t blocks) {
+static tw_id count_from(tw_lm_builder *lm, int64_t first, int64_t count) {
+    return tw_binary_number(&lm->b, TW_FN_ADD, tw_iota(&lm->b, &(tw_type){TW_I32, 1, {count}}, 0),
+                            (double)first);
+}
+
+/* Where the position is known the mask is a constant, so a schedule can skip what it hides. */
+static tw_id mask(tw_lm_builder *lm, tw_id scores, run keys) {
     tw_builder *b = &lm->b;
-    tw_id here =
-        tw_slice_axis(b, tw_cast(b, lm->positions, TW_F32), 0, queries.first, queries.count);
-    here = tw_reshape(b, here, TW_DIMS(queries.count, 1));
-    tw_id there = tw_binary_number(b, TW_FN_ADD, tw_iota(b, &(tw_type){TW_F32, 1, {keys.count}}, 0),
-                                   (double)keys.first);
-    there = tw_reshape(b, there, TW_DIMS(blocks, 1, 1, keys.count / blocks));
+    const tw_lm_pass *pass = lm->pass;
+    if (pass->position >= 0 && pass->tokens == 1)
+        return scores;
+    tw_id here = pass->position >= 0 ? count_from(lm, pass->position, pass->tokens)
+                                     : tw_cast(b, lm->positions, TW_I32);
+    here = tw_reshape(b, here, TW_DIMS(pass->tokens, 1));
+    tw_id there = count_from(lm, keys.first, keys.count);
     tw_id visible = tw_binary(b, TW_FN_LESS_EQUAL, there, here);
     if (lm->kind & TW_LM_SLIDES) {
-        tw_id forgotten = tw_binary_number(b, TW_FN_ADD, there, (double)lm->config->window);
+        tw_id forgotten =
+            count_from(lm, keys.first + tw_min(lm->config->window, pass->context), keys.count);
         visible = tw_binary(b, TW_FN_AND, visible, tw_binary(b, TW_FN_LESS, here, forgotten));
     }
-    return tw_select(b, visible, scores, tw_number(b, TW_F32, -1e30));
+    return tw_select(b, visible, scores, tw_number(b, TW_F32, -INFINITY));
 }
 
-static tw_id in_blocks(tw_lm_builder *lm, tw_id cache, run keys, int64_t blocks) {
+static tw_id seen_part(tw_lm_builder *lm, tw_id cache, run keys) {
     tw_type type = tw_type_of(&lm->b, cache);
-    return tw_reshape(
-        &lm->b, tw_slice_axis(&lm->b, cache, 2, keys.first, keys.count),
-        TW_DIMS(type.dims[0], type.dims[1], blocks, 1, keys.count / blocks, type.dims[3]));
+    return tw_reshape(&lm->b, tw_slice_axis(&lm->b, cache, 2, keys.first, keys.count),
+                      TW_DIMS(type.dims[0], type.dims[1], 1, keys.count, type.dims[3]));
 }
 
-/* Attention within each block of keys, and the softmax's largest score and sum there. */
-enum { MIXED, LARGEST, SUM, PARTIALS };
-
-static void attend_blocks(tw_lm_builder *lm, const tw_id *all, run queries, run keys,
-                          int64_t blocks, tw_id *partials) {
+static tw_id attend(tw_lm_builder *lm, const tw_id *all) {
     tw_builder *b = &lm->b;
-    tw_id seen = tw_transpose(b, in_blocks(lm, all[KEYS], keys, blocks), (int[]){0, 1, 2, 3, 5, 4});
+    const tw_lm_pass *pass = lm->pass;
+    run keys = {0, pass->context};
+    if (pass->position >= 0) {
+        keys.first =
+            lm->kind & TW_LM_SLIDES ? tw_max(pass->position - lm->config->window + 1, 0) : 0;
+        keys.count = pass->position + pass->tokens - keys.first;
+    }
     tw_id scores = tw_matmul(
-        b, tw_slice_axis(b, all[QUERIES], QUERIES_AXIS, queries.first, queries.count), seen);
+        b, all[QUERIES], tw_transpose(b, seen_part(lm, all[KEYS], keys), (int[]){0, 1, 2, 4, 3}));
     scores =
         tw_binary_number(b, TW_FN_MUL, tw_cast(b, scores, TW_F32), lm->config->attention_scale);
-    scores = mask(lm, tw_lm_cap(lm, scores, lm->config->attention_cap), queries, keys, blocks);
-    partials[LARGEST] = tw_reduce(b, TW_REDUCE_MAX, scores, 1U << KEYS_AXIS);
-    tw_id weights = tw_unary(b, TW_FN_EXP, tw_binary(b, TW_FN_SUB, scores, partials[LARGEST]));
-    partials[SUM] = tw_reduce(b, TW_REDUCE_SUM, weights, 1U << KEYS_AXIS);
-    weights = tw_cast(b, tw_binary(b, TW_FN_DIV, weights, partials[SUM]), lm->pass->dtype);
-    partials[MIXED] = tw_matmul(b, weights, in_blocks(lm, all[VALUES], keys, blocks));
-}
-
-/* Each block's result counts by its share of the softmax's sum over all keys. */
-static tw_id merge_blocks(tw_lm_builder *lm, const tw_id *partials) {
-    tw_builder *b = &lm->b;
-    unsigned blocks = 1U << BLOCKS_AXIS;
-    tw_id below = tw_binary(b, TW_FN_SUB, partials[LARGEST],
-                            tw_reduce(b, TW_REDUCE_MAX, partials[LARGEST], blocks));
-    tw_id share = tw_binary(b, TW_FN_MUL, partials[SUM], tw_unary(b, TW_FN_EXP, below));
-    share = tw_binary(b, TW_FN_DIV, share, tw_reduce(b, TW_REDUCE_SUM, share, blocks));
-    tw_id weighted = tw_binary(b, TW_FN_MUL, partials[MIXED], tw_cast(b, share, lm->pass->dtype));
-    return tw_reduce(b, TW_REDUCE_SUM, weighted, blocks);
-}
-
-/* A row of scores must fit on chip, so many keys go in equal blocks, and one of what is left. */
-static tw_id attend_keys(tw_lm_builder *lm, const tw_id *all, run queries, run keys) {
-    int64_t blocks = lm->pass->key_block ? tw_ceil_div(keys.count, lm->pass->key_block) : 1;
-    int64_t length = tw_ceil_div(keys.count, blocks), whole = keys.count / length * length;
-    tw_id partials[PARTIALS], rest[PARTIALS];
-    attend_blocks(lm, all, queries, (run){keys.first, whole}, whole / length, partials);
-    if (whole < keys.count) {
-        attend_blocks(lm, all, queries, (run){keys.first + whole, keys.count - whole}, 1, rest);
-        for (int i = 0; i < PARTIALS; i++)
-            partials[i] = tw_concat(&lm->b, 2, (tw_id[]){partials[i], rest[i]}, BLOCKS_AXIS);
-    }
-    return blocks > 1 ? merge_blocks(lm, partials) : partials[MIXED];
-}
-
-static tw_id attend(tw_lm_builder *lm, const tw_id *all, run queries) {
-    run keys = {0, lm->pass->context};
-    if (lm->pass->position >= 0) {
-        int64_t first = lm->pass->position + queries.first;
-        keys.first = lm->kind & TW_LM_SLIDES ? tw_max(first - lm->config->window + 1, 0) : 0;
-        keys.count = first + queries.count - keys.first;
-    }
-    tw_id mixed =
-        tw_transpose(&lm->b, attend_keys(lm, all, queries, keys), (int[]){0, 4, 1, 2, 3, 5});
-    int64_t width = tw_lm_share(lm, lm->config->heads) * lm->config->head_size;
-    return tw_reshape(&lm->b, mixed, TW_DIMS(lm->pass->batch, queries.count, width));
+    scores = mask(lm, tw_lm_cap(lm, scores, lm->config->attention_cap), keys);
+    tw_id weights = tw_cast(b, tw_softmax(b, scores, 1U << KEYS_AXIS), pass->dtype);
+    return tw_transpose(b, tw_matmul(b, weights, seen_part(lm, all[VALUES], keys)),
+                        (int[]){0, 3, 1, 2, 4});
 }
 
 tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x) {
@@ -198,15 +164,9 @@ tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x) {
     tw_lm_layer(lm, "attention", "Attention");
     all[QUERIES] = tw_reshape(
         b, all[QUERIES],
-        TW_DIMS(pass->batch, pass->tokens, kv_heads, 1, heads / kv_heads, config->head_size));
-    all[QUERIES] = tw_transpose(b, all[QUERIES], (int[]){0, 2, 3, 4, 1, 5});
-    int64_t chunk = tw_round_up(tw_ceil_div(pass->tokens, MOST_CHUNKS), SHORTEST_CHUNK);
-    tw_id pieces[MOST_CHUNKS];
-    int count = 0;
-    for (int64_t first = 0; first < pass->tokens; first += chunk)
-        pieces[count++] = attend(lm, all, (run){first, tw_min(chunk, pass->tokens - first)});
-    tw_id mixed =
-        tw_reshape(b, tw_concat(b, count, pieces, 1), TW_DIMS(lm->rows, heads * config->head_size));
+        TW_DIMS(pass->batch, pass->tokens, kv_heads, heads / kv_heads, config->head_size));
+    all[QUERIES] = tw_transpose(b, all[QUERIES], (int[]){0, 2, 3, 1, 4});
+    tw_id mixed = tw_reshape(b, attend(lm, all), TW_DIMS(lm->rows, heads * config->head_size));
     return tw_lm_linear(lm, config->family->is_gpt2 ? "attn.c_proj" : "self_attn.o_proj", mixed,
                         config->width, config->output_bias);
 }

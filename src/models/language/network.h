@@ -19,7 +19,6 @@ typedef struct {
      * if it may be any. With `fixes_position`, it is a constant and the input is not read. */
     int64_t position;
     bool fixes_position;
-    int64_t key_block; /* the most keys in one softmax, whose results are then merged; 0 is any */
     tw_dtype dtype;
     const tw_safetensors *weights; /* NULL gives seeded ones */
     /* For timing, one chip's graph. Its layers are named by kind of block, as tw_lm_kind_names has

@@ -44,15 +44,6 @@ tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_erro
                    length, longest, config->path);
 }
 
-int64_t tw_lm_key_block(const tw_chip *chip) {
-    /* A block of scores has as many queries as the array has rows. It is double-buffered as sums
-     * and as softmax weights, in up to half of the scratchpad. */
-    enum { BYTES_A_SCORE = 32, SHORTEST = 64 };
-    return chip ? tw_max(chip->scratchpad.size / (BYTES_A_SCORE * tw_max(chip->matrix.rows, 128)),
-                         SHORTEST)
-                : 0;
-}
-
 tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bool for_values,
                              tw_graph **graph, tw_error *err) {
     tw_language_model model;
@@ -68,7 +59,6 @@ tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bo
                        .tokens = model.prompt,
                        .context = model.prompt,
                        .fixes_position = for_values,
-                       .key_block = tw_lm_key_block(settings->tape.chip),
                        .dtype = for_values ? TW_F32 : model.config.dtype,
                        .weights = weights};
     return tw_lm_graph(arena, &model.config, &pass, graph, err);
@@ -78,9 +68,8 @@ tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_
                           tw_tape_options options, tw_tape **tape, tw_error *err) {
     tw_graph *built, *graph;
     options.map.keeps_state = true;
-    tw_lm_pass blocked = *pass;
-    blocked.key_block = tw_lm_key_block(options.chip);
-    if (tw_lm_graph(arena, config, &blocked, &built, err) != TW_OK)
+
+    if (tw_lm_graph(arena, config, pass, &built, err) != TW_OK)
         return pass->weights ? err->status : tw_context(err, "%s", config->path);
     if (tw_optimise(arena, built, &graph, err) != TW_OK ||
         tw_tape_compile(arena, graph, &options, tape, err) != TW_OK)

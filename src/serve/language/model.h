@@ -16,9 +16,6 @@ tw_status tw_read_language_model(tw_arena *arena, const tw_lm_settings *settings
 /* Fails if the model has no embedding for so late a position. */
 tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_error *err);
 
-/* The most keys whose scores the chip keeps at once; 0 without a chip. */
-int64_t tw_lm_key_block(const tw_chip *chip);
-
 /* Builds, optimises and compiles one pass, with its caches updated in place. */
 tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
                           tw_tape_options options, tw_tape **tape, tw_error *err);

@@ -147,6 +147,8 @@ static tw_status check_access(const pending_access *a, tw_history *history) {
             tw_describe_element(v, a->buffer, element), is_ring ? " in this slot" : " by then");
     if (a->access.writes && a->is_certain)
         note_written(a->o, history, &a->access.set);
+    if (tw_is_private(v, a->buffer))
+        return TW_OK;
     if (!is_ring || v->facts[a->buffer].now.is_multicast || a->access.statement->kind == TW_DO_COPY)
         record(a, history);
     return TW_OK;

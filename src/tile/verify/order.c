@@ -19,6 +19,8 @@ static void find_interactions(tw_order *o) {
         if (!facts->now.is_followed)
             continue;
         o->joins_cores |= facts->now.is_multicast || buffer->memory != TW_SCRATCHPAD;
+        if (tw_is_private(v, v->used.items[i]))
+            continue;
         if (buffer->role != TW_BUFFER_RING)
             o->ordered_streams |= facts->now.streams;
         else if (facts->now.is_multicast)

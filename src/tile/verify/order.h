@@ -120,6 +120,14 @@ typedef struct {
     TW_LIST(tw_agent *) woken;
 } tw_order;
 
+/* A plain buffer that one stream of one core uses, each time to the end before the next, can have
+ * no race. */
+static inline bool tw_is_private(const tw_verifier *v, int buffer) {
+    const tw_buffer *own = tw_buffer_at(v, buffer);
+    return own->role != TW_BUFFER_RING && own->memory == TW_SCRATCHPAD &&
+           v->facts[buffer].now.is_in_order;
+}
+
 static inline tw_agent *tw_agent_of(const tw_order *o, int core, tw_stream stream) {
     return &o->agents[core * TW_STREAM_COUNT + stream];
 }

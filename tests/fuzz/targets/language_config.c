@@ -12,8 +12,7 @@ static tw_status read_config(tw_arena *arena, const tw_fuzz_input *input, tw_err
     if (tw_lm_parameters(&config) <= tw_lm_lookup_parameters(&config) ||
         tw_lm_cache_elements(&config, 1) <= 0)
         return tw_fail(err, TW_INTERNAL, "a size is not positive");
-    tw_lm_pass pass = {
-        .batch = 2, .tokens = 3, .context = 5, .key_block = 2, .dtype = config.dtype};
+    tw_lm_pass pass = {.batch = 2, .tokens = 3, .context = 5, .dtype = config.dtype};
     pass.for_timing = pass.each_kind_once = true;
     tw_graph *graph;
     TW_TRY(tw_lm_graph(arena, &config, &pass, &graph, err));

@@ -7,8 +7,19 @@
 #include "plan/plan.h"
 #include "tensor/narrow.h"
 
-static bool has_home(const tw_buffer *buffer) {
-    return buffer->role != TW_BUFFER_RING && buffer->role != TW_BUFFER_CONSTANT &&
+#include <string.h>
+
+/* Rings, and the links between a stage's formulas, are tables of where their elements lie. */
+static bool is_stage_local(const tw_vtpu_code *code, int index) {
+    const tw_buffer *buffer = &code->tiles->buffers.items[index];
+    return buffer->role == TW_BUFFER_RING ||
+           (buffer->role == TW_BUFFER_TEMPORARY && buffer->memory == TW_SCRATCHPAD &&
+            code->lives[index].used.low == code->lives[index].used.high);
+}
+
+static bool has_home(const tw_vtpu_code *code, int index) {
+    const tw_buffer *buffer = &code->tiles->buffers.items[index];
+    return !is_stage_local(code, index) && buffer->role != TW_BUFFER_CONSTANT &&
            (buffer->dtype != TW_I8 || buffer->role == TW_BUFFER_OUTPUT);
 }
 
@@ -29,7 +40,7 @@ static int64_t place_in(tw_vtpu_lowering *l, tw_arena *scratch, int space, int64
     for (int i = 0; i < tiles->buffers.count; i++) {
         const tw_buffer *buffer = &tiles->buffers.items[i];
         bool stays_on_chip = buffer->role == TW_BUFFER_TEMPORARY && buffer->memory != TW_DRAM;
-        if (has_home(buffer) && l->code->homes[i] == TW_VTPU_NOWHERE &&
+        if (has_home(l->code, i) && l->code->homes[i] == TW_VTPU_NOWHERE &&
             (space == TW_VTPU_HBM || stays_on_chip)) {
             TW_PUSH(scratch, chosen, lifetime_of(l->code, i));
             TW_PUSH(scratch, buffers, i);
@@ -53,12 +64,28 @@ void tw_vtpu_place_buffers(tw_vtpu_lowering *l, tw_arena *scratch) {
         bool is_written = code->lives[i].written.low >= 0;
         code->homes[i] = TW_VTPU_NOWHERE;
         l->contents[i].may_hold_negative_nan = buffer->role == TW_BUFFER_CONSTANT;
-        if (buffer->role == TW_BUFFER_RING || (buffer->dtype == TW_I8 && is_written))
+        if (is_stage_local(code, i) || (buffer->dtype == TW_I8 && is_written))
             l->contents[i].spots = TW_NEW(scratch, tw_vtpu_spot, buffer->elements * buffer->slots);
     }
     int64_t reach = tw_vtpu_is_base(l->chip) ? TW_VTPU_REACH : INT64_MAX;
     place_in(l, scratch, TW_VTPU_CMEM, tw_min(l->chip->shared.size, reach));
     code->hbm_bytes = place_in(l, scratch, TW_VTPU_HBM, l->chip->dram.size);
+}
+
+static void forget_links(void *context, const tw_statement *statement) {
+    tw_vtpu_lowering *l = context;
+    tw_use uses[TW_MAX_USES];
+    for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
+        int index = uses[i].region->buffer;
+        const tw_buffer *buffer = &l->code->tiles->buffers.items[index];
+        if (uses[i].writes && buffer->role != TW_BUFFER_RING && is_stage_local(l->code, index))
+            memset(l->contents[index].spots, 0, (size_t)buffer->elements * sizeof(tw_vtpu_spot));
+    }
+}
+
+void tw_vtpu_begin_core(tw_vtpu_lowering *l, const tw_stage *stage) {
+    l->holds = TW_NEW(l->stage_arena, int, l->granules);
+    tw_visit(&stage->body, forget_links, l);
 }
 
 tw_vtpu_spot tw_vtpu_literal(tw_dtype dtype, tw_scalar value) {

@@ -69,7 +69,7 @@ static void lower_stage(tw_vtpu_lowering *l, const tw_stage *stage, tw_vtpu_laun
     tw_vtpu_tasks tasks[TW_VTPU_CORES] = {0};
     for (l->core = 0; l->core < tw_stage_cores(stage); l->core++) {
         tw_start_values(l->code->tiles, stage, l->core, l->variables);
-        l->holds = TW_NEW(l->stage_arena, int, l->granules);
+        tw_vtpu_begin_core(l, stage);
         l->tasks = (tw_vtpu_tasks){0};
         lower_body(l, &stage->body, 0);
         tasks[l->core] = l->tasks;

@@ -82,6 +82,8 @@ tw_vtpu_block tw_vtpu_gather(tw_vtpu_lowering *l, const tw_vtpu_spot *spots, int
 
 /* Gives each buffer its home or its table. */
 void tw_vtpu_place_buffers(tw_vtpu_lowering *l, tw_arena *scratch);
+/* Nothing of another core's is in its VMEM. */
+void tw_vtpu_begin_core(tw_vtpu_lowering *l, const tw_stage *stage);
 
 typedef struct {
     int64_t *items, count;
