@@ -70,6 +70,18 @@ static void bind_work(tw_arena *arena, const tw_mapper *mapper, tw_map_work *wor
     }
 }
 
+static void join_other_products(tw_program *program, const tw_group *group) {
+    for (const tw_map_work *work = group->works; work < group->works + group->count; work++) {
+        const tw_layer *own = &program->graph->layers.items[work->layer];
+        tw_program_layer *row = &TW_LAST(program->layers);
+        if (!work->macs || work->layer == tw_main_work(group)->layer)
+            continue;
+        if (!row->joined.count || TW_LAST(row->joined).name != own->name)
+            TW_PUSH(program->arena, row->joined, (tw_joined_layer){own->name, own->kind, 0});
+        TW_LAST(row->joined).macs = tw_add_sat(TW_LAST(row->joined).macs, work->macs);
+    }
+}
+
 static void add_notes(tw_program *program, const tw_mapper *mapper) {
     bool narrows = false, gathers = false;
     for (int i = 0; i < mapper->stages.count; i++) {
@@ -124,6 +136,7 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
         tw_stage stage = tw_emit_stage(program, group, tw_best_of(planned->choice), planned->base);
         stage.layer = program->layers.count - 1;
         TW_PUSH(arena, program->stages, stage);
+        join_other_products(program, group);
     }
     add_notes(program, mapper);
     return program;

@@ -1,4 +1,5 @@
 /* Steering the shared mapper, and keeping the schedule whose words are fastest. */
+#include "sim/joined.h"
 #include "targets/vtpu/cost_model.h"
 #include "targets/vtpu/target.h"
 #include "tile/verify.h"
@@ -109,5 +110,7 @@ tw_status tw_vtpu_time_code(tw_arena *arena, const tw_chip *chip, const tw_vtpu_
         TW_PUSH(arena, result->notes, code->notes.items[i]);
     tw_vtpu_timing timing = {&code->program, code->stretches.items, code->stretches.count,
                              .timeline = timeline};
-    return tw_vtpu_time(chip, &timing, result, err);
+    TW_TRY(tw_vtpu_time(chip, &timing, result, err));
+    tw_split_joined_layers(result, code->tiles);
+    return TW_OK;
 }
