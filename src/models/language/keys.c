@@ -41,6 +41,8 @@ static const char *const harmless[] = {
     "use_flash_att*", "flash_att*", "torchscript", "tf_legacy_loss", "chunk_size_feed_forward",
     "reorder_and_upcast_attn", "pretraining_tp", "return_dict*", "output_*s", "is_decoder",
     "tie_encoder_decoder",
+    /* Remarks for people */
+    "comment*", "note*", "remark*", "description", "license", "source",
     /* Training, and other heads */
     "*dropout*", "*_pdrop", "initializer_range", "gradient_checkpointing", "router_aux_loss_coef",
     "router_jitter_noise", "finetuned", "finetuning_task", "summary_*", "id2label", "label2id",
