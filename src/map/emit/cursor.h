@@ -109,7 +109,7 @@ void tw_emit_releases(const tw_emit_cursor *at, tw_statements *body, unsigned in
 
 /* group.c */
 void tw_emit_group(tw_ring_space *space, tw_statements *body, const tw_group *group,
-                   const tw_tiling *tiling);
+                   const tw_group_tiling *tiling);
 
 /* multicast.c: fills a slot of the operand's ring on every core of its group. */
 void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int operand);

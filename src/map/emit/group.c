@@ -36,14 +36,14 @@ static tw_expr minus(const tw_emit_cursor *at, tw_expr x, tw_expr y) {
     return tw_combine(at, x, TW_EXPR_SUB, y);
 }
 
-static bool is_ring(const group_emitter *e, const tw_link *link) {
+static bool is_ring(const group_emitter *e, const tw_group_link *link) {
     return e->group->works[link->consumer].operands[link->input].use <= TW_USE_B;
 }
 
 /* Only a product needs a ring. Formulas share the vector stream, and so its order. */
 static void declare_links(group_emitter *e, tw_ring_space *space) {
     for (int i = 0; i < e->group->link_count; i++) {
-        const tw_link *link = &e->group->links[i];
+        const tw_group_link *link = &e->group->links[i];
         int first = tw_link_store(e->group, i);
         e->buffers[i] =
             first < i ? e->buffers[first]
@@ -113,7 +113,7 @@ static void follow_tiles(group_emitter *e, int work) {
 }
 
 /* Writes a number to a link's slot, whole or along one axis only from `first` for `count`. */
-static void fill(const group_emitter *e, tw_statements *body, const tw_link *link, int axis,
+static void fill(const group_emitter *e, tw_statements *body, const tw_group_link *link, int axis,
                  stretch part, tw_scalar value) {
     const tw_emit_cursor *at = &e->at[link->producer];
     const tw_work_operand *output = &at->work->operands[link->output];
@@ -143,7 +143,7 @@ static void fill(const group_emitter *e, tw_statements *body, const tw_link *lin
 }
 
 /* Where a window leaves the image, it finds its padding in the slot. */
-static void fill_borders(const group_emitter *e, tw_statements *body, const tw_link *link) {
+static void fill_borders(const group_emitter *e, tw_statements *body, const tw_group_link *link) {
     const tw_emit_cursor *at = &e->at[link->producer];
     const tw_map_work *consumer = e->at[link->consumer].work;
     for (int window = consumer->loop_rank; window < consumer->rank; window++) {
@@ -212,7 +212,7 @@ static stretch visible_keys(const group_emitter *e, stretch share) {
 /* One work, for the current tiles. `trip` is its own of the innermost loop. */
 static void emit_member(group_emitter *e, tw_statements *body, int work, tw_expr trip) {
     tw_emit_cursor *at = &e->at[work];
-    const tw_link *links = e->group->links;
+    const tw_group_link *links = e->group->links;
     follow_tiles(e, work);
     if (e->group->mask && work == 0) {
         at->is_inside_mask = is_inside_mask(e);
@@ -220,7 +220,7 @@ static void emit_member(group_emitter *e, tw_statements *body, int work, tw_expr
     }
     for (tw_statement_kind kind = TW_DO_ACQUIRE; kind <= TW_DO_RELEASE; kind++) {
         for (int i = 0; i < e->group->link_count; i++) {
-            const tw_link *link = &links[i];
+            const tw_group_link *link = &links[i];
             const tw_ring *slots = &e->tiled->slots[tw_link_store(e->group, i)];
             if (link->producer != work && link->consumer != work)
                 continue;
@@ -242,7 +242,7 @@ static void emit_member(group_emitter *e, tw_statements *body, int work, tw_expr
 }
 
 static tw_expr trips_of(const group_emitter *e, int loop) {
-    const tw_tiling *tiling = &e->tiled->tiling;
+    const tw_group_tiling *tiling = &e->tiled->tiling;
     if (tw_takes_turns(e->group, tiling, loop))
         return tw_literal(e->at, e->tiled->trips.along[loop]);
     return tw_with_number(e->at, plus(e->at, e->shares[loop].extent, tiling->tile[loop] - 1),
@@ -251,7 +251,7 @@ static tw_expr trips_of(const group_emitter *e, int loop) {
 
 static void enter_tile(group_emitter *e, int loop, tw_expr trip) {
     const tw_emit_cursor *at = e->at;
-    const tw_tiling *tiling = &e->tiled->tiling;
+    const tw_group_tiling *tiling = &e->tiled->tiling;
     int64_t tile = tiling->tile[loop], all = tw_shared_extent(e->group, loop);
     stretch share = e->shares[loop];
 
@@ -305,7 +305,7 @@ static void emit_from(group_emitter *e, tw_statements *body, int loop, int level
 
 static void emit_outer(group_emitter *e, tw_statements *body, int loop, int level) {
     const tw_emit_cursor *at = e->at;
-    const tw_tiling *tiling = &e->tiled->tiling;
+    const tw_group_tiling *tiling = &e->tiled->tiling;
     int64_t alike = e->tiled->trips.alike[loop], all = tw_shared_extent(e->group, loop);
     bool takes_turns = tw_takes_turns(e->group, tiling, loop);
     tw_statement outer = loop_of(e, "s", loop, trips_of(e, loop));
@@ -335,7 +335,7 @@ static void emit_outer(group_emitter *e, tw_statements *body, int loop, int leve
 
 static void begin_carries(group_emitter *e, tw_statements *body, int loop) {
     const tw_group *group = e->group;
-    for (const tw_link *link = group->links; link < group->links + group->link_count; link++)
+    for (const tw_group_link *link = group->links; link < group->links + group->link_count; link++)
         if (link->producer == link->consumer)
             fill(e, body, link, -1, (stretch){0}, (tw_scalar){.real = link->initial});
     if (group->mask)
@@ -371,7 +371,7 @@ static void emit_from(group_emitter *e, tw_statements *body, int loop, int level
 }
 
 void tw_emit_group(tw_ring_space *space, tw_statements *body, const tw_group *group,
-                   const tw_tiling *tiling) {
+                   const tw_group_tiling *tiling) {
     tw_arena *arena = space->program->arena, *scratch = tw_arena_create(arena);
     group_emitter e = {group, tw_tiled_group_of(scratch, group),
                        .at = TW_NEW(scratch, tw_emit_cursor, group->count)};

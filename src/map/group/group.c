@@ -54,7 +54,7 @@ void tw_group_signature(tw_text *signature, const tw_group *group) {
     for (int i = 0; i < group->count; i++)
         sign_work(signature, &group->works[i]);
     for (int i = 0; i < group->link_count; i++) {
-        tw_link link = group->links[i];
+        tw_group_link link = group->links[i];
         SIGN(signature, link);
     }
     if (group->mask) {

@@ -21,7 +21,7 @@ typedef struct {
     int64_t steps[TW_MAX_AXES];
     int64_t starts[TW_MAX_AXES]; /* by the producer's axis */
     double initial;              /* of a carry */
-} tw_link;
+} tw_group_link;
 
 /* Holds where `constant` plus the sum of factor * index over the shared loops is not negative. */
 typedef struct {
@@ -40,9 +40,9 @@ typedef struct {
     int count;
     tw_map_work *works; /* each after those that it reads from */
     int link_count;
-    const tw_link *links; /* in the order of their consumers */
-    int loop_count;       /* that are shared; a work says which of its axes follow them */
-    bool carries;         /* the last shared loop is summed, and the last work comes after it */
+    const tw_group_link *links; /* in the order of their consumers */
+    int loop_count;             /* that are shared; a work says which of its axes follow them */
+    bool carries; /* the last shared loop is summed, and the last work comes after it */
     const tw_index_mask *mask; /* may be NULL */
     const tw_group_pins *pins; /* likewise */
 } tw_group;

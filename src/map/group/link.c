@@ -12,14 +12,14 @@ typedef struct {
     const tw_link_scope *scope;
     tw_map_work *works;
     int count, link_count;
-    tw_link links[TW_MOST_LINKS];
+    tw_group_link links[TW_MOST_LINKS];
 } linker;
 
-static tw_work_operand *written(const linker *job, const tw_link *link) {
+static tw_work_operand *written(const linker *job, const tw_group_link *link) {
     return &job->works[link->producer].operands[link->output];
 }
 
-static tw_work_operand *read(const linker *job, const tw_link *link) {
+static tw_work_operand *read(const linker *job, const tw_group_link *link) {
     return &job->works[link->consumer].operands[link->input];
 }
 
@@ -33,8 +33,8 @@ static bool add_link(linker *job, int consumer, int input) {
                 continue;
             if (writers++ || producer > consumer || job->link_count == TW_MOST_LINKS)
                 return false;
-            job->links[job->link_count++] =
-                (tw_link){.producer = producer, .output = output, .consumer = consumer, input};
+            job->links[job->link_count++] = (tw_group_link){
+                .producer = producer, .output = output, .consumer = consumer, input};
         }
     return true;
 }
@@ -69,7 +69,7 @@ static int64_t start_of(const linker *job, const tw_work_operand *operand, int64
 }
 
 /* A cut that fails only leaves the two unmatched there, which `locate` then judges. */
-static void cut_alike(const linker *job, const tw_link *link) {
+static void cut_alike(const linker *job, const tw_group_link *link) {
     tw_map_work *producer = &job->works[link->producer], *consumer = &job->works[link->consumer];
     const tw_access *from = &written(job, link)->access, *to = &read(job, link)->access;
     for (int axis = 0; axis < consumer->rank; axis++)
@@ -103,7 +103,7 @@ static bool is_dense(const linker *job, const tw_map_work *work, const tw_work_o
 }
 
 /* Finds the producer's axis that each of the consumer's walks. None may run over into another. */
-static bool locate(const linker *job, tw_link *link) {
+static bool locate(const linker *job, tw_group_link *link) {
     const tw_map_work *producer = &job->works[link->producer];
     const tw_map_work *consumer = &job->works[link->consumer];
     const tw_work_operand *from = written(job, link), *to = read(job, link);
@@ -132,7 +132,7 @@ static bool locate(const linker *job, tw_link *link) {
 }
 
 /* The producer's axis that moves with a loop of the consumer, and by how much; or -1. */
-static int follow(const linker *job, const tw_link *link, int loop, int64_t *scale) {
+static int follow(const linker *job, const tw_group_link *link, int loop, int64_t *scale) {
     const tw_map_work *consumer = &job->works[link->consumer];
     int found = -1;
     for (int axis = 0; axis < consumer->rank; axis++) {
@@ -156,7 +156,7 @@ static bool trace(const linker *job, int last_axis, int *axes) {
     int64_t scales[TW_MOST_WORKS] = {0};
     axes[job->count - 1] = last_axis;
     scales[job->count - 1] = 1;
-    for (const tw_link *link = job->links + job->link_count; link-- > job->links;) {
+    for (const tw_group_link *link = job->links + job->link_count; link-- > job->links;) {
         int64_t scale = scales[link->consumer];
         int axis = follow(job, link, axes[link->consumer], &scale);
         if (axis < 0 || job->works[link->producer].axes[axis].role != TW_AXIS_KEPT ||
@@ -225,13 +225,13 @@ static bool is_needed_outside(const linker *job, int value) {
 }
 
 /* A ring has one reader and a border one value, so only plain readers in formulas share a store. */
-static bool can_share_store(const linker *job, const tw_link *link) {
+static bool can_share_store(const linker *job, const tw_group_link *link) {
     return read(job, link)->use == TW_USE_INPUT && !read(job, link)->padded;
 }
 
-static bool give_store(linker *job, tw_link *link) {
+static bool give_store(linker *job, tw_group_link *link) {
     int value = read(job, link)->value;
-    for (const tw_link *other = job->links; other < link; other++)
+    for (const tw_group_link *other = job->links; other < link; other++)
         if (read(job, other)->value == value && can_share_store(job, other) &&
             can_share_store(job, link)) {
             link->output = other->output;
@@ -254,7 +254,7 @@ static bool chain_operands(linker *job) {
     for (int i = 0; i < job->count; i++)
         for (int j = 0; j < job->works[i].operand_count; j++)
             job->works[i].operands[j].chained = false;
-    for (tw_link *link = job->links; link < job->links + job->link_count; link++) {
+    for (tw_group_link *link = job->links; link < job->links + job->link_count; link++) {
         if (!give_store(job, link))
             return false;
         /* Halos and borders would begin in the middle of a block format's blocks. */

@@ -264,7 +264,7 @@ static tw_allowance make_room(const merging *job, run stages, tw_group *group) {
  * which it does not cover either. */
 static bool suits_chip(const tw_group *group) {
     bool suits = true;
-    for (const tw_link *link = group->links; link < group->links + group->link_count; link++)
+    for (const tw_group_link *link = group->links; link < group->links + group->link_count; link++)
         suits &= group->works[link->consumer].operands[link->input].use <= TW_USE_B;
     for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
         suits |= work->rank > work->loop_rank;

@@ -267,8 +267,8 @@ bool tw_stream_softmax(tw_arena *arena, const tw_graph *graph, tw_values *values
         streamed->works[1].rank != second->rank)
         return false;
 
-    tw_link *links = TW_CLONE(arena, streamed->links, streamed->link_count);
-    for (tw_link *link = links; link < links + streamed->link_count; link++)
+    tw_group_link *links = TW_CLONE(arena, streamed->links, streamed->link_count);
+    for (tw_group_link *link = links; link < links + streamed->link_count; link++)
         if (streamed->works[link->consumer].operands[link->input].value ==
             job.carries[TW_CARRY_LARGEST].value)
             link->initial = -FLT_MAX;

@@ -62,7 +62,7 @@ static void print_pins(tw_text *text, const char *layer, const tw_map_work *work
 }
 
 static void print_group(tw_text *text, const tw_mapper *mapper, const tw_group *group,
-                        const tw_tiling *tiling) {
+                        const tw_group_tiling *tiling) {
     const tw_map_work *root = tw_root_of(group);
     print_name(text, tw_layer_name(mapper, root));
     tw_print(text, "    group: ");

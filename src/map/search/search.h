@@ -11,8 +11,8 @@ typedef struct {
 } tw_allowance;
 
 typedef struct {
-    tw_schedule schedule;    /* of a work that is alone */
-    const tw_tiling *tiling; /* or of several */
+    tw_schedule schedule;          /* of a work that is alone */
+    const tw_group_tiling *tiling; /* or of several */
     int64_t cores;
     tw_estimate estimate;
 } tw_candidate;

@@ -17,7 +17,7 @@ enum { MOST_RINGS_ON_MESH = 24 };
 static const double FILLINGS[] = {0.06, 0.15, 0.3, 0.5, 0.7, 0.9};
 
 typedef struct {
-    tw_tiling tiling;
+    tw_group_tiling tiling;
     double merit;
 } ranked;
 
@@ -70,7 +70,7 @@ static double merit_of(const tw_estimate *estimate) {
     return estimate->cycles + (estimate->memory + estimate->vector) / 30;
 }
 
-static void rank_tiling(tile_search *search, const tw_tiling *tiling) {
+static void rank_tiling(tile_search *search, const tw_group_tiling *tiling) {
     tw_tiled_group *tiled = search->tiled;
     tw_set_tiling(tiled, tiling);
     search->list.least_bytes = tw_min(search->list.least_bytes, tiled->link_bytes);
@@ -93,7 +93,8 @@ static void rank_tiling(tile_search *search, const tw_tiling *tiling) {
 }
 
 /* A loop without halos gains nothing from large tiles while a loop inside it is cut. */
-static void rank_tilings(tile_search *search, tw_tiling *tiling, int loop, bool is_cut_inside) {
+static void rank_tilings(tile_search *search, tw_group_tiling *tiling, int loop,
+                         bool is_cut_inside) {
     const tw_group *group = search->tiled->group;
     if (loop < 0) {
         /* A mesh core has one engine for products and formulas, so a skew overlaps nothing. */
@@ -157,7 +158,7 @@ static int count_rings(const tw_tiled_group *tiled) {
 }
 
 /* The works that want least choose first, each from its share of what the others have left. */
-static void search_blocks(tile_search *search, const tw_tiling *tiling) {
+static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
     tw_tiled_group *tiled = search->tiled;
     tw_set_tiling(tiled, tiling);
     int count = tiled->group->count;
@@ -204,7 +205,7 @@ static void search_blocks(tile_search *search, const tw_tiling *tiling) {
         wanted -= wants[next];
         wants[next] = INFINITY;
     }
-    tw_tiling *chosen = TW_CLONE(search->arena, &tiled->tiling, 1);
+    tw_group_tiling *chosen = TW_CLONE(search->arena, &tiled->tiling, 1);
     for (int i = 0; i < count; i++)
         schedules[i].shared = NULL;
     chosen->schedules = TW_CLONE(search->arena, schedules, count);
@@ -214,8 +215,8 @@ static void search_blocks(tile_search *search, const tw_tiling *tiling) {
                                      .estimate = tw_group_estimate(tiled, estimates, overlaps)});
 }
 
-static tw_tiling whole_shares(const tw_group *group, const tw_schedule *sharing) {
-    tw_tiling tiling = {0};
+static tw_group_tiling whole_shares(const tw_group *group, const tw_schedule *sharing) {
+    tw_group_tiling tiling = {0};
     for (int loop = 0; loop < group->loop_count; loop++)
         tiling.span[loop] = tiling.tile[loop] = sharing->span[tw_root_of(group)->shared[loop]];
     return tiling;
@@ -225,19 +226,19 @@ static tw_tiling whole_shares(const tw_group *group, const tw_schedule *sharing)
 static tw_estimate estimate_sharing(void *context, const tw_schedule *sharing) {
     tw_tiled_group *tiled = context;
     const tw_group *group = tiled->group;
-    tw_tiling tiling = whole_shares(group, sharing);
+    tw_group_tiling tiling = whole_shares(group, sharing);
     tw_set_tiling(tiled, &tiling);
     tiled->trips.fullness = group->mask ? tiled->trips.fullness / 2 : 1;
     return rough_estimate(tiled, &(int64_t){0}, &(double){0});
 }
 
-static bool is_same_tiling(const tw_tiling *a, const tw_tiling *b) {
+static bool is_same_tiling(const tw_group_tiling *a, const tw_group_tiling *b) {
     return a->is_skewed == b->is_skewed && !memcmp(a->tile, b->tile, sizeof a->tile);
 }
 
 static void search_sharing(tile_search *search, const tw_schedule *sharing, bool goes_small) {
     const tw_group *group = search->tiled->group;
-    tw_tiling tiling = whole_shares(group, sharing);
+    tw_group_tiling tiling = whole_shares(group, sharing);
     for (int loop = 0; loop < group->loop_count; loop++)
         list_sizes(search, loop, tiling.span[loop], goes_small);
     for (int i = 0; i < TW_LENGTH(FILLINGS); i++)

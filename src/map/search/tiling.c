@@ -24,7 +24,7 @@ tw_tiled_group *tw_tiled_group_of(tw_arena *arena, const tw_group *group) {
 }
 
 int tw_link_store(const tw_group *group, int link) {
-    const tw_link *own = &group->links[link], *first = group->links;
+    const tw_group_link *own = &group->links[link], *first = group->links;
     while (first->producer != own->producer || first->output != own->output)
         first++;
     return (int)(first - group->links);
@@ -37,20 +37,21 @@ static bool moves_mask(const tw_group *group, int loop) {
     return moves && loop < group->loop_count - 1;
 }
 
-bool tw_takes_turns(const tw_group *group, const tw_tiling *tiling, int loop) {
+bool tw_takes_turns(const tw_group *group, const tw_group_tiling *tiling, int loop) {
     return moves_mask(group, loop) && tiling->tile[loop] < tiling->span[loop] &&
            tiling->span[loop] < tw_shared_extent(group, loop);
 }
 
 /* The loop of the consumer that moves one of its axes, and by how much. */
-static int driver_of(const tw_map_work *consumer, const tw_link *link, int axis, int64_t *step) {
+static int driver_of(const tw_map_work *consumer, const tw_group_link *link, int axis,
+                     int64_t *step) {
     const tw_axis *facts = &consumer->axes[axis];
     *step = facts->role == TW_AXIS_WINDOW ? facts->window.stride : link->steps[axis];
     return facts->role == TW_AXIS_WINDOW ? facts->position : axis;
 }
 
 /* Widens the producer's reach to all that the consumer reads. */
-static void pull(tw_tiled_group *tiled, const tw_link *link, unsigned *is_pulled) {
+static void pull(tw_tiled_group *tiled, const tw_group_link *link, unsigned *is_pulled) {
     const tw_map_work *consumer = &tiled->works[link->consumer];
     for (int axis = 0; axis < consumer->rank; axis++) {
         int along = link->axes[axis];
@@ -114,7 +115,8 @@ static void find_reaches(tw_tiled_group *tiled) {
                 (group->carries && loop == group->loop_count - 1))
                 reaches[work->shared[loop]].loop = loop;
         unsigned is_pulled = 0;
-        for (const tw_link *link = group->links; link < group->links + group->link_count; link++)
+        for (const tw_group_link *link = group->links; link < group->links + group->link_count;
+             link++)
             if (link->producer == i && link->consumer != i)
                 pull(tiled, link, &is_pulled);
         cover_stored_outputs(tiled, i);
@@ -130,7 +132,7 @@ static void find_reaches(tw_tiled_group *tiled) {
 static void find_lags(tw_tiled_group *tiled) {
     const tw_group *group = tiled->group;
     memset(tiled->lags, 0, sizeof tiled->lags);
-    for (const tw_link *link = group->links;
+    for (const tw_group_link *link = group->links;
          tiled->tiling.is_skewed && link < group->links + group->link_count; link++) {
         bool waits = group->works[link->consumer].operands[link->input].use <= TW_USE_B;
         int *lag = &tiled->lags[link->consumer];
@@ -139,7 +141,7 @@ static void find_lags(tw_tiled_group *tiled) {
 }
 
 static void lay_out_link(tw_tiled_group *tiled, int index) {
-    const tw_link *link = &tiled->group->links[index];
+    const tw_group_link *link = &tiled->group->links[index];
     const tw_map_work *consumer = &tiled->works[link->consumer];
     tw_work_operand *from = &tiled->works[link->producer].operands[link->output];
     tw_work_operand *to = &consumer->operands[link->input];
@@ -190,7 +192,7 @@ static double visible_share(const tw_tiled_group *tiled, const double *starts) {
 /* The mean of that over some tiles of the first or the last core. */
 static double visible_on_core(const tw_tiled_group *tiled, bool is_last) {
     enum { SAMPLES = 8 };
-    const tw_tiling *tiling = &tiled->tiling;
+    const tw_group_tiling *tiling = &tiled->tiling;
     double sum = 0, starts[TW_MAX_AXES];
     for (int sample = 0; sample < SAMPLES; sample++) {
         for (int loop = 0; loop < tiled->group->loop_count - 1; loop++) {
@@ -212,7 +214,7 @@ static double visible_on_core(const tw_tiled_group *tiled, bool is_last) {
 }
 
 static void count_trips(tw_tiled_group *tiled) {
-    const tw_tiling *tiling = &tiled->tiling;
+    const tw_group_tiling *tiling = &tiled->tiling;
     tw_shared_trips *trips = &tiled->trips;
     *trips = (tw_shared_trips){.cores = 1, .fullness = 1};
     for (int loop = 0; loop < tiled->group->loop_count; loop++) {
@@ -234,7 +236,7 @@ static void count_trips(tw_tiled_group *tiled) {
             trips->alike[loop] = (int64_t)(MASK_WASTE * visible * (double)trips->along[loop]);
 }
 
-void tw_set_tiling(tw_tiled_group *tiled, const tw_tiling *tiling) {
+void tw_set_tiling(tw_tiled_group *tiled, const tw_group_tiling *tiling) {
     tiled->tiling = *tiling;
     count_trips(tiled);
     tiled->tiling.is_skewed &= tiled->trips.loops != 0;

@@ -11,7 +11,7 @@ typedef struct {
      * and the vector unit both have something to do. */
     bool is_skewed;
     const tw_schedule *schedules; /* of each work, within a tile */
-} tw_tiling;
+} tw_group_tiling;
 
 /* What a work covers along an axis. For a tile from `first` to `last` of the loop, that is from
  * first * scale - before to last * scale + after; without a loop, the axis and as much beside it.
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     const tw_group *group;
-    tw_tiling tiling;
+    tw_group_tiling tiling;
     /* Copies, whose chained operands have the strides and offsets of their links' slots. */
     tw_map_work *works;
     tw_reach reaches[TW_MOST_WORKS][TW_MAX_AXES];
@@ -36,13 +36,13 @@ typedef struct {
 } tw_tiled_group;
 
 tw_tiled_group *tw_tiled_group_of(tw_arena *arena, const tw_group *group);
-void tw_set_tiling(tw_tiled_group *tiled, const tw_tiling *tiling);
+void tw_set_tiling(tw_tiled_group *tiled, const tw_group_tiling *tiling);
 
 /* A work's schedule in which a tile is one block. */
 tw_schedule tw_one_block_a_tile(const tw_tiled_group *tiled, int work);
 
 /* Under a mask some tiles take longer than others, so cores take them in turns, back and forth. */
-bool tw_takes_turns(const tw_group *group, const tw_tiling *tiling, int loop);
+bool tw_takes_turns(const tw_group *group, const tw_group_tiling *tiling, int loop);
 
 /* The first link that has the same output as this one. */
 int tw_link_store(const tw_group *group, int link);
