@@ -15,7 +15,10 @@ uint64_t tw_hash(const void *bytes, size_t size) {
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += 8) {
         uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, size - at < 8 ? size - at : 8);
+        if (size - at >= 8) /* a fixed size needs no call */
+            memcpy(&word, (const char *)bytes + at, 8);
+        else
+            memcpy(&word, (const char *)bytes + at, size - at);
         hash = tw_mix(hash ^ word);
     }
     return hash;

@@ -3,10 +3,6 @@
 
 enum { TILE_ELEMENTS = 32 * 32 };
 
-tw_mesh_node tw_core_node(const tw_mesh *mesh, int64_t x, int64_t y) {
-    return (tw_mesh_node){mesh->columns[x], mesh->rows[y]};
-}
-
 int64_t tw_dst_tiles(const tw_chip *chip) {
     return tw_mesh_of(chip)->dst_bytes / tw_dtype_bytes(chip->matrix.accumulate, TILE_ELEMENTS);
 }
@@ -93,11 +89,15 @@ static bool is_among(int position, const int *positions, int count) {
     return false;
 }
 
+bool tw_has_core(const tw_mesh *mesh, tw_mesh_node node) {
+    return is_among(node.x, mesh->columns, mesh->grid_x) &&
+           is_among(node.y, mesh->rows, mesh->grid_y);
+}
+
 static void branch(const traversal *way, tw_mesh_node sender, tw_mesh_node at, tw_mesh_node last) {
     const tw_mesh *mesh = way->mesh;
     for (tw_link_kind kind = second_direction(way->noc);; at = hop(way, at, kind)) {
-        if ((at.x != sender.x || at.y != sender.y) && is_among(at.x, mesh->columns, mesh->grid_x) &&
-            is_among(at.y, mesh->rows, mesh->grid_y))
+        if (!tw_same_node(at, sender) && tw_has_core(mesh, at))
             use(way, at, TW_LINK_EXIT);
         if (is_level(at, last, kind))
             return;

@@ -52,7 +52,16 @@ typedef struct {
 const tw_mesh *tw_mesh_of(const tw_chip *chip);
 
 /* The node of a core, from its logical coordinates. */
-tw_mesh_node tw_core_node(const tw_mesh *mesh, int64_t x, int64_t y);
+static inline tw_mesh_node tw_core_node(const tw_mesh *mesh, int64_t x, int64_t y) {
+    return (tw_mesh_node){mesh->columns[x], mesh->rows[y]};
+}
+
+static inline bool tw_same_node(tw_mesh_node a, tw_mesh_node b) {
+    return a.x == b.x && a.y == b.y;
+}
+
+/* One that a program may use. */
+bool tw_has_core(const tw_mesh *mesh, tw_mesh_node node);
 
 /* The tiles of sums that one sub-block may have. */
 int64_t tw_dst_tiles(const tw_chip *chip);

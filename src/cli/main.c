@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,16 @@ static int hand_over_to_mpi(char **argv) {
     return CLI_REFUSAL;
 }
 
+/* Arenas come and go by the thousand. If their pages went back to the system each time, faulting
+ * them in again would cost more than the work done in them. */
+static void keep_freed_pages(void) {
+    enum { KEPT_BYTES = 32 << 20 };
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 8);
+}
+
 int main(int argc, char **argv) {
+    keep_freed_pages();
     if (argc > 1 && strcmp(argv[1], "sweep") == 0 && getenv("OMPI_COMM_WORLD_SIZE"))
         return hand_over_to_mpi(argv);
     cli_invocation invocation = {0};

@@ -83,10 +83,13 @@ tw_fairness *tw_fairness_create(tw_arena *arena, int resources) {
     return TW_CLONE(arena, &fairness, 1);
 }
 
-void tw_set_capacity(tw_fairness *f, int resource, double bytes_per_cycle, double crowded_share) {
+void tw_set_capacities(tw_fairness *f, int first, int count, double bytes_per_cycle,
+                       double crowded_share) {
     double alone = bytes_per_cycle / TW_TICKS_PER_CYCLE;
-    f->resources[resource] = (resource_state){.alone = alone, .crowded = alone * crowded_share};
-    f->loads[resource] = (resource_load){.trigger = alone * (1 + TOLERANCE), .capacity = alone};
+    for (int resource = first; resource < first + count; resource++) {
+        f->resources[resource] = (resource_state){.alone = alone, .crowded = alone * crowded_share};
+        f->loads[resource] = (resource_load){.trigger = alone * (1 + TOLERANCE), .capacity = alone};
+    }
     f->has_crowding |= crowded_share != 1;
 }
 

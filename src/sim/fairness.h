@@ -34,9 +34,10 @@ typedef struct tw_fairness tw_fairness;
 /* Resources are numbered from 0. */
 tw_fairness *tw_fairness_create(tw_arena *arena, int resources);
 
-/* While several flows use the resource, it has only `crowded_share` of its rate. */
-void tw_set_capacity(tw_fairness *fairness, int resource, double bytes_per_cycle,
-                     double crowded_share);
+/* Of `count` resources from `first`. While several flows use one, it has only `crowded_share` of
+ * its rate. */
+void tw_set_capacities(tw_fairness *fairness, int first, int count, double bytes_per_cycle,
+                       double crowded_share);
 
 void tw_fairness_join(tw_fairness *fairness, tw_flow *flow);
 void tw_fairness_leave(tw_fairness *fairness, const tw_flow *flow);

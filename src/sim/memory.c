@@ -21,19 +21,18 @@ void tw_add_memory_resources(tw_flows *network, const tw_chip *chip) {
     int partitions = (int)chip->dram.partitions;
     tw_fairness *fairness = network->fairness =
         tw_fairness_create(network->arena, channels_of(partitions));
-    tw_set_capacity(fairness, SHARED_MEMORY, tw_bytes_per_cycle(chip, TW_SHARED), 1);
-    tw_set_capacity(fairness, CORE_NETWORK, chip->noc.bandwidth / chip->clock, 1);
+    tw_set_capacities(fairness, SHARED_MEMORY, 1, tw_bytes_per_cycle(chip, TW_SHARED), 1);
+    tw_set_capacities(fairness, CORE_NETWORK, 1, chip->noc.bandwidth / chip->clock, 1);
     for (int i = 0; i < partitions; i++) {
-        tw_set_capacity(fairness, channels_of(i), tw_bytes_per_cycle(chip, TW_DRAM) / partitions,
-                        1);
-        tw_set_capacity(fairness, link_of(i), chip->dram.remote.bandwidth / chip->clock, 1);
+        tw_set_capacities(fairness, channels_of(i), 1,
+                          tw_bytes_per_cycle(chip, TW_DRAM) / partitions, 1);
+        tw_set_capacities(fairness, link_of(i), 1, chip->dram.remote.bandwidth / chip->clock, 1);
     }
 }
 
 int tw_core_partition(const tw_chip *chip, int core) {
-    if (tw_mesh_of(chip))
-        return core;
-    return (int)(core % chip->dram.partitions);
+
+    return tw_mesh_of(chip) ? 0 : (int)(core % chip->dram.partitions);
 }
 
 int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address) {

@@ -25,7 +25,6 @@ typedef struct {
 tw_memory_access tw_access_of(const tw_chip *chip, tw_memory memory, tw_dtype dtype,
                               tw_access_axis *axes, int rank);
 
-/* On a mesh no two cores have the same way to memory, so each is a partition of its own. */
 int tw_core_partition(const tw_chip *chip, int core);
 /* Where the chip's placement puts what a core of `own_partition` finds at a DRAM address. */
 int tw_home_partition(const tw_chip *chip, int own_partition, int64_t address);

@@ -1,9 +1,9 @@
-/* A mesh chip's links and DRAM banks as resources of a network, and a copy as a flow over them. */
+/* A copy on a mesh chip as a flow over its links and DRAM banks. */
 #ifndef TW_SIM_MESH_TRANSFER_H
 #define TW_SIM_MESH_TRANSFER_H
 
-#include "chip/mesh.h"
 #include "sim/memory.h"
+#include "sim/routes.h"
 
 /* One end of a copy. */
 typedef struct {
@@ -26,22 +26,38 @@ double tw_issue_cycles(const tw_chip *chip, const tw_buffer *buffer, tw_pages pa
 /* Until the reply to a request has come back, on the same network. */
 double tw_round_trip_cycles(const tw_chip *chip, tw_mesh_node from, tw_mesh_node to);
 
-typedef struct {
-    tw_mesh_access from, to;
-    const tw_mesh_access *indices; /* or NULL */
-    tw_mesh_node core;
-    int noc;
-    const tw_core_box *receivers; /* or NULL */
-} tw_mesh_transfer;
+enum { TW_END_FROM, TW_END_TO, TW_END_INDICES, TW_ENDS };
 
-/* Finds the links that transfers load, and caches routes. */
+/* What follows from one end's size alone. */
+typedef struct {
+    const tw_buffer *buffer; /* NULL for the indices of a plain copy */
+    tw_pages pages;
+    double issue_cycles;
+    double bank_bytes; /* of the banks' time, with whole bursts */
+    /* Of a sharded buffer: how far the region starts before its offset, and reaches from there. */
+    int64_t before, rows, columns;
+} tw_mesh_end;
+
+tw_mesh_end tw_mesh_end_of(const tw_chip *chip, const tw_mesh_access *access);
+
+typedef struct {
+    tw_mesh_end ends[TW_ENDS];
+    int noc;
+    tw_core_box receivers;
+    bool banks_are_alike; /* no copy that runs with it uses only one */
+} tw_mesh_copy;
+
+/* The transfers that have been planned on one chip. It belongs to one thread at a time. */
 typedef struct tw_router tw_router;
 
 tw_router *tw_router_create(tw_arena *arena, const tw_chip *chip);
 
-/* Gives the network its resources. A link's resource has the link's number. */
-void tw_add_mesh_resources(tw_flows *network, const tw_chip *chip);
+/* Roughly, what it holds. */
+int64_t tw_router_bytes(const tw_router *router);
 
-tw_transfer_plan tw_plan_mesh_transfer(tw_router *router, const tw_mesh_transfer *transfer);
+/* Equal plans are one object. `offsets` has one for each end, and counts only if that is sharded.
+ */
+const tw_transfer_plan *tw_plan_mesh_transfer(tw_router *router, const tw_mesh_copy *copy,
+                                              tw_mesh_node core, const int64_t *offsets);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct {
     double *peak_macs;       /* by layer: a core's, in the fastest type that it multiplies */
     int64_t *pruned_bytes;   /* by layer: what sparsity takes off the weights that it fetches */
     int *tracks;
+    tw_router *router;
     int links;
     double *link_bytes;
 } simulation;
@@ -92,7 +93,7 @@ static void add_pruned_bytes(simulation *s, const tw_decoded_stage *decoded) {
 
 static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *stage, tw_error *err) {
     tw_layer_result *layer = &s->result->layers.items[stage->layer];
-    tw_decoded_stage decoded = tw_decode_stage(scratch, s->program, stage, s->chip);
+    tw_decoded_stage decoded = tw_decode_stage(scratch, s->program, stage, s->chip, s->router);
     tw_stage_summary summary;
     if (summarise(s, &decoded, &summary, err))
         return tw_add_place(s->program, stage, stage->line, err);
@@ -195,6 +196,7 @@ tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip 
                     .peak_macs = TW_NEW(scratch, double, program->layers.count),
                     .tracks = TW_NEW(scratch, int, chip->cores *TW_STREAM_COUNT)};
     s.links = tw_mesh_of(chip) ? tw_link_count(tw_mesh_of(chip)) : 0;
+    s.router = s.links ? tw_router_create(scratch, chip) : NULL;
     s.link_bytes = TW_NEW(scratch, double, s.links);
     launch(&s);
     tw_status status = TW_OK;

@@ -40,7 +40,7 @@ static tw_status time_stage(tw_trials *earlier, tw_decoded_stage *decoded, int64
 tw_status tw_time_trial(tw_trials *earlier, const tw_program *program, const tw_stage *stage,
                         const tw_chip *chip, int64_t give_up, int64_t *cycles, tw_error *err) {
     tw_arena *arena = tw_arena_create(program->arena);
-    tw_decoded_stage decoded = tw_decode_stage(arena, program, stage, chip);
+    tw_decoded_stage decoded = tw_decode_stage(arena, program, stage, chip, NULL);
     tw_status status = time_stage(earlier, &decoded, give_up, cycles, err);
     tw_arena_destroy(arena);
     return status;

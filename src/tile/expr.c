@@ -1,7 +1,5 @@
 #include "tile/expr.h"
 
-#include "base/integer.h"
-
 static tw_expr intern(tw_arena *arena, struct tw_expr_node node) {
     return TW_CLONE(arena, &node, 1);
 }
@@ -19,32 +17,13 @@ tw_expr tw_expr_variable(tw_arena *arena, int variable) {
                                                .value = variable});
 }
 
-static inline int64_t apply(tw_expr_kind kind, int64_t left, int64_t right) {
-    switch (kind) {
-    case TW_EXPR_ADD:
-        return tw_add_sat(left, right);
-    case TW_EXPR_SUB:
-        return tw_add_sat(left, -right);
-    case TW_EXPR_MUL:
-        return tw_mul_sat(left, right);
-    case TW_EXPR_DIV:
-        return tw_floor_div(left, right);
-    case TW_EXPR_MOD:
-        return left % right + (left % right < 0 ? right : 0);
-    case TW_EXPR_MIN:
-        return tw_min(left, right);
-    default:
-        return tw_max(left, right);
-    }
-}
-
 static bool is_number(tw_expr expr, int64_t value) {
     return expr->kind == TW_EXPR_NUMBER && expr->value == value;
 }
 
 tw_expr tw_expr_make(tw_arena *arena, tw_expr_kind kind, tw_expr left, tw_expr right) {
     if (left->kind == TW_EXPR_NUMBER && right->kind == TW_EXPR_NUMBER)
-        return tw_expr_number(arena, apply(kind, left->value, right->value));
+        return tw_expr_number(arena, tw_apply_operator(kind, left->value, right->value));
     bool adds = kind == TW_EXPR_ADD, multiplies = kind == TW_EXPR_MUL;
     if (((adds || kind == TW_EXPR_SUB) && is_number(right, 0)) ||
         ((multiplies || kind == TW_EXPR_DIV) && is_number(right, 1)) ||
@@ -82,15 +61,18 @@ static inline int64_t operand_value(tw_expr expr, const int64_t *values) {
 int64_t tw_expr_value(tw_expr expr, const int64_t *values) {
     if (!expr->left)
         return expr->kind == TW_EXPR_NUMBER ? expr->value : values[expr->value];
-    return apply(expr->kind, operand_value(expr->left, values), operand_value(expr->right, values));
+    return tw_apply_operator(expr->kind, operand_value(expr->left, values),
+                             operand_value(expr->right, values));
 }
 
 tw_range tw_range_apply(tw_expr_kind kind, tw_range a, tw_range b) {
     if (kind == TW_EXPR_SUB)
-        return (tw_range){apply(kind, a.low, b.high), apply(kind, a.high, b.low)};
+        return (tw_range){tw_apply_operator(kind, a.low, b.high),
+                          tw_apply_operator(kind, a.high, b.low)};
     if (kind == TW_EXPR_MOD && tw_floor_div(a.low, b.low) != tw_floor_div(a.high, b.low))
         return (tw_range){0, b.low - 1};
-    int64_t lows = apply(kind, a.low, b.low), highs = apply(kind, a.high, b.high);
+    int64_t lows = tw_apply_operator(kind, a.low, b.low),
+            highs = tw_apply_operator(kind, a.high, b.high);
     if (kind != TW_EXPR_MUL)
         return (tw_range){lows, highs};
     int64_t across = tw_mul_sat(a.low, b.high), back = tw_mul_sat(a.high, b.low);

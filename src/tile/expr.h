@@ -3,6 +3,7 @@
 #define TW_TILE_EXPR_H
 
 #include "base/arena.h"
+#include "base/integer.h"
 
 #include <stdbool.h>
 
@@ -46,6 +47,25 @@ tw_expr tw_expr_number(tw_arena *arena, int64_t value);
 tw_expr tw_expr_variable(tw_arena *arena, int variable);
 /* Folds numbers, and drops what changes nothing (x + 0, x * 1, x * 0). */
 tw_expr tw_expr_make(tw_arena *arena, tw_expr_kind kind, tw_expr left, tw_expr right);
+
+static inline int64_t tw_apply_operator(tw_expr_kind kind, int64_t left, int64_t right) {
+    switch (kind) {
+    case TW_EXPR_ADD:
+        return tw_add_sat(left, right);
+    case TW_EXPR_SUB:
+        return tw_add_sat(left, -right);
+    case TW_EXPR_MUL:
+        return tw_mul_sat(left, right);
+    case TW_EXPR_DIV:
+        return tw_floor_div(left, right);
+    case TW_EXPR_MOD:
+        return left % right + (left % right < 0 ? right : 0);
+    case TW_EXPR_MIN:
+        return tw_min(left, right);
+    default:
+        return tw_max(left, right);
+    }
+}
 
 /* Whether two expressions are written alike. */
 bool tw_same_expr(tw_expr a, tw_expr b);

@@ -42,19 +42,11 @@ const tw_flat_statement *tw_cursor_step(tw_cursor *cursor) {
     if (cursor->next == cursor->body->count)
         return NULL;
     const tw_flat_statement *entry = &cursor->body->items[cursor->next++];
-    int64_t *index = &cursor->values[TW_VAR_LOOP + entry->depth];
-    if (entry->ends_loop) {
-        if (++*index < cursor->trips[entry->depth])
-            cursor->next = entry->jump + 1;
-    } else if (tw_is_block(entry->statement)) {
-        int64_t amount = tw_expr_value(entry->statement->block.amount, cursor->values);
-        if (amount <= 0) {
-            cursor->next = entry->jump;
-        } else if (entry->statement->kind == TW_DO_FOR) {
-            cursor->trips[entry->depth] = amount;
-            *index = 0;
-        }
-    }
+    if (entry->ends_loop)
+        tw_cursor_end_trip(cursor, entry);
+    else if (tw_is_block(entry->statement))
+        tw_cursor_enter(cursor, entry,
+                        tw_expr_value(entry->statement->block.amount, cursor->values));
     return entry;
 }
 

@@ -40,6 +40,25 @@ typedef struct {
 void tw_cursor_start(tw_cursor *cursor, const tw_flat_body *flat, const tw_program *program,
                      const tw_stage *stage, int core);
 
+/* These two follow an entry that the cursor has just passed, and return whether a body starts. */
+static inline bool tw_cursor_enter(tw_cursor *cursor, const tw_flat_statement *entry,
+                                   int64_t amount) {
+    if (amount <= 0) {
+        cursor->next = entry->jump;
+    } else if (entry->statement->kind == TW_DO_FOR) {
+        cursor->trips[entry->depth] = amount;
+        cursor->values[TW_VAR_LOOP + entry->depth] = 0;
+    }
+    return amount > 0;
+}
+
+static inline bool tw_cursor_end_trip(tw_cursor *cursor, const tw_flat_statement *entry) {
+    bool repeats = ++cursor->values[TW_VAR_LOOP + entry->depth] < cursor->trips[entry->depth];
+    if (repeats)
+        cursor->next = entry->jump + 1;
+    return repeats;
+}
+
 /* The next operation, never a FOR or an IF, or NULL at the end. */
 const tw_statement *tw_cursor_next(tw_cursor *cursor);
 

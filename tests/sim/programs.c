@@ -39,7 +39,7 @@ tw_result simulate(const tw_program *program, const tw_chip *chip, tw_timing_opt
 
 int64_t events_to_time(const tw_program *program, const tw_chip *chip) {
     tw_decoded_stage decoded =
-        tw_decode_stage(test_arena, program, &program->stages.items[0], chip);
+        tw_decode_stage(test_arena, program, &program->stages.items[0], chip, NULL);
     tw_stage_run run;
     assert_ok(tw_run_stage(&decoded, &(tw_timing_options){0}, TW_NEVER, &run, &test_error));
     return run.events.handled;

@@ -53,7 +53,7 @@ static void come_and_go(tw_random *random, int most) {
     tw_fairness *fairness = tw_fairness_create(test_arena, RESOURCES);
     for (int r = 0; r < RESOURCES; r++) {
         double rate = (double)tw_random_between(random, 1, 100), share = r % 3 ? 1 : 0.6;
-        tw_set_capacity(fairness, r, rate, share);
+        tw_set_capacities(fairness, r, 1, rate, share);
         t.alone[r] = rate / TW_TICKS_PER_CYCLE;
         t.crowded[r] = t.alone[r] * share;
     }
@@ -84,7 +84,7 @@ TEST(a_flow_speeds_up_when_its_rival_ends) {
     tw_event_queue queue;
     tw_event_queue_start(test_arena, &queue, 2);
     queue.network.fairness = tw_fairness_create(test_arena, 1);
-    tw_set_capacity(queue.network.fairness, 0, 10, 1);
+    tw_set_capacities(queue.network.fairness, 0, 1, 10, 1);
     tw_load load = {0, 1};
     tw_flow flows[] = {{100, 1e9, &load, 1, 1, .agent = 0}, {300, 1e9, &load, 1, 1, .agent = 1}};
     const int ends[] = {20, 40};

@@ -134,7 +134,8 @@ static tw_program *program_with_change(int changed) {
 }
 
 static uint64_t fingerprint_of(const tw_program *program, const tw_chip *chip) {
-    tw_decoded_stage decoded = tw_decode_stage(test_arena, program, program->stages.items, chip);
+    tw_decoded_stage decoded =
+        tw_decode_stage(test_arena, program, program->stages.items, chip, NULL);
     return tw_stage_fingerprint(&decoded);
 }
 

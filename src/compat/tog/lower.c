@@ -140,8 +140,7 @@ static tw_status add_kernel(lowerer *l, const tw_stage *stage, const tw_tog_grap
     return tw_tog_prepare(kernel, l->how->config, &(tw_tog_options){0}, err);
 }
 
-static tw_status lower_stage(lowerer *l, const tw_decoded_stage *decoded, int64_t delay,
-                             tw_error *err) {
+static tw_status lower_stage(lowerer *l, tw_decoded_stage *decoded, int64_t delay, tw_error *err) {
     if (tw_size_of_stage(l->program, decoded->stage).steps > TW_MAX_STAGE_STEPS)
         return tw_fail(err, TW_UNSUPPORTED,
                        "a TOG unrolls its loops, which make more than the limit of %" PRId64
@@ -172,7 +171,7 @@ tw_status tw_tog_lower(tw_arena *arena, const tw_program *program, const tw_tog_
     for (int i = 0; i < program->stages.count; i++) {
         const tw_stage *stage = &program->stages.items[i];
         tw_arena *scratch = tw_arena_create(arena);
-        tw_decoded_stage decoded = tw_decode_stage(scratch, program, stage, how->chip);
+        tw_decoded_stage decoded = tw_decode_stage(scratch, program, stage, how->chip, NULL);
         int64_t delay = how->chip->stage_cycles + (i ? 0 : how->chip->launch_cycles);
         if (lower_stage(&l, &decoded, delay - DISPATCH_CYCLES, err) != TW_OK)
             return tw_context(err, "layer '%s'", program->layers.items[stage->layer].name);

@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     tw_arena *arena, *scratch;
-    const tw_decoded_stage *decoded;
+    tw_decoded_stage *decoded;
     tw_tog_graph *graph;
     int partition;
     stream streams[TW_STREAM_COUNT];
@@ -188,9 +188,12 @@ static void add_region(tracer *t, stream *s, const tw_copy_op *copy, const tw_re
         add_box(t, s, b);
 }
 
-static const tw_op_cost *cost_of(const tracer *t, const stream *s, const tw_statement *statement) {
-    tw_decoded_statement *info = &t->decoded->infos[s->number][s->cursor.next - 1];
-    return tw_op_cost_of(t->decoded, statement, info, s->cursor.values, t->partition);
+static tw_decoded_statement *info_of(const tracer *t, const stream *s) {
+    return &t->decoded->infos[s->number][s->cursor.next - 1];
+}
+
+static const tw_op_cost *cost_of(const tracer *t, const stream *s) {
+    return tw_op_cost_of(t->decoded, info_of(t, s), s->cursor.values, NULL, t->partition);
 }
 
 static void add_fence(tracer *t, stream *s) {
@@ -217,9 +220,10 @@ static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
     const tw_buffer *buffers = t->decoded->program->buffers.items;
     if (buffers[copy->from.buffer].memory == TW_SCRATCHPAD &&
         buffers[copy->to.buffer].memory == TW_SCRATCHPAD) {
-        const tw_op_cost *cost = cost_of(t, s, statement);
+        const tw_transfer_plan *plan =
+            tw_plan_of(t->decoded, info_of(t, s), cost_of(t, s), s->cursor.values, NULL);
         add_compute(t, s, TW_UNIT_VECTOR,
-                    tw_whole_ticks(cost->flow.remaining / cost->flow.most_rate), cost->latency);
+                    tw_whole_ticks(plan->flow.remaining / plan->flow.most_rate), plan->latency);
         return;
     }
     s->after = with_results(t, s);
@@ -283,7 +287,7 @@ static bool perform(tracer *t, stream *s, const tw_statement *statement) {
     } else if (statement->kind == TW_DO_FENCE) {
         add_fence(t, s);
     } else if (statement->kind == TW_DO_MATMUL || statement->kind == TW_DO_VECTOR) {
-        const tw_op_cost *cost = cost_of(t, s, statement);
+        const tw_op_cost *cost = cost_of(t, s);
         if (cost->busy)
             add_compute(t, s, cost->unit, cost->busy, cost->latency);
     } else {
@@ -307,7 +311,7 @@ static bool run_stream(tracer *t, stream *s) {
 }
 
 static void start(tracer *t, int core, int64_t delay) {
-    const tw_decoded_stage *decoded = t->decoded;
+    tw_decoded_stage *decoded = t->decoded;
     for (int ring = 0; ring < decoded->rings.count; ring++)
         raise_gate(t, &t->gates[decoded->counters + 2 * ring],
                    decoded->program->buffers.items[decoded->rings.items[ring]].slots,
@@ -323,7 +327,7 @@ static void start(tracer *t, int core, int64_t delay) {
     }
 }
 
-tw_status tw_tog_trace(tw_arena *arena, const tw_decoded_stage *decoded, int core, int64_t delay,
+tw_status tw_tog_trace(tw_arena *arena, tw_decoded_stage *decoded, int core, int64_t delay,
                        tw_tog_graph *graph, tw_error *err) {
     tracer t = {
         .arena = arena,

@@ -6,7 +6,7 @@
 #define TW_COMPAT_TOG_TRACE_H
 
 #include "compat/tog/graph.h"
-#include "sim/stage/decode.h"
+#include "sim/stage/op_cost.h"
 
 /* The two loops that the nodes stand in: one over like cores, and one whose value is always 1, so
  * that its strides are constant offsets and tags. They are also the two terms of each offset. */
@@ -16,7 +16,7 @@ enum { TW_TOG_CORE_LOOP, TW_TOG_UNIT_LOOP, TW_TOG_TRACE_LOOPS };
 
 /* Appends to a graph that has those loops. A tensor is the number of a buffer, and nodes have no
  * names. Everything starts after `delay` cycles. */
-tw_status tw_tog_trace(tw_arena *arena, const tw_decoded_stage *decoded, int core, int64_t delay,
+tw_status tw_tog_trace(tw_arena *arena, tw_decoded_stage *decoded, int core, int64_t delay,
                        tw_tog_graph *graph, tw_error *err);
 
 #endif

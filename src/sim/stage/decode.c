@@ -5,30 +5,38 @@
 #define OPERATORS_PER_STEP 8
 
 static void note_expr(tw_arena *arena, tw_decoded_statement *info, tw_expr expr) {
-    if (expr->variables)
-        TW_PUSH(arena, info->varying, expr);
+    TW_PUSH(arena, info->varying, expr);
     info->reads |= expr->variables;
+}
+
+static void note_size(tw_arena *arena, tw_decoded_statement *info, tw_expr expr) {
+    if (expr->variables)
+        note_expr(arena, info, expr);
+    info->sizes = info->varying.count;
 }
 
 static void note_extents(tw_arena *arena, tw_decoded_statement *info, const tw_region *region) {
     for (int i = 0; i < region->rank; i++)
-        note_expr(arena, info, region->spans[i].extent);
+        note_size(arena, info, region->spans[i].extent);
 }
 
-static void note_receivers(tw_arena *arena, tw_decoded_statement *info,
-                           const tw_core_range *range) {
+static void note_receivers(tw_arena *arena, tw_decoded_statement *info, const tw_core_range *range,
+                           void (*note)(tw_arena *, tw_decoded_statement *, tw_expr)) {
     if (!range)
         return;
     tw_expr corners[] = {range->x0, range->y0, range->x1, range->y1};
     for (int i = 0; i < TW_LENGTH(corners); i++)
-        note_expr(arena, info, corners[i]);
+        note(arena, info, corners[i]);
 }
 
 /* Which cores hold a region of a sharded buffer depends on where it starts. */
-static void note_shards(const tw_decoded_stage *decoded, tw_decoded_statement *info,
-                        const tw_region *region) {
-    if (decoded->program->buffers.items[region->buffer].layout.shard_rows)
+static void note_place(tw_decoded_stage *decoded, tw_decoded_statement *info,
+                       const tw_region *region) {
+    const tw_buffer_layout *layout = &decoded->program->buffers.items[region->buffer].layout;
+    if (layout->shard_rows)
         note_expr(decoded->arena, info, region->offset);
+    info->moves |= layout->shard_rows && region->offset->variables >> TW_VAR_LOOP;
+    decoded->uses_single_banks |= layout->in_one_bank;
 }
 
 static int ring_semaphore(tw_decoded_stage *decoded, const tw_statement *statement) {
@@ -58,16 +66,21 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
         note_extents(arena, info, &statement->copy->from);
         if (statement->copy->before)
             note_extents(arena, info, &statement->copy->to);
-        note_receivers(arena, info, statement->copy->receivers);
-        note_shards(decoded, info, &statement->copy->from);
-        note_shards(decoded, info, &statement->copy->to);
+        note_receivers(arena, info, statement->copy->receivers, note_size);
+        note_place(decoded, info, &statement->copy->from);
+        note_place(decoded, info, &statement->copy->to);
+        if (statement->copy->indices)
+            note_place(decoded, info, statement->copy->indices);
+        info->operation = decoded->operations++;
         info->tally = decoded->copies++ % TW_COPY_TALLIES;
         break;
     case TW_DO_MATMUL:
         note_extents(arena, info, &statement->matmul->a);
+        info->operation = decoded->operations++;
         break;
     case TW_DO_VECTOR:
         note_extents(arena, info, &statement->vector->outputs[0]);
+        info->operation = decoded->operations++;
         break;
     case TW_DO_ACQUIRE:
     case TW_DO_RELEASE:
@@ -77,7 +90,7 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
     case TW_DO_WAIT:
         info->semaphore = statement->sync.counter;
         note_expr(arena, info, statement->sync.amount);
-        note_receivers(arena, info, statement->sync.receivers);
+        note_receivers(arena, info, statement->sync.receivers, note_expr);
         decoded->couples_cores |= statement->sync.receivers != NULL;
         break;
     case TW_DO_FENCE:
@@ -91,12 +104,11 @@ static tw_decoded_statement *describe_body(tw_decoded_stage *decoded, const tw_f
         const tw_flat_statement *entry = &body->items[i];
         infos[i].sparsity = (tw_ratio){1, 1};
         infos[i].steps = 1;
+        infos[i].statement = entry->statement;
         if (entry->ends_loop)
             continue;
         describe(decoded, entry->statement, &infos[i]);
-        for (int k = 0; k < infos[i].varying.count; k++)
-            infos[i].steps +=
-                (int)(tw_expr_operators(infos[i].varying.items[k]) / OPERATORS_PER_STEP);
+
         decoded->depth = (int)tw_max(decoded->depth, entry->depth);
         for (int inner = i + 1; tw_is_block(entry->statement) && inner < entry->jump; inner++)
             infos[i].reads |= infos[inner].reads;
@@ -104,18 +116,39 @@ static tw_decoded_statement *describe_body(tw_decoded_stage *decoded, const tw_f
     return infos;
 }
 
+static void compile_terms(tw_decoded_stage *decoded, tw_stream stream) {
+    const tw_flat_body *body = &decoded->bodies[stream];
+    tw_decoded_statement *infos = decoded->infos[stream];
+    tw_term_builder builder = {decoded->arena, .scopes = {&decoded->per_core[stream]}};
+    for (int i = 0; i < body->count; i++) {
+        const tw_flat_statement *entry = &body->items[i];
+        tw_decoded_statement *info = &infos[i];
+        info->terms = TW_NEW(decoded->arena, int, info->varying.count);
+        for (int k = 0; k < info->varying.count; k++)
+            info->terms[k] = tw_add_term(&builder, info->varying.items[k]);
+        if (entry->ends_loop)
+            info->steps += infos[entry->jump].per_trip.count / OPERATORS_PER_STEP;
+        else if (entry->statement->kind == TW_DO_FOR)
+            builder.scopes[entry->depth + 1] = &info->per_trip;
+    }
+    decoded->term_counts[stream] = builder.depths.count;
+}
+
 tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, const tw_stage *stage,
-                                 const tw_chip *chip) {
+                                 const tw_chip *chip, tw_router *router) {
+    const tw_mesh *mesh = tw_mesh_of(chip);
     tw_decoded_stage decoded = {.arena = arena,
                                 .program = program,
                                 .stage = stage,
                                 .chip = chip,
-                                .router = tw_mesh_of(chip) ? tw_router_create(arena, chip) : NULL,
+                                .mesh = mesh,
+                                .router = mesh && !router ? tw_router_create(arena, chip) : router,
                                 .cores = tw_stage_cores(stage),
                                 .counters = stage->counters.count};
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         decoded.bodies[stream] = tw_flatten_stream(arena, stage, stream);
         decoded.infos[stream] = describe_body(&decoded, &decoded.bodies[stream]);
+        compile_terms(&decoded, stream);
     }
     decoded.semaphores = decoded.counters + 2 * decoded.rings.count;
     tw_mark_sparse_weights(&decoded);

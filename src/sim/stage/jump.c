@@ -1,6 +1,7 @@
 #include "sim/stage/jump.h"
 
 #include "base/divisors.h"
+#include "sim/stage/stream.h"
 #include "sim/stage/trips.h"
 
 #include <math.h>
@@ -215,7 +216,7 @@ static int64_t still_room(const history *h, tw_stream stream) {
     if (live->awaits != TW_AWAITS_SEMAPHORE)
         return INT64_MAX;
     int64_t needed;
-    int semaphore = tw_awaited_semaphore(h->decoded, stream, &live->cursor, &needed);
+    int semaphore = tw_awaited_semaphore(h->decoded, stream, live, &needed);
     int64_t rise = rise_per_part(h, semaphore);
     return rise > 0 ? (needed - 1 - h->live_semaphores[semaphore].level) / rise : INT64_MAX;
 }
@@ -309,6 +310,7 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
     if (*index == live->cursor.trips[depth])
         live->cursor.next = live->cursor.body->items[live->cursor.next - 1].jump;
     live->steps++;
+    tw_refresh_terms(h->decoded, stream, live);
 }
 
 static void move_semaphore(const history *h, int semaphore, int64_t parts, tw_ticks ticks) {

@@ -2,38 +2,22 @@
 
 #include <math.h>
 
-typedef TW_LIST(const tw_op_cost *) op_costs;
-
-static op_costs list_copies(const tw_decoded_stage *decoded) {
-    op_costs copies = {0};
-    for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
-        for (int entry = 0; entry < decoded->bodies[stream].count; entry++) {
-            const tw_decoded_statement *info = &decoded->infos[stream][entry];
-            for (int i = 0; i < info->costs.count; i++)
-                if (info->costs.items[i]->flow.load_count)
-                    TW_PUSH(decoded->arena, copies, info->costs.items[i]);
-        }
-    return copies;
-}
-
 /* A core's byte counts include what jumps skipped, so they scale the copies that were stepped. */
 double *tw_link_bytes(tw_arena *arena, const tw_stage_run *run) {
     const tw_decoded_stage *decoded = run->decoded;
-    op_costs copies = list_copies(decoded);
     double(*stepped)[TW_COPY_TALLIES] = tw_alloc(decoded->arena, decoded->cores, sizeof *stepped);
-    for (int i = 0; i < copies.count; i++) {
-        const tw_op_cost *copy = copies.items[i];
-        stepped[copy->key[0]][copy->tally] +=
-            (double)copy->uses * (double)copy->counts[TW_COUNT_COPIED + copy->tally];
+    for (int i = 0; i < run->plan_uses.count; i++) {
+        const tw_plan_use *use = &run->plan_uses.items[i];
+        stepped[use->core][use->tally] += (double)use->uses * (double)tw_copied_bytes(use->plan);
     }
-    int links = tw_link_count(tw_mesh_of(decoded->chip));
+    int links = tw_link_count(decoded->mesh);
     double *bytes = TW_NEW(arena, double, links);
-    for (int i = 0; i < copies.count; i++) {
-        const tw_op_cost *copy = copies.items[i];
-        const tw_flow *flow = &copy->flow;
-        double all = (double)run->cores[copy->key[0]].totals[TW_COUNT_COPIED + copy->tally];
-        double moved = (double)copy->uses * flow->remaining * all /
-                       fmax(1, stepped[copy->key[0]][copy->tally]);
+    for (int i = 0; i < run->plan_uses.count; i++) {
+        const tw_plan_use *use = &run->plan_uses.items[i];
+        const tw_flow *flow = &use->plan->flow;
+        double all = (double)run->cores[use->core].totals[TW_COUNT_COPIED + use->tally];
+        double moved =
+            (double)use->uses * flow->remaining * all / fmax(1, stepped[use->core][use->tally]);
         for (const tw_load *load = flow->loads; load < flow->loads + flow->load_count; load++)
             if (load->resource < links)
                 bytes[load->resource] += load->share * moved;

@@ -1,5 +1,4 @@
-/* From an operation's regions to its cost, worked out once for each size. */
-#include "sim/stage/decode.h"
+#include "sim/stage/op_cost.h"
 
 #include "sim/stage/sparsity.h"
 
@@ -43,36 +42,32 @@ static tw_memory_access access_of(const op_context *at, const tw_region *region,
 
 static void count_bytes(const op_context *at, tw_op_cost *work, const tw_memory_access *access,
                         tw_count if_dram, int64_t times) {
-    tw_count count = access->memory == TW_DRAM                             ? if_dram
-                     : access->memory == TW_SHARED && !at->decoded->router ? TW_COUNT_SHARED
-                                                                           : TW_COUNT_SCRATCHPAD;
+    tw_count count = access->memory == TW_DRAM                           ? if_dram
+                     : access->memory == TW_SHARED && !at->decoded->mesh ? TW_COUNT_SHARED
+                                                                         : TW_COUNT_SCRATCHPAD;
     work->counts[count] = tw_add_sat(work->counts[count], tw_mul_sat(access->bytes, times));
 }
 
-static tw_transfer_plan plan_on_mesh(const op_context *at, const tw_statement *statement) {
+static const tw_mesh_copy *mesh_copy_of(const op_context *at, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
-    const tw_region *regions[] = {&copy->from, &copy->to, copy->indices};
-    tw_access_axis axes[TW_LENGTH(regions)][TW_MAX_AXES];
-    tw_mesh_access ends[TW_LENGTH(regions)];
-    for (int i = 0; i < TW_LENGTH(regions) && regions[i]; i++) {
+    const tw_region *regions[TW_ENDS] = {&copy->from, &copy->to, copy->indices};
+    tw_mesh_copy *result = TW_NEW(at->decoded->arena, tw_mesh_copy, 1);
+    for (int i = 0; i < TW_ENDS && regions[i]; i++) {
         bool is_indexed = copy->indices && i == copy->indexed.scatters;
-        find_axes(at, regions[i], is_indexed ? copy->indexed.axis : -1, axes[i]);
-        ends[i] = (tw_mesh_access){buffer_of(at, regions[i]),
-                                   tw_expr_value(regions[i]->offset, at->values), axes[i],
-                                   regions[i]->rank};
+        tw_access_axis axes[TW_MAX_AXES];
+        find_axes(at, regions[i], is_indexed ? copy->indexed.axis : -1, axes);
+        result->ends[i] =
+            tw_mesh_end_of(at->decoded->chip,
+                           &(tw_mesh_access){buffer_of(at, regions[i]), 0, axes, regions[i]->rank});
     }
-    tw_core_box receivers = tw_receivers_at(copy->receivers, at->values);
-    tw_mesh_transfer transfer = {
-        ends[0],
-        ends[1],
-        copy->indices ? &ends[2] : NULL,
-        tw_core_node(tw_mesh_of(at->decoded->chip), at->values[TW_VAR_X], at->values[TW_VAR_Y]),
-        tw_stream_noc(statement->stream),
-        copy->receivers ? &receivers : NULL};
-    return tw_plan_mesh_transfer(at->decoded->router, &transfer);
+    result->noc = tw_stream_noc(statement->stream);
+    result->receivers = copy->receivers ? tw_receivers_at(copy->receivers, at->values)
+                                        : (tw_core_box){0, 0, -1, -1};
+    result->banks_are_alike = !at->decoded->uses_single_banks;
+    return result;
 }
 
-static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement, int tally) {
+static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
     int axis = copy->indices ? copy->indexed.axis : -1;
     tw_transfer transfer = {
@@ -87,12 +82,13 @@ static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement,
     transfer.from.cost = tw_sparse_bytes(transfer.from.cost, dtype, at->sparsity);
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
-    tw_transfer_plan plan =
-        at->decoded->router ? plan_on_mesh(at, statement)
-                            : tw_plan_transfer(at->decoded->arena, at->decoded->chip, &transfer);
-    tw_op_cost work = {.latency = plan.latency, .flow = plan.flow, .tally = tally};
-    work.counts[TW_COUNT_COPIED + tally] = (int64_t)fmin(plan.flow.remaining, 0x1p62);
-    work.counts[TW_COUNT_LINK] = plan.link_bytes;
+    tw_op_cost work = {0};
+    if (at->decoded->mesh) {
+        work.mesh_copy = mesh_copy_of(at, statement);
+    } else {
+        tw_transfer_plan plan = tw_plan_transfer(at->decoded->arena, at->decoded->chip, &transfer);
+        work.plan = TW_CLONE(at->decoded->arena, &plan, 1);
+    }
     count_bytes(at, &work, &transfer.from, TW_COUNT_DRAM_READ, 1);
     count_bytes(at, &work, &transfer.indices, TW_COUNT_DRAM_READ, 1);
     count_bytes(at, &work, &transfer.to, TW_COUNT_DRAM_WRITE,
@@ -162,24 +158,29 @@ static bool is_void(const tw_statement *statement, const int64_t *values) {
                     (copy->indices && copy->indexed.limit < 1));
 }
 
-static tw_op_cost *new_cost(const op_context *at, const tw_statement *statement,
-                            const tw_decoded_statement *info) {
-    tw_op_cost work = statement->kind == TW_DO_COPY     ? copy_cost(at, statement, info->tally)
+static const tw_op_cost *new_cost(const op_context *at, const tw_decoded_statement *info) {
+    const tw_statement *statement = info->statement;
+    tw_op_cost work = statement->kind == TW_DO_COPY     ? copy_cost(at, statement)
                       : statement->kind == TW_DO_MATMUL ? matmul_cost(at, statement->matmul)
                                                         : vector_cost(at, statement->vector);
-    work.key = TW_CLONE(at->decoded->arena, info->key, info->varying.count + 1);
+    work.key = TW_CLONE(at->decoded->arena, info->key, info->sizes + 1);
     return TW_CLONE(at->decoded->arena, &work, 1);
 }
 
-tw_op_cost *tw_op_cost_of(const tw_decoded_stage *decoded, const tw_statement *statement,
-                          tw_decoded_statement *info, const int64_t *values, int partition) {
+static int64_t value_of(const tw_decoded_statement *info, int i, const int64_t *values,
+                        const int64_t *terms) {
+    return terms ? terms[info->terms[i]] : tw_expr_value(info->varying.items[i], values);
+}
+
+const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement *info,
+                                const int64_t *values, const int64_t *terms, int partition) {
     enum { SEARCHED_IN_TURN = 8 }; /* most operations have a full size and a few remainders */
-    size_t key_size = (size_t)(info->varying.count + 1) * sizeof *info->key;
+    size_t key_size = (size_t)(info->sizes + 1) * sizeof *info->key;
     if (!info->key)
         info->key = tw_alloc(decoded->arena, 1, key_size);
-    info->key[0] = statement->kind == TW_DO_COPY ? partition : 0;
-    for (int i = 0; i < info->varying.count; i++)
-        info->key[i + 1] = tw_expr_value(info->varying.items[i], values);
+    for (int i = 0; i < info->sizes; i++)
+        info->key[i] = value_of(info, i, values, terms);
+    info->key[info->sizes] = info->statement->kind == TW_DO_COPY ? partition : 0;
     for (int i = 0; i < info->costs.count && i < SEARCHED_IN_TURN; i++)
         if (memcmp(info->costs.items[i]->key, info->key, key_size) == 0)
             return info->costs.items[i];
@@ -189,8 +190,24 @@ tw_op_cost *tw_op_cost_of(const tw_decoded_stage *decoded, const tw_statement *s
             return info->costs.items[known];
         tw_table_put(decoded->arena, &info->cost_by_key, info->key, key_size, info->costs.count);
     }
-    op_context at = {decoded, values, partition, info->sparsity, is_void(statement, values)};
-    tw_op_cost *work = new_cost(&at, statement, info);
+    op_context at = {decoded, values, partition, info->sparsity, is_void(info->statement, values)};
+    const tw_op_cost *work = new_cost(&at, info);
     TW_PUSH(decoded->arena, info->costs, work);
+    decoded->op_costs++;
     return work;
+}
+
+const tw_transfer_plan *tw_plan_of(const tw_decoded_stage *decoded,
+                                   const tw_decoded_statement *info, const tw_op_cost *cost,
+                                   const int64_t *values, const int64_t *terms) {
+    const tw_mesh_copy *copy = cost->mesh_copy;
+    if (!copy)
+        return cost->plan;
+    int64_t offsets[TW_ENDS] = {0};
+    for (int i = 0, next = info->sizes; next < info->varying.count; i++)
+        if (copy->ends[i].buffer->layout.shard_rows)
+            offsets[i] = value_of(info, next++, values, terms);
+    return tw_plan_mesh_transfer(decoded->router, copy,
+                                 tw_core_node(decoded->mesh, values[TW_VAR_X], values[TW_VAR_Y]),
+                                 offsets);
 }

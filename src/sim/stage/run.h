@@ -6,28 +6,29 @@
 #include "sim/event_queue.h"
 #include "sim/result.h"
 #include "sim/simulate.h"
-#include "sim/stage/decode.h"
+#include "sim/stage/op_cost.h"
 #include "sim/stage/semaphore.h"
 
 /* A stream's copies, which run one at a time. */
 typedef struct {
-    const tw_op_cost *queue[TW_MAX_DMA_QUEUE + 1];
     int queued;
-    tw_flow flow;
     tw_ticks began, landed_at;
     int64_t steps;
+    tw_flow flow;
+    tw_timed_op queue[TW_MAX_DMA_QUEUE + 1];
 } tw_dma;
 
 typedef enum { TW_AWAITS_TIMER, TW_AWAITS_SEMAPHORE, TW_AWAITS_ROOM, TW_AWAITS_COPIES } tw_awaited;
 
 typedef struct {
-    tw_cursor cursor;
     tw_awaited awaits;
     tw_ticks timer; /* TW_NEVER while it waits for another, or has finished */
     const tw_op_cost *computing;
     tw_unit last_unit;
     tw_ticks results_at;
     int64_t steps;
+    int64_t *terms; /* not part of the state: they follow from the cursor */
+    tw_cursor cursor;
     tw_dma dma;
 } tw_stream_state;
 
@@ -39,8 +40,22 @@ enum {
     TW_TOTALS = TW_TOTAL_BY_UNITS + (1 << TW_UNITS)
 };
 
+/* How often a core's copies of one tally have been stepped through with one plan. */
+typedef struct {
+    const tw_transfer_plan *plan;
+    int core, tally;
+    int64_t uses;
+} tw_plan_use;
+
+/* What an operation was when a core last did it, as it most often is again. */
+typedef struct {
+    tw_timed_op op;
+    int plan_use; /* on a mesh */
+} tw_last_op;
+
 typedef struct {
     tw_stream_state streams[TW_STREAM_COUNT];
+    tw_last_op *last_ops;               /* by operation; not part of the state */
     tw_ticks free_at[2], drained_at[2]; /* of the matrix and the vector unit */
     tw_ticks active_at;                 /* when it last did anything */
     tw_ticks accounted;                 /* `totals` cover the time up to here */
@@ -69,11 +84,13 @@ typedef struct {
     int core_count;
     int *representatives;     /* for each core of the stage, the one that is timed */
     struct tw_steady *steady; /* NULL if every trip is to be stepped through */
-    int op_costs;             /* how many different ones have been used */
+
     int64_t steps_left;
     bool has_default_limit; /* the limit is lifted if the stage is short enough to step through */
     bool records;
     TW_LIST(tw_work_interval) timeline;
+    TW_LIST(tw_plan_use) plan_uses;
+    tw_table plan_use_numbers;
 } tw_stage_run;
 
 /* Stops early once it is past `give_up` ticks. */
@@ -92,8 +109,7 @@ static inline tw_semaphore *tw_semaphores_of(const tw_stage_run *run, int core) 
     return &run->semaphores[core * run->decoded->semaphores];
 }
 
-/* The semaphore that a stream is waiting on, and the level that it needs. */
-int tw_awaited_semaphore(const tw_decoded_stage *decoded, tw_stream stream, const tw_cursor *cursor,
-                         int64_t *level);
+/* Whether a run that has used up `steps_left` gets more. */
+bool tw_extend_step_limit(tw_stage_run *run);
 
 #endif

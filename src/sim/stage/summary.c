@@ -73,7 +73,7 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
                   .scratchpad_bytes = count_of(run, TW_COUNT_SCRATCHPAD),
                   .link_bytes = count_of(run, TW_COUNT_LINK)},
         .computed_until = TW_NEW(arena, int64_t, run->decoded->cores),
-        .link_bytes = run->decoded->router ? tw_link_bytes(arena, run) : NULL};
+        .link_bytes = run->decoded->mesh ? tw_link_bytes(arena, run) : NULL};
     share_cycles(run, &summary.tally);
     for (int core = 0; core < run->decoded->cores; core++) {
         const tw_ticks *drained_at = run->cores[run->representatives[core]].drained_at;

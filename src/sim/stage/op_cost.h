@@ -1,0 +1,76 @@
+/* From an operation's regions to its cost, worked out once for each size. */
+#ifndef TW_SIM_STAGE_OP_COST_H
+#define TW_SIM_STAGE_OP_COST_H
+
+#include "sim/stage/decode.h"
+
+/* What can be busy in a core, numbered as the causes are. */
+typedef enum { TW_UNIT_MATRIX, TW_UNIT_VECTOR, TW_UNIT_DRAM, TW_UNIT_LINK, TW_UNITS } tw_unit;
+
+typedef enum {
+    TW_COUNT_DRAM_READ,
+    TW_COUNT_DRAM_WRITE,
+    TW_COUNT_SHARED,
+    TW_COUNT_SCRATCHPAD,
+    TW_COUNT_ARRAY_OPERATIONS,
+    TW_COUNT_VECTOR_OPERATIONS,
+    TW_COUNT_STALLED_TICKS,
+    TW_COUNT_LINK, /* this and the rest follow from a copy's plan */
+    TW_COUNT_COPIED,
+    TW_COUNTS = TW_COUNT_COPIED + TW_COPY_TALLIES
+} tw_count;
+
+/* The cost of a copy, matmul or vector operation of one size. A statement has one for each size. */
+typedef struct tw_op_cost {
+    const int64_t *key; /* the values of the statement's `sizes`, then the core's partition */
+    tw_unit unit;
+    tw_ticks busy, latency; /* not of a copy */
+    int64_t counts[TW_COUNT_LINK];
+    /* A copy has one of these. On a mesh its plan also depends on the core and the offsets. */
+    const tw_transfer_plan *plan;
+    const tw_mesh_copy *mesh_copy;
+} tw_op_cost;
+
+/* What an operation costs a core of that DRAM partition, given the variables and the terms. With
+ * NULL for `terms` it evaluates the expressions. */
+const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement *info,
+                                const int64_t *values, const int64_t *terms, int partition);
+
+const tw_transfer_plan *tw_plan_of(const tw_decoded_stage *decoded,
+                                   const tw_decoded_statement *info, const tw_op_cost *cost,
+                                   const int64_t *values, const int64_t *terms);
+
+static inline int64_t tw_copied_bytes(const tw_transfer_plan *plan) {
+    return plan->flow.remaining < 0x1p62 ? (int64_t)plan->flow.remaining : (int64_t)1 << 62;
+}
+
+typedef struct {
+    const tw_op_cost *cost;
+    const tw_transfer_plan *plan; /* of a copy */
+} tw_timed_op;
+
+/* Makes `op` what the statement is now. It is zeroed, or what the statement last was on this core.
+ */
+static inline void tw_update_op(tw_decoded_stage *decoded, tw_decoded_statement *info,
+                                const int64_t *values, const int64_t *terms, int partition,
+                                tw_timed_op *op) {
+    bool is_same = op->cost;
+    for (int i = 0; is_same && i < info->sizes; i++)
+        is_same = op->cost->key[i] == terms[info->terms[i]];
+    if (!is_same)
+        op->cost = tw_op_cost_of(decoded, info, values, terms, partition);
+    if (!is_same || info->moves)
+        op->plan = tw_plan_of(decoded, info, op->cost, values, terms);
+}
+
+static inline void tw_count_op(const tw_decoded_statement *info, tw_timed_op op, int64_t *counts) {
+    for (int i = 0; i < TW_COUNT_LINK; i++)
+        counts[i] = tw_add_sat(counts[i], op.cost->counts[i]);
+    if (!op.plan)
+        return;
+    int64_t *copied = &counts[TW_COUNT_COPIED + info->tally];
+    *copied = tw_add_sat(*copied, tw_copied_bytes(op.plan));
+    counts[TW_COUNT_LINK] = tw_add_sat(counts[TW_COUNT_LINK], op.plan->link_bytes);
+}
+
+#endif
