@@ -73,6 +73,7 @@ tw_status tw_tape_move_to(tw_arena *arena, const tw_tape *tape, const tw_chip *c
     for (int i = 0; i < summary->launches.count; i++) {
         tw_launch *launch = &summary->launches.items[i];
         launch->chip = chip;
+        launch->trials = NULL;
         if (tape->target.verify(arena, launch, err) == TW_OK)
             continue;
         if (err->status != TW_SYSTEM) /* it passed on its own chip, so this one is the cause */

@@ -4,7 +4,12 @@
 
 static tw_status map_tiles(tw_arena *arena, tw_launch *launch, const tw_map_options *options,
                            tw_error *err) {
-    return tw_map(arena, launch->graph, launch->chip, options, &launch->program, err);
+    tw_map_options own = *options;
+    own.trials = options->trials ? options->trials : tw_trials_create(arena);
+    launch->trials = own.trials;
+    tw_status status = tw_map(arena, launch->graph, launch->chip, &own, &launch->program, err);
+    tw_trim_trials(own.trials);
+    return status;
 }
 
 static tw_status verify_tiles(tw_arena *arena, tw_launch *launch, tw_error *err) {
@@ -29,7 +34,9 @@ static tw_status execute_tiles(void *machine, const tw_tensor *inputs, const tw_
 
 static tw_status time_tiles(tw_arena *arena, const tw_launch *launch,
                             const tw_timing_options *options, tw_result *result, tw_error *err) {
-    return tw_simulate(arena, launch->program, launch->chip, options, result, err);
+    tw_timing_options own = *options;
+    own.trials = options->most_steps ? NULL : launch->trials;
+    return tw_simulate(arena, launch->program, launch->chip, &own, result, err);
 }
 
 tw_target tw_target_complete(const tw_target *target) {

@@ -12,7 +12,8 @@ typedef struct {
     const tw_chip *chip;
     const tw_graph *graph; /* its part of the model: the model itself if the chip runs it all */
     tw_program *program;
-    void *lowered; /* the target's own form of the program, if it has one */
+    const tw_trials *trials; /* NULL, or what the mapper has timed on this chip */
+    void *lowered;           /* the target's own form of the program, if it has one */
 } tw_launch;
 
 typedef struct {

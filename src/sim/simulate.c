@@ -33,8 +33,11 @@ static tw_status summarise(simulation *s, tw_decoded_stage *decoded, tw_stage_su
     bool reuses = !s->options->exact && !s->options->timeline;
     uint64_t hash = reuses ? tw_stage_fingerprint(decoded) : 0;
     int64_t known = tw_table_get(&s->summary_by_fingerprint, &hash, sizeof hash);
-    if (known >= 0) {
-        *summary = s->summaries.items[known];
+    const tw_stage_summary *earlier = known >= 0 ? &s->summaries.items[known] : NULL;
+    if (!earlier && reuses && s->options->trials)
+        earlier = tw_tried_stage(s->options->trials, hash);
+    if (earlier) {
+        *summary = *earlier;
         return TW_OK;
     }
     tw_stage_run run;

@@ -116,22 +116,22 @@ static tw_decoded_statement *describe_body(tw_decoded_stage *decoded, const tw_f
     return infos;
 }
 
-static void compile_terms(tw_decoded_stage *decoded, tw_stream stream) {
+static void compile_subexprs(tw_decoded_stage *decoded, tw_stream stream) {
     const tw_flat_body *body = &decoded->bodies[stream];
     tw_decoded_statement *infos = decoded->infos[stream];
-    tw_term_builder builder = {decoded->arena, .scopes = {&decoded->per_core[stream]}};
+    tw_subexpr_builder builder = {decoded->arena, .scopes = {&decoded->per_core[stream]}};
     for (int i = 0; i < body->count; i++) {
         const tw_flat_statement *entry = &body->items[i];
         tw_decoded_statement *info = &infos[i];
-        info->terms = TW_NEW(decoded->arena, int, info->varying.count);
+        info->subexprs = TW_NEW(decoded->arena, int, info->varying.count);
         for (int k = 0; k < info->varying.count; k++)
-            info->terms[k] = tw_add_term(&builder, info->varying.items[k]);
+            info->subexprs[k] = tw_add_subexpr(&builder, info->varying.items[k]);
         if (entry->ends_loop)
             info->steps += infos[entry->jump].per_trip.count / OPERATORS_PER_STEP;
         else if (entry->statement->kind == TW_DO_FOR)
             builder.scopes[entry->depth + 1] = &info->per_trip;
     }
-    decoded->term_counts[stream] = builder.depths.count;
+    decoded->subexpr_counts[stream] = builder.depths.count;
 }
 
 tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, const tw_stage *stage,
@@ -148,7 +148,7 @@ tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, con
     for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
         decoded.bodies[stream] = tw_flatten_stream(arena, stage, stream);
         decoded.infos[stream] = describe_body(&decoded, &decoded.bodies[stream]);
-        compile_terms(&decoded, stream);
+        compile_subexprs(&decoded, stream);
     }
     decoded.semaphores = decoded.counters + 2 * decoded.rings.count;
     tw_mark_sparse_weights(&decoded);

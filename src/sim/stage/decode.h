@@ -3,7 +3,7 @@
 #define TW_SIM_STAGE_DECODE_H
 
 #include "sim/mesh_transfer.h"
-#include "sim/stage/terms.h"
+#include "sim/stage/subexprs.h"
 
 /* A stage's copy statements are dealt over this many byte counts, which give the links' load. */
 #define TW_COPY_TALLIES 8
@@ -13,18 +13,18 @@ typedef struct {
     const tw_statement *statement;
     int steps;     /* that it counts as against the step limit; more for long expressions */
     int semaphore; /* that it waits for or posts to */
-    /* The expressions that its timing depends on, and their terms. A block has its amount, and a
+    /* The expressions that its timing depends on, and their subexprs. A block has its amount, and a
      * wait or a signal its amount and any receivers. An operation has its `sizes` that are not
      * numbers, and then the offset of each end that is sharded. */
     TW_LIST(tw_expr) varying;
-    int *terms;
+    int *subexprs;
     int sizes;
-    bool moves;        /* one of those offsets changes with a loop */
-    uint32_t reads;    /* their variables; for a block, with those of its body */
-    tw_terms per_trip; /* of a FOR */
-    int operation;     /* its number among the stage's copies, matmuls and maps */
-    int tally;         /* of a copy */
-    tw_ratio sparsity; /* of the weights that it fetches or multiplies */
+    bool moves;           /* one of those offsets changes with a loop */
+    uint32_t reads;       /* their variables; for a block, with those of its body */
+    tw_subexprs per_trip; /* of a FOR */
+    int operation;        /* its number among the stage's copies, matmuls and maps */
+    int tally;            /* of a copy */
+    tw_ratio sparsity;    /* of the weights that it fetches or multiplies */
     int64_t *key;
     TW_LIST(const struct tw_op_cost *) costs;
     tw_table cost_by_key;
@@ -40,8 +40,8 @@ typedef struct {
     tw_router *router;
     tw_flat_body bodies[TW_STREAM_COUNT];
     tw_decoded_statement *infos[TW_STREAM_COUNT];
-    tw_terms per_core[TW_STREAM_COUNT]; /* the terms that no loop changes */
-    int term_counts[TW_STREAM_COUNT];
+    tw_subexprs per_core[TW_STREAM_COUNT]; /* the subexprs that no loop changes */
+    int subexpr_counts[TW_STREAM_COUNT];
     tw_ints rings; /* buffers */
     tw_table ring_numbers;
     int cores, counters, semaphores, copies, operations;
@@ -57,9 +57,10 @@ tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, con
 
 /* Of a signal that has receivers. With no core, the box is (0, 0) to (-1, -1). */
 static inline tw_core_box tw_signalled_cores(const tw_decoded_statement *info,
-                                             const int64_t *terms) {
-    const int *corner = info->terms + 1;
-    tw_core_box box = {terms[corner[0]], terms[corner[1]], terms[corner[2]], terms[corner[3]]};
+                                             const int64_t *subexprs) {
+    const int *corner = info->subexprs + 1;
+    tw_core_box box = {subexprs[corner[0]], subexprs[corner[1]], subexprs[corner[2]],
+                       subexprs[corner[3]]};
     return box.x0 <= box.x1 && box.y0 <= box.y1 ? box : (tw_core_box){0, 0, -1, -1};
 }
 

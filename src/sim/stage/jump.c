@@ -310,7 +310,7 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
     if (*index == live->cursor.trips[depth])
         live->cursor.next = live->cursor.body->items[live->cursor.next - 1].jump;
     live->steps++;
-    tw_refresh_terms(h->decoded, stream, live);
+    tw_refresh_subexprs(h->decoded, stream, live);
 }
 
 static void move_semaphore(const history *h, int semaphore, int64_t parts, tw_ticks ticks) {

@@ -168,18 +168,18 @@ static const tw_op_cost *new_cost(const op_context *at, const tw_decoded_stateme
 }
 
 static int64_t value_of(const tw_decoded_statement *info, int i, const int64_t *values,
-                        const int64_t *terms) {
-    return terms ? terms[info->terms[i]] : tw_expr_value(info->varying.items[i], values);
+                        const int64_t *subexprs) {
+    return subexprs ? subexprs[info->subexprs[i]] : tw_expr_value(info->varying.items[i], values);
 }
 
 const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement *info,
-                                const int64_t *values, const int64_t *terms, int partition) {
+                                const int64_t *values, const int64_t *subexprs, int partition) {
     enum { SEARCHED_IN_TURN = 8 }; /* most operations have a full size and a few remainders */
     size_t key_size = (size_t)(info->sizes + 1) * sizeof *info->key;
     if (!info->key)
         info->key = tw_alloc(decoded->arena, 1, key_size);
     for (int i = 0; i < info->sizes; i++)
-        info->key[i] = value_of(info, i, values, terms);
+        info->key[i] = value_of(info, i, values, subexprs);
     info->key[info->sizes] = info->statement->kind == TW_DO_COPY ? partition : 0;
     for (int i = 0; i < info->costs.count && i < SEARCHED_IN_TURN; i++)
         if (memcmp(info->costs.items[i]->key, info->key, key_size) == 0)
@@ -199,14 +199,14 @@ const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement 
 
 const tw_transfer_plan *tw_plan_of(const tw_decoded_stage *decoded,
                                    const tw_decoded_statement *info, const tw_op_cost *cost,
-                                   const int64_t *values, const int64_t *terms) {
+                                   const int64_t *values, const int64_t *subexprs) {
     const tw_mesh_copy *copy = cost->mesh_copy;
     if (!copy)
         return cost->plan;
     int64_t offsets[TW_ENDS] = {0};
     for (int i = 0, next = info->sizes; next < info->varying.count; i++)
         if (copy->ends[i].buffer->layout.shard_rows)
-            offsets[i] = value_of(info, next++, values, terms);
+            offsets[i] = value_of(info, next++, values, subexprs);
     return tw_plan_mesh_transfer(decoded->router, copy,
                                  tw_core_node(decoded->mesh, values[TW_VAR_X], values[TW_VAR_Y]),
                                  offsets);

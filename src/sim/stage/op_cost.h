@@ -31,14 +31,14 @@ typedef struct tw_op_cost {
     const tw_mesh_copy *mesh_copy;
 } tw_op_cost;
 
-/* What an operation costs a core of that DRAM partition, given the variables and the terms. With
- * NULL for `terms` it evaluates the expressions. */
+/* What an operation costs a core of that DRAM partition, given the variables and the subexprs. With
+ * NULL for `subexprs` it evaluates the expressions. */
 const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement *info,
-                                const int64_t *values, const int64_t *terms, int partition);
+                                const int64_t *values, const int64_t *subexprs, int partition);
 
 const tw_transfer_plan *tw_plan_of(const tw_decoded_stage *decoded,
                                    const tw_decoded_statement *info, const tw_op_cost *cost,
-                                   const int64_t *values, const int64_t *terms);
+                                   const int64_t *values, const int64_t *subexprs);
 
 static inline int64_t tw_copied_bytes(const tw_transfer_plan *plan) {
     return plan->flow.remaining < 0x1p62 ? (int64_t)plan->flow.remaining : (int64_t)1 << 62;
@@ -52,25 +52,29 @@ typedef struct {
 /* Makes `op` what the statement is now. It is zeroed, or what the statement last was on this core.
  */
 static inline void tw_update_op(tw_decoded_stage *decoded, tw_decoded_statement *info,
-                                const int64_t *values, const int64_t *terms, int partition,
+                                const int64_t *values, const int64_t *subexprs, int partition,
                                 tw_timed_op *op) {
     bool is_same = op->cost;
     for (int i = 0; is_same && i < info->sizes; i++)
-        is_same = op->cost->key[i] == terms[info->terms[i]];
+        is_same = op->cost->key[i] == subexprs[info->subexprs[i]];
     if (!is_same)
-        op->cost = tw_op_cost_of(decoded, info, values, terms, partition);
+        op->cost = tw_op_cost_of(decoded, info, values, subexprs, partition);
     if (!is_same || info->moves)
-        op->plan = tw_plan_of(decoded, info, op->cost, values, terms);
+        op->plan = tw_plan_of(decoded, info, op->cost, values, subexprs);
 }
 
-static inline void tw_count_op(const tw_decoded_statement *info, tw_timed_op op, int64_t *counts) {
+static inline void tw_add_times(int64_t *sum, int64_t each, int64_t times) {
+    *sum = tw_add_sat(*sum, tw_mul_sat(each, times));
+}
+
+static inline void tw_count_op(const tw_decoded_statement *info, tw_timed_op op, int64_t times,
+                               int64_t *counts) {
     for (int i = 0; i < TW_COUNT_LINK; i++)
-        counts[i] = tw_add_sat(counts[i], op.cost->counts[i]);
+        tw_add_times(&counts[i], op.cost->counts[i], times);
     if (!op.plan)
         return;
-    int64_t *copied = &counts[TW_COUNT_COPIED + info->tally];
-    *copied = tw_add_sat(*copied, tw_copied_bytes(op.plan));
-    counts[TW_COUNT_LINK] = tw_add_sat(counts[TW_COUNT_LINK], op.plan->link_bytes);
+    tw_add_times(&counts[TW_COUNT_COPIED + info->tally], tw_copied_bytes(op.plan), times);
+    tw_add_times(&counts[TW_COUNT_LINK], op.plan->link_bytes, times);
 }
 
 #endif

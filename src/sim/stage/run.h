@@ -27,7 +27,7 @@ typedef struct {
     tw_unit last_unit;
     tw_ticks results_at;
     int64_t steps;
-    int64_t *terms; /* not part of the state: they follow from the cursor */
+    int64_t *subexprs; /* not part of the state: they follow from the cursor */
     tw_cursor cursor;
     tw_dma dma;
 } tw_stream_state;

@@ -91,9 +91,9 @@ static tw_timed_op take_op(const agent *a, tw_decoded_statement *info) {
     tw_decoded_stage *decoded = a->run->decoded;
     tw_last_op *last = &a->core->last_ops[info->operation];
     const tw_transfer_plan *before = last->op.plan;
-    tw_update_op(decoded, info, a->state->cursor.values, a->state->terms, a->core->partition,
+    tw_update_op(decoded, info, a->state->cursor.values, a->state->subexprs, a->core->partition,
                  &last->op);
-    tw_count_op(info, last->op, a->core->totals);
+    tw_count_op(info, last->op, 1, a->core->totals);
     if (decoded->mesh && last->op.plan) {
         if (last->op.plan != before)
             last->plan_use = plan_use_of(a, last->op.plan, info->tally);
@@ -165,7 +165,7 @@ static bool compute(const agent *a, tw_decoded_statement *info) {
 int tw_awaited_semaphore(const tw_decoded_stage *decoded, tw_stream stream,
                          const tw_stream_state *state, int64_t *level) {
     const tw_decoded_statement *info = &decoded->infos[stream][state->cursor.next - 1];
-    *level = info->varying.count ? state->terms[info->terms[0]] : 1;
+    *level = info->varying.count ? state->subexprs[info->subexprs[0]] : 1;
     return info->semaphore;
 }
 
@@ -208,13 +208,13 @@ static tw_ticks signal_latency(const agent *a, int64_t x, int64_t y) {
 
 static void send_signal(const agent *a, const tw_decoded_statement *info) {
     tw_stage_run *run = a->run;
-    int64_t amount = a->state->terms[info->terms[0]];
+    int64_t amount = a->state->subexprs[info->subexprs[0]];
     tw_ticks sent = tw_max(run->events.now, a->state->results_at);
     if (!info->statement->sync.receivers) {
         post(run, a->core_number, info->semaphore, amount, sent);
         return;
     }
-    tw_core_box box = tw_signalled_cores(info, a->state->terms);
+    tw_core_box box = tw_signalled_cores(info, a->state->subexprs);
     run->steps_left -= tw_cores_in(box);
     for (int64_t y = box.y0; y <= box.y1; y++) {
         for (int64_t x = box.x0; x <= box.x1; x++) {
@@ -229,7 +229,7 @@ static void end_trip(const agent *a, const tw_flat_statement *end,
                      const tw_decoded_statement *loop) {
     tw_stream_state *state = a->state;
     if (tw_cursor_end_trip(&state->cursor, end))
-        tw_evaluate_terms(&loop->per_trip, state->cursor.values, state->terms);
+        tw_evaluate_subexprs(&loop->per_trip, state->cursor.values, state->subexprs);
     if (a->run->steady)
         tw_note_trip(a->run, a->core_number, a->stream, end);
 }
@@ -239,8 +239,8 @@ static bool perform(const agent *a, const tw_flat_statement *entry, tw_decoded_s
     switch (entry->statement->kind) {
     case TW_DO_FOR:
     case TW_DO_IF:
-        if (tw_cursor_enter(&state->cursor, entry, state->terms[info->terms[0]]))
-            tw_evaluate_terms(&info->per_trip, state->cursor.values, state->terms);
+        if (tw_cursor_enter(&state->cursor, entry, state->subexprs[info->subexprs[0]]))
+            tw_evaluate_subexprs(&info->per_trip, state->cursor.values, state->subexprs);
         return true;
     case TW_DO_COPY:
         return copy(a, info);
@@ -305,20 +305,22 @@ void tw_start_stream(tw_stage_run *run, int number, int core) {
     agent a = agent_of(run, number);
     const tw_flat_body *body = &decoded->bodies[a.stream];
     tw_cursor_start(&a.state->cursor, body, decoded->program, decoded->stage, core);
-    a.state->terms = TW_NEW(decoded->arena, int64_t, decoded->term_counts[a.stream]);
-    tw_evaluate_terms(&decoded->per_core[a.stream], a.state->cursor.values, a.state->terms);
+    a.state->subexprs = TW_NEW(decoded->arena, int64_t, decoded->subexpr_counts[a.stream]);
+    tw_evaluate_subexprs(&decoded->per_core[a.stream], a.state->cursor.values, a.state->subexprs);
     a.core->unfinished += body->count > 0;
     wake(&a, body->count ? 0 : TW_NEVER);
 }
 
-void tw_refresh_terms(const tw_decoded_stage *decoded, tw_stream stream, tw_stream_state *state) {
+void tw_refresh_subexprs(const tw_decoded_stage *decoded, tw_stream stream,
+                         tw_stream_state *state) {
     const tw_cursor *cursor = &state->cursor;
     for (int at = 0; at < cursor->next; at++) {
         const tw_flat_statement *entry = &cursor->body->items[at];
         if (entry->ends_loop || !tw_is_block(entry->statement))
             continue;
         if (entry->jump > cursor->next)
-            tw_evaluate_terms(&decoded->infos[stream][at].per_trip, cursor->values, state->terms);
+            tw_evaluate_subexprs(&decoded->infos[stream][at].per_trip, cursor->values,
+                                 state->subexprs);
         else
             at = entry->jump - 1;
     }

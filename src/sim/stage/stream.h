@@ -11,7 +11,7 @@ void tw_start_stream(tw_stage_run *run, int number, int core);
 void tw_handle_event(tw_stage_run *run, tw_event event);
 
 /* For a caller that has moved the indices of a stream's loops. */
-void tw_refresh_terms(const tw_decoded_stage *decoded, tw_stream stream, tw_stream_state *state);
+void tw_refresh_subexprs(const tw_decoded_stage *decoded, tw_stream stream, tw_stream_state *state);
 
 /* The semaphore that a stream is waiting on, and the level that it needs. */
 int tw_awaited_semaphore(const tw_decoded_stage *decoded, tw_stream stream,

@@ -4,7 +4,7 @@
 
 #include "sim/stage/run.h"
 
-typedef struct {
+typedef struct tw_stage_summary {
     tw_tally tally;          /* with the barrier before it, but no roofline, macs or energy */
     int64_t *computed_until; /* for each core, in cycles from the barrier's end; 0 if it did not */
     double *link_bytes;      /* on a mesh, for each link */
