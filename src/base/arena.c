@@ -27,6 +27,8 @@ struct tw_arena {
     size_t room, block_size;
     deferred *cleanups;
     tw_reads *reads;
+    tw_quota *quota;
+    int64_t charged;                         /* to the quota */
     tw_arena *first_child, *sibling, **link; /* `link` is the pointer that points here */
 };
 
@@ -66,6 +68,7 @@ tw_arena *tw_arena_create(tw_arena *parent) {
     if (!arena)
         exhausted();
     arena->reads = parent->reads;
+    arena->quota = parent->quota;
     arena->sibling = parent->first_child;
     if (arena->sibling)
         arena->sibling->link = &arena->sibling;
@@ -93,6 +96,8 @@ void tw_arena_destroy(tw_arena *arena) {
         next = arena->blocks->next;
         free(arena->blocks);
     }
+    if (arena->quota)
+        arena->quota->bytes_left += arena->charged;
     if (arena->link)
         *arena->link = arena->sibling;
     if (arena->sibling)
@@ -100,7 +105,23 @@ void tw_arena_destroy(tw_arena *arena) {
     free(arena);
 }
 
+void tw_arena_limit(tw_arena *arena, tw_quota *quota) {
+    arena->quota = quota;
+}
+
+static bool charge(tw_arena *arena, int64_t bytes) {
+    if (bytes > arena->quota->bytes_left) {
+        arena->quota->is_exceeded = true;
+        return false;
+    }
+    arena->quota->bytes_left -= bytes;
+    arena->charged += bytes;
+    return true;
+}
+
 static char *add_block(tw_arena *arena, size_t bytes) {
+    if (arena->quota && !charge(arena, (int64_t)bytes))
+        return NULL;
     block *added = calloc(1, sizeof *added + CACHE_LINE + bytes);
     if (!added)
         return NULL;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,15 @@ typedef struct tw_arena tw_arena;
  */
 tw_arena *tw_arena_create(tw_arena *parent);
 void tw_arena_destroy(tw_arena *arena);
+
+typedef struct {
+    int64_t bytes_left; /* a destroyed arena gives its bytes back */
+    bool is_exceeded;
+} tw_quota;
+
+/* A new arena and its later children run out of memory once they pass the quota, which must outlive
+ * them. They must all stay on one thread. */
+void tw_arena_limit(tw_arena *arena, tw_quota *quota);
 
 /* Calls `release(resource)` when the arena is destroyed, latest first. */
 void tw_arena_defer(tw_arena *arena, void (*release)(void *), void *resource);

@@ -48,6 +48,13 @@ typedef struct {
     tw_mesh_node banks[TW_MAX_BANKS];
 } tw_mesh;
 
+/* In bytes, from TT-Metalium 0.59: of any address that a network reads or writes, and of both ends
+ * of a read from DRAM. */
+#define TW_NOC_ALIGNMENT 16
+static inline int64_t tw_dram_read_alignment(const tw_mesh *mesh) {
+    return mesh->architecture == TW_BLACKHOLE ? 64 : 32;
+}
+
 /* NULL for a chip of another family. */
 const tw_mesh *tw_mesh_of(const tw_chip *chip);
 

@@ -73,3 +73,36 @@ def test_an_empty_range_of_receivers_is_not_walked(tilewright, tmp_path):
 def test_a_long_body_is_verified(tilewright, tmp_path):
     report = tilewright.json("sim", save(tmp_path, nest(1, 100, LOAD * 10000)), *CHIP)
     assert report["dram_read_bytes"] == 100 * 10000 * 32
+
+
+MANY_CORES = (*CHIP, "--set", "cores=4096")
+# Core (63, 63) stores to DRAM, a barrier of all cores follows, and core (5, 7) reads it.
+BARRIER = """stage grid 64 64 counters arrived, free {{ for i in 100 {{
+  if core == 4095 {{ load: copy d[0; 8:1] = s[0; 8:1] load: fence }}
+  load: signal arrived to (0, 0)
+  if core == 0 {{
+    load: wait arrived >= 4096 * (2 * i + 1) - {missing}
+    load: signal free to (0, 0) .. (63, 63)
+  }}
+  load: wait free >= 2 * i + 1
+  if core == 453 {{ load: copy s[0; 8:1] = d[0; 8:1] load: fence }}
+  load: signal arrived to (0, 0)
+  if core == 0 {{
+    load: wait arrived >= 4096 * (2 * i + 2)
+    load: signal free to (0, 0) .. (63, 63)
+  }}
+  load: wait free >= 2 * i + 2
+}} }}"""
+
+
+def test_a_barrier_of_4096_cores_is_verified_in_little_memory(refused_under_cap, tmp_path):
+    # A later stage's fault shows that the first was passed within the cap.
+    late = BARRIER.format(missing=0) + " stage counters c { load: wait c >= 1 }"
+    assert "no signal is to come" in refused_under_cap("check", save(tmp_path, late), *MANY_CORES)
+    racing = save(tmp_path, BARRIER.format(missing=1))
+    assert "reads element 0 of 'd' while" in refused_under_cap("check", racing, *MANY_CORES)
+
+
+def test_signals_from_every_core_to_every_other(refused_under_cap, tmp_path):
+    text = "stage grid 64 64 counters c { load: signal c to (0, 0) .. (63, 63) }"
+    assert "the limit of 512 MiB" in refused_under_cap("check", save(tmp_path, text), *MANY_CORES)

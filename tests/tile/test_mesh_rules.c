@@ -29,7 +29,7 @@ static const char *repeated(const char *line, int count) {
 
 static const char *with_rings(int count) {
     return tw_format(test_arena, "stage { %s }",
-                     repeated("buffer r# ring load -> store @#000 f32[8] load: acquire r# load: "
+                     repeated("buffer r# ring load -> store @#0000 f32[8] load: acquire r# load: "
                               "release r# store: acquire r# store: release r#\n",
                               count));
 }
@@ -56,6 +56,31 @@ TEST(a_core_has_so_many_buffers_semaphores_and_arguments) {
         verify(with_arguments(238, "x > 0")),
         "dm1 of core (1, 0) needs at least 256 words of arguments, and a kernel has 255");
     assert_ok(verify(with_arguments(300, "x == #")));
+}
+
+static tw_status read_at(const char *preset, int source, int ring) {
+    return verify_on(preset, tw_format(test_arena,
+                                       "buffer d state dram @%d f32[8]\n"
+                                       "stage { buffer r ring load -> store @%d f32[8]\n"
+                                       "load: acquire r load: copy r[0; 8:1] = d[0; 8:1] load: "
+                                       "fence load: release r store: acquire r store: release r }",
+                                       source, ring));
+}
+
+TEST(addresses_are_aligned_as_the_chip_needs) {
+    assert_ok(read_at("tpu-v2", 4, 12));
+    assert_refused(read_at("tpu-v2", 0, 2), "'r' is at address 2, which must be a multiple of 4");
+    assert_refused(read_at("tpu-v2", 1, 0), "'d' is at address 1, which must be a multiple of 4");
+    assert_ok(read_at("wormhole-n150", 32, 96));
+    assert_refused(read_at("wormhole-n150", 0, 1), "multiple of 16");
+    assert_refused(read_at("wormhole-n150", 0, 16),
+                   "'r' is at address 16, which must be a multiple of 32");
+    assert_refused(read_at("wormhole-n150", 16, 0), "'d' is at address 16");
+    assert_ok(read_at("blackhole-p150", 64, 192));
+    assert_refused(read_at("blackhole-p150", 0, 96), "multiple of 64");
+    const char *shard = "buffer s state shared @%d bf16[1024] tiled 32 shards 32 32 across 1";
+    assert_ok(verify(tw_format(test_arena, shard, 16)));
+    assert_refused(verify(tw_format(test_arena, shard, 8)), "multiple of 16");
 }
 
 TEST(a_semaphore_has_32_bits) {
@@ -115,6 +140,7 @@ TEST(one_engine_runs_both_compute_streams) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(a_core_has_so_many_buffers_semaphores_and_arguments),
+                                       CASE(addresses_are_aligned_as_the_chip_needs),
                                        CASE(a_semaphore_has_32_bits),
                                        CASE(only_movement_engines_have_a_noc),
                                        CASE(corners_go_from_low_to_high),

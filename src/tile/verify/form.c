@@ -71,6 +71,14 @@ static tw_status check_use(tw_verifier *v, const tw_statement *statement, tw_use
     return check_expr(v, statement, region->offset, loops);
 }
 
+static tw_status check_alignment(tw_verifier *v, const tw_buffer *buffer, int64_t alignment,
+                                 const char *reason) {
+    REQUIRE_AT(buffer->line, buffer->address % alignment == 0,
+               "'%s' is at address %" PRId64 ", which must be a multiple of %" PRId64 ", %s",
+               buffer->name, buffer->address, alignment, reason);
+    return TW_OK;
+}
+
 static tw_status check_copy(tw_verifier *v, const tw_statement *statement, int loops) {
     const tw_copy_op *op = statement->copy;
     const tw_buffer *to = tw_buffer_at(v, op->to.buffer);
@@ -86,6 +94,11 @@ static tw_status check_copy(tw_verifier *v, const tw_statement *statement, int l
         REQUIRE(is_within(op->indexed.axis, op->to.rank), "there is no axis %d", op->indexed.axis);
         REQUIRE(!op->indexed.scatters || !op->before, "a scatter cannot pad");
     }
+    const tw_buffer *from = tw_buffer_at(v, op->from.buffer);
+    const tw_mesh *mesh = tw_mesh_of(v->chip);
+    for (int end = 0; mesh && from->memory == TW_DRAM && end < 2; end++)
+        TW_TRY(check_alignment(v, end ? to : from, tw_dram_read_alignment(mesh),
+                               "as at both ends of a read from this chip's DRAM"));
     REQUIRE(!op->receivers || to->memory == TW_SCRATCHPAD,
             "'%s' is in no scratchpad, so the copy can have no receivers", to->name);
     REQUIRE(!op->receivers || to->role != TW_BUFFER_RING || statement->stream == to->producer,
@@ -222,6 +235,10 @@ static tw_status check_buffer(tw_verifier *v, const tw_buffer *buffer) {
     REQUIRE_AT(line, is_within(buffer->elements, TW_MAX_ELEMENTS + 1) && buffer->address >= 0,
                "'%s' has %" PRId64 " elements at address %" PRId64, buffer->name, buffer->elements,
                buffer->address);
+    if (tw_mesh_of(v->chip))
+        TW_TRY(check_alignment(v, buffer, TW_NOC_ALIGNMENT, "the unit of this chip's transfers"));
+    TW_TRY(check_alignment(v, buffer, tw_max(tw_dtypes[buffer->dtype].size, 1),
+                           "the size of its elements"));
     TW_TRY(check_layout(v, buffer));
     if (buffer->role != TW_BUFFER_RING) {
         REQUIRE_AT(line, buffer->slots == 1, "'%s' is no ring, so it has one slot", buffer->name);

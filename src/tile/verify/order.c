@@ -32,7 +32,8 @@ static void find_interactions(tw_order *o) {
 
 static void start_cores(tw_order *o, int first) {
     tw_verifier *v = o->v;
-    o->clock_size = o->cores * __builtin_popcount(o->ordered_streams) * TW_TIME_KINDS;
+    int clock_size = o->cores * __builtin_popcount(o->ordered_streams) * TW_TIME_KINDS;
+    o->clocks = tw_clocks_create(o->arena, clock_size, &v->space.budget);
     o->values = tw_alloc(o->arena, o->cores, sizeof *o->values);
     o->agents = TW_NEW(o->arena, tw_agent, o->cores * TW_STREAM_COUNT);
     o->buffers = TW_NEW(o->arena, tw_buffer_state, (int64_t)o->cores * v->used.count);

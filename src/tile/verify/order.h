@@ -7,6 +7,7 @@
 #ifndef TW_TILE_VERIFY_ORDER_H
 #define TW_TILE_VERIFY_ORDER_H
 
+#include "tile/verify/clocks.h"
 #include "tile/verify/verifier.h"
 
 /* A statement, in a list of the stage's statements in the order of the text. */
@@ -34,7 +35,6 @@ typedef struct {
 /* A stream has two times: of its operations, which ticks when others may learn of it, and of its
  * copies, which ticks at a fence. A clock holds the latest of each that is certainly past. */
 enum { TW_TIME_OPERATIONS, TW_TIME_COPIES, TW_TIME_KINDS };
-typedef int32_t *tw_clock; /* NULL is all zeros */
 
 /* One stream of one core. */
 typedef struct {
@@ -110,7 +110,8 @@ typedef struct {
     int newly_ambiguous; /* 1 + the index of a wait just found ambiguous, which restarts the check
                           */
 
-    int cores, clock_size;
+    int cores;
+    tw_clocks clocks;
     int64_t (*values)[TW_VAR_COUNT];
     tw_agent *agents;
     tw_buffer_state *buffers;

@@ -1,9 +1,8 @@
 /* What rings, counters and fences let a stream do, and what they tell it. */
 #include "tile/verify/order.h"
 
-#include <string.h>
-
 #define SET_ASIDE_COST 256
+#define SIGNAL_COST 32
 
 /* Where an agent's times are in a clock, or -1 if it needs none. */
 static int column_of(const tw_order *o, const tw_agent *agent) {
@@ -17,23 +16,13 @@ bool tw_has_happened(const tw_order *o, const tw_agent *observer, const tw_agent
                      int32_t time) {
     if (observer == agent)
         return agent->times[kind] >= time;
-    return observer->clock && observer->clock[column_of(o, agent) + kind] >= time;
-}
-
-static void learn(tw_order *o, tw_clock *clock, const int32_t *other) {
-    if (!other)
-        return;
-    o->v->space.budget -= *clock ? o->clock_size / 32 : o->clock_size;
-    int32_t *known = *clock = *clock ? *clock : TW_NEW(o->arena, int32_t, o->clock_size);
-    for (int i = 0, size = o->clock_size; i < size; i++)
-        known[i] = other[i] > known[i] ? other[i] : known[i];
+    return observer->clock &&
+           tw_clock_time(&o->clocks, observer->clock, column_of(o, agent) + kind) >= time;
 }
 
 static void publish(tw_order *o, tw_agent *agent, tw_clock *clock) {
-    if (!*clock)
-        *clock = TW_NEW(o->arena, int32_t, o->clock_size);
-    learn(o, clock, agent->clock);
-    memcpy(*clock + column_of(o, agent), agent->times, sizeof agent->times);
+    tw_clock_join(&o->clocks, clock, agent->clock);
+    tw_clock_advance(&o->clocks, clock, column_of(o, agent), agent->times, TW_TIME_KINDS);
     agent->times[TW_TIME_OPERATIONS]++;
 }
 
@@ -84,7 +73,7 @@ static tw_status use_ring(tw_order *o, tw_agent *agent, tw_order_event event) {
     state->is_held[consumes] = acquires;
     tw_history *slot = tw_history_of(o, agent->core, index, consumes);
     if (acquires) {
-        learn(o, &agent->clock, slot->released);
+        tw_clock_join(&o->clocks, &agent->clock, slot->released);
         if (!consumes) {
             slot->written.count = 0;
             slot->written_hash = 0;
@@ -127,7 +116,7 @@ static tw_status receive(tw_order *o, int core, tw_order_event event, tw_sent_si
         signal.total = tw_add_sat(signal.total, TW_LAST(counter->signals).total);
     }
     TW_PUSH(o->arena, counter->signals, signal);
-    o->v->space.budget -= 32;
+    o->v->space.budget -= SIGNAL_COST;
     return TW_OK;
 }
 
@@ -137,7 +126,7 @@ static tw_status send_signal(tw_order *o, tw_agent *agent, tw_order_event event)
     if (!signal.total)
         return TW_OK;
     publish(o, agent, &signal.clock);
-    o->v->space.budget -= o->clock_size;
+    o->v->space.budget -= SIGNAL_COST;
     if (!statement->sync.receivers)
         return receive(o, agent->core, event, signal);
     tw_core_box box = tw_receivers_at(statement->sync.receivers, event.values);
@@ -161,7 +150,7 @@ static void learn_from_signals(tw_order *o, tw_agent *agent, tw_order_event even
     int *observed = &counter->observed[agent->stream].signals, before = *observed;
     while (!(counter->has_many_senders && surplus) &&
            (*observed ? signals[*observed - 1].total : 0) < needed)
-        learn(o, &agent->clock, signals[(*observed)++].clock);
+        tw_clock_join(&o->clocks, &agent->clock, signals[(*observed)++].clock);
     if (*observed == before)
         return;
     counter->observed[agent->stream].wait = event.node;

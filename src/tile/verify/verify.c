@@ -4,6 +4,7 @@
 #include "tile/verify/verifier.h"
 
 #define USUAL_EFFORT ((int64_t)1 << 28)
+#define MOST_BYTES ((int64_t)512 << 20) /* that one stage may add */
 
 static void add_interval(tw_verifier *v, int buffer, int64_t start, int64_t count) {
     if (count)
@@ -115,12 +116,24 @@ static tw_status check_outputs(tw_verifier *v) {
     return TW_OK;
 }
 
-static tw_status verify(tw_verifier *v, int64_t effort) {
+typedef struct {
+    tw_verifier v;
+    int64_t effort;
+    tw_quota quota;
+} verification;
+
+static tw_status verify(void *context, tw_error *err) {
+    (void)err;
+    verification *run = context;
+    tw_verifier *v = &run->v;
+    int64_t effort = run->effort;
+    v->facts = TW_NEW(v->arena, tw_buffer_facts, v->program->buffers.count);
     TW_TRY(tw_verify_form(v));
     TW_TRY(tw_verify_placement(v));
     note_initial_values(v);
     for (int i = 0; i < v->program->stages.count; i++) {
         v->stage = &v->program->stages.items[i];
+        run->quota.bytes_left = MOST_BYTES;
         v->space.budget = effort * tw_ceil_div(tw_stage_cores(v->stage), 256);
         TW_TRY(check_budget(v, verify_stage(v)));
     }
@@ -132,13 +145,17 @@ static tw_status verify(tw_verifier *v, int64_t effort) {
 tw_status tw_verify_within(tw_arena *scratch, const tw_program *program, const tw_chip *chip,
                            int64_t effort, tw_error *err) {
     tw_arena *arena = tw_arena_create(scratch);
-    tw_verifier v = {.arena = arena,
-                     .program = program,
-                     .chip = chip,
-                     .facts = TW_NEW(arena, tw_buffer_facts, program->buffers.count),
-                     .space.arena = arena,
-                     .err = err};
-    tw_status status = verify(&v, effort);
+    verification run = {
+        {.arena = arena, .program = program, .chip = chip, .space.arena = arena, .err = err},
+        effort,
+        {.bytes_left = INT64_MAX}}; /* before the stages, memory follows the program's length */
+    tw_arena_limit(arena, &run.quota);
+    tw_status status = tw_guard(verify, &run, err);
+    if (run.quota.is_exceeded)
+        status = tw_fault_at_line(&run.v, TW_UNSUPPORTED, run.v.stage ? run.v.stage->line : 0,
+                                  "verifying it takes more than the limit of %" PRId64
+                                  " MiB: too many of its signals, waits or regions differ",
+                                  MOST_BYTES >> 20);
     tw_arena_destroy(arena);
     return status;
 }

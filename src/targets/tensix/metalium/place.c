@@ -38,6 +38,12 @@ tw_status tw_place_circular_buffers(tw_stage_plan *plan) {
         return tw_fail(plan->err, TW_DOES_NOT_FIT,
                        "its kernels need %d circular buffers, and a core has %d",
                        plan->buffers.count, TW_MAX_CIRCULAR_BUFFERS);
+    const tw_mesh *mesh = tw_mesh_of(plan->chip);
+    if (mesh->reserved % tw_dram_read_alignment(mesh))
+        return tw_fail(plan->err, TW_BAD_INPUT,
+                       "scratchpad.reserved is %" PRId64 ", and must be a multiple of %" PRId64
+                       " for its circular buffers to be aligned",
+                       mesh->reserved, tw_dram_read_alignment(mesh));
     int stage = plan->number;
     for (int i = 0; i < plan->buffers.count; i++) {
         tw_circular_buffer *each = &plan->buffers.items[i];

@@ -1,9 +1,28 @@
 #include "targets/vtpu/lower/launches.h"
 
+#include <string.h>
+
+/* Unlike a plain list, it frees what it outgrows. One append may pass the limit by a word. */
+static void make_room(tw_vtpu_launches *launches) {
+    int count = launches->words.count;
+    if (count < launches->words.capacity)
+        return;
+    int capacity = count >= TW_VTPU_MOST_WORDS / 4 ? TW_VTPU_MOST_WORDS + 1 : 2 * count + 64;
+    tw_arena *arena = tw_arena_create(launches->arena);
+    tw_word *words = TW_NEW(arena, tw_word, capacity);
+    if (count)
+        memcpy(words, launches->words.items, (size_t)count * sizeof *words);
+    tw_arena_destroy(launches->words_arena);
+    launches->words_arena = arena;
+    launches->words.items = words;
+    launches->words.capacity = capacity;
+}
+
 static void add(tw_vtpu_launches *launches, tw_vtpu_instruction *in,
                 const tw_vtpu_footprint *footprint) {
     tw_vtpu_hazards_note(&launches->hazards, launches->words.count, in, footprint);
-    TW_PUSH(launches->arena, launches->words, tw_vtpu_encode(in));
+    make_room(launches);
+    launches->words.items[launches->words.count++] = tw_vtpu_encode(in);
 }
 
 void tw_vtpu_end_launch(tw_vtpu_launches *launches) {

@@ -5,7 +5,7 @@
 #include "targets/vtpu/hazards.h"
 
 typedef struct {
-    tw_arena *arena;
+    tw_arena *arena, *words_arena; /* the second is a child, replaced as the words grow */
     const tw_chip *chip;
     TW_LIST(tw_word) words;
     int launch_start;

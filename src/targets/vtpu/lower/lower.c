@@ -3,6 +3,9 @@
 #include "targets/vtpu/lower/launches.h"
 #include "targets/vtpu/lower/schedule.h"
 
+/* Up to this much HBM, a model that does not fit is unrolled to its end, to say what it needs. */
+enum { LARGEST_EXACT_NEED = 16 << 20 };
+
 int64_t tw_vtpu_working_bytes(const tw_chip *chip) {
     return tw_min(chip->scratchpad.size, TW_VTPU_REACH) / TW_VTPU_GRANULE * TW_VTPU_GRANULE;
 }
@@ -12,6 +15,17 @@ static void refuse_length(tw_vtpu_lowering *l) {
                     tw_format(l->arena,
                               "the chip has no loops, and the unrolled code would be over %d words",
                               TW_VTPU_MOST_WORDS));
+}
+
+static tw_status check_hbm(const tw_vtpu_lowering *l, int64_t bytes, const char *qualifier) {
+    bool is_base = tw_vtpu_is_base(l->chip) && l->chip->dram.size > TW_VTPU_REACH;
+    int64_t size = is_base ? TW_VTPU_REACH : l->chip->dram.size;
+    if (bytes <= size)
+        return TW_OK;
+    return tw_fail(l->err, TW_DOES_NOT_FIT, "the model needs %s%s of HBM, and %s %s", qualifier,
+                   tw_bytes_text(l->arena, bytes),
+                   is_base ? "the base revision addresses" : "dram.size is",
+                   tw_bytes_text(l->arena, size));
 }
 
 static void lower_operation(tw_vtpu_lowering *l, const tw_statement *statement) {
@@ -30,8 +44,10 @@ static void lower_operation(tw_vtpu_lowering *l, const tw_statement *statement) 
     else
         tw_vtpu_give_up(l, TW_UNSUPPORTED, "the chip has no counters, multicasts or gathers");
     tw_arena_destroy(l->scratch);
-    if (l->earlier_words + l->tasks.count > TW_VTPU_MOST_WORDS)
+    if (l->least_words > TW_VTPU_MOST_WORDS)
         refuse_length(l);
+    if (l->status == TW_OK && l->code->hbm_bytes > LARGEST_EXACT_NEED)
+        l->status = check_hbm(l, l->code->hbm_bytes, "at least ");
 }
 
 static void lower_body(tw_vtpu_lowering *l, const tw_statements *body, int depth) {
@@ -63,38 +79,41 @@ static void note_written(void *context, const tw_statement *statement) {
     }
 }
 
+/* Schedules the cores' windows of one number together, and frees them. */
+static void schedule_window(tw_vtpu_lowering *l, const tw_vtpu_windows windows[TW_VTPU_CORES],
+                            int number, tw_vtpu_launches *launches) {
+    tw_vtpu_tasks tasks[TW_VTPU_CORES] = {0};
+    for (int core = 0; core < TW_VTPU_CORES; core++)
+        if (number < windows[core].count)
+            tasks[core] = windows[core].items[number].tasks;
+    tw_arena *scratch = tw_arena_create(l->stage_arena);
+    const tw_word *words = tw_vtpu_schedule(scratch, l->chip, tasks);
+    for (int i = 0; i < tasks[0].count + tasks[1].count && l->status == TW_OK; i++) {
+        tw_vtpu_append(launches, words[i]);
+        if (launches->words.count >= TW_VTPU_MOST_WORDS) /* its last HALT is still to come */
+            refuse_length(l);
+    }
+    tw_arena_destroy(scratch);
+    for (int core = 0; core < TW_VTPU_CORES; core++)
+        if (number < windows[core].count)
+            tw_arena_destroy(windows[core].items[number].arena);
+}
+
 static void lower_stage(tw_vtpu_lowering *l, const tw_stage *stage, tw_vtpu_launches *launches) {
     l->written = (tw_vtpu_spot_ranges){0};
     tw_visit(&stage->body, note_written, l);
-    tw_vtpu_tasks tasks[TW_VTPU_CORES] = {0};
+    tw_vtpu_windows windows[TW_VTPU_CORES] = {0};
     for (l->core = 0; l->core < tw_stage_cores(stage); l->core++) {
         tw_start_values(l->code->tiles, stage, l->core, l->variables);
         tw_vtpu_begin_core(l, stage);
-        l->tasks = (tw_vtpu_tasks){0};
+        l->windows = (tw_vtpu_windows){0};
         lower_body(l, &stage->body, 0);
-        tasks[l->core] = l->tasks;
-        l->earlier_words += l->tasks.count;
+        windows[l->core] = l->windows;
     }
-    if (l->status != TW_OK)
-        return;
-    const tw_word *words = tw_vtpu_schedule(l->stage_arena, l->chip, tasks);
-    for (int i = 0; i < tasks[0].count + tasks[1].count; i++)
-        tw_vtpu_append(launches, words[i]);
-    l->earlier_words = launches->words.count;
-    if (l->earlier_words >= TW_VTPU_MOST_WORDS) /* its last HALT is still to come */
-        refuse_length(l);
+    for (int i = 0; i < tw_max(windows[0].count, windows[1].count) && l->status == TW_OK; i++)
+        schedule_window(l, windows, i, launches);
+    l->least_words = launches->words.count;
     TW_PUSH(l->arena, l->code->stretches, (tw_vtpu_stretch){stage->layer, launches->words.count});
-}
-
-static tw_status check_hbm(const tw_vtpu_lowering *l, int64_t bytes, const char *qualifier) {
-    bool is_base = tw_vtpu_is_base(l->chip) && l->chip->dram.size > TW_VTPU_REACH;
-    int64_t size = is_base ? TW_VTPU_REACH : l->chip->dram.size;
-    if (bytes <= size)
-        return TW_OK;
-    return tw_fail(l->err, TW_DOES_NOT_FIT, "the model needs %s%s of HBM, and %s %s", qualifier,
-                   tw_bytes_text(l->arena, bytes),
-                   is_base ? "the base revision addresses" : "dram.size is",
-                   tw_bytes_text(l->arena, size));
 }
 
 /* Before any unrolling, so that a model that is far too large is refused at once. */

@@ -8,16 +8,11 @@
 
 #include "base/table.h"
 #include "targets/vtpu/code.h"
+#include "targets/vtpu/lower/tasks.h"
 
 enum { TW_VTPU_GRANULE = 64 };    /* VMEM is allotted in these */
 enum { TW_VTPU_REACH = 1 << 16 }; /* of a 16-bit address */
 
-typedef struct {
-    tw_word word;
-    bool keeps_order; /* a DMA that touches a buffer which its stage writes */
-} tw_vtpu_task;
-
-typedef TW_LIST(tw_vtpu_task) tw_vtpu_tasks;
 typedef TW_LIST(tw_range) tw_vtpu_spot_ranges;
 
 typedef struct {
@@ -42,8 +37,8 @@ typedef struct {
     int64_t variables[TW_VAR_COUNT];
     int *holds; /* by granule: how many spots and blocks refer to it */
     int granules, next_granule;
-    tw_vtpu_tasks tasks; /* of this core and stage, in an order that gives the right values */
-    int earlier_words;   /* of all that precedes those */
+    tw_vtpu_windows windows; /* of this core and stage, in an order that gives the right values */
+    int64_t least_words;     /* so far; this stage's barriers are still to come */
 } tw_vtpu_lowering;
 
 void tw_vtpu_give_up(tw_vtpu_lowering *l, tw_status status, const char *cause);

@@ -14,7 +14,16 @@ void tw_vtpu_give_up(tw_vtpu_lowering *l, tw_status status, const char *cause) {
 
 void tw_vtpu_add(tw_vtpu_lowering *l, tw_vtpu_instruction in) {
     in.target = TW_VTPU_TC0 << l->core;
-    TW_PUSH(l->stage_arena, l->tasks, (tw_vtpu_task){.word = tw_vtpu_encode(&in)});
+    if (!l->windows.count || TW_LAST(l->windows).tasks.count == TW_VTPU_WINDOW) {
+        tw_vtpu_window next = {.arena = tw_arena_create(l->stage_arena)};
+        if (l->windows.count) /* growing it would leave as much again behind */
+            next.tasks = (tw_vtpu_tasks){TW_NEW(next.arena, tw_vtpu_task, TW_VTPU_WINDOW), 0,
+                                         TW_VTPU_WINDOW};
+        TW_PUSH(l->stage_arena, l->windows, next);
+    }
+    tw_vtpu_window *window = &TW_LAST(l->windows);
+    TW_PUSH(window->arena, window->tasks, (tw_vtpu_task){.word = tw_vtpu_encode(&in)});
+    l->least_words++;
 }
 
 void tw_vtpu_hold(tw_vtpu_lowering *l, tw_vtpu_block block, int change) {
@@ -62,7 +71,7 @@ static void transfer(tw_vtpu_lowering *l, tw_vtpu_spot from, tw_vtpu_spot to, in
                                      .src_space = (uint32_t)tw_vtpu_source(from),
                                      .src0 = (uint32_t)(tw_vtpu_offset(from) + 4 * done),
                                      .length = (uint32_t)(4 * tw_min(words - done, LONGEST_DMA))});
-        TW_LAST(l->tasks).keeps_order = !loads || is_written(l, from);
+        TW_LAST(TW_LAST(l->windows).tasks).keeps_order = !loads || is_written(l, from);
     }
 }
 
