@@ -1,6 +1,7 @@
 /* Exporters write softmax, normalisation and GELU out in many ways. These become the spellings of
  * composites.c, which divide once a row and not once an element. */
 #include "graph/passes/logarithms.h"
+#include "graph/passes/masks.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 
@@ -114,5 +115,6 @@ tw_id tw_pass_idioms(tw_rewriter *r, const tw_node *node) {
         tw_logarithm form = tw_match_logarithm(&r->b, node->args[0]);
         return form.x != TW_NONE ? tw_stable_logarithm(&r->b, form) : TW_NONE;
     }
-    return respell_gelu(&r->b, tw_add_node(&r->b, node));
+    tw_id masked = tw_respell_mask(&r->b, node);
+    return masked != TW_NONE ? masked : respell_gelu(&r->b, tw_add_node(&r->b, node));
 }

@@ -25,7 +25,7 @@ static inline tw_id tw_unbroadcast(const tw_builder *b, tw_id id) {
     return tw_is_op(b, id, TW_OP_BROADCAST) ? tw_arg(b, id, 0) : id;
 }
 
-/* Reads a constant that is small and in memory, as no pass may read any other. */
+/* Reads a constant that is small and in memory, as no pass may read any weights. */
 bool tw_small_value(const tw_builder *b, tw_id id, tw_tensor *value);
 
 /* Whether every element is known to be one number. */
