@@ -46,7 +46,7 @@ static tw_id row_numbers(tw_builder *b, const band *mask, int64_t first) {
 }
 
 static tw_id from_indices(tw_builder *b, const band *mask, tw_dtype dtype) {
-    bool has_high = mask->high < mask->columns - 1, has_low = mask->low > 1 - mask->rows;
+    bool has_high = mask->high<mask->columns - 1, has_low = mask->low> 1 - mask->rows;
     tw_id columns = tw_iota(b, &(tw_type){TW_I32, 2, {1, mask->columns}}, 1);
     tw_id below = tw_binary(b, TW_FN_LESS_EQUAL, columns, row_numbers(b, mask, mask->high));
     tw_id above = tw_binary(b, TW_FN_LESS_EQUAL, row_numbers(b, mask, mask->low), columns);
@@ -65,7 +65,7 @@ static tw_id respell_constant(tw_builder *b, const tw_node *node) {
     if (node->data->kind != TW_DATA_BYTES || type->rank < 2 || tw_elements(type) < LEAST_ELEMENTS)
         return TW_NONE;
     band mask = {node->data->bytes, type->dims[type->rank - 2], type->dims[type->rank - 1],
-                 tw_dtypes[type->dtype].size};
+                 .size = tw_dtypes[type->dtype].size};
     if (mask.rows * mask.columns != tw_elements(type) || tw_min(mask.rows, mask.columns) < 2 ||
         mask.rows + mask.columns > INT32_MAX || !mask.size || !find_band(&mask))
         return TW_NONE;
