@@ -1,7 +1,20 @@
 #include "explore/compare.h"
 
 #include "base/table.h"
+#include "explore/headline.h"
 #include "report/summary.h"
+
+/* Every chip runs the same job, so the first one's figures say which there are. */
+static void add_headlines(tw_arena *arena, const tw_result *first, const tw_figures *totals,
+                          tw_figures *row) {
+    for (const tw_headline *at = tw_headlines; at < tw_headlines + TW_LENGTH(tw_headlines); at++) {
+        if (!tw_find_figure(&first->figures, at->key))
+            continue;
+        const tw_figure *found = tw_find_figure(totals, at->key);
+        TW_PUSH(arena, *row, found ? *found : tw_figure_text(at->key, NULL, NULL));
+        TW_LAST(*row).label = at->label;
+    }
+}
 
 static void add_chips(const tw_trial *trials, const char **names, int count, const tw_result *first,
                       tw_report *report) {
@@ -27,6 +40,7 @@ static void add_chips(const tw_trial *trials, const char **names, int count, con
                 result ? tw_figure_real("speedup", "speed-up", "",
                                         tw_result_seconds(first) / tw_result_seconds(result))
                        : tw_figure_text("speedup", "speed-up", NULL));
+        add_headlines(arena, first, &totals, &row);
         for (int c = 0; c < TW_LENGTH(columns); c++) {
             const tw_figure *found = tw_find_figure(&totals, columns[c].key);
             TW_PUSH(arena, row, found ? *found : tw_figure_text(columns[c].key, NULL, NULL));

@@ -192,13 +192,13 @@ def test_the_shortest_requests_are_timed_as_alone(sim, tmp_path, prompt, output)
 
 def test_batching_raises_throughput_within_the_memory(sim, tmp_path):
     burst = "0,200,100\n" * 16
-    batched, _ = serve(sim, tmp_path, burst)
+    batched, _ = serve(sim, tmp_path, burst, "--chunk", 3200)
     single, _ = serve(sim, tmp_path, burst, "--batch", 1)
     assert (batched["mean_batch"], single["mean_batch"]) == (16, 1)
     assert batched["request_count"] == 16
     assert batched["tokens_per_second"] > 5 * single["tokens_per_second"]
     room = single["memory_bytes"] + 3 * single["cache_bytes"] + 1000
-    cramped, _ = serve(sim, tmp_path, burst, "--set", f"dram.size={room} B")
+    cramped, _ = serve(sim, tmp_path, burst, "--set", f"dram.size={room} B", "--chunk", 800)
     assert cramped["mean_batch"] == 4
 
 
@@ -234,7 +234,7 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
         (dict(partial_rotary_factor=0.5), (), "partial_rotary_factor"),
         (dict(hidden_act="mish"), (), "mish"),
         (dict(num_local_experts=8), (), "no experts"),
-        ({}, ("--set", "dram.size=100 MiB"), "--chips 3"),
+        ({}, ("--set", "dram.size=100 MiB"), "--chips 4"),
         ({}, ("--chips", 7), "pipeline of 7"),
         ({}, ("--dim", "depth=3"), "depth"),
         (dict(model_type="gpt2"), ("--prompt", 1000), "1024 positions"),

@@ -65,7 +65,7 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
 
 #define TIMING "sim sweep compare"
 
-enum { LARGEST_BATCH = 1 << 16, MOST_CHIPS = 4096 };
+enum { LARGEST_BATCH = 1 << 16, MOST_REQUESTS = 1 << 22 };
 
 static const tw_lm_settings defaults = {.weights = -1, .cache = -1};
 
@@ -75,20 +75,39 @@ static const tw_option_row options[] = {
      .actions = TIMING " check compile inspect"},
     {TW_OPTION("generate", "N", "the tokens to generate (default: 128)"),
      TW_AS_INTEGER(tw_lm_settings, generate, 1, TW_LM_LONGEST), .actions = TIMING " run"},
-    {TW_OPTION("batch", "N", "the sequences at once (default: 1; with --requests, at most 64)"),
+    {TW_OPTION("batch", "N", "the sequences at once (default: 1; when serving, at most 64)"),
      TW_AS_INTEGER(tw_lm_settings, batch, 1, LARGEST_BATCH),
      .actions = TIMING " check compile inspect"},
     {TW_OPTION("chips", "N", "split the model over N chips"),
-     TW_AS_INTEGER(tw_lm_settings, chips, 1, MOST_CHIPS), .actions = TIMING,
+     TW_AS_INTEGER(tw_lm_settings, chips, 1, TW_LM_MOST_CHIPS), .actions = TIMING,
      .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("pipeline", "N", "in N stages (default: as few as the heads allow)"),
-     TW_AS_INTEGER(tw_lm_settings, pipeline, 1, MOST_CHIPS), .actions = TIMING},
+     TW_AS_INTEGER(tw_lm_settings, pipeline, 1, TW_LM_MOST_CHIPS), .actions = TIMING},
     {TW_OPTION("weights", "TYPE", "store the weights as bf16, fp8, int8, int4, ..."),
      TW_AS_CHOICE(tw_lm_settings, weights, tw_lm_storage_names), .actions = TIMING},
     {TW_OPTION("cache", "TYPE", "store the KV cache so"),
      TW_AS_CHOICE(tw_lm_settings, cache, tw_lm_storage_names), .actions = TIMING},
     {TW_OPTION("requests", "FILE.csv", "serve these: arrival time, prompt length, output length"),
      TW_AS_TEXT(tw_lm_settings, requests), .actions = TIMING, .file = TW_READS},
+    {TW_OPTION("rate", "R", "serve seeded Poisson arrivals, R a second"),
+     TW_AS_REAL(tw_lm_settings, rate, 1e-6, 1e12), .actions = TIMING},
+    {TW_OPTION("request-count", "N", "draw N requests (default: 1000)"),
+     TW_AS_INTEGER(tw_lm_settings, request_count, 1, MOST_REQUESTS), .actions = TIMING},
+    {TW_OPTION("first-token-limit", "S",
+               "find the highest rate with a p99 first token within S seconds"),
+     TW_AS_REAL(tw_lm_settings, first_token_limit, 1e-9, 1e8), .actions = TIMING},
+    {TW_OPTION("token-limit", "S", "and with each further token within S seconds"),
+     TW_AS_REAL(tw_lm_settings, token_limit, 1e-9, 1e8), .actions = TIMING},
+    {TW_OPTION("chunk", "N",
+               "the most prompt tokens in a pass (default: what fits; when serving, 2048)"),
+     TW_AS_INTEGER(tw_lm_settings, chunk, 1, TW_LM_LONGEST), .actions = TIMING},
+    {TW_OPTION("prefix", "N", "put N shared tokens, already in the cache, before every prompt"),
+     TW_AS_INTEGER(tw_lm_settings, prefix, 0, TW_LM_LONGEST), .actions = TIMING},
+    {TW_OPTION("prompt-chips", "N", "serve prompts on N further chips, which send on the cache"),
+     TW_AS_INTEGER(tw_lm_settings, prompt_chips, 0, TW_LM_MOST_CHIPS), .actions = TIMING,
+     .affects = TW_AFFECTS_MACHINE},
+    {TW_OPTION("seed", "N", "of the Poisson arrivals (default: 0)"),
+     TW_AS_INTEGER(tw_lm_settings, seed, 0, INT64_MAX), .actions = TIMING},
     {TW_OPTION("tokens", "A,B,C", "the prompt, if it is not an --input"),
      TW_AS_TEXT(tw_lm_settings, tokens), .actions = "run"},
     {TW_COMMON("dim")},

@@ -2,20 +2,19 @@
 
 #include "base/number.h"
 #include "base/table.h"
+#include "explore/headline.h"
 #include "explore/sweep/pareto.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *key, *label, *unit;
-} shown[] = {{"cycles", "cycles", ""},
-             {"seconds", "time", "s"},
-             {"matrix_utilisation_percent", "utilisation", "%"},
-             {"energy_joules", "energy", "J"},
-             {"limited_by", "limited by", ""},
-             {"area_mm2", "area", "mm2"}};
+static const tw_headline shown[] = {{"cycles", "cycles", ""},
+                                    {"seconds", "time", "s"},
+                                    {"matrix_utilisation_percent", "utilisation", "%"},
+                                    {"energy_joules", "energy", "J"},
+                                    {"limited_by", "limited by", ""},
+                                    {"area_mm2", "area", "mm2"}};
 
 static const char *const costs[TW_COSTS] = {"seconds", "energy_joules", "area_mm2"};
 
@@ -38,6 +37,15 @@ static bool *find_front(tw_arena *arena, const tw_sweep_space *space, const tw_o
     return on_front;
 }
 
+static void show(tw_figures columns, const tw_headline *headlines, int count) {
+    for (int c = 0; c < columns.count; c++)
+        for (int i = 0; i < count; i++)
+            if (strcmp(columns.items[c].key, headlines[i].key) == 0) {
+                columns.items[c].label = headlines[i].label;
+                columns.items[c].unit = headlines[i].unit;
+            }
+}
+
 /* Every total that any point has, each as a missing value. */
 static tw_figures columns_of(tw_arena *arena, const tw_sweep_space *space,
                              const tw_outcome *outcomes) {
@@ -54,12 +62,8 @@ static tw_figures columns_of(tw_arena *arena, const tw_sweep_space *space,
             tw_table_put_name(arena, &seen, key, 0);
             TW_PUSH(arena, columns, tw_figure_text(key, NULL, NULL));
         }
-    for (int c = 0; c < columns.count; c++)
-        for (int i = 0; i < TW_LENGTH(shown); i++)
-            if (strcmp(columns.items[c].key, shown[i].key) == 0) {
-                columns.items[c].label = shown[i].label;
-                columns.items[c].unit = shown[i].unit;
-            }
+    show(columns, shown, TW_LENGTH(shown));
+    show(columns, tw_headlines, TW_LENGTH(tw_headlines));
     return columns;
 }
 

@@ -168,16 +168,24 @@ function raster({ report: { raster: spikes } }) {
     legend([...strokes.keys()].map((name, i) => [name, seriesColour(i)])));
 }
 
-function pareto(data, [xKey, xUnit, xLabel], [yKey, yUnit, yLabel]) {
+// A front is its name, and whether a point is on it among the others.
+const DESIGN_FRONT = ["time, energy and area", (point) => point.pareto === "yes"];
+
+function throughputFront(latency, throughput) {
+  const beats = (a, b) => a[latency] <= b[latency] && a[throughput] > b[throughput];
+  return ["throughput and latency", (point, all) => !all.some((other) => beats(other, point))];
+}
+
+function pareto(data, [xKey, xUnit, xLabel], [yKey, yUnit, yLabel], [front, isOnFront] = DESIGN_FRONT) {
   const points = (data.report.points ?? []).filter((point) => point[xKey] > 0 && point[yKey] > 0);
   if (!points.length) return null;
   const columns = data.tables.find(([key]) => key === "points")[2];
   const { root, x, y } = frame(NARROW, 320, logAxis(points.map((p) => p[xKey]), xUnit, xLabel),
     logAxis(points.map((p) => p[yKey]), yUnit));
-  const kinds = [["no", "dominated", "var(--wait)", 3.5],
-    ["yes", "on the front of time, energy and area", "var(--matrix)", 5]];
+  const kinds = [[false, "dominated", "var(--wait)", 3.5],
+    [true, `on the front of ${front}`, "var(--matrix)", 5]];
   for (const [answer, , colour, radius] of kinds)
-    for (const point of points.filter((p) => p.pareto === answer))
+    for (const point of points.filter((p) => isOnFront(p, points) === answer))
       root.append(dot(x(point[xKey]), y(point[yKey]), radius, colour, ...columns
         .filter(([key]) => valueAt(point, key) != null)
         .map(([key, label, unit]) => `${label}: ${shown(valueAt(point, key), unit)}`)));

@@ -8,6 +8,7 @@
 #include "report/report.h"
 
 #define TW_LM_LONGEST (1 << 24) /* positions up to here are exact in f32 */
+#define TW_LM_MOST_CHIPS 4096
 
 /* A count of 0 takes its default. */
 typedef struct {
@@ -19,8 +20,16 @@ typedef struct {
     /* For timing. */
     tw_timing_options timing;
     int64_t chips, pipeline;
-    int weights, cache;   /* among tw_lm_storage_names; negative for the activations' type */
-    const char *requests; /* a file of them, or NULL for one batch */
+    int weights, cache; /* among tw_lm_storage_names; negative for the activations' type */
+    int64_t chunk;      /* the most prompt tokens in a pass */
+    int64_t prefix;     /* tokens before every prompt, which are in the cache already, once */
+
+    /* For serving, which any of the first four asks for. Otherwise one batch is timed. */
+    const char *requests; /* a file of them */
+    double rate;          /* of arrivals, a second */
+    double first_token_limit, token_limit;
+    int64_t request_count, seed;
+    int64_t prompt_chips; /* besides `chips`, which then only take steps */
 
     /* For generating. */
     const char *tokens; /* "1,2,3", or NULL if the prompt is among the inputs */

@@ -1,6 +1,7 @@
 #include "serve/language/requests.h"
 
 #include "base/csv.h"
+#include "base/random.h"
 #include "serve/language/language.h"
 
 #include <math.h>
@@ -79,9 +80,10 @@ static bool parse_date(reader *r, const char *text, double *seconds) {
         return false;
     double fraction = 0;
     if (*rest == '.') {
-        double unit = 0.1;
-        for (rest++; *rest >= '0' && *rest <= '9'; rest++, unit /= 10)
-            fraction += (*rest - '0') * unit;
+        const char *digits = rest + 1;
+        rest = digits + strspn(digits, "0123456789");
+        for (const char *at = rest; at > digits; at--)
+            fraction = (fraction + (at[-1] - '0')) / 10;
     }
     if (*rest && (!(rest = strptime(rest, "%z", &date)) || *rest))
         return false;
@@ -166,4 +168,29 @@ tw_status tw_lm_read_requests(tw_arena *arena, const char *path, double clock,
                        "%s:%d: arrives years after the first; times are in seconds", path,
                        TW_LAST(*requests).line);
     return TW_OK;
+}
+
+tw_status tw_lm_repeat_request(tw_arena *arena, tw_lm_request each, int64_t count,
+                               tw_lm_requests *requests, tw_error *err) {
+    if (count * each.output > MOST_GENERATED)
+        return tw_fail(err, TW_UNSUPPORTED,
+                       "%" PRId64 " requests of %" PRId64 " tokens are past the limit of %d tokens",
+                       count, each.output, MOST_GENERATED);
+    *requests = (tw_lm_requests){0};
+    for (int64_t i = 0; i < count; i++)
+        TW_PUSH(arena, *requests, each);
+    return TW_OK;
+}
+
+double tw_lm_least_rate(int count) {
+    return (double)count / LATEST_ARRIVAL;
+}
+
+void tw_lm_draw_arrivals(tw_lm_requests requests, double rate, uint64_t seed) {
+    tw_random random = {seed};
+    double elapsed = 0;
+    for (int i = 0; i < requests.count; i++) {
+        requests.items[i].arrival = elapsed / rate;
+        elapsed -= log1p(-tw_random_unit(&random));
+    }
 }

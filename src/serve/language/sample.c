@@ -44,8 +44,18 @@ static int64_t blocks_like(const tw_lm_config *config, const char *layer) {
     return count;
 }
 
+tw_lm_part tw_lm_part_of(const tw_layer_result *layer) {
+    if (strcmp(layer->name, "lm_head") == 0 || strcmp(layer->name, "all_gather") == 0)
+        return TW_LM_BY_LOGITS;
+    return tw_ends_with(layer->name, ".attention") || tw_ends_with(layer->name, ".cache")
+               ? TW_LM_BY_SEQUENCE
+               : TW_LM_BY_ROWS;
+}
+
 static void add_layer(tw_arena *arena, tw_lm_sample *sample, tw_layer_result layer) {
     sample->cycles = tw_add_sat(sample->cycles, layer.tally.cycles);
+    int64_t *part = &sample->part_cycles[tw_lm_part_of(&layer)];
+    *part = tw_add_sat(*part, layer.tally.cycles);
     TW_PUSH(arena, sample->layers, layer);
 }
 

@@ -1,4 +1,4 @@
-/* How a model is split over chips, and whether it fits them. */
+/* How a model is split over chips, and what each holds. */
 #include "serve/language/system.h"
 
 #include "base/integer.h"
@@ -26,9 +26,9 @@ static int64_t fewest_stages(const tw_lm_config *config, int64_t chips) {
     return stages;
 }
 
-static tw_status choose_split(tw_lm_system *system, tw_error *err) {
+static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err) {
     const tw_lm_config *config = system->config;
-    int64_t chips = tw_max(system->settings->chips, 1), stages = system->settings->pipeline;
+    int64_t stages = system->settings->pipeline;
     if (stages && chips % stages)
         return tw_fail(err, TW_BAD_INPUT, "--pipeline %" PRId64 " does not divide --chips %" PRId64,
                        stages, chips);
@@ -47,7 +47,8 @@ static tw_status choose_split(tw_lm_system *system, tw_error *err) {
 }
 
 tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
-                              const tw_lm_config *config, tw_lm_system *system, tw_error *err) {
+                              const tw_lm_config *config, int64_t chips, tw_lm_system *system,
+                              tw_error *err) {
     *system = (tw_lm_system){.env = env,
                              .settings = settings,
                              .chip = settings->tape.chip,
@@ -55,6 +56,10 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
                              .options = settings->tape};
     tw_map_options *map = &system->options.map;
 
+    /* A sample holds only some of the blocks, so whether the model fits is for tw_lm_fit to say. */
+    tw_chip *roomy = TW_CLONE(env->arena, system->chip, 1);
+    roomy->dram.size = tw_max(roomy->dram.size, (int64_t)1 << 50);
+    system->options.chip = roomy;
     map->trials = tw_trials_create(env->arena);
     system->activations = map->overrides_dtype ? map->dtype : config->dtype;
     map->weight_dtype = map->state_dtype = system->activations;
@@ -62,7 +67,7 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
     map->overrides_state = choose_storage(settings->cache, &map->state_dtype);
     system->weights = map->weight_dtype;
     system->cache = map->state_dtype;
-    return choose_split(system, err);
+    return choose_split(system, tw_max(chips, 1), err);
 }
 
 /* The stages' share of the blocks, rounded up. */
@@ -103,19 +108,4 @@ int64_t tw_lm_working_bytes(const tw_lm_system *system) {
     for (int i = 0; i < system->samples.count; i++)
         most = tw_max(most, system->samples.items[i]->working_bytes);
     return most;
-}
-
-tw_status tw_lm_check_fit(const tw_lm_system *system, int64_t cache_bytes, tw_error *err) {
-    tw_arena *arena = system->env->arena;
-    int64_t weights = tw_lm_weight_bytes(system), size = system->chip->dram.size;
-    int64_t needed = tw_add_sat(tw_add_sat(weights, cache_bytes), tw_lm_working_bytes(system));
-    if (needed <= size)
-        return TW_OK;
-    return tw_fail(
-        err, TW_DOES_NOT_FIT,
-        "%s: does not fit: each chip needs %s of DRAM (%s of weights, %s of KV cache), and "
-        "dram.size is %s; try at least --chips %" PRId64 ", or narrower --weights or --cache",
-        system->config->path, tw_bytes_text(arena, needed), tw_bytes_text(arena, weights),
-        tw_bytes_text(arena, cache_bytes), tw_bytes_text(arena, size),
-        tw_ceil_div(tw_mul_sat(needed, system->tensor_parts * system->stages), size));
 }
