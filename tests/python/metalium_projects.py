@@ -1,6 +1,7 @@
 """Models to emit for TT-Metalium, and a way to run a project on the mock of tests/metalium/mock."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -25,6 +26,8 @@ class Case:
     chip: str = "wormhole-n150"
     pins: dict | None = None
     tolerance: float = 0.01
+    given: dict = field(default_factory=dict)  # inputs that are not random
+    outputs: tuple = ("y",)
 
     def model(self):
         random, nodes = np.random.default_rng(1), []
@@ -46,14 +49,17 @@ class Case:
         ports = [
             helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in self.inputs.items()
         ]
-        result = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
-        graph = helper.make_graph(nodes, "case", ports, [result], weights)
+        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in self.outputs]
+        graph = helper.make_graph(nodes, "case", ports, results, weights)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
 
     def arguments(self, folder, model=None):
         folder.mkdir(exist_ok=True)
         onnx.save(model or self.model(), folder / "model.onnx")
         flags = [*self.flags, "--emit", "metalium", "--out", folder / "project"]
+        for name, value in self.given.items():
+            np.save(folder / f"{name}.npy", value)
+            flags += ["--input", f"{name}={folder / name}.npy"]
         if self.pins:
             (folder / "pins.yaml").write_text(
                 json.dumps({"version": 1, "layers": {"*": self.pins}})
@@ -176,6 +182,80 @@ CASES = {
 }
 
 
+# Each function, its exact value, and its largest relative error.
+ELEMENTWISE = {
+    "Neg(x)": (lambda x, z: -x, 0),
+    "Sign(x)": (lambda x, z: np.sign(x), 0),
+    "Floor(x)": (lambda x, z: np.floor(x), 0),
+    "Ceil(x)": (lambda x, z: np.ceil(x), 0),
+    "Max(x, z)": (np.maximum, 0),
+    "Relu(x)": (lambda x, z: np.maximum(x, 0), 0),
+    "Min(x, z)": (np.minimum, 0),
+    "Less(x, z)": (np.less, 0),
+    "LessOrEqual(x, z)": (np.less_equal, 0),
+    "Equal(x, z)": (np.equal, 0),
+    "Div(x, z)": (np.divide, 3e-7),
+    "Sqrt(x)": (lambda x, z: np.sqrt(x), 2e-7),
+    "Exp(x)": (lambda x, z: np.exp(x), 2e-7),
+    "Elu(x)": (lambda x, z: np.where(x > 0, x, np.expm1(x)), 5e-7),
+    "Log(x)": (lambda x, z: np.log(x), 3e-7),
+    "Softplus(x)": (lambda x, z: np.logaddexp(x, 0), 5e-7),
+    "Sigmoid(x)": (lambda x, z: 1 / (1 + np.exp(-x)), 4e-7),
+    "Tanh(x)": (lambda x, z: np.tanh(x), 5e-7),
+    "Erf(x)": (lambda x, z: np.vectorize(math.erf)(x), 5e-7),
+    "Pow(x, z)": (np.power, 2e-5),
+}
+IN_A_STAGE = 5
+
+
+def elementwise(**options):
+    """Each function of every pair of edges and of random numbers, as one plane of an output."""
+    sizes = [0, 1e-30, 0.5, 1, 2, 3, 30, 88.5, 200, 2**31 + 256, 3e38, np.inf, np.nan]
+    edges = np.array([*sizes, *np.negative(sizes)])
+    random = np.random.default_rng(2)
+    wide = random.choice([-1, 1], (2, 450)) * 10 ** random.uniform(-30, 38, (2, 450))
+    pairs = np.reshape(np.meshgrid(edges, edges), (2, -1))
+    near = [random.uniform(-reach, reach, (2, 461)) for reach in (2, 20)]
+    x, z = np.hstack([pairs, wide, *near]).astype("f")
+    planes = np.broadcast_arrays(x, z, np.arange(IN_A_STAGE, dtype="f")[:, None])
+    nodes, given, results = [], {}, {}
+    for i, call in enumerate(ELEMENTWISE):
+        stage, plane = divmod(i, IN_A_STAGE)
+        given |= {
+            f"{name}{stage}": v.reshape(-1, 64) for name, v in zip("xzp", planes, strict=True)
+        }
+        own = re.sub(r"\b[xz]\b", rf"\g<0>{stage}", call)
+        nodes += [f"f{i} = {own}", (f"g{i} = Cast(f{i})", {"to": TensorProto.FLOAT})]
+        nodes += [f"is{i} = Equal(p{stage}, n{plane})"]
+        nodes += [f"y{i} = Where(is{i}, g{i}, {results.get(stage, 'n0')})"]
+        results[stage] = f"y{i}"
+    inputs = {name: value.shape for name, value in given.items()}
+    numbers = {f"n{i}": np.array(i, "f") for i in range(IN_A_STAGE)}
+    return Case(nodes, inputs, numbers, given=given, outputs=(*results.values(),), **options)
+
+
+def longest_formula():
+    """Many ragged operands and every long function in one kernel, to strain its memories."""
+    kinds = ["Erf", "Tanh", "Sigmoid", "Exp", "Floor", "Sign", "Ceil", "Neg"]
+    nodes = ["a = Abs(x)", "b = Sqrt(a)", "c = Pow(b, a)", "d = Log(c)", "s0 = Div(d, c)"]
+    for i in range(14):
+        nodes += [f"f{i} = Max(s{i}, x{i})", f"s{i + 1} = {kinds[i % len(kinds)]}(f{i})"]
+    nodes += ["n = Add(s14, x)", "y = Softmax(n)"]
+    inputs = {f"x{i}": [(3, 40, 70), (3, 40, 1), (3, 1, 70)][i % 3] for i in range(14)}
+    return Case(nodes, {"x": (3, 40, 70), **inputs})
+
+
+@np.errstate(all="ignore")
+def assert_elementwise(case, project):
+    for i, (call, (function, error)) in enumerate(ELEMENTWISE.items()):
+        stage, plane = divmod(i, IN_A_STAGE)
+        x, z = (case.given[f"{n}0"].reshape(IN_A_STAGE, -1)[0].astype(float) for n in "xz")
+        got = np.fromfile(project / f"data/output_{stage}.f32", "f").reshape(IN_A_STAGE, -1)[plane]
+        exact = function(x, z).astype(float)
+        exact = np.where(np.isinf(exact.astype("f")), exact * np.inf, exact)
+        np.testing.assert_allclose(got, exact, error, np.finfo("f").tiny, err_msg=call)
+
+
 def compile_cpp(*arguments):
     done = subprocess.run(
         ["g++", "-std=c++20", *map(str, arguments)], capture_output=True, text=True
@@ -188,9 +268,10 @@ class Mock:
 
     def __init__(self, folder, project):
         self.folder = folder
-        for source in [*project.glob("host/main.cpp"), *project.glob("kernels/*.hpp")]:
+        for source in project.glob("*/metalium.hpp"):
             for header in re.findall(
-                r'#include [<"]((?:tt-metalium|compute_kernel|dataflow).*)[>"]', source.read_text()
+                r'#include [<"]((?:tt-metalium|compute_kernel|dataflow|sfpi).*)[>"]',
+                source.read_text(),
             ):
                 api = "host_api.hpp" if header.startswith("tt-metalium") else "kernel_api.hpp"
                 (folder / header).parent.mkdir(parents=True, exist_ok=True)

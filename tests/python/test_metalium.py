@@ -1,11 +1,13 @@
 """Emitted TT-Metalium projects, run whole on a functional mock and compared with ONNX Runtime."""
 
 import json
+import re
+import subprocess
 
 import numpy as np
 import onnxruntime
 import pytest
-from metalium_projects import CASES, Case, Mock, matmul
+from metalium_projects import CASES, MOCK, Case, Mock, assert_elementwise, elementwise, matmul
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,7 @@ def test_a_project_computes_its_model(tilewright, run_on_mock, tmp_path, name):
         ),
         ("movement.hpp", "noc_index == 0", "noc_index != 0", "corners follow the flow"),
         ("movement.hpp", "max_of(count, 0)", "count + 1", "no kernel hangs"),
-        ("compute.hpp", "pack_reconfig_l1_acc(accumulate)", "(void)accumulate", "DIFFERS"),
+        ("compute.hpp", "pack_adds(accumulate)", "(void)accumulate", "DIFFERS"),
     ],
 )
 def test_the_mock_and_the_host_notice_a_slip(
@@ -61,6 +63,61 @@ def test_the_mock_and_the_host_notice_a_slip(
     path.write_text(path.read_text().replace(old, new))
     done = run_on_mock(tmp_path / "project")
     assert done.returncode != 0 and complaint in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("binary_op_init_common(in, in, out)", "init_sfpu(in, out)", "zero flag"),
+        ("    await_set_up();\n", "", "waits until Dst's format is set"),
+    ],
+)
+def test_the_mock_notices_a_wrong_set_up(tilewright, run_on_mock, tmp_path, old, new, complaint):
+    tilewright(*Case(["y = Softmax(x)"], {"x": [4, 40]}).arguments(tmp_path))
+    path = tmp_path / "project/kernels/metalium.hpp"
+    path.write_text(path.read_text().replace(old, new))
+    assert complaint in run_on_mock(tmp_path / "project").stderr
+
+
+def test_the_mock_takes_only_constant_places_in_dst():
+    source = '#include "sfpi.hpp"\nfloat load(int at) { return sfpi::dst_reg[at]; }'
+    command = ["g++", "-std=c++20", "-fsyntax-only", "-I", MOCK, "-xc++", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert "is not a constant expression" in done.stderr
+
+
+def test_each_function_is_within_its_error(tilewright, run_on_mock, tmp_path):
+    case = elementwise()
+    tilewright(*case.arguments(tmp_path))
+    run_on_mock(tmp_path / "project")
+    assert_elementwise(case, tmp_path / "project")
+
+
+SHARED_BY_RELEASES = r"cb_|noc_|get_|tile_regs_"
+
+
+def test_one_header_on_each_side_has_what_depends_on_the_version(tilewright, tmp_path):
+    tilewright(*CASES["encoder"].arguments(tmp_path))
+    api = re.sub(
+        r"(?s)namespace mock \{.*?// namespace mock", "", (MOCK / "kernel_api.hpp").read_text()
+    )
+    calls = set(re.findall(r"(?:void|struct|class) (\w+)", api))
+    calls = {name for name in calls if not re.match(SHARED_BY_RELEASES, name)}
+    assert {"mm_init", "InterleavedAddrGen", "BroadcastType"} <= calls
+    for path in tmp_path.glob("project/[hk]*/**/*.?pp"):
+        words = set(re.findall(r"\w+", path.read_text()))
+        assert bool(words & {*calls, "metal", "tt_metal", "MAIN"}) == (path.name == "metalium.hpp")
+
+
+@pytest.mark.parametrize(("version", "words"), [("0.81.1", "Metalium 0.81.1"), ("", "not state")])
+def test_cmake_refuses_another_version(tilewright, tmp_path, version, words):
+    tilewright(*Case(["y = Relu(x)"], {"x": [32, 32]}).arguments(tmp_path))
+    for name in "include/tt-metalium/host_api.hpp", f"conda-meta/tt-metalium-{version}-py_0.json":
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    command = ["cmake", "-S", "project", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0 and words in " ".join(done.stderr.split())
 
 
 def test_an_even_matmul_has_few_sources_and_uses_the_fast_networks(tilewright, tmp_path):

@@ -23,6 +23,8 @@ struct Unit {
         uint32_t d;
     } reduction = {};
     bool adds_to_l1 = false, masks_packer = false;
+    bool has_zero_flag = false;
+    enum { started, drained, announced, known } set_up = started; // to the math processor
 };
 
 std::map<int, Unit> units; // by core
@@ -97,17 +99,32 @@ void mock::prepare(const char *operation) {
     unit().prepared = operation;
 }
 
-void mock::map(const char *operation, uint32_t d, uint32_t e, float number,
-               float (*function)(float, float)) {
-    expect(operation);
-    require(d <= e || unit().prepared == "copy_dest_values_init",
-            "the result of two tiles replaces the lower");
-    require(e == d + 1 || unit().prepared != "mask_tile_init", "a mask is in the next tile");
-    Tile &tile = dst(d);
-    const Tile &other = dst(e);
-    for (uint32_t i = 0; i < tile_elements; i++)
-        tile[i] = function(tile[i], d == e ? number : other[i]);
-    round_dst(tile);
+void mock::begin_lanes(uint32_t d) {
+    expect("lanes");
+    require(unit().set_up == Unit::known, "the vector unit waits until Dst's format is set");
+    cursor.first = dst(d).data();
+    cursor.tiles = unit().dst.size() - d;
+    cursor.is_f32 = self().kernel->mode.f32_dst;
+}
+
+// A store to a Dst of bf16 cuts off.
+void mock::end_lanes() {
+    for (int i = 0; !cursor.is_f32 && i < cursor.tiles * 1024; i++)
+        cursor.first[i] = cut_mantissa(cursor.first[i], 7);
+}
+
+void tensix_sync() {
+    unit().set_up = Unit::drained;
+}
+
+void mailbox_write(ThreadId to, uint32_t) {
+    if (to == ThreadId::MathThreadId && unit().set_up == Unit::drained)
+        unit().set_up = Unit::announced;
+}
+
+void mailbox_read(ThreadId from) {
+    require(from == ThreadId::UnpackThreadId && unit().set_up == Unit::announced, "no kernel hangs");
+    unit().set_up = Unit::known;
 }
 
 void init_sfpu(uint32_t in, uint32_t out) {
@@ -120,9 +137,14 @@ void init_sfpu(uint32_t in, uint32_t out) {
                           .product_shape = {}};
 }
 
-void mm_init(uint32_t a, uint32_t b, uint32_t out) {
+void binary_op_init_common(uint32_t a, uint32_t b, uint32_t out) {
     init_sfpu(a, out);
-    reconfig_data_format(b, a);
+    reconfig_data_format(a, b);
+    unit().has_zero_flag = true;
+}
+
+void mm_init(uint32_t a, uint32_t b, uint32_t out) {
+    binary_op_init_common(b, a, out);
 }
 
 void reconfig_data_format_srca(uint32_t a) {
@@ -218,6 +240,7 @@ void mock::set_reduction_phases(int phases) {
 void mock::start_reduction(PoolType pool, int phases, uint32_t d) {
     expect(pool == PoolType::SUM ? "sum" : "max");
     require(phases == unit().reduction.phases, "a reduction has the fidelity of its init call");
+    require(pool != PoolType::SUM || unit().has_zero_flag, "a row sum has the sources' zero flag");
     unit().reduction = {pool == PoolType::SUM, phases, d};
 }
 

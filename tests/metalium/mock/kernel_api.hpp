@@ -1,7 +1,7 @@
 // The kernel calls of TT-Metalium that emitted projects make. It stands in for all their headers.
 #pragma once
 
-#include <cstdint>
+#include "sfpi.hpp"
 
 #define tt_l1_ptr
 #define noc_index mock::own_noc()
@@ -9,11 +9,14 @@
 #define MAIN kernel_main()
 #define MATH(call) call
 #define UNPACK(call) call
-#define DST_ACCUM_MODE false
+#define DST_ACCUM_MODE mock::has_f32_dst
 
 enum class BroadcastType { ROW, COL, SCALAR };
 enum class PoolType { SUM, MAX };
 enum class ReduceDim { REDUCE_ROW };
+enum class SfpuType { unused };
+enum class VectorMode { None };
+enum class ThreadId { UnpackThreadId, MathThreadId };
 
 namespace mock {
 
@@ -24,13 +27,19 @@ struct KernelEntry {
 
 extern const KernelEntry kernel_entries[];
 
+// Only the vector unit's functions need its value, and a template's argument is a constant.
+inline struct DstMode {
+    operator bool() const {
+        return cursor.is_f32;
+    }
+} constexpr has_f32_dst;
+
 int own_noc();
 uint32_t argument_word(int word, bool is_common);
 uint64_t dram_page(uint32_t base, uint32_t page_bytes, uint32_t page);
 void prepare(const char *operation);
-// The function's second operand is from tile e, or the number if e is d.
-void map(const char *operation, uint32_t d, uint32_t e, float number,
-         float (*function)(float, float));
+void begin_lanes(uint32_t d);
+void end_lanes();
 void pack(uint32_t d, uint32_t buffer, uint32_t page);
 void add_broadcast(BroadcastType way, uint32_t a, uint32_t b, uint32_t a_page, uint32_t b_page,
                    uint32_t d);
@@ -82,6 +91,10 @@ void noc_semaphore_set_multicast(uint32_t from, uint64_t to, uint32_t count);
 void noc_semaphore_wait_min(volatile uint32_t *semaphore, uint32_t value);
 
 void init_sfpu(uint32_t in, uint32_t out);
+void binary_op_init_common(uint32_t a, uint32_t b, uint32_t out);
+void tensix_sync();
+void mailbox_write(ThreadId to, uint32_t word);
+void mailbox_read(ThreadId from);
 void mm_init(uint32_t a, uint32_t b, uint32_t out);
 void reconfig_data_format(uint32_t a, uint32_t b);
 void reconfig_data_format_srca(uint32_t a);
@@ -139,55 +152,22 @@ template <ReduceDim> void reduce_revert_delta(uint32_t) {
 template <PoolType, ReduceDim, int phases> void llk_math_reduce_init() {
     mock::set_reduction_phases(phases);
 }
-template <PoolType pool, ReduceDim, bool, int phases>
+template <PoolType pool, ReduceDim, mock::DstMode, int phases>
 void llk_math_reduce(uint32_t, uint32_t, uint32_t d) {
     mock::start_reduction(pool, phases, d);
 }
 void llk_unpack_AB(uint32_t a, uint32_t scale, uint32_t page, uint32_t scale_page);
 
-// clang-format off
-#define MOCK_INIT(init) template <bool = false> void init() { mock::prepare(#init); }
-#define MOCK_MAP(init, e, number, value) \
-    mock::map(#init, d, e, number, []([[maybe_unused]] float a, [[maybe_unused]] float b) -> float { return value; });
-#define MOCK_UNARY(call, init, value) template <bool = false> void call(uint32_t d) { MOCK_MAP(init, d, 0, value) }
-#define MOCK_NUMBER(call, init, value) \
-    inline void call(uint32_t d, uint32_t bits) { MOCK_MAP(init, d, __builtin_bit_cast(float, bits), value) }
-#define MOCK_BINARY(call, value) \
-    MOCK_INIT(call##_init) inline void call(uint32_t d, uint32_t e) { MOCK_MAP(call##_init, e, 0, value) }
-#define MOCK_OWN(kind, call, value) MOCK_INIT(call##_init) kind(call, call##_init, value)
+template <SfpuType, bool> void llk_math_eltwise_unary_sfpu_init() {
+    mock::prepare("lanes");
+}
 
-MOCK_OWN(MOCK_UNARY, negative_tile, -a)
-MOCK_OWN(MOCK_UNARY, abs_tile, __builtin_fabsf(a))
-MOCK_OWN(MOCK_UNARY, sign_tile, (a > 0) - (a < 0))
-MOCK_OWN(MOCK_UNARY, square_tile, a * a)
-MOCK_OWN(MOCK_UNARY, sqrt_tile, __builtin_sqrtf(a))
-MOCK_OWN(MOCK_UNARY, recip_tile, 1 / a)
-MOCK_OWN(MOCK_UNARY, exp_tile, __builtin_expf(a))
-MOCK_OWN(MOCK_UNARY, log_tile, __builtin_logf(a))
-MOCK_OWN(MOCK_UNARY, erf_tile, __builtin_erff(a))
-MOCK_OWN(MOCK_UNARY, eqz_tile, a == 0)
-MOCK_OWN(MOCK_UNARY, gtz_tile, a > 0)
-MOCK_OWN(MOCK_NUMBER, unary_max_tile, a > b ? a : b)
-MOCK_OWN(MOCK_NUMBER, unary_min_tile, a < b ? a : b)
-MOCK_OWN(MOCK_NUMBER, unary_lt_tile, a < b)
-MOCK_INIT(rounding_op_tile_init)
-MOCK_UNARY(floor_tile_float32, rounding_op_tile_init, __builtin_floorf(a))
-MOCK_UNARY(ceil_tile_float32, rounding_op_tile_init, __builtin_ceilf(a))
-MOCK_INIT(fill_tile_init)
-MOCK_NUMBER(fill_tile_bitcast, fill_tile_init, b)
-MOCK_INIT(binop_with_scalar_tile_init)
-MOCK_NUMBER(add_unary_tile, binop_with_scalar_tile_init, a + b)
-MOCK_NUMBER(sub_unary_tile, binop_with_scalar_tile_init, a - b)
-MOCK_NUMBER(rsub_unary_tile, binop_with_scalar_tile_init, b - a)
-MOCK_NUMBER(mul_unary_tile, binop_with_scalar_tile_init, a * b)
-MOCK_BINARY(copy_dest_values, b)
-MOCK_BINARY(add_binary_tile, a + b)
-MOCK_BINARY(sub_binary_tile, a - b)
-MOCK_BINARY(rsub_binary_tile, b - a)
-MOCK_BINARY(mul_binary_tile, a * b)
-MOCK_BINARY(div_binary_tile, a / b)
-MOCK_BINARY(power_binary_tile, __builtin_powf(a, b))
-MOCK_BINARY(binary_max_tile, a > b ? a : b)
-MOCK_BINARY(binary_min_tile, a < b ? a : b)
-MOCK_BINARY(mask_tile, b == 0 ? 0 : a)
-// clang-format on
+template <bool, typename Walk> void llk_math_eltwise_unary_sfpu_params(Walk walk, uint32_t d, int) {
+    mock::begin_lanes(d);
+    for (int lane = 0; lane < 32; lane++) {
+        mock::cursor.lane = lane;
+        mock::cursor.vector = 0;
+        walk();
+    }
+    mock::end_lanes();
+}

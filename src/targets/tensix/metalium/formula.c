@@ -1,6 +1,6 @@
 /* A formula as calls on Dst, a tile at a time. Each reduction is a pass over the row, and leaves a
- * tile of statistics for the later passes. Dst is used as a stack, as the vector unit's binary
- * calls need their result's tile to be the lower one. */
+ * tile of statistics for the later passes. Dst is used as a stack, so a result's tile is the
+ * lowest of its operands'. */
 #include "targets/tensix/metalium/source.h"
 
 #include <math.h>
@@ -8,40 +8,36 @@
 
 enum { HALF_F32_DST = 4, MOST_CALLS = 400, NOT_HELD = -1 };
 
-/* The names of project/kernels/compute.hpp's functions. "" changes nothing: a bool is 0 or 1. */
-static const struct {
-    const char *call;
-    const char *swapped;               /* takes the operands the other way round */
-    const char *by_number, *of_number; /* take a constant as the second operand, or the first */
-} lowerings[TW_FN_COUNT] = {
-    [TW_FN_CAST] = {.call = ""},
-    [TW_FN_NEG] = {.call = "negate"},
-    [TW_FN_ABS] = {.call = "absolute"},
-    [TW_FN_SIGN] = {.call = "sign"},
-    [TW_FN_NOT] = {.call = "is_zero"},
-    [TW_FN_FLOOR] = {.call = "round_down"},
-    [TW_FN_CEIL] = {.call = "round_up"},
-    [TW_FN_SQRT] = {.call = "square_root"},
-    [TW_FN_EXP] = {.call = "exponential"},
-    [TW_FN_EXPM1] = {.call = "exponential_less_one"},
-    [TW_FN_LOG] = {.call = "logarithm"},
-    [TW_FN_LOG1P] = {.call = "logarithm_of_one_plus"},
-    [TW_FN_TANH] = {.call = "hyperbolic_tangent"},
-    [TW_FN_SIGMOID] = {.call = "logistic"},
-    [TW_FN_ERF] = {.call = "error_function"},
-    [TW_FN_ADD] = {"add", "add", "add_number", "add_number"},
-    [TW_FN_SUB] = {"subtract", "subtract_from", "subtract_number", "subtract_from_number"},
-    [TW_FN_MUL] = {"times", "times", "times_number", "times_number"},
-    [TW_FN_DIV] = {"divide", "divide_into", "divide_by_number", "divide_number"},
-    [TW_FN_POW] = {.call = "power"},
-    [TW_FN_MAX] = {"larger", "larger", "at_least", "at_least"},
-    [TW_FN_MIN] = {"smaller", "smaller", "at_most", "at_most"},
-    [TW_FN_AND] = {.call = "smaller", .swapped = "smaller"},
-    [TW_FN_OR] = {.call = "larger", .swapped = "larger"},
-    [TW_FN_EQUAL] = {.call = "is_equal", .swapped = "is_equal"},
-    [TW_FN_LESS] = {.call = "is_less"},
-    [TW_FN_LESS_EQUAL] = {.call = "is_less_or_equal"},
-    [TW_FN_SELECT] = {.call = "choose"},
+/* The names in project/kernels/functions.hpp. "" changes nothing: a bool is 0 or 1. */
+static const char *const functions[TW_FN_COUNT] = {
+    [TW_FN_CAST] = "",
+    [TW_FN_NEG] = "negate",
+    [TW_FN_ABS] = "absolute",
+    [TW_FN_SIGN] = "sign",
+    [TW_FN_NOT] = "is_zero",
+    [TW_FN_FLOOR] = "round_down",
+    [TW_FN_CEIL] = "round_up",
+    [TW_FN_SQRT] = "square_root",
+    [TW_FN_EXP] = "exponential",
+    [TW_FN_EXPM1] = "exponential_less_one",
+    [TW_FN_LOG] = "logarithm",
+    [TW_FN_LOG1P] = "logarithm_of_one_plus",
+    [TW_FN_TANH] = "hyperbolic_tangent",
+    [TW_FN_SIGMOID] = "logistic",
+    [TW_FN_ERF] = "error_function",
+    [TW_FN_ADD] = "add",
+    [TW_FN_SUB] = "subtract",
+    [TW_FN_MUL] = "multiply",
+    [TW_FN_DIV] = "divide",
+    [TW_FN_POW] = "power",
+    [TW_FN_MAX] = "larger",
+    [TW_FN_MIN] = "smaller",
+    [TW_FN_AND] = "smaller",
+    [TW_FN_OR] = "larger",
+    [TW_FN_EQUAL] = "is_equal",
+    [TW_FN_LESS] = "is_less",
+    [TW_FN_LESS_EQUAL] = "is_at_most",
+    [TW_FN_SELECT] = "choose",
 };
 
 static const char *const reductions[TW_REDUCE_COUNT] = {
@@ -61,8 +57,11 @@ typedef struct {
 #define CALL(l, ...) \
     TW_PUSH((l)->source->body.arena, (l)->calls, tw_format((l)->source->body.arena, __VA_ARGS__))
 
-static const char *number_text(const lowering *l, int step) {
-    float value = (float)tw_scalar_value(l->steps[step].dtype, l->steps[step].value);
+static float number_of(const lowering *l, int step) {
+    return (float)tw_scalar_value(l->steps[step].dtype, l->steps[step].value);
+}
+
+static const char *number_text(const lowering *l, float value) {
     if (!isfinite(value))
         return value < 0 ? "-infinity" : "infinity";
     const char *digits = tw_format(l->source->body.arena, "%.9g", (double)value);
@@ -71,10 +70,6 @@ static const char *number_text(const lowering *l, int step) {
 
 static bool is_number(const lowering *l, int step) {
     return l->steps[step].kind == TW_STEP_CONSTANT;
-}
-
-static const char *constants(const lowering *l) {
-    return tw_kernel_extra(l->source, TW_EXTRA_CONSTANTS);
 }
 
 static bool repeats(tw_region_span span) {
@@ -100,47 +95,54 @@ static void end_columns(const lowering *l) {
 }
 
 static void load(lowering *l, int operand, int tile) {
-    static const char *const spreads[2][2] = {{NULL, "COL"}, {"ROW", "SCALAR"}};
+    static const char *const spreads[2][2] = {{NULL, "column"}, {"row", "element"}};
     const tw_region_block *block = &l->blocks[operand];
     const char *spread = spreads[repeats(block->rows)][repeats(block->columns)];
     if (!spread) {
-        CALL(l, "load(%d, in%d.tile(%s));", tile, operand, place(l));
+        CALL(l, "load(%d, in%d.at(%s));", tile, operand, place(l));
         return;
     }
     tw_circular_buffer_of(l->source->plan, block->buffer)->feeds_sources = true;
-    const char *zeros = constants(l);
-    CALL(l, "spread<BroadcastType::%s>(%d, in%d.tile(%s), %s);", spread, tile, operand, place(l),
+    const char *zeros = tw_kernel_extra(l->source, TW_EXTRA_ZEROS);
+    CALL(l, "spread<Repeat::%s>(%d, in%d.at(%s), %s.index);", spread, tile, operand, place(l),
          zeros);
 }
 
 static void evaluate(lowering *l, int index, int tile);
 
+static void apply_with_number(lowering *l, const tw_step *step, int tile) {
+    bool is_second = is_number(l, step->args[1]);
+    float number = number_of(l, step->args[is_second]);
+    const char *function = functions[step->fn];
+    evaluate(l, step->args[!is_second], tile);
+    if (!is_second)
+        CALL(l, "map<lanes::swapped<lanes::%s>>(%d, %s);", function, tile, number_text(l, number));
+    else if (step->fn == TW_FN_DIV && isnormal(1 / number))
+        CALL(l, "map<lanes::multiply>(%d, %s);", tile, number_text(l, 1 / number));
+    else
+        CALL(l, "map<lanes::%s>(%d, %s);", function, tile, number_text(l, number));
+}
+
+/* The operand that needs the most of Dst goes first, and one that is repeated goes once. */
 static void apply(lowering *l, const tw_step *step, int tile) {
-    int arity = tw_step_arity(step), a = step->args[0], b = step->args[1];
-    const char *call = lowerings[step->fn].call, *swapped = lowerings[step->fn].swapped;
-    if (lowerings[step->fn].by_number && (is_number(l, a) || is_number(l, b))) {
-        bool is_second = is_number(l, b);
-        evaluate(l, is_second ? a : b, tile);
-        CALL(l, "%s(%d, %s);",
-             is_second ? lowerings[step->fn].by_number : lowerings[step->fn].of_number, tile,
-             number_text(l, is_second ? b : a));
-    } else if (step->fn == TW_FN_MUL && a == b) {
-        evaluate(l, a, tile);
-        CALL(l, "square(%d);", tile);
-    } else if (swapped && l->height[b] > l->height[a]) {
-        evaluate(l, b, tile);
-        evaluate(l, a, tile + 1);
-        CALL(l, "%s(%d, %d);", swapped, tile, tile + 1);
-    } else {
+    int arity = tw_step_arity(step), tiles[3] = {NOT_HELD, NOT_HELD, NOT_HELD};
+    for (int spare = tile;; spare++) {
+        int next = TW_NONE;
         for (int i = 0; i < arity; i++)
-            evaluate(l, step->args[i], tile + i);
-        if (arity == 2)
-            CALL(l, "%s(%d, %d);", call, tile, tile + 1);
-        else if (*call)
-            CALL(l, "%s(%d);", call, tile);
+            if (tiles[i] == NOT_HELD &&
+                (next == TW_NONE || l->height[step->args[i]] > l->height[next]))
+                next = step->args[i];
+        if (next == TW_NONE)
+            break;
+        evaluate(l, next, spare);
+        for (int i = 0; i < arity; i++)
+            tiles[i] = step->args[i] == next ? spare : tiles[i];
     }
-    if (step->fn == TW_FN_SELECT) /* it needs a tile for a mask */
-        l->tiles = (int)tw_max(l->tiles, tile + 4);
+    tw_text operands = {.arena = l->source->body.arena};
+    for (int i = 0; i < arity; i++)
+        tw_print(&operands, ", %d", tiles[i]);
+    if (*functions[step->fn])
+        CALL(l, "map<lanes::%s, %d%s>();", functions[step->fn], tile, operands.bytes);
 }
 
 static void evaluate(lowering *l, int index, int tile) {
@@ -149,15 +151,18 @@ static void evaluate(lowering *l, int index, int tile) {
     if (l->calls.count > MOST_CALLS)
         return;
     if (l->held[index] != NOT_HELD) {
-        CALL(l, "duplicate(%d, %d);", tile, l->held[index]);
+        CALL(l, "duplicate<%d, %d>();", tile, l->held[index]);
     } else if (step->kind == TW_STEP_CONSTANT) {
-        CALL(l, "set_to(%d, %s);", tile, number_text(l, index));
+        CALL(l, "fill(%d, %s);", tile, number_text(l, number_of(l, index)));
     } else if (step->kind == TW_STEP_LOAD) {
         load(l, step->operand, tile);
     } else if (step->kind == TW_STEP_REDUCE) {
         const char *statistic = tw_kernel_extra(l->source, l->statistic[index]),
-                   *zeros = constants(l);
-        CALL(l, "spread<BroadcastType::COL>(%d, {%s.index, 0}, %s);", tile, statistic, zeros);
+                   *zeros = tw_kernel_extra(l->source, TW_EXTRA_ZEROS);
+        CALL(l, "spread<Repeat::column>(%d, {%s.index, 0}, %s.index);", tile, statistic, zeros);
+    } else if (tw_step_arity(step) == 2 &&
+               (is_number(l, step->args[0]) || is_number(l, step->args[1]))) {
+        apply_with_number(l, step, tile);
     } else {
         apply(l, step, tile);
     }
@@ -185,7 +190,6 @@ static int try_pass(lowering *l, int root, int tile, int most) {
             most--;
         }
     evaluate(l, root, tile);
-    l->tiles = (int)tw_max(l->tiles, tile + 2); /* one more for a mask */
     return tile;
 }
 
@@ -199,6 +203,7 @@ static tw_status print_pass(lowering *l, int root, int first_tile, int *result) 
             if (l->tiles > room || l->calls.count > MOST_CALLS)
                 continue;
             plan->takes_all_dst |= room > half;
+            l->source->calls += l->calls.count;
             for (int i = 0; i < l->calls.count; i++)
                 tw_kernel_line(l->source, "%s", l->calls.items[i]);
             return TW_OK;
@@ -217,13 +222,13 @@ static tw_status print_reduction(lowering *l, int index, const tw_operation_fact
     int tile;
     TW_TRY(print_pass(l, l->steps[index].args[0], 1, &tile));
     if (facts->is_ragged[1])
-        tw_kernel_line(source, "ignore_past<%s>(%d, columns - column, %s);", kind, tile,
-                       constants(l));
-    tw_kernel_line(source, "gather<%s>(%d);", kind, tile);
+        tw_kernel_line(source, "ignore_past<%s>(%d, columns - column);", kind, tile);
+    tw_kernel_line(source, "gather<%s, %d>();", kind, tile);
     end_columns(l);
     const char *statistic = tw_kernel_extra(source, l->statistic[index]),
                *terms = tw_kernel_extra(source, TW_EXTRA_TERMS);
-    tw_kernel_line(source, "end_row<%s>(%s, %s, %s);", kind, statistic, terms, constants(l));
+    tw_kernel_line(source, "end_row<%s>(%s.index, %s.index, %s.index);", kind, statistic, terms,
+                   tw_kernel_extra(source, TW_EXTRA_ONES));
     return TW_OK;
 }
 
@@ -237,15 +242,13 @@ static tw_status print_store(lowering *l, const tw_step *store, const tw_region_
     TW_TRY(print_pass(l, store->args[0], 0, &tile));
     if (!tw_circular_buffer_of(source->plan, block->buffer)->is_folded) {
         if (facts->is_ragged[0])
-            tw_kernel_line(source, "zero_past(%d, rows - row, Constant::rows, %s);", tile,
-                           constants(l));
+            tw_kernel_line(source, "fill_past<Axis::rows>(%d, rows - row, 0.0f);", tile);
         if (facts->is_ragged[1] || repeats(block->columns))
-            tw_kernel_line(source, "zero_past(%d, %s - column, Constant::columns, %s);", tile, end,
-                           constants(l));
+            tw_kernel_line(source, "fill_past<Axis::columns>(%d, %s - column, 0.0f);", tile, end);
     }
     const char *carry = tw_kernel_carry(source, block->buffer);
-    tw_kernel_line(source, "store(%d, out%d.tile(%s)%s%s);", tile, store->operand, place(l),
-                   carry ? ", &" : "", carry ? carry : "");
+    tw_kernel_line(source, "store(%d, out%d.at(%s)%s);", tile, store->operand, place(l),
+                   carry ? tw_format(source->body.arena, ", %s.index", carry) : "");
     end_columns(l);
     return TW_OK;
 }
@@ -256,7 +259,7 @@ static tw_status check_step(const lowering *l, const tw_step *step) {
         return tw_not_covered(err, "a running %s", tw_reductions[step->reduction].name);
     if (step->kind == TW_STEP_REDUCE && !reductions[step->reduction])
         return tw_not_covered(err, "the reduction '%s'", tw_reductions[step->reduction].name);
-    if (step->kind == TW_STEP_MAP && !lowerings[step->fn].call)
+    if (step->kind == TW_STEP_MAP && !functions[step->fn])
         return tw_not_covered(err, "the function '%s'", tw_fns[step->fn].name);
     if (step->kind == TW_STEP_CONSTANT && isnan(tw_scalar_value(step->dtype, step->value)))
         return tw_not_covered(err, "a constant that is NaN");

@@ -157,11 +157,6 @@ void tw_print_movement(tw_kernel_source *source, const tw_statement *statement) 
         tw_kernel_line(source, "fence();");
 }
 
-void tw_start_movement(tw_kernel_source *source) {
-    if (source->class->engine == TW_ENGINE_DM1 && source->plan->extras[TW_EXTRA_CONSTANTS])
-        tw_kernel_line(source, "push_constants(%s);", tw_kernel_extra(source, TW_EXTRA_CONSTANTS));
-}
-
 void tw_end_movement(tw_kernel_source *source) {
     if (source->writes)
         tw_kernel_line(source, "noc_async_write_barrier();");

@@ -36,17 +36,16 @@ tw_circular_buffer *tw_circular_buffer_of(tw_stage_plan *plan, int buffer) {
 }
 
 const tw_circular_buffer *tw_extra_buffer(tw_stage_plan *plan, int extra) {
-    enum { CONSTANT_TILES = 4 };
-    static const char *const stems[] = {"constants", "terms", "page", "page", "statistic"};
+    static const char *const stems[] = {"zeros", "ones", "terms", "page", "page", "statistic"};
     if (!plan->extras[extra]) {
-        bool is_constants = extra == TW_EXTRA_CONSTANTS;
+        bool is_constant = extra == TW_EXTRA_ZEROS || extra == TW_EXTRA_ONES;
         bool is_page = extra == TW_EXTRA_DM0_PAGE || extra == TW_EXTRA_DM1_PAGE;
         add_buffer(plan, stems[tw_min(extra, TW_EXTRA_STATISTICS)],
                    (tw_circular_buffer){
                        .buffer = -1,
-                       .dtype = is_page || (plan->has_f32_dst && !is_constants) ? TW_F32 : TW_BF16,
+                       .dtype = is_page || (plan->has_f32_dst && !is_constant) ? TW_F32 : TW_BF16,
                        .tiling.columns = TW_TILE,
-                       .pages = is_constants ? CONSTANT_TILES : 1,
+                       .pages = 1,
                        .slots = 1,
                        .feeds_sources = true});
         plan->extras[extra] = plan->buffers.count;

@@ -41,7 +41,8 @@ typedef struct {
 
 /* The circular buffers that are not rings. */
 enum {
-    TW_EXTRA_CONSTANTS,
+    TW_EXTRA_ZEROS,
+    TW_EXTRA_ONES,
     TW_EXTRA_TERMS,
     TW_EXTRA_DM0_PAGE,
     TW_EXTRA_DM1_PAGE,

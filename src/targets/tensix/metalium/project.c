@@ -17,7 +17,7 @@ static void add_file(tw_arena *arena, tw_metalium_project *project, const char *
 }
 
 static tw_status add_kernels(tw_stage_plan *plan, tw_metalium_project *project) {
-    for (int i = plan->classes.count - 1; i >= 0; i--) {
+    for (int i = 0; i < plan->classes.count; i++) {
         const tw_kernel_class *class = &plan->classes.items[i];
         int words = tw_argument_words(&class->program, tw_mesh_of(plan->chip));
         if (words > TW_MAX_ARGUMENT_WORDS)

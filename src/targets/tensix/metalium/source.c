@@ -107,6 +107,7 @@ const char *tw_kernel_ring(tw_kernel_source *source, int buffer) {
 }
 
 const char *tw_kernel_extra(tw_kernel_source *source, int extra) {
+    source->extras |= extra < TW_EXTRA_STATISTICS ? 1U << extra : 0;
     return declare_ring(source, tw_extra_buffer(source->plan, extra));
 }
 
@@ -199,7 +200,6 @@ static void find_first_operation(void *context, const tw_statement *statement) {
         *first = statement;
 }
 
-/* One full set-up; each operation then changes only what it must. */
 static void start_compute(tw_kernel_source *source) {
     const tw_statement *first = NULL;
     tw_visit(&source->class->program.body, find_first_operation, (void *)&first);
@@ -210,20 +210,29 @@ static void start_compute(tw_kernel_source *source) {
     const char *in = tw_kernel_ring(source, blocks[0].buffer),
                *out = tw_kernel_ring(source, blocks[count - 1].buffer);
     if (first->kind == TW_DO_MATMUL)
-        tw_kernel_line(source, "mm_init(%s.index, %s.index, %s.index);", in,
+        tw_kernel_line(source, "start_with_product(%s.index, %s.index, %s.index);", in,
                        tw_kernel_ring(source, blocks[1].buffer), out);
     else
-        tw_kernel_line(source, "init_sfpu(%s.index, %s.index);", in, out);
+        tw_kernel_line(source, "start_with_formula(%s.index, %s.index);", in, out);
+    for (int extra = TW_EXTRA_ZEROS; extra <= TW_EXTRA_ONES; extra++)
+        if (source->extras >> extra & 1)
+            tw_kernel_line(source, "make_constant(%s.index, %d.0f);",
+                           tw_kernel_extra(source, extra), extra == TW_EXTRA_ONES);
 }
 
 tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_text *text) {
     tw_arena *arena = plan->arena;
     tw_kernel_source source = {plan, class, .head.arena = arena, .body.arena = arena, .indent = 1};
     bool computes = class->engine == TW_ENGINE_COMPUTE;
-    (computes ? start_compute : tw_start_movement)(&source);
     TW_TRY(print_body(&source, &class->program.body));
     if (!computes)
         tw_end_movement(&source);
+    /* The start comes last, as it makes the constant tiles that the rest turned out to need. */
+    const char *rest = tw_text_string(&source.body);
+    source.body = (tw_text){.arena = arena};
+    if (computes)
+        start_compute(&source);
+    tw_print(&source.body, "%s", rest);
     tw_print(text, "// %s of stage %d, layer %s, on %d core%s. Written by tilewright.\n",
              class->name, plan->number,
              tw_cpp_string(arena, plan->program->layers.items[plan->stage.layer].name),
@@ -235,9 +244,7 @@ tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_
     tw_print(text, "inline void %s() {\n%s%s%s}\n\n} // namespace tilewright\n\n", name,
              tw_text_string(&source.head), source.head.length ? "\n" : "",
              tw_text_string(&source.body));
-    tw_print(text,
-             computes ? "namespace NAMESPACE {\nvoid MAIN { tilewright::%s(); }\n}\n"
-                      : "void kernel_main() { tilewright::%s(); }\n",
+    tw_print(text, computes ? "COMPUTE_KERNEL(%s)\n" : "void kernel_main() { tilewright::%s(); }\n",
              name);
     return TW_OK;
 }

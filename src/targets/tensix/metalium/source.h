@@ -12,9 +12,10 @@ typedef struct {
     const char *loops[TW_MAX_DEPTH];
     tw_table declared;
     bool writes, increments; /* what a movement kernel asks of its NoC */
+    unsigned extras;         /* a bit for each of those before the statistics that it uses */
+    int calls;               /* of its formulas */
 } tw_kernel_source;
 
-/* Compute kernels come first, as dm1 makes the constant tiles that they turn out to need. */
 tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_text *text);
 
 /* The arguments that differ among the members, and so are passed at run time. They follow the
@@ -38,7 +39,6 @@ const char *tw_kernel_carry(tw_kernel_source *source, int buffer);
 const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block);
 
 void tw_print_movement(tw_kernel_source *source, const tw_statement *statement);
-void tw_start_movement(tw_kernel_source *source);
 void tw_end_movement(tw_kernel_source *source);
 tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *statement);
 

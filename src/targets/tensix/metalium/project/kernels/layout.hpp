@@ -1,7 +1,7 @@
 // How row-major elements fall into 32x32 tiles. All kernels share this.
 #pragma once
 
-#include <cstdint>
+#include "metalium.hpp"
 
 namespace tilewright {
 
@@ -31,18 +31,18 @@ struct Tiling {
     int32_t columns, plane;
     bool transposed; // within each tile
 
-    constexpr int32_t within_plane(int32_t element) const {
+    INLINE constexpr int32_t within_plane(int32_t element) const {
         return plane ? element % plane : element;
     }
 
-    constexpr int32_t page(int32_t element) const {
+    INLINE constexpr int32_t page(int32_t element) const {
         const int32_t at = within_plane(element);
         const int32_t rows_before =
             plane ? element / plane * tiles_in((plane + columns - 1) / columns) : 0;
         return (rows_before + at / columns / 32) * tiles_in(columns) + at % columns / 32;
     }
 
-    constexpr int32_t place(int32_t element) const {
+    INLINE constexpr int32_t place(int32_t element) const {
         const int32_t at = within_plane(element), row = at / columns % 32,
                       column = at % columns % 32;
         return transposed ? place_in_tile(column, row) : place_in_tile(row, column);
@@ -53,7 +53,7 @@ struct Tiling {
 struct Block {
     int32_t offset, row_stride, column_stride;
 
-    constexpr int32_t at(int32_t row, int32_t column) const {
+    INLINE constexpr int32_t at(int32_t row, int32_t column) const {
         return offset + row * row_stride + column * column_stride;
     }
 };
@@ -63,10 +63,6 @@ struct Ring {
     uint32_t index, pages, page_bytes;
     Tiling tiling;
 };
-
-// The bf16 tiles that dm1 makes for the compute kernel. The last two hold each element's own row
-// and column.
-enum class Constant : uint32_t { zeros, ones, rows, columns };
 
 // Arguments are the core's logical x and y, the address of each tensor, then the kernel's own.
 inline int32_t argument(int word) {

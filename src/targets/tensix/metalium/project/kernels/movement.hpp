@@ -1,7 +1,5 @@
-// What the movement kernels call, in terms of TT-Metalium's data-movement API.
+// What the movement kernels call.
 #pragma once
-
-#include "dataflow_api.h"
 
 #include "layout.hpp"
 
@@ -57,7 +55,7 @@ struct Interleaved {
     Tiling tiling;
 
     uint64_t page_address(int32_t page) const {
-        return InterleavedAddrGen<true>{address, page_bytes}.get_noc_addr(page);
+        return dram_page_address(address, page_bytes, page);
     }
 };
 
@@ -212,32 +210,6 @@ inline void announce(uint32_t semaphore, uint32_t total, Cores cores) {
     else
         noc_semaphore_set_remote(semaphore, cores.address(semaphore));
     noc_async_writes_flushed();
-}
-
-// The cores have no floating-point instructions.
-constexpr uint16_t bf16_of(uint32_t whole) {
-    uint32_t exponent = 0;
-    while (whole >> (exponent + 1))
-        exponent++;
-    return whole ? (127 + exponent) << 7 | (whole << (7 - exponent) & 127) : 0;
-}
-
-inline void push_constants(const Ring &ring) {
-    cb_reserve_back(ring.index, ring.pages);
-    const auto set = [tiles = in_l1<uint16_t>(get_write_ptr(ring.index))](
-                         Constant tile, int32_t place, uint16_t value) {
-        tiles[static_cast<uint32_t>(tile) * 1024 + place] = value;
-    };
-    for (int32_t line = 0; line < 32; line++) {
-        const uint16_t number = bf16_of(line);
-        for (int32_t along = 0; along < 32; along++) {
-            set(Constant::zeros, line * 32 + along, 0);
-            set(Constant::ones, line * 32 + along, bf16_of(1));
-            set(Constant::rows, place_in_tile(line, along), number);
-            set(Constant::columns, place_in_tile(along, line), number);
-        }
-    }
-    cb_push_back(ring.index, ring.pages);
 }
 
 } // namespace tilewright
