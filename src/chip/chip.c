@@ -60,6 +60,14 @@ bool tw_chip_states(const tw_chip *chip, const char *key) {
     return false;
 }
 
+tw_status tw_blame_key(const tw_chip *chip, const char *key, tw_error *err) {
+    const char *place = chip->name;
+    for (int i = 0; i < chip->places.count; i++)
+        if (strcmp(chip->stated.items[i], key) == 0)
+            place = chip->places.items[i];
+    return tw_context(err, "%s: %s", place, key);
+}
+
 /* `beside` is NULL, or the file in whose folder a relative path starts. */
 static tw_status load(tw_arena *arena, const char *source, const char *beside, const tw_yaml **root,
                       tw_error *err) {
@@ -223,11 +231,17 @@ static tw_status check_entries(const draft *d, tw_chip_keys keys, tw_error *err)
     return TW_OK;
 }
 
+static bool follows(const tw_chip_key *key) {
+    return key->follow || key->follow_row;
+}
+
 static void follow_stated_keys(tw_chip_keys keys, tw_chip *chip) {
     for (int i = 0; i < keys.count; i++) {
         const tw_chip_key *key = keys.items[i];
-        if (key->follow && !tw_chip_states(chip, key->name))
-            tw_key_set_number(key, fmin(fmax(key->follow(chip), key->least), key->most), chip);
+        if (!follows(key) || tw_chip_states(chip, key->name))
+            continue;
+        double value = key->follow ? key->follow(chip) : key->follow_row(chip, key->row);
+        tw_key_set_number(key, fmin(fmax(value, key->least), key->most), chip);
     }
 }
 
@@ -237,7 +251,7 @@ static tw_status fill_keys(tw_arena *arena, const draft *d, tw_chip_keys keys, t
         const tw_chip_key *key = keys.items[i];
         const entry *stated = last_entry(d, key->name);
         const char *text = stated ? stated->value : key->fallback;
-        if (!text && !key->follow)
+        if (!text && !follows(key))
             return tw_fail(err, TW_BAD_INPUT, "%s: %s is missing; state it, or name a `base` chip",
                            d->path, key->name);
         if (stated && stated->kind == TW_YAML_LIST && !key->is_list)
@@ -247,8 +261,10 @@ static tw_status fill_keys(tw_arena *arena, const draft *d, tw_chip_keys keys, t
             return tw_fail(err, TW_BAD_INPUT, "%s: %s has no value", stated->place, key->name);
         if (text && tw_key_parse(arena, key, text, chip, err))
             return blame(d, key->name, err);
-        if (stated)
-            TW_PUSH(arena, chip->stated, key->name);
+        if (stated) {
+            TW_PUSH(arena, chip->stated, tw_format(arena, "%s", key->name));
+            TW_PUSH(arena, chip->places, tw_format(arena, "%s", stated->place));
+        }
     }
     follow_stated_keys(keys, chip);
     return TW_OK;

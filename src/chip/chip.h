@@ -6,14 +6,27 @@
 #include "base/integer.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "chip/memory.h"
 #include "tensor/dtype.h"
 
 #define TW_MAX_CORES 4096
 #define TW_MAX_PARTITIONS 16
 #define TW_MAX_DMA_QUEUE 16
 
-typedef enum { TW_DATAFLOW_WS, TW_DATAFLOW_OS, TW_DATAFLOW_IS } tw_dataflow;
-typedef enum { TW_HBM2, TW_HBM3, TW_LPDDR5, TW_DDR4, TW_DDR3, TW_GDDR6 } tw_dram_type;
+typedef enum { TW_DATAFLOW_WS, TW_DATAFLOW_OS, TW_DATAFLOW_IS, TW_DATAFLOW_RS } tw_dataflow;
+typedef enum {
+    TW_HBM2,
+    TW_HBM3,
+    TW_LPDDR5,
+    TW_DDR4,
+    TW_DDR3,
+    TW_GDDR6,
+    TW_LPDDR4,
+    TW_LPDDR5X,
+    TW_DDR5,
+    TW_HBM3E,
+    TW_NO_DRAM
+} tw_dram_type;
 
 /* Which DRAM partition holds a buffer. */
 typedef enum { TW_PLACE_INTERLEAVED, TW_PLACE_BY_ADDRESS, TW_PLACE_LOCAL } tw_dram_placement;
@@ -23,11 +36,29 @@ typedef struct {
     int64_t latency;
 } tw_chip_link;
 
+/* A row of the table of memories. */
+typedef struct {
+    int64_t size;     /* 0 if there is none; of one core's, or one cell's registers */
+    double bandwidth; /* its peak, for all that use it together */
+    int64_t latency;
+    unsigned operands;  /* the tw_array_operands that it may hold, as bits; 0 stands for all */
+    double byte_energy; /* J */
+    /* The rest is of DRAM alone. */
+    tw_dram_type type;
+    double efficiency;
+    int64_t channels, burst;
+    int64_t shortest_run; /* opening a row takes as long as moving this many bytes */
+    int64_t partitions;
+    tw_dram_placement placement;
+    tw_chip_link remote; /* between a partition's cores and the other partitions */
+} tw_chip_memory;
+
 typedef struct tw_chip {
     const char *name, *description, *sources;
     const struct tw_chip_family *family; /* chip/family.h */
     void *details;                       /* the family's own struct */
     tw_strings stated;                   /* the keys that are not at their defaults */
+    tw_strings places;                   /* where a file or a setting states each of those */
     double clock;                        /* Hz */
     int64_t cores;
     int64_t launch_cycles; /* once per program */
@@ -40,36 +71,25 @@ typedef struct tw_chip {
         bool double_buffered;
         int64_t packing; /* the most narrow products that a cell does in a cycle */
         tw_ratio sparsity;
+        unsigned along_rows, along_cols; /* loop axes, as bits; chip/array.h numbers them */
+        bool adder_tree; /* operands are broadcast, and sums meet in trees, not from cell to cell */
     } matrix;
+    double rates[TW_DTYPE_COUNT]; /* read them with tw_cell_rate */
     struct {
         int64_t lanes, alus;
         double divide_cost, transcendental_cost; /* in simple operations */
         int64_t latency;
     } vector;
-    struct {
-        int64_t size;     /* per core */
-        double bandwidth; /* to each unit */
-    } scratchpad;
-    struct {
-        int64_t size; /* on chip, for all cores; 0 if there is none */
-        double bandwidth;
-        int64_t latency;
-    } shared;
-    struct {
-        tw_dram_type type;
-        int64_t size;
-        double bandwidth; /* the whole chip's peak */
-        double efficiency;
-        int64_t latency;
-        int64_t channels, burst;
-        int64_t shortest_run; /* opening a row takes as long as moving this many bytes */
-        int64_t partitions;
-        tw_dram_placement placement;
-        tw_chip_link remote; /* between a partition's cores and the other partitions */
-    } dram;
+    union {
+        tw_chip_memory memories[TW_MEMORY_COUNT];
+        struct {
+            tw_chip_memory dram, shared, scratchpad, weights, accumulators, registers;
+        };
+    };
     struct {
         double bandwidth; /* of each stream's engine */
         int64_t issue_cycles, queue;
+        bool multicasts; /* over the network; otherwise cores meet their reads in `shared` */
     } dma;
     tw_chip_link noc;  /* between cores */
     tw_chip_link host; /* to the host */
@@ -77,7 +97,7 @@ typedef struct tw_chip {
     double technology; /* nm */
     struct {
         double mac, vector_operation; /* J */
-        double scratchpad_byte, shared_byte, dram_byte, link_byte;
+        double link_byte;
         double fixed_power_density, fixed_power;
     } energy;
     struct {
@@ -114,5 +134,20 @@ tw_strings tw_chip_presets(tw_arena *arena);
 const char *tw_chip_family_name(const tw_chip *chip);
 
 bool tw_chip_states(const tw_chip *chip, const char *key);
+
+/* Puts a key, and the file and line that state it, before a fault's cause. */
+tw_status tw_blame_key(const tw_chip *chip, const char *key, tw_error *err);
+
+/* The products of that type that a cell does in a cycle, without sparsity. */
+double tw_cell_rate(const tw_chip *chip, tw_dtype precision);
+
+/* Of the chip's memory, or of one core's. */
+int64_t tw_memory_bytes(const tw_chip *chip, tw_memory memory);
+/* False for a memory that the chip lacks. */
+bool tw_may_hold(const tw_chip *chip, tw_memory memory, tw_array_operand operand);
+/* The innermost of a core's buffers that may hold the operand, which is where its blocks go. */
+tw_memory tw_feeding_memory(const tw_chip *chip, tw_array_operand operand);
+/* Where a model's inputs, weights and outputs lie. */
+tw_memory tw_home_memory(const tw_chip *chip);
 
 #endif

@@ -10,6 +10,7 @@ typedef enum {
     TW_KEY_TEXT,          /* const char * */
     TW_KEY_FLAG,          /* bool */
     TW_KEY_CHOICE,        /* an enum or int: the index in `choices` */
+    TW_KEY_SET,           /* unsigned: a bit for each of the `choices`, written as a list */
     TW_KEY_DTYPE,         /* tw_dtype */
     TW_KEY_RATIO,         /* tw_ratio, written N:M */
     TW_KEY_INTEGER,       /* int64_t */
@@ -25,7 +26,7 @@ typedef enum {
     TW_KEY_NANOMETRES,    /* double */
 } tw_key_kind;
 
-/* A key with neither `fallback` nor `follow` must be stated. */
+/* A key with no `fallback`, `follow` or `follow_row` must be stated. */
 typedef struct {
     const char *name; /* "clock", "matrix.rows" */
     tw_key_kind kind;
@@ -36,6 +37,8 @@ typedef struct {
     const char *fallback; /* the default, as a user would write it */
     /* A numeric default that follows from stated keys, fallbacks and earlier rows. */
     double (*follow)(const tw_chip *chip);
+    double (*follow_row)(const tw_chip *chip, int row); /* the same for a memory or a type */
+    int row;
     const char *const *choices; /* ends with NULL */
 } tw_chip_key;
 
@@ -59,6 +62,8 @@ typedef struct tw_chip_family {
     /* If set, checks the keys against each other and completes the details. A failure sets `key`,
      * and the reader adds that key and its place to the message. */
     tw_status (*finish)(tw_arena *arena, tw_chip *chip, const char **key, tw_error *err);
+    /* An instruction set fixes its array and its core's memories, so it has no keys for those. */
+    bool has_fixed_core;
 } tw_chip_family;
 
 #endif

@@ -8,7 +8,8 @@
 
 static const char *const dataflows[] = {"ws", "os", "is", NULL};
 static const char *const placements[] = {"interleaved", "address", "local", NULL};
-static const char *const dram_names[] = {"hbm2", "hbm3", "lpddr5", "ddr4", "ddr3", "gddr6", NULL};
+static const char *const dram_names[] = {"hbm2",   "hbm3",    "lpddr5", "ddr4",  "ddr3", "gddr6",
+                                         "lpddr4", "lpddr5x", "ddr5",   "hbm3e", NULL};
 
 /* docs/chips.md says where these come from. */
 static const struct {
@@ -21,6 +22,10 @@ static const struct {
     [TW_DDR4] = {25.6e9, 80e-9, 20e-12, 1, 64, 128},
     [TW_DDR3] = {17e9, 80e-9, 70e-12, 1, 64, 128},
     [TW_GDDR6] = {24e9, 100e-9, 7.5e-12, 8, 32, 64},
+    [TW_LPDDR4] = {6.4e9, 120e-9, 8e-12, 2, 32, 64},
+    [TW_LPDDR5X] = {17.066e9, 120e-9, 5e-12, 4, 32, 64},
+    [TW_DDR5] = {19.2e9, 80e-9, 15e-12, 2, 64, 64},
+    [TW_HBM3E] = {76.8e9, 100e-9, 3.3e-12, 16, 32, 64},
 };
 
 static double dram_bandwidth(const tw_chip *chip) {
@@ -73,6 +78,9 @@ static double noc_bandwidth(const tw_chip *chip) {
 }
 
 #define PIB 0x1p50
+#define BYTE_ENERGY(memory)                                                                    \
+    "energy." #memory "_byte", TW_KEY_ENERGY, .offset = offsetof(tw_chip, memory.byte_energy), \
+                                              TW_WITHIN(0, 1)
 
 static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(name, TEXT), .fallback = ""},
@@ -142,10 +150,9 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(energy.mac, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_mac_energy},
     {TW_CHIP_KEY(energy.vector_operation, ENERGY), TW_WITHIN(0, 1),
      .follow = tw_default_vector_energy},
-    {TW_CHIP_KEY(energy.scratchpad_byte, ENERGY), TW_WITHIN(0, 1),
-     .follow = tw_default_scratchpad_energy},
-    {TW_CHIP_KEY(energy.shared_byte, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_shared_energy},
-    {TW_CHIP_KEY(energy.dram_byte, ENERGY), TW_WITHIN(0, 1), .follow = dram_byte_energy},
+    {BYTE_ENERGY(scratchpad), .follow = tw_default_scratchpad_energy},
+    {BYTE_ENERGY(shared), .follow = tw_default_shared_energy},
+    {BYTE_ENERGY(dram), .follow = dram_byte_energy},
     {TW_CHIP_KEY(energy.link_byte, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_link_energy},
     {TW_CHIP_KEY(energy.fixed_power_density, POWER_DENSITY), TW_WITHIN(0, 1e3),
      .fallback = "0.1 W/mm2"},
@@ -166,6 +173,8 @@ tw_chip_keys tw_keys_of(tw_arena *arena, const tw_chip_family *family) {
     for (int i = 0; i < TW_LENGTH(common_keys); i++)
         if (!lacks(family, common_keys[i].name))
             TW_PUSH(arena, keys, &common_keys[i]);
+    if (!family->has_fixed_core)
+        tw_add_rate_keys(arena, &keys);
     for (int i = 0; i < family->key_count; i++) {
         int at = 0;
         while (at < keys.count && strcmp(keys.items[at]->name, family->keys[i].name) != 0)

@@ -11,6 +11,9 @@ typedef TW_LIST(const tw_chip_key *) tw_chip_keys;
 /* The common keys with the family's changes, in the order in which defaults are worked out. */
 tw_chip_keys tw_keys_of(tw_arena *arena, const tw_chip_family *family);
 
+/* `rates.TYPE`, for each type that can be multiplied. */
+void tw_add_rate_keys(tw_arena *arena, tw_chip_keys *keys);
+
 /* Checks the common keys against each other, as a family's `finish` does its own. */
 tw_status tw_check_common_keys(const tw_chip *chip, const char **key, tw_error *err);
 

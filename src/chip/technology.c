@@ -136,6 +136,7 @@ tw_area tw_chip_area(const tw_chip *chip) {
 bool tw_is_estimate(const tw_chip *chip, const char *key) {
     bool guessed_mac = !published_mac(chip->matrix.input);
     bool bf16 = chip->matrix.input == TW_BF16;
+    const unsigned published_drams = 1 << TW_HBM2 | 1 << TW_DDR3 | 1 << TW_DDR4 | 1 << TW_LPDDR4;
     const struct {
         const char *key;
         bool estimate;
@@ -143,8 +144,7 @@ bool tw_is_estimate(const tw_chip *chip, const char *key) {
         {"energy.mac", guessed_mac || (bf16 && chip->technology != 7)},
         {"energy.scratchpad_byte", chip->scratchpad.size > 1 << 20},
         {"energy.shared_byte", true},
-        {"energy.dram_byte",
-         chip->dram.type == TW_HBM3 || chip->dram.type == TW_LPDDR5 || chip->dram.type == TW_GDDR6},
+        {"energy.dram_byte", !(published_drams >> chip->dram.type & 1)},
         {"energy.link_byte", true},
         {"energy.fixed_power_density", true},
         {"area.mac", guessed_mac || bf16},

@@ -23,23 +23,6 @@ static double element_bytes(tw_dtype dtype) {
     return tw_dtypes[dtype].bytes_per_16 / 16.0;
 }
 
-/* A block format's shared exponent never enters a multiplier. */
-static int64_t multiplier_bits(tw_dtype dtype) {
-    return tw_dtypes[dtype].bytes_per_16 / 2;
-}
-
-/* A wider type is multiplied piece by piece, in several passes. */
-static int64_t passes(const tw_chip *chip, tw_dtype precision) {
-    int64_t pieces = tw_ceil_div(multiplier_bits(precision), multiplier_bits(chip->matrix.input));
-    return pieces * pieces;
-}
-
-/* A cell takes several elements of a narrower type at once, along k. */
-static int64_t packing(const tw_chip *chip, tw_dtype precision) {
-    int64_t fit = multiplier_bits(chip->matrix.input) / multiplier_bits(precision);
-    return tw_max(1, tw_min(fit, chip->matrix.packing));
-}
-
 static tw_ratio sparsity_of(const tw_chip *chip, const tw_matmul_shape *shape) {
     return shape->sparsity.of ? shape->sparsity : chip->matrix.sparsity;
 }
@@ -47,8 +30,7 @@ static tw_ratio sparsity_of(const tw_chip *chip, const tw_matmul_shape *shape) {
 static double products_per_cell(const tw_chip *chip, tw_dtype precision, tw_ratio sparsity) {
     if (tw_mesh_of(chip))
         return 1.0 / tw_fidelity_phases(chip, precision);
-    return (double)(packing(chip, precision) * sparsity.of) /
-           (double)(passes(chip, precision) * sparsity.kept);
+    return tw_cell_rate(chip, precision) * (double)sparsity.of / (double)sparsity.kept;
 }
 
 double tw_macs_per_cycle(const tw_chip *chip, tw_dtype precision) {
@@ -68,7 +50,9 @@ typedef struct {
 static tiling tile_product(const tw_chip *chip, const tw_matmul_shape *shape) {
     tw_ratio sparsity = sparsity_of(chip, shape);
     int64_t kept = tw_ceil_div(tw_mul_sat(shape->k, sparsity.kept), sparsity.of);
-    int64_t k = tw_ceil_div(kept, packing(chip, shape->precision));
+    /* A cell that takes several elements at once takes them along k. */
+    int64_t k =
+        (int64_t)ceil(fmin((double)kept, 0x1p62) / fmax(1, tw_cell_rate(chip, shape->precision)));
     tw_dataflow flow = chip->matrix.dataflow;
     int64_t down = flow == TW_DATAFLOW_OS ? shape->m : k;
     int64_t across = flow == TW_DATAFLOW_IS ? shape->m : shape->n;
@@ -107,7 +91,7 @@ tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape) {
     if (tw_mesh_of(chip))
         return tw_mesh_matmul_cost(chip, shape);
     tiling t = tile_product(chip, shape);
-    double repeats = (double)passes(chip, shape->precision);
+    double repeats = fmax(1, 1 / tw_cell_rate(chip, shape->precision));
     tw_cost best = {.busy = INFINITY};
     for (int64_t sharing = 1; sharing <= (t.splits ? chip->matrix.count : 1); sharing++) {
         double rounds = ceil(t.tiles * (double)sharing / (double)chip->matrix.count);

@@ -8,6 +8,15 @@ static void add(int64_t *sum, int64_t part) {
     *sum = tw_add_sat(*sum, part);
 }
 
+void tw_count_traffic(tw_tally *tally, tw_memory memory, tw_array_operand operand, bool writes,
+                      int64_t bytes) {
+    add(&tally->traffic[memory][operand][writes], bytes);
+    if (memory == TW_DRAM)
+        add(writes ? &tally->dram_write_bytes : &tally->dram_read_bytes, bytes);
+    else if (memory <= TW_SCRATCHPAD)
+        add(memory == TW_SHARED ? &tally->shared_bytes : &tally->scratchpad_bytes, bytes);
+}
+
 void tw_tally_add(tw_tally *sum, const tw_tally *part) {
     add(&sum->cycles, part->cycles);
     for (int cause = 0; cause < TW_CAUSE_COUNT; cause++)
@@ -21,6 +30,10 @@ void tw_tally_add(tw_tally *sum, const tw_tally *part) {
     add(&sum->shared_bytes, part->shared_bytes);
     add(&sum->scratchpad_bytes, part->scratchpad_bytes);
     add(&sum->link_bytes, part->link_bytes);
+    for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
+        for (tw_array_operand operand = 0; operand < TW_OPERAND_COUNT; operand++)
+            for (int writes = 0; writes < 2; writes++)
+                add(&sum->traffic[memory][operand][writes], part->traffic[memory][operand][writes]);
     sum->energy_joules += part->energy_joules;
 }
 

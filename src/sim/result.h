@@ -26,8 +26,14 @@ typedef struct {
     int64_t vector_operations;               /* one function of one element */
     int64_t dram_read_bytes, dram_write_bytes;
     int64_t shared_bytes, scratchpad_bytes, link_bytes; /* read and written */
+    /* Bytes read, then written. The four totals above are sums of these. */
+    int64_t traffic[TW_MEMORY_COUNT][TW_OPERAND_COUNT][2];
     double energy_joules;
 } tw_tally;
+
+/* Adds to `traffic` and to its totals. */
+void tw_count_traffic(tw_tally *tally, tw_memory memory, tw_array_operand operand, bool writes,
+                      int64_t bytes);
 
 /* Saturates. */
 void tw_tally_add(tw_tally *sum, const tw_tally *part);

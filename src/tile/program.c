@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-const char *const tw_memory_names[] = {"dram", "shared", "scratchpad"};
 const char *const tw_stream_names[] = {"load", "matrix", "vector", "store"};
 const char *const tw_role_names[] = {"temporary", "input", "constant", "output", "state", "ring"};
 const char *const tw_statement_names[] = {"for", "if",      "copy",    "fence",  "matmul",

@@ -7,6 +7,7 @@
 #ifndef TW_TILE_PROGRAM_H
 #define TW_TILE_PROGRAM_H
 
+#include "chip/memory.h"
 #include "graph/graph.h"
 #include "kernels/formula.h"
 #include "tile/expr.h"
@@ -14,8 +15,6 @@
 #define TW_MAX_SLOTS 65536
 #define TW_MAX_STAGE_CORES 65536
 #define TW_TILE ((int64_t)32) /* rows and columns of a tile, on a mesh chip */
-
-typedef enum { TW_DRAM, TW_SHARED, TW_SCRATCHPAD, TW_MEMORY_COUNT } tw_memory;
 
 typedef enum {
     TW_STREAM_LOAD,
@@ -37,7 +36,7 @@ typedef enum {
     TW_BUFFER_CONSTANT,
     TW_BUFFER_OUTPUT,
     TW_BUFFER_STATE, /* holds values before the first stage and keeps them between runs */
-    /* Slots in the scratchpad, for one stage. The producer acquires an empty slot and releases it
+    /* Slots in a core's memory, for one stage. The producer acquires an empty slot and releases it
      * full; the consumer acquires it and releases it empty. A region means the slot that its stream
      * holds. Slots are used in turn, and a stream holds one at a time. */
     TW_BUFFER_RING
@@ -56,7 +55,7 @@ typedef struct {
     int bank;
 } tw_buffer_layout;
 
-/* A scratchpad buffer is at the same address on every core. */
+/* A buffer in a core's memory is at the same address on every core. */
 typedef struct {
     const char *name; /* unique, of letters, digits and underscores */
     tw_buffer_role role;
@@ -225,7 +224,6 @@ typedef struct {
 } tw_program;
 
 /* As the text form spells them. */
-extern const char *const tw_memory_names[TW_MEMORY_COUNT];
 extern const char *const tw_stream_names[TW_STREAM_COUNT];
 extern const char *const tw_role_names[TW_BUFFER_RING + 1];
 extern const char *const tw_statement_names[TW_DO_WAIT + 1];

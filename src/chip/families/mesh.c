@@ -204,8 +204,8 @@ static const char *const lacks[] = {"matrix.dataflow",        "matrix.load_rate"
                                     "dram.remote_latency",    "dma.bandwidth",
                                     "energy.shared_byte",     NULL};
 
-const tw_chip_family tw_family_mesh = {"mesh",          sizeof(tw_mesh), keys,
-                                       TW_LENGTH(keys), lacks,           finish};
+const tw_chip_family tw_family_mesh = {"mesh", sizeof(tw_mesh),       keys, TW_LENGTH(keys), lacks,
+                                       finish, .has_fixed_core = true};
 
 const tw_mesh *tw_mesh_of(const tw_chip *chip) {
     return chip->family == &tw_family_mesh ? chip->details : NULL;

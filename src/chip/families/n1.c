@@ -38,7 +38,8 @@ const tw_chip_family tw_family_n1 = {.name = "n1",
                                      .details_size = sizeof(tw_n1_details),
                                      .keys = keys,
                                      .key_count = TW_LENGTH(keys),
-                                     .lacks = lacks};
+                                     .lacks = lacks,
+                                     .has_fixed_core = true};
 
 const tw_n1_details *tw_n1_details_of(const tw_chip *chip) {
     return chip->family == &tw_family_n1 ? chip->details : NULL;

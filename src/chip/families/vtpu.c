@@ -66,4 +66,5 @@ const tw_chip_family tw_family_vtpu = {.name = "vtpu",
                                        .keys = keys,
                                        .key_count = TW_LENGTH(keys),
                                        .lacks = lacks,
-                                       .finish = finish};
+                                       .finish = finish,
+                                       .has_fixed_core = true};

@@ -16,16 +16,13 @@ typedef struct {
 
 static tw_status check_capacity(tw_verifier *v, const allocation *each) {
     const tw_buffer *buffer = each->buffer;
-    const int64_t sizes[] = {[TW_DRAM] = v->chip->dram.size,
-                             [TW_SHARED] = v->chip->shared.size,
-                             [TW_SCRATCHPAD] = v->chip->scratchpad.size};
-    if (each->end <= sizes[each->memory] && tw_core_step(buffer) <= MAX_SCRATCHPAD_ELEMENTS)
+    int64_t size = tw_memory_bytes(v->chip, each->memory);
+    if (each->end <= size && tw_core_step(buffer) <= MAX_SCRATCHPAD_ELEMENTS)
         return TW_OK;
-    return tw_fault_at_line(v, TW_DOES_NOT_FIT, buffer->line,
-                            "buffer '%s' ends at byte %" PRId64
-                            ", but the %s memory of %s holds %s",
-                            buffer->name, each->end, tw_memory_names[each->memory], v->chip->name,
-                            tw_bytes_text(v->arena, sizes[each->memory]));
+    return tw_fault_at_line(
+        v, TW_DOES_NOT_FIT, buffer->line,
+        "buffer '%s' ends at byte %" PRId64 ", but the %s memory of %s holds %s", buffer->name,
+        each->end, tw_memory_names[each->memory], v->chip->name, tw_bytes_text(v->arena, size));
 }
 
 static allocation *list_allocations(const tw_verifier *v) {
