@@ -113,6 +113,9 @@ typedef struct {
     const char *name;  /* as the user knows it */
     const char *kind;  /* "Conv" */
     tw_ratio sparsity; /* of its weights; 0:0 if the model does not say */
+    /* On a chip no stage or fetch spans two sections, so that each can be timed once and counted as
+     * often as it occurs. */
+    int section;
 } tw_layer;
 
 typedef struct {

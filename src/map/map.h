@@ -24,6 +24,7 @@ typedef struct {
     bool keeps_state, overrides_state;
     tw_dtype state_dtype;
     bool cores_are_apart;      /* no core can write to another's scratchpad */
+    bool never_fetches;        /* no stage can load the constants of a later one */
     const tw_mapping *mapping; /* may be NULL */
     bool is_part; /* the graph is part of a model, so the mapping may name layers that it lacks */
     tw_trials *trials; /* may be NULL: what earlier maps for this chip have timed */

@@ -3,7 +3,10 @@
 #define TW_MAP_MAPPER_H
 
 #include "base/table.h"
+#include "map/emit/fetch.h"
 #include "map/search/search.h"
+
+#define TW_VALUE_ALIGNMENT 64
 
 /* What is known of one kind of group under one allowance. Identical layers share it. */
 typedef struct {
@@ -19,10 +22,13 @@ typedef struct {
     tw_group group;
     int64_t base; /* scratchpad below this holds values; the rest is the stage's */
     tw_choice *choice;
+    tw_memory fetched_to; /* where earlier stages put its constants; TW_DRAM if they do not */
+    bool misses_pinned_fetch;
+    tw_fetch_pieces pieces; /* that it fetches for later stages */
 } tw_planned_stage;
 
 typedef struct {
-    tw_table signatures;
+    tw_table signatures, copies; /* of those that were searched, and those cut from them */
     TW_LIST(tw_choice *) all;
 } tw_choices;
 
@@ -32,9 +38,11 @@ typedef struct {
     const tw_graph *graph;
     const tw_chip *chip;
     const tw_map_options *options;
+    int64_t cores; /* that the plan may use */
     tw_values values;
     TW_LIST(tw_planned_stage) stages;
-    double cycles; /* as simulated, once the stages are planned; infinite if that failed */
+    double cycles, estimated_cycles; /* once the stages are planned; infinite if that failed */
+    int64_t needed_bytes;            /* of scratchpad, if it failed for want of them */
     tw_choices *choices;
 } tw_mapper;
 
@@ -43,13 +51,34 @@ typedef struct {
 tw_mapper tw_fork(const tw_mapper *mapper);
 /* Plans the rival's stages, and puts it in the place of `best` if it fits and is better. */
 tw_status tw_challenge(tw_mapper *best, tw_mapper *rival, tw_error *err);
+/* TW_OK if the failure only puts a candidate out; otherwise it is passed on in `err`. */
+tw_status tw_unless_fatal(tw_status status, const tw_error *own, tw_error *err);
+/* Forms and plans the stages of the fusion policy. Under `max` those of the others compete. */
+tw_status tw_plan_policies(tw_mapper *mapper, tw_error *err);
 
 /* strategy.c: places the values afresh and schedules the stages, whatever was planned before. The
  * cycles stay infinite if they would be well above `give_up`. */
 tw_status tw_plan_stages(tw_mapper *mapper, double give_up, tw_error *err);
+/* Of settled stages: their cycles, with a little more for their traffic, which so decides ties. */
+double tw_merit_of_stages(const tw_planned_stage *stages, int count);
+bool tw_is_worth_polishing(const tw_mapper *mapper, const tw_choice *choice);
 
-/* What a stage may use of a scratchpad whose first `base` bytes hold values. */
-int64_t tw_room_above(const tw_mapper *mapper, int64_t base);
+/* fetch.c: makes the stages of a finished plan fetch for later ones, where that is faster. */
+tw_status tw_plan_fetches(tw_mapper *mapper, tw_error *err);
+
+/* bounds.c */
+int64_t tw_touched_elements(const tw_map_work *work, const tw_work_operand *operand);
+double tw_least_moving(const tw_chip *chip, const tw_group *group); /* from where operands are */
+double tw_least_computing(const tw_group *group);                   /* on one core */
+
+/* room.c */
+int64_t tw_usable_scratchpad(const tw_chip *chip);
+/* The least scratchpad.size in which the group may use that many bytes. */
+int64_t tw_scratchpad_needed(const tw_chip *chip, const tw_group *group, int64_t bytes);
+int64_t tw_room_beside(const tw_chip *chip, const tw_group *group, int64_t taken);
+/* Adds to `loss`, unless it is NULL, the cycles that the whole scratchpad would save. */
+tw_choice *tw_choice_within(tw_mapper *mapper, const tw_group *group, int64_t room, double *loss);
+tw_status tw_polish_within(tw_mapper *mapper, tw_choice **choice, int64_t room, tw_error *err);
 
 /* merge.c: once the stages are planned, joins those that are faster as one. */
 tw_status tw_merge_stages(tw_mapper *mapper, tw_error *err);
@@ -69,6 +98,8 @@ int tw_settle_values(tw_mapper *mapper, tw_map_work *works, int count);
 void tw_tile_value(const tw_mapper *mapper, tw_value *value, const tw_type *type);
 /* In blocks over that grid, unless shards of whole rows or columns are much smaller. */
 void tw_shard_value(tw_value *value, int64_t grid_x, int64_t grid_y);
+/* In whole columns or whole rows, over all cores. */
+void tw_shard_in_lines(const tw_chip *chip, tw_value *value, bool of_columns);
 tw_buffer tw_value_buffer(const tw_value *value, tw_memory memory); /* without a name */
 void tw_describe_operand(tw_work_operand *operand, const tw_value *value);
 /* Cuts a formula's innermost axis where the rows of its result end, so that blocks are tiles. */
@@ -109,6 +140,9 @@ tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err);
 
 /* place.c: where each value lives. */
 void tw_trace_lifetimes(tw_mapper *mapper);
+int64_t tw_aligned_bytes(const tw_value *value); /* in its memory */
+/* For each stage, the end of the values that are alive in that memory. */
+const int64_t *tw_tops_in(tw_arena *arena, const tw_mapper *mapper, tw_memory memory);
 /* How values stay in the scratchpads of a chip that is not a mesh. */
 typedef enum {
     TW_KEEP_ON_FIRST_CORE,
@@ -123,10 +157,13 @@ const tw_home *tw_save_homes(tw_mapper *mapper);
 void tw_restore_homes(tw_mapper *mapper, const tw_home *homes);
 /* Once every stage is scheduled. */
 void tw_count_holders(tw_mapper *mapper);
+int64_t tw_bytes_of_all_values(const tw_mapper *mapper); /* in DRAM, side by side */
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err);
 
 /* assemble.c */
 tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper);
+tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *stage,
+                              int64_t *cycles, tw_error *err);
 
 static inline const char *tw_layer_name(const tw_mapper *mapper, const tw_map_work *work) {
     return mapper->graph->layers.items[work->layer].name;
@@ -134,6 +171,10 @@ static inline const char *tw_layer_name(const tw_mapper *mapper, const tw_map_wo
 
 static inline tw_candidate *tw_best_of(const tw_choice *choice) {
     return &choice->found.candidates.items[choice->best];
+}
+
+static inline int64_t tw_cores_of(const tw_choice *choice) {
+    return tw_best_of(choice)->cores;
 }
 
 static inline bool tw_can_replicate(const tw_mapper *mapper, const tw_value *value) {

@@ -8,6 +8,7 @@ import pytest
 
 CHIP = ("--chip", "tpu-v4")
 WIDTH, INNER, BLOCKS, HEADS, KV_HEADS, VOCABULARY = 1024, 2816, 6, 8, 2, 32000
+OWN_READS = ("--fusion", "vendor")  # no layer fetches the weights of another
 HEAD = WIDTH // HEADS
 PROJECTIONS = 2 * WIDTH * (WIDTH + KV_HEADS * HEAD)
 BLOCK = PROJECTIONS + 3 * WIDTH * INNER
@@ -82,7 +83,7 @@ def test_a_window_bounds_the_cache_and_the_step(sim):
 
 @pytest.mark.parametrize("dtype, size", [("bf16", 2), ("fp8", 1), ("int8", 1), ("int4", 0.5)])
 def test_bytes_follow_the_stored_types(sim, dtype, size):
-    report = sim("--prompt", 1, "--generate", 1, "--weights", dtype, "--cache", dtype)
+    report = sim("--prompt", 1, "--generate", 1, "--weights", dtype, "--cache", dtype, *OWN_READS)
     down = layer(report, "blocks.mlp.down_proj")["dram_read_bytes"]
     assert down == pytest.approx(BLOCKS * WIDTH * INNER * size, rel=0.01)
     assert report["cache_bytes"] == BLOCKS * 2 * KV_HEADS * HEAD * size
@@ -91,7 +92,7 @@ def test_bytes_follow_the_stored_types(sim, dtype, size):
 @pytest.mark.parametrize("batch, active", [(1, 2), (64, 8)])
 def test_only_chosen_experts_are_read(sim, batch, active):
     experts = dict(model_type="mixtral", num_local_experts=8, num_experts_per_tok=2)
-    report = sim("--prompt", 1, "--generate", 1, "--batch", batch, **experts)
+    report = sim("--prompt", 1, "--generate", 1, "--batch", batch, *OWN_READS, **experts)
     row, expert = layer(report, "expert_blocks.experts"), 3 * WIDTH * INNER
     assert row["macs"] == BLOCKS * batch * 2 * expert
     assert row["dram_read_bytes"] == pytest.approx(BLOCKS * active * expert * 2, rel=0.02)

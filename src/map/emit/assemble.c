@@ -26,22 +26,22 @@ static tw_program_port port_of(const tw_mapper *mapper, const tw_port *port) {
                              mapper->values.items[tw_value_home(mapper, port->node)].buffer};
 }
 
-/* The elements that no schedule could leave untouched. */
-static int64_t touched_elements(const tw_map_work *work, const tw_work_operand *operand) {
-    int64_t elements = 1;
-    for (int i = 0; i < operand->dim_count; i++) {
-        const tw_axis *axis = &work->axes[operand->dims[i]];
-        int64_t extent = axis->extent;
-        if (axis->role == TW_AXIS_WINDOW && axis->window.spread == 1) {
-            const tw_window *window = &axis->window;
-            int64_t positions = work->axes[axis->position].extent;
-            int64_t reach =
-                (positions - 1) * window->stride + (window->taps - 1) * window->dilation + 1;
-            extent = tw_min(extent, tw_min(reach - window->before, positions * window->taps));
-        }
-        elements = tw_mul_sat(elements, tw_max(extent, 0));
+/* Each element counts in the roofline of the first layer that loads or stores it. */
+static void add_least_bytes(tw_program_layer *layer, const tw_value *value, int64_t elements,
+                            int64_t *counted) {
+    int64_t fresh = tw_min(elements, value->elements - *counted);
+    *counted += fresh;
+    layer->least_bytes += tw_dtype_bytes(value->dtype, fresh);
+}
+
+static void add_pieces_to_layer(tw_program_layer *layer, const tw_mapper *mapper,
+                                const tw_fetch_pieces *pieces, int64_t *counted) {
+    for (const tw_fetch_piece *piece = pieces->items;
+         piece && piece < pieces->items + pieces->count; piece++) {
+        const tw_value *copy = &mapper->values.items[piece->to];
+        tw_buffer buffer = tw_value_buffer(copy, copy->memory);
+        add_least_bytes(layer, copy, tw_piece_elements(&buffer, piece), &counted[piece->from]);
     }
-    return elements;
 }
 
 static void add_to_layer(tw_program_layer *layer, const tw_mapper *mapper, const tw_map_work *work,
@@ -50,13 +50,10 @@ static void add_to_layer(tw_program_layer *layer, const tw_mapper *mapper, const
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
         const tw_value *value = &mapper->values.items[operand->value];
-        if (operand->chained || value->role == TW_BUFFER_TEMPORARY || value->memory != TW_DRAM ||
-            operand->use == TW_USE_INDICES)
-            continue;
-        int64_t fresh =
-            tw_min(touched_elements(work, operand), value->elements - counted[operand->value]);
-        counted[operand->value] += fresh;
-        layer->least_bytes += tw_dtype_bytes(value->dtype, fresh);
+        if (!operand->chained && value->role != TW_BUFFER_TEMPORARY && value->memory == TW_DRAM &&
+            operand->use != TW_USE_INDICES)
+            add_least_bytes(layer, value, tw_touched_elements(work, operand),
+                            &counted[operand->value]);
     }
 }
 
@@ -82,6 +79,53 @@ static void join_other_products(tw_program *program, const tw_group *group) {
     }
 }
 
+static int declare_for_trial(tw_program *program, const tw_value *value) {
+    tw_buffer buffer = tw_value_buffer(value, value->memory);
+    buffer.name = "value";
+    TW_PUSH(program->arena, program->buffers, buffer);
+    return program->buffers.count - 1;
+}
+
+tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *stage,
+                              int64_t *cycles, tw_error *err) {
+    tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
+    const tw_value *values = mapper->values.items;
+    tw_group group = tw_group_copy(program.arena, &stage->group);
+    for (tw_map_work *work = group.works; work < group.works + group.count; work++)
+        for (int i = 0; i < work->operand_count; i++)
+            work->operands[i].buffer =
+                declare_for_trial(&program, &values[work->operands[i].value]);
+    tw_fetch_pieces pieces = {0};
+    for (int i = 0; i < stage->pieces.count; i++) {
+        tw_fetch_piece piece = stage->pieces.items[i];
+        piece.from = declare_for_trial(&program, &values[piece.from]);
+        piece.to = declare_for_trial(&program, &values[piece.to]);
+        TW_PUSH(program.arena, pieces, piece);
+    }
+    tw_stage trial = tw_emit_stage(&program, &group, tw_best_of(stage->choice), stage->base);
+    tw_status status =
+        tw_add_pieces(&program, mapper->chip, &trial, tw_cores_of(stage->choice), &pieces)
+            ? tw_time_trial(mapper->options->trials, &program, &trial, mapper->chip, INT64_MAX,
+                            cycles, err)
+            : tw_fail(err, TW_UNSUPPORTED, "a stage's grid cannot grow to fetch");
+    tw_arena_destroy(program.arena);
+    return status;
+}
+
+static void note_unmet_fetches(tw_program *program, const tw_mapper *mapper) {
+    for (int i = 0; i < mapper->stages.count; i++) {
+        const tw_planned_stage *stage = &mapper->stages.items[i];
+        if (!stage->misses_pinned_fetch)
+            continue;
+        TW_PUSH(program->arena, program->notes,
+                tw_format(program->arena,
+                          "Layer '%s' reads its constants from DRAM although a fetch is pinned, as "
+                          "the stage before it has no room for them.",
+                          tw_layer_name(mapper, tw_main_work(&stage->group))));
+        return;
+    }
+}
+
 static void add_notes(tw_program *program, const tw_mapper *mapper) {
     bool narrows = false, gathers = false;
     for (int i = 0; i < mapper->stages.count; i++) {
@@ -97,6 +141,7 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
         TW_PUSH(program->arena, program->notes,
                 "Cores multicast their results to each other at the default noc.bandwidth, which "
                 "is an estimate.");
+    note_unmet_fetches(program, mapper);
     if (narrows)
         TW_PUSH(program->arena, program->notes,
                 "The arrays multiply integers only, so floating-point products are timed as if "
@@ -133,7 +178,15 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
             bind_work(arena, mapper, &group->works[j]);
             add_to_layer(&TW_LAST(program->layers), mapper, &group->works[j], counted);
         }
+        add_pieces_to_layer(&TW_LAST(program->layers), mapper, &planned->pieces, counted);
+        for (int j = 0; j < planned->pieces.count; j++) {
+            tw_fetch_piece *piece = &planned->pieces.items[j];
+            piece->from = mapper->values.items[piece->from].buffer;
+            piece->to = mapper->values.items[piece->to].buffer;
+        }
         tw_stage stage = tw_emit_stage(program, group, tw_best_of(planned->choice), planned->base);
+        tw_add_pieces(program, mapper->chip, &stage, tw_cores_of(planned->choice),
+                      &planned->pieces);
         stage.layer = program->layers.count - 1;
         TW_PUSH(arena, program->stages, stage);
         join_other_products(program, group);

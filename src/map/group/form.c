@@ -29,7 +29,7 @@ static form form_of(tw_group group) {
 
 static const tw_choice *choice_of(tw_mapper *mapper, const tw_group *group) {
     return tw_choice_for(mapper, group,
-                         (tw_allowance){mapper->chip->cores, mapper->chip->scratchpad.size});
+                         (tw_allowance){mapper->cores, tw_room_beside(mapper->chip, group, 0)});
 }
 
 static double cycles_of(tw_mapper *mapper, const form *stages) {
@@ -73,7 +73,7 @@ static int64_t independent_parts(const tw_group *group) {
 static form split_into(tw_mapper *mapper, form whole, int64_t parts) {
     form split = {.count = whole.count + 1};
     split.groups[2] = whole.groups[1];
-    return parts > 1 && parts <= mapper->chip->cores &&
+    return parts > 1 && parts <= mapper->cores &&
                    tw_split_sum(mapper, whole.groups, parts, split.groups)
                ? split
                : (form){0};

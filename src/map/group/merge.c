@@ -29,13 +29,19 @@ typedef struct {
     double images;       /* 0 without windows */
 } stage_facts;
 
+/* Of a run that was searched and timed. */
+typedef struct {
+    tw_group group;
+    double gain; /* in cycles; 0 if it is no faster */
+} verdict;
+
 typedef struct {
     tw_mapper *mapper;
     tw_arena *arena;
     stage_facts *facts;
     tw_link_scope scope;
-    tw_table verdicts; /* by run: 0, or one more than its place in `groups` */
-    TW_LIST(tw_group) groups;
+    tw_table judged; /* by run: its place in `verdicts` */
+    TW_LIST(verdict) verdicts;
 } merging;
 
 typedef struct {
@@ -211,13 +217,19 @@ static double rough_on(const merging *job, run stages, const run_operands *bytes
 static double rough_cycles(const merging *job, run stages) {
     const run_operands bytes = operands_of(job, stages);
     double least = INFINITY;
-    for (int64_t cores = job->mapper->chip->cores; cores > 0; cores -= 1 + cores / 4)
+    for (int64_t cores = job->mapper->cores; cores > 0; cores -= 1 + cores / 4)
         least = fmin(least, rough_on(job, stages, &bytes, (double)cores));
     return least;
 }
 
-/* For each stage, the first of the run that ends there in the best division of all up to it. */
-static int *divide(const merging *job, double *gain) {
+static const verdict *verdict_on(const merging *job, run stages) {
+    int64_t index = tw_table_get(&job->judged, &stages, sizeof stages);
+    return index < 0 ? NULL : &job->verdicts.items[index];
+}
+
+/* For each stage, the first of the run that ends there in the best division of all up to it. Runs
+ * that were not judged take part only if it `hopes`. */
+static int *divide(const merging *job, bool hopes, double *gain) {
     int count = job->mapper->stages.count, *firsts = TW_NEW(job->arena, int, count);
     double *gains = TW_NEW(job->arena, double, count + 1);
     for (int last = 0; last < count; last++) {
@@ -231,9 +243,12 @@ static int *divide(const merging *job, double *gain) {
              stages.first--) {
             apart += job->facts[stages.first].rough;
             cycles += job->facts[stages.first].cycles;
-            double own = apart - rough_cycles(job, stages);
-            if (own < RUN_GAIN * cycles || gains[stages.first] + own <= gains[last + 1] ||
-                tw_table_get(&job->verdicts, &stages, sizeof stages) == 0)
+            const verdict *known = verdict_on(job, stages);
+            double own = known || hopes ? apart - rough_cycles(job, stages) : 0;
+            if (own < RUN_GAIN * cycles)
+                continue;
+            own = known ? fmin(own, known->gain) : own;
+            if (gains[stages.first] + own <= gains[last + 1])
                 continue;
             gains[last + 1] = gains[stages.first] + own;
             firsts[last] = stages.first;
@@ -257,7 +272,8 @@ static tw_allowance make_room(const merging *job, run stages, tw_group *group) {
             value.is_replicated = false;
             tw_describe_operand(operand, &value);
         }
-    return (tw_allowance){tw_cores_for(mapper, group), tw_room_above(mapper, resident)};
+    return (tw_allowance){tw_cores_for(mapper, group),
+                          tw_room_beside(mapper->chip, group, resident)};
 }
 
 /* TT-Metalium output has no link between two formulas, so a mesh takes one only beside a window,
@@ -271,7 +287,7 @@ static bool suits_chip(const tw_group *group) {
     return suits || !tw_mesh_of(group->works->chip);
 }
 
-static tw_status judge(merging *job, run stages, bool *is_faster, tw_error *err) {
+static tw_status judge(merging *job, run stages, tw_error *err) {
     tw_map_work works[TW_MOST_WORKS];
     double apart = 0;
     for (int i = stages.first; i <= stages.last; i++) {
@@ -279,38 +295,33 @@ static tw_status judge(merging *job, run stages, bool *is_faster, tw_error *err)
         apart += job->facts[i].cycles;
     }
     apart -= (double)job->mapper->chip->stage_cycles;
-    tw_group group = {0};
-    *is_faster = tw_link_works(&job->scope, works, stages.last - stages.first + 1, &group) &&
-                 suits_chip(&group);
-    if (*is_faster) {
-        tw_choice *choice = tw_choice_for(job->mapper, &group, make_room(job, stages, &group));
+    verdict found = {0};
+    if (tw_link_works(&job->scope, works, stages.last - stages.first + 1, &found.group) &&
+        suits_chip(&found.group)) {
+        tw_choice *choice =
+            tw_choice_for(job->mapper, &found.group, make_room(job, stages, &found.group));
         if (tw_estimated_cycles(choice) < apart)
             TW_TRY(tw_settle(job->mapper, choice, err));
-        *is_faster = choice->cycles && (double)choice->cycles < (1 - RUN_GAIN / 2) * apart;
+        if (choice->cycles && (double)choice->cycles < (1 - RUN_GAIN / 2) * apart)
+            found.gain = apart - (double)choice->cycles;
     }
-    if (*is_faster)
-        TW_PUSH(job->arena, job->groups, group);
-    tw_table_put(job->arena, &job->verdicts, &stages, sizeof stages,
-                 *is_faster ? job->groups.count : 0);
+    tw_table_put(job->arena, &job->judged, &stages, sizeof stages, job->verdicts.count);
+    TW_PUSH(job->arena, job->verdicts, found);
     return TW_OK;
 }
 
-/* A run that turns out no faster is struck off, and the stages are divided again. */
+/* The closed form is hopeful. So the runs of its best division are judged, and the stages are
+ * divided again with what was learnt, while that promises much more than what is sure. */
 static tw_status choose_runs(merging *job, const int **firsts, tw_error *err) {
-    for (int round = 0, failures = 1; round < ROUNDS && failures; round++) {
-        double gain;
-        const int *division = divide(job, &gain);
-        if (gain < MODEL_GAIN * job->mapper->cycles)
-            return TW_OK;
-        *firsts = division;
-        failures = 0;
-        for (int last = job->mapper->stages.count - 1; last >= 0; last = division[last] - 1) {
-            run stages = {division[last], last};
-            bool is_faster = true;
-            if (stages.first < last && tw_table_get(&job->verdicts, &stages, sizeof stages) < 0)
-                TW_TRY(judge(job, stages, &is_faster, err));
-            failures += !is_faster;
-        }
+    double sure = 0, hoped;
+    for (int round = 0; round < ROUNDS; round++) {
+        const int *division = divide(job, true, &hoped);
+        if (hoped - sure < MODEL_GAIN * (job->mapper->cycles - sure))
+            break;
+        for (int last = job->mapper->stages.count - 1; last >= 0; last = division[last] - 1)
+            if (division[last] < last && !verdict_on(job, (run){division[last], last}))
+                TW_TRY(judge(job, (run){division[last], last}, err));
+        *firsts = divide(job, false, &sure);
     }
     return TW_OK;
 }
@@ -320,11 +331,8 @@ static bool replace_runs(const merging *job, const int *firsts, tw_mapper *rival
     tw_planned_stage *stages = rival->stages.items;
     int start = rival->stages.count;
     for (int last = rival->stages.count - 1; last >= 0; last = firsts[last] - 1) {
-        int64_t verdict = tw_table_get(&job->verdicts, &(run){firsts[last], last}, sizeof(run));
-        for (int i = last; verdict <= 0 && i >= firsts[last]; i--)
-            stages[--start] = stages[i];
-        if (verdict > 0)
-            stages[--start] = (tw_planned_stage){.group = job->groups.items[verdict - 1]};
+        const verdict *known = verdict_on(job, (run){firsts[last], last});
+        stages[--start] = known ? (tw_planned_stage){.group = known->group} : stages[last];
     }
     rival->stages.items += start;
     rival->stages.capacity = rival->stages.count -= start;
@@ -338,7 +346,7 @@ tw_status tw_merge_stages(tw_mapper *mapper, tw_error *err) {
     list_facts(&job);
     const int *firsts = NULL;
     TW_TRY(choose_runs(&job, &firsts, err));
-    if (job.groups.count) {
+    if (firsts) {
         tw_mapper rival = tw_fork(mapper);
         if (replace_runs(&job, firsts, &rival))
             TW_TRY(tw_challenge(mapper, &rival, err));

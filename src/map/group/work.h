@@ -17,6 +17,7 @@ typedef struct {
     int64_t elements;
     tw_buffer_role role;
     bool is_port, is_output, is_scattered_into;
+    bool is_fetched;                    /* a copy of a constant, which earlier stages load */
     bool in_wide_stage, in_pinned_grid; /* several cores would gain from using it, or must */
     int merged_into;                    /* the value whose buffer it shares, or 0 */
     int uses;                           /* without any, only a port has a buffer */

@@ -27,7 +27,16 @@ static void print_split(tw_text *text, const tw_map_work *work, const tw_schedul
              shape.subblock_n * TW_TILE);
 }
 
-static void print_pins(tw_text *text, const char *layer, const tw_map_work *work,
+static void print_fetch(tw_text *text, const tw_planned_stage *stage) {
+    const tw_chip *chip = stage->group.works->chip;
+    if (stage->fetched_to != TW_DRAM)
+        tw_print(text, "    fetch: %s\n",
+                 stage->fetched_to == tw_resident_memory(chip) ? "scratchpad" : "shared");
+    else if (stage->group.count > 1) /* for a product, `resident` says so */
+        tw_print(text, "    fetch: none\n");
+}
+
+static void print_pins(tw_text *text, const tw_mapper *mapper, const tw_map_work *work,
                        const tw_schedule *schedule) {
     int64_t block[TW_SIDE_COUNT] = {1, 1, 1}, cores[TW_SIDE_COUNT] = {1, 1, 1};
     for (int side = 0; side < TW_SIDE_COUNT; side++)
@@ -41,7 +50,7 @@ static void print_pins(tw_text *text, const char *layer, const tw_map_work *work
         cores[TW_SIDE_N] = tw_min(tw_grid_width(work, schedule), all);
         cores[TW_SIDE_M] = tw_ceil_div(all, cores[TW_SIDE_N]);
     }
-    print_name(text, layer);
+    print_name(text, tw_layer_name(mapper, work));
     if (work->sum_span)
         tw_print(text, "    sum_cores: %" PRId64 "\n", cores[TW_SIDE_K]);
     tw_print(text, "    grid: [%" PRId64 ", %" PRId64 "]\n", cores[TW_SIDE_N], cores[TW_SIDE_M]);
@@ -55,7 +64,8 @@ static void print_pins(tw_text *text, const char *layer, const tw_map_work *work
              schedule->output_slots);
     for (int which = 0, listed = 0; which < TW_PIN_OPERANDS; which++) {
         const tw_work_operand *operand = tw_pinned_operand(work, which);
-        if (operand && (operand->memory == TW_SCRATCHPAD || operand->layout.shard_rows))
+        if (operand && !mapper->values.items[operand->value].is_fetched &&
+            (operand->memory == TW_SCRATCHPAD || operand->layout.shard_rows))
             tw_print(text, "%s%s", listed++ ? ", " : "", tw_operand_names[which]);
     }
     tw_print(text, "]\n");
@@ -109,7 +119,9 @@ const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
         if (is_named && group->count > 1)
             print_group(&text, mapper, group, best->tiling);
         else if (is_named)
-            print_pins(&text, tw_layer_name(mapper, ends[0]), ends[0], &best->schedule);
+            print_pins(&text, mapper, ends[0], &best->schedule);
+        if (is_named)
+            print_fetch(&text, &mapper->stages.items[i]);
     }
     return text.bytes;
 }

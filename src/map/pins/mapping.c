@@ -89,6 +89,14 @@ static tw_status read_sum_cores(const tw_yaml *node, tw_pins *pins, tw_error *er
     return TW_OK;
 }
 
+static tw_status read_fetch(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    static const char *const names[] = {"none", "scratchpad", "shared"};
+    int which;
+    TW_TRY(tw_yaml_choice(node, names, TW_LENGTH(names), &which, err));
+    pins->group.fetch = pins->fetch = (tw_fetch_pin)(TW_FETCH_NONE + which);
+    return TW_OK;
+}
+
 static tw_status read_group(const tw_yaml *node, tw_pins *pins, tw_error *err) {
     pins->group.entry = pins->entry;
     pins->group.first = node;
@@ -115,7 +123,8 @@ static const struct {
                 {"sum_cores", read_sum_cores, true}, {"grid", read_grid, false},
                 {"split", read_split, false},        {"block", read_block, false},
                 {"subblock", read_subblock, false},  {"order", read_order, false},
-                {"slots", read_slots, false},        {"resident", read_resident, false}};
+                {"slots", read_slots, false},        {"resident", read_resident, false},
+                {"fetch", read_fetch, true}};
 
 static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
     const char *keys[TW_LENGTH(pin_keys)];

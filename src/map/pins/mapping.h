@@ -11,10 +11,13 @@ enum { TW_PIN_A, TW_PIN_B, TW_PIN_C, TW_PIN_OPERANDS };
 extern const char *const tw_side_names[TW_SIDE_COUNT];
 extern const char *const tw_operand_names[TW_PIN_OPERANDS];
 
+typedef enum { TW_FETCH_FREE, TW_FETCH_NONE, TW_FETCH_SCRATCHPAD, TW_FETCH_SHARED } tw_fetch_pin;
+
 /* Of the group that ends with a layer. */
 struct tw_group_pins {
     const tw_yaml *entry;
     const tw_yaml *first; /* names its first layer; NULL if there is no such group */
+    tw_fetch_pin fetch;
     int tile_count;
     int64_t tile[TW_MAX_AXES], sum_cores;
 };
@@ -28,6 +31,7 @@ struct tw_pins {
     tw_side order[TW_SIDE_COUNT];
     int64_t input_slots, output_slots;
     bool resident[TW_PIN_OPERANDS];
+    tw_fetch_pin fetch; /* where earlier stages put the constants */
     int64_t sum_cores;
     tw_group_pins group;
 };

@@ -58,6 +58,12 @@ static tw_status check_pins(const tw_mapper *mapper, const tw_map_work *work, tw
     if (pins->sum_cores > 1 && (tw_pins_spill(pins) || pins->splits & ~(1U << TW_SPLIT_REUSE)))
         return tw_yaml_fail(tw_yaml_get(pins->entry, "sum_cores"), err,
                             "cores that share a sum neither multicast nor spill");
+    if (pins->fetch > TW_FETCH_NONE && mapper->options->never_fetches)
+        return tw_yaml_fail(tw_yaml_get(pins->entry, "fetch"), err, "%s cannot fetch ahead",
+                            mapper->chip->name);
+    if (pins->fetch == TW_FETCH_SHARED && !mapper->chip->shared.size)
+        return tw_yaml_fail(tw_yaml_get(pins->entry, "fetch"), err,
+                            "%s has no shared memory to fetch to", mapper->chip->name);
     if (tw_pins_spill(pins) && work->kind != TW_NEST_CONTRACTION)
         return tw_yaml_fail(tw_yaml_get(pins->entry, "order"), err,
                             "layer '%s' is not a product, so k must come last",

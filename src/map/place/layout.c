@@ -41,6 +41,11 @@ void tw_shard_value(tw_value *value, int64_t grid_x, int64_t grid_y) {
             value->shards = ways[i];
 }
 
+void tw_shard_in_lines(const tw_chip *chip, tw_value *value, bool of_columns) {
+    value->shards = cut(value, of_columns ? 1 : chip->cores, of_columns ? chip->cores : 1,
+                        tw_mesh_of(chip)->grid_x);
+}
+
 void tw_tile_value(const tw_mapper *mapper, tw_value *value, const tw_type *type) {
     const tw_mesh *mesh = tw_mesh_of(mapper->chip);
     if (!mesh || !value->elements)

@@ -7,11 +7,13 @@
 
 #include <stdlib.h>
 
-enum { VALUE_ALIGNMENT = 64 };
-
 static int64_t bytes_of(const tw_value *value, tw_memory memory) {
     tw_buffer buffer = tw_value_buffer(value, memory);
     return tw_buffer_bytes(&buffer);
+}
+
+int64_t tw_aligned_bytes(const tw_value *value) {
+    return tw_round_up(tw_min(bytes_of(value, value->memory), INT64_MAX / 2), TW_VALUE_ALIGNMENT);
 }
 
 static void for_each_operand(tw_mapper *mapper,
@@ -61,7 +63,7 @@ static int64_t plan_memory(tw_mapper *mapper, tw_memory memory) {
             lifetimes[count++] =
                 (tw_lifetime){bytes_of(value, memory), value->first, value->last, 0};
         }
-    int64_t size = tw_plan(scratch, lifetimes, count, VALUE_ALIGNMENT);
+    int64_t size = tw_plan(scratch, lifetimes, count, TW_VALUE_ALIGNMENT);
     for (int i = 0; i < count; i++)
         placed[i]->address = lifetimes[i].offset;
     tw_arena_destroy(scratch);
@@ -99,7 +101,7 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget, 
     qsort(movable, count, sizeof *movable, by_worth);
     for (size_t i = 0; i < count; i++) {
         tw_value *value = movable[i];
-        int64_t bytes = tw_round_up(bytes_of(value, memory), VALUE_ALIGNMENT);
+        int64_t bytes = tw_round_up(bytes_of(value, memory), TW_VALUE_ALIGNMENT);
         if (tw_profile_peak(&held, value->first, value->last) > budget - bytes)
             continue;
         value->memory = memory;
@@ -123,16 +125,15 @@ static void tell_operand(tw_work_operand *operand, tw_value *value, int stage) {
     tw_describe_operand(operand, value);
 }
 
-/* A stage's rings go above every value that is alive in it. In the tree, node n covers what its
+/* In the tree, node n covers what its
  * children 2n and 2n + 1 do, and the second half of the nodes are the stages. */
-static void set_bases(tw_mapper *mapper, tw_memory resident) {
-    tw_arena *scratch = tw_arena_create(mapper->arena);
-    int64_t stages = mapper->stages.count, *tops = TW_NEW(scratch, int64_t, 2 * stages);
+const int64_t *tw_tops_in(tw_arena *arena, const tw_mapper *mapper, tw_memory memory) {
+    int64_t stages = mapper->stages.count, *tops = TW_NEW(arena, int64_t, 2 * stages);
     for (const tw_value *value = mapper->values.items;
          stages && value < mapper->values.items + mapper->values.count; value++) {
-        if (value->memory != resident)
+        if (value->memory != memory)
             continue;
-        int64_t top = tw_round_up(value->address + bytes_of(value, resident), TW_RING_ALIGNMENT);
+        int64_t top = tw_round_up(value->address + bytes_of(value, memory), TW_RING_ALIGNMENT);
         for (int64_t low = stages + value->first, high = stages + value->last; low <= high;
              low = (low + 1) / 2, high = (high - 1) / 2) {
             tops[low] = tw_max(tops[low], low % 2 ? top : 0);
@@ -141,8 +142,15 @@ static void set_bases(tw_mapper *mapper, tw_memory resident) {
     }
     for (int64_t node = 2; node < 2 * stages; node++)
         tops[node] = tw_max(tops[node], tops[node / 2]);
-    for (int64_t stage = 0; stage < stages; stage++)
-        mapper->stages.items[stage].base = tops[stages + stage];
+    return tops + stages;
+}
+
+/* A stage's rings go above every value that is alive in it. */
+static void set_bases(tw_mapper *mapper, tw_memory resident) {
+    tw_arena *scratch = tw_arena_create(mapper->arena);
+    const int64_t *tops = tw_tops_in(scratch, mapper, resident);
+    for (int stage = 0; stage < mapper->stages.count; stage++)
+        mapper->stages.items[stage].base = tops[stage];
     tw_arena_destroy(scratch);
 }
 
@@ -199,6 +207,15 @@ void tw_count_holders(tw_mapper *mapper) {
                     value->holders = (int)tw_max(value->holders, cores);
             }
     }
+}
+
+int64_t tw_bytes_of_all_values(const tw_mapper *mapper) {
+    int64_t bytes = 0;
+    for (const tw_value *value = mapper->values.items;
+         value < mapper->values.items + mapper->values.count; value++)
+        if (value->uses || value->is_port)
+            bytes = tw_add_sat(tw_add_sat(bytes, bytes_of(value, TW_DRAM)), TW_VALUE_ALIGNMENT);
+    return bytes;
 }
 
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err) {

@@ -12,14 +12,64 @@ tw_mapper tw_fork(const tw_mapper *mapper) {
     return fork;
 }
 
+/* A rival that does not fit, passes a limit or cannot obey the pins is merely out. */
+static bool is_fatal(tw_status status) {
+    return status == TW_SYSTEM || status == TW_INTERNAL;
+}
+
+tw_status tw_unless_fatal(tw_status status, const tw_error *own, tw_error *err) {
+    if (!is_fatal(status))
+        return TW_OK;
+    *err = *own;
+    return status;
+}
+
+static double merit_of(const tw_mapper *plan) {
+    return isinf(plan->cycles) ? INFINITY
+                               : tw_merit_of_stages(plan->stages.items, plan->stages.count);
+}
+
+/* `err` says why the rival is out, if it is. */
+static tw_status compete(tw_mapper *best, tw_mapper *rival, tw_error *err) {
+    TW_TRY(tw_plan_stages(rival, fmax(best->cycles, best->estimated_cycles), err));
+    if (merit_of(rival) < merit_of(best))
+        *best = *rival;
+    return TW_OK;
+}
+
 tw_status tw_challenge(tw_mapper *best, tw_mapper *rival, tw_error *err) {
     tw_error own;
-    tw_status status = tw_plan_stages(rival, best->cycles, &own);
-    if (status == TW_DOES_NOT_FIT)
-        return TW_OK;
-    if (status != TW_OK)
-        *err = own;
-    else if (rival->cycles < best->cycles)
-        *best = *rival;
-    return status;
+    return tw_unless_fatal(compete(best, rival, &own), &own, err);
+}
+
+static tw_status enter(tw_mapper *best, tw_mapper *rival, tw_fusion policy, tw_error *err) {
+    tw_map_options *options = TW_CLONE(best->arena, rival->options, 1);
+    options->fusion = policy;
+    rival->options = options;
+    tw_list_values(rival);
+    TW_TRY(tw_form_stages(rival, err));
+    return compete(best, rival, err);
+}
+
+tw_status tw_plan_policies(tw_mapper *mapper, tw_error *err) {
+    mapper->cycles = mapper->estimated_cycles = INFINITY;
+    const tw_mapper blank = *mapper;
+    tw_fusion asked = mapper->options->fusion;
+    tw_mapper first = blank;
+    tw_status status = enter(mapper, &first, asked, err);
+    int64_t needed = first.needed_bytes;
+    bool has_rivals = asked == TW_FUSION_MAX && !is_fatal(status) && status != TW_BAD_INPUT;
+    for (tw_fusion policy = TW_FUSION_VENDOR; has_rivals && policy <= TW_FUSION_NONE; policy++) {
+        tw_mapper rival = blank;
+        tw_error own;
+        tw_status outcome = enter(mapper, &rival, policy, &own);
+        if (is_fatal(outcome) || (rival.needed_bytes && rival.needed_bytes < needed)) {
+            needed = rival.needed_bytes;
+            status = outcome;
+            *err = own;
+        }
+        has_rivals = !is_fatal(outcome);
+    }
+    mapper->options = blank.options;
+    return isinf(mapper->cycles) || is_fatal(status) ? status : TW_OK;
 }

@@ -15,7 +15,7 @@ int64_t tw_cores_for(const tw_mapper *mapper, const tw_group *group) {
              operand < work->operands + work->operand_count; operand++)
             if (operand->memory == TW_SCRATCHPAD && !operand->replicated && !operand->chained)
                 return 1;
-    return mapper->chip->cores;
+    return mapper->cores;
 }
 
 tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance) {

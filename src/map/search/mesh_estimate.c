@@ -53,6 +53,25 @@ static bool is_own_shard(const tw_schedule *schedule, const tw_work_operand *ope
            schedule->span[operand->dims[1]] == layout->shard_columns;
 }
 
+/* Whether the cores share one axis alone, and cut it where the operand's shards end. */
+static bool is_own_line(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                        const tw_work_operand *operand) {
+    const tw_buffer_layout *layout = &operand->layout;
+    if (!layout->shard_rows || tw_is_2d(schedule->split) || operand->access.offset ||
+        operand->access.windows || loops->cores == 1)
+        return false;
+    int axis = 0;
+    while (axis < work->loop_rank - 1 && schedule->span[axis] >= work->axes[axis].extent)
+        axis++;
+    int64_t stride = operand->access.strides[axis], span = schedule->span[axis];
+    if (tw_parts_along(work, schedule, 1U << axis) != loops->cores)
+        return false;
+    if (layout->shard_columns >= layout->columns)
+        return stride * span == layout->shard_rows * layout->columns;
+    return stride == 1 && span == layout->shard_columns &&
+           layout->shard_rows * layout->columns >= operand->elements;
+}
+
 static block_time time_block(const tw_map_work *work, const tw_schedule *schedule,
                              const tw_loops *loops, const tw_work_operand *operand) {
     const tw_chip *chip = work->chip;
@@ -64,7 +83,7 @@ static block_time time_block(const tw_map_work *work, const tw_schedule *schedul
                       .elements = operand->elements,
                       .layout = operand->layout};
     tw_pages pages = tw_pages_of(&(tw_mesh_access){&home, 0, axes, operand->dim_count});
-    if (is_own_shard(schedule, operand))
+    if (is_own_shard(schedule, operand) || is_own_line(work, schedule, loops, operand))
         return (block_time){.moving = pages.bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD)};
 
     double group = (double)tw_multicast_size(work, schedule, operand),

@@ -73,6 +73,7 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
         return TW_OK;
     tw_table_put(job->arena, &job->seen, schedule, SCHEDULE_BYTES, 1);
     candidate->estimate = tw_estimate_of(work, schedule, &loops);
+    candidate->estimate.bytes = tw_schedule_bytes(work, schedule, &loops);
     if (tw_busiest(&candidate->estimate) * 1.01 > (double)choice->cycles ||
         candidate->estimate.cycles > 1.3 * (double)choice->cycles || job->timings++ >= MOST_TIMINGS)
         return TW_OK;

@@ -26,6 +26,7 @@ static tw_id add_branch(tw_lm_builder *lm, tw_id x, tw_id branch, const char *po
 
 static tw_id add_block(tw_lm_builder *lm, tw_id x) {
     const tw_lm_family *family = lm->config->family;
+    lm->section++;
     lm->weights = tw_format(lm->arena, "%s.%d.", family->is_gpt2 ? "h" : "layers", lm->block);
     lm->layers = lm->pass->for_timing ? tw_lm_kind_names[lm->kind] : lm->weights;
     tw_id normal = tw_lm_norm(lm, family->is_gpt2 ? "ln_1" : "input_layernorm", x);
@@ -67,6 +68,7 @@ static tw_id predict(tw_lm_builder *lm, tw_id x, tw_id table) {
     tw_builder *b = &lm->b;
     const tw_lm_config *config = lm->config;
     const tw_lm_pass *pass = lm->pass;
+    lm->section++;
     x = tw_reshape(b, x, TW_DIMS(pass->batch, pass->tokens, config->width));
     x = tw_reshape(b, tw_slice_axis(b, x, 1, pass->tokens - 1, 1),
                    TW_DIMS(pass->batch, config->width));

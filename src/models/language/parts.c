@@ -8,6 +8,8 @@
 
 void tw_lm_layer(tw_lm_builder *lm, const char *name, const char *kind) {
     tw_begin_layer(&lm->b, tw_format(lm->arena, "%s%s", lm->layers, name), kind);
+    if (lm->b.status == TW_OK)
+        TW_LAST(lm->b.graph->layers).section = lm->section;
 }
 
 int64_t tw_lm_share(const tw_lm_builder *lm, int64_t size) {

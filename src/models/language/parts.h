@@ -22,6 +22,7 @@ typedef struct {
     tw_id cosines[2], sines[2]; /* by whether the block slides */
     tw_ports later_outputs;     /* which follow the logits */
     uint64_t seeds;
+    int section; /* the embedding, each block, and the head */
 } tw_lm_builder;
 
 /* parts.c. Names are inside the current block. */

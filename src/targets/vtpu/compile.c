@@ -73,6 +73,7 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     attempt best = {.launch = launch, .options = *options, .steering.load_cost = load_costs[0]};
     best.options.overrides_dtype = true;
     best.options.cores_are_apart = true;
+    best.options.never_fetches = true; /* its constants are packed for the blocks that read them */
     best.options.trials = NULL; /* they hold for one cost model, and each attempt has its own */
     best.options.dtype = TW_F32;
     best.options.overrides_weights = false;

@@ -26,7 +26,9 @@ static tw_status check_copy(const tw_program *program, const tw_copy_op *op, tw_
     if (op->before)
         return tw_not_covered(err,
                               "a padded copy, as of a convolution's window or of spilled sums");
-    if (to->role != TW_BUFFER_RING && from->role != TW_BUFFER_RING)
+    bool is_fetch = from->memory == TW_DRAM && to->layout.shard_rows && to->dtype == from->dtype &&
+                    to->layout.columns == from->layout.columns && op->to.rank == 2;
+    if (to->role != TW_BUFFER_RING && from->role != TW_BUFFER_RING && !is_fetch)
         return tw_not_covered(err, "a copy from '%s' to '%s' that passes no ring", from->name,
                               to->name);
     if (to->dtype != from->dtype &&

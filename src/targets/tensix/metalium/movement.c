@@ -53,6 +53,15 @@ static void print_tensor_copy(tw_kernel_source *source, const tw_statement *stat
     source->writes |= home->writes;
 }
 
+static void print_fetch(tw_kernel_source *source, const tw_region_block *from,
+                        const tw_region_block *to) {
+    const char *home = tensor_text(source, from->buffer), *shards = tensor_text(source, to->buffer);
+    const char *place = tw_kernel_block(source, to),
+               *rows = tw_kernel_expr(source, to->rows.extent);
+    tw_kernel_line(source, "fetch_tiles(%s, %s, %s, /* rows, columns */ %s, %s);", home, shards,
+                   place, rows, tw_kernel_expr(source, to->columns.extent));
+}
+
 static void print_send(tw_kernel_source *source, const tw_statement *statement,
                        const tw_region_block *from, const tw_region_block *to) {
     static const struct {
@@ -93,7 +102,10 @@ static void print_copy(tw_kernel_source *source, const tw_statement *statement) 
     tw_region_block blocks[TW_MAX_USES];
     tw_blocks_of(statement, blocks);
     const tw_region_block *from = &blocks[0], *to = &blocks[1];
-    if (!tw_circular_buffer_of(source->plan, from->buffer))
+    if (!tw_circular_buffer_of(source->plan, from->buffer) &&
+        !tw_circular_buffer_of(source->plan, to->buffer))
+        print_fetch(source, from, to);
+    else if (!tw_circular_buffer_of(source->plan, from->buffer))
         print_tensor_copy(source, statement, to, from);
     else if (!tw_circular_buffer_of(source->plan, to->buffer))
         print_tensor_copy(source, statement, from, to);

@@ -270,6 +270,10 @@ static bool is_same_place(const tw_region *a, const tw_region *b) {
 static tw_status shape_copy(tw_stage_plan *plan, tw_statement *statement, int depth) {
     const tw_copy_op *op = statement->copy;
     const tw_region *slot = tw_circular_buffer_of(plan, op->to.buffer) ? &op->to : &op->from;
+    if (!tw_circular_buffer_of(plan, slot->buffer))
+        return is_same_place(&op->to, &op->from) && !op->receivers
+                   ? TW_OK
+                   : tw_not_covered(plan->err, "a copy into a shard that does not keep its place");
     if (is_between_rings(plan, op) ? !is_same_place(&op->to, &op->from) : op->receivers != NULL)
         return tw_not_covered(plan->err,
                               "a copy to cores or rings that does not keep its place in a slot");

@@ -93,6 +93,24 @@ static tw_status survey_tensor_copy(survey *s, tw_operation_facts *facts,
     return TW_OK;
 }
 
+/* The NoC reads only into the core's own L1. */
+static tw_status survey_fetch(const survey *s, const tw_region_block *from,
+                              const tw_region_block *to) {
+    const tw_buffer *tensor = tw_planned_buffer(s->plan, to->buffer);
+    const tw_buffer_layout *layout = &tensor->layout;
+    footprint f = footprint_of(s, to, (tw_tiling){.columns = layout->columns});
+    int64_t x = s->at.values[TW_VAR_X], own = s->at.values[TW_VAR_Y] * layout->grid_x + x;
+    int64_t across = tw_shards_across(tensor);
+    if (x < layout->grid_x && is_whole_tiles(s, from) &&
+        f.start[0] / layout->shard_rows * across + f.start[1] / layout->shard_columns == own &&
+        (f.end[0] - 1) / layout->shard_rows * across + (f.end[1] - 1) / layout->shard_columns ==
+            own)
+        return TW_OK;
+    return tw_not_covered(s->plan->err,
+                          "a copy from DRAM to '%s' that is not of whole tiles of the core's shard",
+                          tensor->name);
+}
+
 static bool use_segments(survey *s, tw_region_block block) {
     bool is_tiled = use_ring(s, &block);
     struct tw_expr_node offset = {TW_EXPR_NUMBER,
@@ -129,6 +147,9 @@ static tw_status survey_operation(survey *s, const tw_statement *statement) {
     for (int axis = 0; axis < 2; axis++)
         facts->is_ragged[axis] |= extents[axis] % TW_TILE != 0;
     bool copies = statement->kind == TW_DO_COPY;
+    if (copies && !tw_circular_buffer_of(s->plan, blocks[0].buffer) &&
+        !tw_circular_buffer_of(s->plan, result->buffer))
+        return survey_fetch(s, &blocks[0], result);
     for (int i = 0; copies && i < count; i++)
         if (!tw_circular_buffer_of(s->plan, blocks[i].buffer))
             return survey_tensor_copy(s, facts, &blocks[1 - i], &blocks[i]);

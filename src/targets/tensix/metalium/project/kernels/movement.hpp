@@ -68,8 +68,11 @@ struct Sharded {
     uint64_t page_address(int32_t page) const {
         const int32_t width = tiles_in(tiling.columns), row = page / width, column = page % width;
         const int32_t shard = row / down * ((width + across - 1) / across) + column / across;
-        return get_noc_addr(noc_x_of(shard % grid_x), noc_y_of(shard / grid_x),
-                            address + (row % down * across + column % across) * page_bytes);
+        return get_noc_addr(noc_x_of(shard % grid_x), noc_y_of(shard / grid_x), in_shard(page));
+    }
+    uint32_t in_shard(int32_t page) const {
+        const int32_t width = tiles_in(tiling.columns), row = page / width, column = page % width;
+        return address + (row % down * across + column % across) * page_bytes;
     }
 };
 
@@ -133,6 +136,16 @@ inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, i
         uint32_t l1 = slot.tile(from.at(row, 0));
         for (int32_t column = 0; column < columns; column += 32, l1 += tensor.page_bytes)
             noc_async_write(l1, tensor.page_address(page++), tensor.page_bytes);
+    }
+}
+
+// From DRAM to the same place in this core's own shard.
+inline void fetch_tiles(const Interleaved &home, const Sharded &shards, Block block, int32_t rows,
+                        int32_t columns) {
+    for (int32_t row = 0; row < rows; row += 32) {
+        int32_t page = home.tiling.page(block.at(row, 0));
+        for (int32_t column = 0; column < columns; column += 32, page++)
+            noc_async_read(home.page_address(page), shards.in_shard(page), home.page_bytes);
     }
 }
 
