@@ -23,6 +23,12 @@ typedef enum {
     TW_I4,
     TW_BFP8, /* 16 elements share an exponent byte */
     TW_BFP4,
+    TW_FP8_E5M2, /* with infinities */
+    TW_TF32,     /* an f32 with 10 bits of fraction */
+    /* More packed formats. */
+    TW_MXFP8,      /* 32 of E4M3 share a power of two */
+    TW_MXFP4,      /* 32 of E2M1 do */
+    TW_NVFP4,      /* 16 of E2M1 share a scale of E4M3 */
     TW_DTYPE_COUNT /* later releases may add types before it */
 } tw_dtype;
 

@@ -53,7 +53,7 @@ static mac_figures mac_of(tw_dtype dtype) {
     if (published_mac(dtype))
         return *published_mac(dtype);
     const mac_figures *like = published_mac(tw_dtypes[dtype].is_float ? TW_F16 : TW_I8);
-    double ratio = (double)tw_dtypes[dtype].bytes_per_16 / tw_dtypes[like->dtype].bytes_per_16;
+    double ratio = tw_dtypes[dtype].bytes_per_16 / tw_dtypes[like->dtype].bytes_per_16;
     return (mac_figures){dtype, like->at_45 * ratio, like->at_7 * ratio, like->area * ratio};
 }
 

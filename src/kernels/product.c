@@ -42,7 +42,8 @@ static bool sums_fit_int32(const tw_contraction *job, int64_t terms) {
 
 static tw_arithmetic arithmetic_of(const tw_simd *simd, const tw_contraction *job, int64_t terms) {
     tw_dtype a = job->a.dtype, b = job->b.dtype, round_to = job->round_to;
-    bool rounds = round_to == TW_BF16 || round_to == TW_F16 || round_to == TW_FP8;
+    bool rounds = tw_dtypes[round_to].is_float && !tw_is_packed(round_to) && round_to != TW_F32 &&
+                  round_to != TW_F64;
     int64_t lanes = simd->lanes;
     if (a == TW_F64 || b == TW_F64)
         return (tw_arithmetic){rounds ? round_to : TW_F64, TW_F64,     TW_F64,    1, 8,

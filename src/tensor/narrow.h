@@ -68,4 +68,18 @@ static inline uint8_t tw_to_fp8(float x) {
     return (uint8_t)(code | (tw_float_bits(x) >> 24 & 0x80));
 }
 
+static inline float tw_from_e5m2(uint8_t bits) {
+    return tw_from_f16((uint16_t)(bits << 8));
+}
+
+static inline uint8_t tw_to_e5m2(float x) {
+    uint32_t code = isnan(x) ? 0x7e : tw_narrow_magnitude(fminf(fabsf(x), 65536), 2, 15);
+    return (uint8_t)(code | (tw_float_bits(x) >> 24 & 0x80));
+}
+
+static inline float tw_to_tf32(float x) {
+    uint32_t bits = tw_float_bits(x);
+    return isnan(x) ? x : tw_bits_float((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffU);
+}
+
 #endif

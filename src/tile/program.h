@@ -10,6 +10,7 @@
 #include "chip/memory.h"
 #include "graph/graph.h"
 #include "kernels/formula.h"
+#include "tensor/blocks.h"
 #include "tile/expr.h"
 
 #define TW_MAX_SLOTS 65536
@@ -68,6 +69,7 @@ typedef struct {
     tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
     int line;   /* in the text that it came from, or 0 */
     tw_buffer_layout layout;
+    tw_block_lines lines; /* of a constant whose format has scales */
 } tw_buffer;
 
 typedef struct {

@@ -44,7 +44,8 @@ static tw_buffer home_buffer(void) {
                        UNTIMED(TW_STREAM_LOAD, TW_STREAM_STORE),
                        UNTIMED(0, 1),
                        UNTIMED(0, 1),
-                       layout};
+                       layout,
+                       {0}};
 }
 
 static tw_region region_of(int buffer, int rank) {

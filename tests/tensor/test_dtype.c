@@ -8,8 +8,10 @@ typedef struct {
     int fraction_bits, bias, largest_code;
 } format;
 
-static const format formats[] = {
-    {TW_F16, 10, 15, 0x7bff}, {TW_BF16, 7, 127, 0x7f7f}, {TW_FP8, 3, 7, 0x7e}};
+static const format formats[] = {{TW_F16, 10, 15, 0x7bff},
+                                 {TW_BF16, 7, 127, 0x7f7f},
+                                 {TW_FP8, 3, 7, 0x7e},
+                                 {TW_FP8_E5M2, 2, 15, 0x7b}};
 
 /* From the definition of a binary floating-point number. */
 static double value_of(const format *f, int code) {
@@ -23,7 +25,7 @@ static double rounded(tw_dtype dtype, double value) {
 }
 
 TEST(every_narrow_float_loads_exactly_and_ties_round_to_even) {
-    for (const format *f = formats; f < formats + 3; f++) {
+    for (const format *f = formats; f < formats + 4; f++) {
         for (int code = 0; code < f->largest_code; code++) {
             double low = value_of(f, code), high = value_of(f, code + 1);
             float tie = (float)((low + high) / 2);
@@ -37,6 +39,8 @@ TEST(every_narrow_float_loads_exactly_and_ties_round_to_even) {
     }
     assert_true(rounded(TW_F16, 65519) == 65504 && isinf(rounded(TW_F16, 65520)));
     assert_true(rounded(TW_FP8, -INFINITY) == -448);
+    assert_true(rounded(TW_FP8_E5M2, 61439) == 57344 && isinf(rounded(TW_FP8_E5M2, 61440)));
+    assert_true(rounded(TW_TF32, 2049) == 2048 && rounded(TW_TF32, 2051) == 2052);
 }
 
 TEST(numbers_truncate_and_saturate_but_stores_wrap) {
@@ -63,11 +67,30 @@ TEST(types_have_names_and_sizes) {
                         "uint8[1,0,28]");
 }
 
+static const char *stored_as(const char *name) {
+    tw_dtype found;
+    return tw_storage_from_name(name, &found) ? tw_dtypes[found].name : "";
+}
+
+TEST(scales_and_zero_points_take_bytes) {
+    assert_int_equal(tw_dtype_bytes(TW_MXFP4, 64), 32 + 2);
+    assert_int_equal(tw_dtype_bytes(TW_NVFP4, 64), 32 + 4);
+    assert_int_equal(tw_dtype_bytes(TW_MXFP8, 64), 64 + 2);
+    tw_dtype groups = tw_grouped_format(TW_ELEMENT_INTEGER, 4, 48, TW_SCALE_F32, true);
+    assert_string_equal(tw_dtypes[groups].name, "int4g32z_f32");
+    assert_int_equal(tw_dtype_bytes(groups, 64), 32 + 2 * 4 + 1);
+    assert_int_equal(tw_element_dtype(groups), TW_I4);
+    assert_string_equal(stored_as("I8"), "int8s");
+    assert_string_equal(stored_as("int4"), "int4g128");
+    assert_string_equal(stored_as("int32"), "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(every_narrow_float_loads_exactly_and_ties_round_to_even),
         CASE(numbers_truncate_and_saturate_but_stores_wrap),
         CASE(types_have_names_and_sizes),
+        CASE(scales_and_zero_points_take_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,8 +9,9 @@
  * format's rounding steps, and for f32 the effect of adding in another order. A wrong address
  * gives an error near 1. */
 static const double format_tolerances[TW_DTYPE_COUNT] = {
-    [TW_F32] = 2e-4,  [TW_F64] = 2e-4, [TW_F16] = 1e-2, [TW_BF16] = 5e-2,
-    [TW_BFP8] = 1e-1, [TW_FP8] = 3e-1, [TW_BFP4] = 7e-1};
+    [TW_F32] = 2e-4,      [TW_F64] = 2e-4,   [TW_F16] = 1e-2,   [TW_BF16] = 5e-2,
+    [TW_BFP8] = 1e-1,     [TW_FP8] = 3e-1,   [TW_BFP4] = 7e-1,  [TW_TF32] = 1e-2,
+    [TW_FP8_E5M2] = 5e-1, [TW_MXFP8] = 3e-1, [TW_MXFP4] = 7e-1, [TW_NVFP4] = 7e-1};
 
 /* A mesh cuts its factors to 5 or 7 bits, and the errors of cutting all have one sign. */
 static const double fidelity_tolerances[TW_HIFI4 + 1] = {[TW_LOFI] = 5e-1, [TW_HIFI2] = 1e-1};

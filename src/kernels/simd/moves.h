@@ -4,12 +4,17 @@
 
 #include "kernels/simd/vector.h"
 
+INLINE bool is_fp8(tw_dtype dtype) {
+    return dtype == TW_FP8 || dtype == TW_FP8_E5M2;
+}
+
 INLINE bool holds_floats(tw_dtype dtype) {
-    return dtype == TW_F32 || dtype == TW_F16 || dtype == TW_BF16 || dtype == TW_FP8;
+    return dtype == TW_F32 || dtype == TW_F16 || dtype == TW_BF16 || dtype == TW_TF32 ||
+           is_fp8(dtype);
 }
 
 INLINE int size_of(tw_dtype dtype) {
-    if (dtype == TW_F32 || dtype == TW_I32)
+    if (dtype == TW_F32 || dtype == TW_I32 || dtype == TW_TF32)
         return 4;
     return dtype == TW_F16 || dtype == TW_BF16 || dtype == TW_I16 || dtype == TW_U16 ? 2 : 1;
 }
@@ -32,9 +37,9 @@ INLINE floats load_as_words(const void *from, tw_dtype dtype) {
     }
     octets x;
     memcpy(&x, from, sizeof x);
-    if (dtype == TW_FP8) {
+    if (is_fp8(dtype)) {
         floats wide = {0};
-        EACH_LANE(i) wide[i] = tw_from_fp8(x[i]);
+        EACH_LANE(i) wide[i] = dtype == TW_FP8 ? tw_from_fp8(x[i]) : tw_from_e5m2(x[i]);
         return wide;
     }
     if (dtype == TW_BOOL)
@@ -53,19 +58,21 @@ INLINE void store_words_as(void *to, floats x, tw_dtype dtype) {
         memcpy(to, &narrow, sizeof narrow);
     } else {
         octets narrow = narrow_to_octets((ints)x);
-        if (dtype == TW_FP8)
-            EACH_LANE(i) narrow[i] = tw_to_fp8(x[i]);
+        if (is_fp8(dtype))
+            EACH_LANE(i) narrow[i] = dtype == TW_FP8 ? tw_to_fp8(x[i]) : tw_to_e5m2(x[i]);
         memcpy(to, &narrow, sizeof narrow);
     }
 }
 
 INLINE floats round_floats(floats x, tw_dtype dtype) {
-    if (dtype == TW_BF16) {
-        bits word = (bits)x, rounded = word + 0x7fff + (word >> 16 & 1);
-        return (floats)((bits)choose(is_nan(x), splat(NAN), (floats)rounded) & 0xffff0000);
+    if (dtype == TW_BF16 || dtype == TW_TF32) {
+        int dropped = dtype == TW_BF16 ? 16 : 13;
+        bits word = (bits)x, rounded = word + ((1U << (dropped - 1)) - 1) + (word >> dropped & 1);
+        return (floats)((bits)choose(is_nan(x), splat(NAN), (floats)rounded) & ~0U << dropped);
     }
-    if (dtype == TW_FP8)
-        EACH_LANE(i) x[i] = tw_from_fp8(tw_to_fp8(x[i]));
+    if (is_fp8(dtype))
+        EACH_LANE(i)
+    x[i] = dtype == TW_FP8 ? tw_from_fp8(tw_to_fp8(x[i])) : tw_from_e5m2(tw_to_e5m2(x[i]));
     return dtype == TW_F16 ? widen_f16(narrow_to_f16(x)) : x;
 }
 

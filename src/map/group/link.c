@@ -3,7 +3,6 @@
 #include "map/group/group.h"
 
 #include "base/integer.h"
-#include "tile/packed.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 static const char *type_refusal(tw_dtype dtype, const tw_chip *chip) {
     if (tw_dtypes[dtype].is_float && tw_vtpu_is_base(chip))
         return "the base revision has no floating-point vector instructions";
-    bool fits = tw_dtypes[dtype].is_float ? dtype != TW_F64 && dtype != TW_FP8
+    bool fits = tw_dtypes[dtype].is_float ? dtype == TW_F32 || tw_dtypes[dtype].size == 2
                                           : dtype == TW_I32 || dtype == TW_I8 || dtype == TW_BOOL;
     return fits ? NULL : "the chip has only int8, int32, bf16 and fp32";
 }

@@ -3,35 +3,31 @@
 
 #include "base/integer.h"
 #include "graph/evaluate.h"
+#include "kernels/copy.h"
 #include "tile/size.h"
 
 #define MOST_POSITIONS ((int64_t)1 << 50) /* in a stage */
 
-static tw_view whole(void *data, tw_dtype dtype) {
-    return (tw_view){.operand = {data, dtype, {1}}};
-}
-
-static tw_view stored(const tw_storage *storage, int core) {
-    tw_view view = whole(storage->bytes + core * storage->core_bytes, storage->dtype);
-    view.columns = storage->columns;
-    return view;
+static tw_operand line(void *data, tw_dtype dtype) {
+    return (tw_operand){data, dtype, {1}};
 }
 
 /* A scratchpad buffer gets the tensor on every core. */
 static void write_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
     const tw_storage *storage = &machine->storage[buffer];
     tw_box box = {1, {tw_elements(&tensor->type)}};
-    tw_view from = whole(tensor->data, tensor->type.dtype);
+    tw_operand from = line(tensor->data, tensor->type.dtype);
     for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++) {
-        tw_view to = stored(storage, core);
-        tw_view_copy(machine, &box, &to, &from);
+        tw_operand to = line(storage->bytes + core * storage->core_bytes, storage->dtype);
+        tw_copy(machine->cpu, &box, &to, &from);
+        tw_storage_round(storage, core);
     }
 }
 
 static void read_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
-    tw_view from = stored(&machine->storage[buffer], 0);
-    tw_view to = whole(tensor->data, tensor->type.dtype);
-    tw_view_copy(machine, &(tw_box){1, {tw_elements(&tensor->type)}}, &to, &from);
+    tw_operand from = line(machine->storage[buffer].bytes, machine->storage[buffer].dtype);
+    tw_operand to = line(tensor->data, tensor->type.dtype);
+    tw_copy(machine->cpu, &(tw_box){1, {tw_elements(&tensor->type)}}, &to, &from);
 }
 
 static bool holds_constant_node(const tw_program *program, const tw_buffer *buffer) {
@@ -94,7 +90,8 @@ static void survey_statement(void *context, const tw_statement *statement) {
             storage->first_writer = s->stage;
         if (uses[i].writes)
             storage->last_writer = s->stage;
-        else if (statement->kind == TW_DO_MATMUL && tw_dtypes[buffers[index].dtype].is_float)
+        else if (statement->kind == TW_DO_MATMUL &&
+                 tw_dtypes[tw_element_dtype(buffers[index].dtype)].is_float)
             s->float_operand = &buffers[index];
     }
 }
@@ -135,6 +132,8 @@ static void list_writers(tw_arena *arena, tw_machine *machine) {
             continue;
         if (buffer->role == TW_BUFFER_TEMPORARY || buffer->role == TW_BUFFER_OUTPUT)
             TW_PUSH(arena, machine->plans[storage->first_writer].first_written, i);
+        if (tw_dtypes[buffer->dtype].scale && !tw_dtypes[buffer->dtype].block)
+            TW_PUSH(arena, machine->plans[storage->last_writer].scaled, i);
         const tw_stage *last = &machine->program->stages.items[storage->last_writer];
         bool is_sharded = buffer->memory == TW_SCRATCHPAD && tw_stage_cores(last) > 1;
         if (buffer->node != TW_NONE && !is_sharded)
@@ -182,11 +181,8 @@ tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *prog
 
 static void observe(tw_machine *machine, int index) {
     tw_buffer buffer = machine->program->buffers.items[index];
-    tw_view view = stored(&machine->storage[index], 0);
-    tw_operand held =
-        tw_view_open(&view, &(tw_box){1, {buffer.elements}}, machine->staging[0], true);
-    buffer.dtype = held.dtype;
-    machine->options.observe(machine->options.context, &buffer, held.data);
+    buffer.dtype = machine->storage[index].dtype;
+    machine->options.observe(machine->options.context, &buffer, machine->storage[index].bytes);
 }
 
 static tw_status check_tensors(const tw_program_port *ports, const tw_tensor *tensors, int count,

@@ -12,8 +12,9 @@ typedef struct {
     uint8_t *bytes; /* on core 0 */
     int64_t slot_bytes;
     int64_t core_bytes; /* from one core's copy to the next: 0 outside the scratchpad */
-    tw_dtype dtype;     /* as it is held, which exact numerics may widen */
-    int64_t columns;    /* of a tiled block-float buffer, whose every row starts a block; or 0 */
+    tw_dtype dtype;  /* as it is held: a packed format widens, and exact numerics widens others */
+    tw_dtype format; /* to which what is written is rounded */
+    tw_block_lines lines;
     int first_writer, last_writer; /* stages, or -1 */
     int ring;                      /* its number among its stage's rings */
 } tw_storage;
@@ -36,6 +37,7 @@ typedef struct {
     int rings;
     tw_ints first_written,
         last_written; /* buffers that this stage is the first, and the last, to write */
+    tw_ints scaled;   /* those with one scale for all, which are rounded once it has written them */
 } tw_stage_walk;
 
 struct tw_machine {
@@ -47,26 +49,28 @@ struct tw_machine {
     float *pieces[2];    /* on a mesh, room for the bits of each factor that a phase multiplies */
     tw_storage *storage;
     tw_stage_walk *plans;
-    void *staging[TW_MAX_USES]; /* unpacked elements, for each region of an operation */
     int core_count;
     tw_machine_core *cores;
     int *queue, queued; /* cores that may be able to go on */
 };
 
-/* Elements of a buffer, or of the host's memory. */
+/* Elements of a buffer. */
 typedef struct {
-    tw_operand operand; /* `data` is element 0 of the slot, and the type may be packed */
+    tw_operand operand; /* `data` is element 0 of the slot */
     int64_t offset;
-    int64_t columns; /* as in tw_storage */
+    const tw_storage *storage;
 } tw_view;
 
-/* Fills in the machine's storage and staging, given the writers of each buffer. */
+static inline tw_operand tw_view_operand(const tw_view *view) {
+    return tw_operand_at(&view->operand, view->offset);
+}
+
+/* Fills in the machine's storage, given the writers of each buffer. */
 void tw_machine_lay_out(tw_arena *arena, tw_machine *machine);
 
-/* An operand that kernels can take. A packed view is unpacked into `staging`, if it `reads`, and
- * closing packs it again. */
-tw_operand tw_view_open(const tw_view *view, const tw_box *box, void *staging, bool reads);
-void tw_view_close(const tw_view *view, const tw_box *box, const tw_operand *opened);
+/* Each rounds to a packed format: the blocks that a view touches, or a whole buffer. */
+void tw_view_round(const tw_view *view, const tw_box *box);
+void tw_storage_round(const tw_storage *storage, int core);
 void tw_view_copy(tw_machine *machine, const tw_box *box, const tw_view *to, const tw_view *from);
 
 /* The slot that a stream of a core holds; any other buffer has only one. */

@@ -3,8 +3,8 @@
 #include "tile/execute/machine.h"
 
 #include "base/integer.h"
-#include "tile/packed.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define ALIGNMENT 64
@@ -15,10 +15,9 @@ static bool is_models_own_type(const tw_program *program, const tw_buffer *buffe
            tw_node_at(graph, buffer->node)->type.dtype == buffer->dtype;
 }
 
-static tw_dtype held_dtype(const tw_machine *machine, const tw_buffer *buffer) {
-    const tw_dtype_info *info = &tw_dtypes[buffer->dtype];
-    bool widens = machine->options.exact_numerics && info->is_float && info->size < 4 &&
-                  !is_models_own_type(machine->program, buffer);
+static tw_dtype rounding_format(const tw_machine *machine, const tw_buffer *buffer) {
+    bool widens = machine->options.exact_numerics && tw_dtypes[buffer->dtype].is_float &&
+                  buffer->dtype != TW_F64 && !is_models_own_type(machine->program, buffer);
     return widens ? TW_F32 : buffer->dtype;
 }
 
@@ -40,9 +39,9 @@ static int64_t address_scale(const tw_machine *machine, tw_memory memory) {
         const tw_buffer *buffer = &machine->program->buffers.items[i];
         int64_t shards = buffer->layout.shard_rows ? tw_shard_count(buffer) : 1;
         if (buffer->memory == memory)
-            scale = tw_max(scale,
-                           shards * tw_ceil_div(tw_dtypes[machine->storage[i].dtype].bytes_per_16,
-                                                tw_dtypes[buffer->dtype].bytes_per_16));
+            scale = tw_max(
+                scale, shards * (int64_t)ceil(tw_dtypes[machine->storage[i].dtype].bytes_per_16 /
+                                              tw_dtypes[buffer->dtype].bytes_per_16));
     }
     return scale;
 }
@@ -83,59 +82,43 @@ static void lay_out_memory(tw_arena *arena, tw_machine *machine, tw_memory memor
 }
 
 typedef struct {
-    const tw_machine *machine;
-    int64_t elements[TW_MAX_USES];
-    int64_t largest_factor;
-} staging_needs;
+    const tw_program *program;
+    int64_t elements;
+} largest_factor;
 
-static void need_staging(staging_needs *needs, int use, int buffer) {
-    if (tw_is_packed(needs->machine->storage[buffer].dtype))
-        needs->elements[use] =
-            tw_max(needs->elements[use], needs->machine->program->buffers.items[buffer].elements);
+static void note_factors(void *context, const tw_statement *statement) {
+    largest_factor *largest = context;
+    const tw_buffer *buffers = largest->program->buffers.items;
+    if (statement->kind == TW_DO_MATMUL)
+        largest->elements =
+            tw_max(largest->elements, tw_max(buffers[statement->matmul->a.buffer].elements,
+                                             buffers[statement->matmul->b.buffer].elements));
 }
 
-static void note_staging(void *context, const tw_statement *statement) {
-    staging_needs *needs = context;
-    tw_use uses[TW_MAX_USES];
-    for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
-        need_staging(needs, i, uses[i].region->buffer);
-        if (statement->kind == TW_DO_MATMUL && !uses[i].writes)
-            needs->largest_factor =
-                tw_max(needs->largest_factor,
-                       needs->machine->program->buffers.items[uses[i].region->buffer].elements);
-    }
-}
-
-static void allocate_staging(tw_arena *arena, tw_machine *machine) {
-    const tw_program *program = machine->program;
-    staging_needs needs = {.machine = machine};
-    for (int i = 0; i < program->buffers.count; i++) { /* any may be either end of a copy */
-        need_staging(&needs, 0, i);
-        need_staging(&needs, 1, i);
-    }
-    for (int i = 0; i < program->stages.count; i++)
-        tw_visit(&program->stages.items[i].body, note_staging, &needs);
-    for (int i = 0; i < TW_MAX_USES; i++)
-        machine->staging[i] = TW_NEW(arena, float, needs.elements[i]);
-    for (int i = 0; i < TW_LENGTH(machine->pieces) && machine->mesh; i++)
-        machine->pieces[i] = TW_NEW(arena, float, needs.largest_factor);
+static void allocate_pieces(tw_arena *arena, tw_machine *machine) {
+    largest_factor largest = {machine->program, 0};
+    for (int i = 0; i < machine->program->stages.count; i++)
+        tw_visit(&machine->program->stages.items[i].body, note_factors, &largest);
+    for (int i = 0; i < TW_LENGTH(machine->pieces); i++)
+        machine->pieces[i] = TW_NEW(arena, float, largest.elements);
 }
 
 void tw_machine_lay_out(tw_arena *arena, tw_machine *machine) {
     for (int i = 0; i < machine->program->buffers.count; i++) {
         const tw_buffer *buffer = &machine->program->buffers.items[i];
         tw_storage *storage = &machine->storage[i];
-        storage->dtype = held_dtype(machine, buffer);
-        int64_t elements = buffer->elements, columns = buffer->layout.columns;
-        if (tw_is_packed(storage->dtype) && columns % TW_PACKED_BLOCK) {
-            storage->columns = columns;
-            elements = tw_ceil_div(elements, columns) * tw_round_up(columns, TW_PACKED_BLOCK);
-        }
-        storage->slot_bytes = tw_dtype_bytes(storage->dtype, elements);
+        storage->dtype = storage->format = rounding_format(machine, buffer);
+        if (tw_is_packed(storage->format))
+            storage->dtype = storage->format == TW_I4 ? TW_I8 : TW_F32;
+        storage->lines = buffer->lines;
+        if (!buffer->lines.length && buffer->layout.columns && tw_dtypes[buffer->dtype].block)
+            storage->lines = (tw_block_lines){1, buffer->layout.columns};
+        storage->slot_bytes = tw_dtype_bytes(storage->dtype, buffer->elements);
     }
     for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
         lay_out_memory(arena, machine, memory);
-    allocate_staging(arena, machine);
+    if (machine->mesh)
+        allocate_pieces(arena, machine);
 }
 
 uint8_t *tw_held_slot(const tw_machine *machine, int index, int core, tw_stream stream) {

@@ -22,7 +22,7 @@ static block resolve(const place *at, const tw_region *region) {
     block found = {.box.rank = region->rank};
     found.view.operand.data = tw_held_slot(at->machine, region->buffer, at->core, at->stream);
     found.view.operand.dtype = at->machine->storage[region->buffer].dtype;
-    found.view.columns = at->machine->storage[region->buffer].columns;
+    found.view.storage = &at->machine->storage[region->buffer];
     found.view.offset = tw_expr_value(region->offset, at->values);
     for (int axis = 0; axis < region->rank; axis++) {
         found.box.extents[axis] = tw_expr_value(region->spans[axis].extent, at->values);
@@ -42,9 +42,8 @@ static block slice(block whole, int axis, int64_t start, int64_t count) {
 static void fill(tw_machine *machine, block target, tw_scalar value) {
     if (target.is_empty)
         return;
-    tw_operand operand = tw_view_open(&target.view, &target.box, machine->staging[1], false);
+    tw_operand operand = tw_view_operand(&target.view);
     tw_fill(machine->cpu, &target.box, &operand, value);
-    tw_view_close(&target.view, &target.box, &operand);
 }
 
 /* Fills the padding around `inner`, and returns the part of the target that `inner` takes. */
@@ -117,20 +116,19 @@ static void multiply(const place *at, const tw_matmul_op *op) {
         return;
     }
     bool is_exact = machine->options.exact_numerics;
-    bool is_block_float = op->precision == TW_BFP8 || op->precision == TW_BFP4;
     tw_contraction job = {
         .box = a.box,
         .summed = op->summed,
-        .a = tw_view_open(&a.view, &a.box, machine->staging[0], true),
-        .b = tw_view_open(&b.view, &b.box, machine->staging[1], true),
-        .c = tw_view_open(&c.view, &c.box, machine->staging[2], accumulates),
+        .a = tw_view_operand(&a.view),
+        .b = tw_view_operand(&b.view),
+        .c = tw_view_operand(&c.view),
         .accumulate = accumulates,
-        .round_to = is_exact         ? TW_F32
-                    : is_block_float ? TW_BF16
-                                     : op->precision,
+        .round_to = is_exact                         ? TW_F32
+                    : tw_dtypes[op->precision].scale ? TW_BF16
+                                                     : op->precision,
     };
     tw_machine_multiply(machine, &job);
-    tw_view_close(&c.view, &c.box, &job.c);
+    tw_view_round(&c.view, &c.box);
 }
 
 static void map(const place *at, const tw_vector_op *op) {
@@ -141,13 +139,12 @@ static void map(const place *at, const tw_vector_op *op) {
         blocks[i] = resolve(at, i < inputs ? &op->inputs[i] : &op->outputs[i - inputs]);
         if (blocks[i].is_empty)
             return;
-        operands[i] =
-            tw_view_open(&blocks[i].view, &blocks[i].box, at->machine->staging[i], i < inputs);
+        operands[i] = tw_view_operand(&blocks[i].view);
     }
     tw_formula_run(at->machine->cpu, &op->formula, &blocks[0].box, op->row_rank, operands,
                    operands + inputs);
     for (int i = inputs; i < count; i++)
-        tw_view_close(&blocks[i].view, &blocks[i].box, &operands[i]);
+        tw_view_round(&blocks[i].view, &blocks[i].box);
 }
 
 tw_status tw_machine_perform(tw_machine *machine, const tw_stage *stage, int core,

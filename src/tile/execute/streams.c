@@ -3,7 +3,6 @@
 #include "tile/execute/machine.h"
 
 #include "base/integer.h"
-#include "tile/packed.h"
 
 #include <string.h>
 
@@ -13,9 +12,9 @@ static void enqueue(tw_machine *machine, int core) {
     machine->cores[core].is_queued = true;
 }
 
-/* Stale elements would raise the exponent that they share with new ones. */
+/* Stale elements would raise the scale that they share with new ones. */
 static void clear_if_packed(const tw_storage *storage, uint8_t *slot) {
-    if (tw_is_packed(storage->dtype))
+    if (tw_is_packed(storage->format))
         memset(slot, 0, storage->slot_bytes);
 }
 
@@ -99,6 +98,14 @@ static void clear_newborn_buffers(tw_machine *machine, const tw_stage_walk *plan
     }
 }
 
+static void round_scaled_buffers(tw_machine *machine, const tw_stage_walk *plan) {
+    for (int i = 0; i < plan->scaled.count; i++) {
+        const tw_storage *storage = &machine->storage[plan->scaled.items[i]];
+        for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++)
+            tw_storage_round(storage, core);
+    }
+}
+
 tw_status tw_machine_run_stage(tw_machine *machine, int index, tw_error *err) {
     const tw_stage *stage = &machine->program->stages.items[index];
     int cores = tw_stage_cores(stage);
@@ -117,5 +124,6 @@ tw_status tw_machine_run_stage(tw_machine *machine, int index, tw_error *err) {
             if (machine->cores[core].blocked_at[stream])
                 return tw_fail(err, TW_INTERNAL, "the %s stream of core %d never finishes",
                                tw_stream_names[stream], core);
+    round_scaled_buffers(machine, &machine->plans[index]);
     return TW_OK;
 }

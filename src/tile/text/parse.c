@@ -50,6 +50,11 @@ void tw_parse_buffer(tw_parser *parser) {
     buffer.elements = tw_lex_integer(lexer, "the number of elements", 0, TW_MAX_ELEMENTS);
     tw_lex_expect(lexer, "]");
     buffer.layout = parse_layout(lexer);
+    if (buffer.role == TW_BUFFER_CONSTANT && tw_lex_take(lexer, "along")) {
+        buffer.lines.length = tw_lex_integer(lexer, "the length of a line", 1, TW_MAX_ELEMENTS);
+        tw_lex_expect(lexer, ":");
+        buffer.lines.stride = tw_lex_integer(lexer, "the stride", 1, TW_MAX_ELEMENTS);
+    }
     if (tw_lex_take(lexer, "slots"))
         buffer.slots = (int)tw_lex_integer(lexer, "the number of slots", 1, TW_MAX_SLOTS);
     if (tw_lex_take(lexer, "node"))

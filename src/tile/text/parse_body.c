@@ -72,8 +72,8 @@ static const tw_matmul_op *parse_matmul(tw_parser *parser) {
     tw_lex_expect(lexer, "*");
     op->b = tw_parse_region(parser);
     op->summed = op->a.rank - op->c.rank;
-    op->precision =
-        tw_lex_take(lexer, "as") ? tw_parse_dtype(parser) : tw_parsed_dtype(parser, &op->a);
+    op->precision = tw_element_dtype(tw_lex_take(lexer, "as") ? tw_parse_dtype(parser)
+                                                              : tw_parsed_dtype(parser, &op->a));
     op->is_joined = tw_lex_take(lexer, "joined");
     if (tw_lex_take(lexer, "subblock")) {
         op->subblock_m = (int)tw_lex_integer(lexer, "the sub-block's height in tiles", 1, 1024);

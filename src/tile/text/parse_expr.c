@@ -189,7 +189,7 @@ tw_expr tw_parse_condition(tw_parser *parser) {
 tw_dtype tw_parse_dtype(tw_parser *parser) {
     const char *name = tw_lex_name(parser->lexer, "an element type");
     tw_dtype dtype = TW_F32;
-    if (!tw_dtype_from_name(name, &dtype))
+    if (!tw_format_from_name(name, &dtype))
         tw_lex_fail(parser->lexer, "'%s' is no element type, as f32, bf16 and int8 are", name);
     return dtype;
 }

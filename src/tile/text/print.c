@@ -161,6 +161,8 @@ static void declare(tw_printer *printer, int index) {
     tw_print(text, " @%" PRId64 " %s[%" PRId64 "]", buffer->address, tw_dtypes[buffer->dtype].name,
              buffer->elements);
     print_layout(text, &buffer->layout);
+    if (buffer->lines.length)
+        tw_print(text, " along %" PRId64 ":%" PRId64, buffer->lines.length, buffer->lines.stride);
     if (buffer->role == TW_BUFFER_RING)
         tw_print(text, " slots %d", buffer->slots);
     else if (buffer->node != TW_NONE)

@@ -2,7 +2,6 @@
 #include "tile/verify/verifier.h"
 
 #include "chip/mesh.h"
-#include "tile/packed.h"
 
 #define REQUIRE(condition, ...)                               \
     do {                                                      \

@@ -1,8 +1,6 @@
 /* Checks that the kernels can run a formula. */
 #include "tile/verify/verifier.h"
 
-#include "tile/packed.h"
-
 #define REQUIRE(condition, ...)                             \
     do {                                                    \
         if (!(condition))                                   \

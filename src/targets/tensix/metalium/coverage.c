@@ -1,7 +1,6 @@
 #include "targets/tensix/metalium/coverage.h"
 
 #include "targets/tensix/metalium/plan.h"
-#include "tile/packed.h"
 
 tw_status tw_check_buffer_covered(const tw_buffer *buffer, tw_error *err) {
     if (!tw_metalium_format(buffer->dtype))

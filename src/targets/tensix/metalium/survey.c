@@ -1,7 +1,6 @@
 /* Following every operation of every core, to learn which are of whole tiles and how many tiles
  * each slot needs. */
 #include "targets/tensix/metalium/plan.h"
-#include "tile/packed.h"
 
 /* Where a block lies in its plane: first along the tiling's rows, then along its columns. */
 typedef struct {
