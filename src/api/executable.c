@@ -5,6 +5,7 @@
 #include "api/job.h"
 #include "driver/perform.h"
 #include "driver/steps.h"
+#include "driver/steps/sizes.h"
 #include "tile/text.h"
 
 #include <stdatomic.h>
@@ -16,6 +17,7 @@ struct tw_executable {
     atomic_int *owners; /* the handle and its reports, whose names point into the arena */
     tw_graph *graph;
     tw_tape *tape;
+    tw_sized_tape latest; /* that ran: another, if sizes depend on data */
     bool has_tried_loading;
     tw_error loading; /* a tape can be loaded only once, so a failure is kept */
     tw_tensor *inputs, *outputs;
@@ -37,13 +39,12 @@ static tw_status create(void *context, tw_error *err) {
     tw_request *request = &made->request;
     made->threads = tw_arena_create(call->arena);
     TW_TRY(tw_start_request(call->arena, made->threads, &call->job->request, "run", request, err));
-    tw_named_tensors shapes;
-    TW_TRY(tw_read_inputs(request, &shapes, err));
-    /* With values, an input that decides a shape would be folded, and later values ignored. */
-    for (int i = 0; i < shapes.count; i++)
-        shapes.items[i].tensor.data = NULL;
-    TW_TRY(tw_load_graph(request, &shapes, &made->graph, err));
+    request->runs_again = true;
+    tw_named_tensors samples;
+    TW_TRY(tw_read_inputs(request, &samples, err));
+    TW_TRY(tw_load_graph(request, &samples, &made->graph, err));
     TW_TRY(tw_compile_tape(request, made->graph, &made->tape, err));
+    made->latest.tape = made->tape;
 
     made->inputs = TW_NEW(call->arena, tw_tensor, made->graph->inputs.count);
     made->outputs = TW_NEW(call->arena, tw_tensor, made->graph->outputs.count);
@@ -141,7 +142,8 @@ bool tw_executable_input(const tw_executable *executable, int index, tw_array *i
 bool tw_executable_output(const tw_executable *executable, int index, tw_array *output) {
     if (!describe(executable->graph, &executable->graph->outputs, index, output))
         return false;
-    output->data = executable->outputs[index].data;
+    if (executable->outputs[index].data)
+        *output = tw_array_of(output->name, &executable->outputs[index]);
     return true;
 }
 
@@ -170,7 +172,11 @@ static tw_status run(void *context, tw_error *err) {
             return tw_context(err, "input '%s'", name);
     }
     TW_TRY(tw_executable_load(executable, err));
-    return tw_tape_run(executable->tape, executable->inputs, executable->outputs, err);
+    tw_status status = tw_run_at_true_sizes(&executable->request, &executable->latest,
+                                            executable->inputs, executable->outputs, err);
+    for (int i = 0; status != TW_OK && i < executable->graph->outputs.count; i++)
+        executable->outputs[i].data = NULL; /* their tape may be gone */
+    return status;
 }
 
 tw_status tw_executable_run(tw_executable *executable, const tw_array *inputs, int count,

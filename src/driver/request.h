@@ -34,8 +34,10 @@ typedef struct {
     tw_common_settings common;
     /* Each has the type of the defaults in its owner's table of options. */
     const void *action_settings, *kind_settings, *emitter_settings;
-    const tw_chip *chip;   /* NULL without --chip; --set is already applied */
-    tw_strings chip_notes; /* what the chip's file asked for and did not get */
+    const tw_chip *chip;    /* NULL without --chip; --set is already applied */
+    bool runs_again;        /* with other values for its inputs */
+    tw_data_sizes measured; /* sizes that depend on data, as a run found them */
+    tw_strings chip_notes;  /* what the chip's file asked for and did not get */
 } tw_request;
 
 #endif

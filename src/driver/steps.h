@@ -34,7 +34,7 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
 tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_tape **tape,
                           tw_error *err);
 
-/* Loads its weights, with --numerics. */
+/* Loads its weights, with --numerics, for tw_run_at_true_sizes. */
 tw_status tw_load_tape(const tw_request *request, tw_tape *tape, tw_error *err);
 tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err);
 

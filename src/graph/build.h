@@ -89,6 +89,11 @@ tw_id tw_gather(tw_builder *b, tw_id data, tw_id indices, int axis);
 tw_id tw_scatter(tw_builder *b, tw_id data, tw_id indices, tw_id updates, int axis,
                  const tw_reduction *combine);
 tw_id tw_sort(tw_builder *b, tw_id x, int axis, bool descending);
+/* Goes through each list of f32 boxes [lists, n, 4], given as their low and then their high corner.
+ * A box stays if `may_stay` [lists, n] allows, and its intersection over union with each that
+ * stayed before is at most `overlap`. Gives their places, int64 [lists, room], filled up with -1.
+ */
+tw_id tw_suppress(tw_builder *b, tw_id boxes, tw_id may_stay, tw_id overlap, int64_t room);
 
 /* Both bodies take `args` as their inputs and give equal types. Read outputs with tw_result_of. */
 tw_id tw_if(tw_builder *b, tw_id condition, const tw_graph *then_body, const tw_graph *else_body,

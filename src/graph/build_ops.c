@@ -294,6 +294,11 @@ tw_id tw_sort(tw_builder *b, tw_id x, int axis, bool descending) {
     return tw_add_node(b, &(tw_node){.op = TW_OP_SORT, .sort = {axis, descending}, ARGS(x)});
 }
 
+tw_id tw_suppress(tw_builder *b, tw_id boxes, tw_id may_stay, tw_id overlap, int64_t room) {
+    return tw_add_node(
+        b, &(tw_node){.op = TW_OP_SUPPRESS, .type.dims[1] = room, ARGS(boxes, may_stay, overlap)});
+}
+
 /* Adds the node with `rest` after its own operands. */
 static tw_id add_control(tw_builder *b, tw_node node, int count, const tw_id *rest) {
     tw_id *args = TW_NEW(b->graph->arena, tw_id, node.arg_count + count);

@@ -48,6 +48,10 @@ static tw_status read_range(tw_arena *arena, const tw_data *data, tw_tensor *val
 
 tw_status tw_load_constant(tw_arena *arena, const tw_node *node, tw_tensor *value, tw_error *err) {
     *value = (tw_tensor){node->type, (void *)node->data->bytes};
+    if (node->data->kind == TW_DATA_ABSENT)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "tensor '%s' has a shape and no values, so the model can only be timed",
+                       node->name ? node->name : "");
     if (node->data->kind == TW_DATA_SEEDED) {
         *value = tw_tensor_create(arena, &node->type);
         draw(node->data, value);

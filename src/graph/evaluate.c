@@ -295,6 +295,27 @@ tw_status tw_evaluate_constant(tw_arena *arena, tw_evaluator *evaluator, const t
     return TW_OK;
 }
 
+tw_status tw_evaluate_value(tw_arena *arena, tw_evaluator *evaluator, const tw_graph *graph,
+                            const tw_tensor *inputs, tw_id id, tw_tensor *value, tw_error *err) {
+    evaluation e = {.arena = arena,
+                    .scratch = tw_arena_create(arena),
+                    .evaluator = evaluator,
+                    .keeps_values = evaluator->arena != NULL,
+                    .graph = graph};
+    require(&e, id);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tw_port *port = &graph->inputs.items[i];
+        int64_t place = tw_table_get(&e.index, &port->node, sizeof port->node);
+        if (place >= 0 && !inputs[i].data) {
+            tw_arena_destroy(e.scratch);
+            return tw_fail(err, TW_BAD_INPUT, "input '%s' is not given", port->name);
+        }
+        if (place >= 0)
+            e.slots.items[place]->value = inputs[i];
+    }
+    return evaluate(&e, &(tw_port){.node = id}, 1, value, err);
+}
+
 tw_status tw_materialise(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph, tw_id id,
                          tw_tensor *value, tw_error *err) {
     return tw_evaluate_constant(arena, &(tw_evaluator){.cpu = cpu}, graph, id, value, err);

@@ -35,7 +35,11 @@ typedef struct {
 /* The value of a constant node. It lives in `arena`, or in memory that the graph keeps. */
 tw_status tw_evaluate_constant(tw_arena *arena, tw_evaluator *evaluator, const tw_graph *graph,
                                tw_id id, tw_tensor *value, tw_error *err);
-/* The same for one constant alone. */
+/* The value of any node, from the graph's `inputs`. It fails at once if it needs one without data.
+ * They may not change from one call to the next. */
+tw_status tw_evaluate_value(tw_arena *arena, tw_evaluator *evaluator, const tw_graph *graph,
+                            const tw_tensor *inputs, tw_id id, tw_tensor *value, tw_error *err);
+/* One constant alone. */
 tw_status tw_materialise(tw_arena *arena, tw_cpu *cpu, const tw_graph *graph, tw_id id,
                          tw_tensor *value, tw_error *err);
 

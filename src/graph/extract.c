@@ -24,12 +24,34 @@ static tw_status cut(tw_rewriter *r, const tw_ports *inputs, const tw_ports *out
     return tw_rewrite(r, outputs, NULL);
 }
 
+/* A size that only the values before the cut decide can no longer be worked out. */
+static const tw_graph *without_lost_sizes(tw_arena *arena, const tw_graph *graph,
+                                          const tw_ports *inputs) {
+    bool *is_known = TW_NEW(arena, bool, graph->nodes.count);
+    for (int i = 0; i < inputs->count; i++)
+        is_known[inputs->items[i].node] = true;
+    for (tw_id id = 0; id < graph->nodes.count; id++) {
+        const tw_node *node = tw_node_at(graph, id);
+        bool follows = node->op != TW_OP_INPUT;
+        for (int i = 0; i < node->arg_count; i++)
+            follows &= is_known[node->args[i]];
+        is_known[id] |= follows;
+    }
+    tw_graph *copy = TW_CLONE(arena, graph, 1);
+    copy->sizes = (tw_data_sizes){0};
+    for (int i = 0; i < graph->sizes.count; i++)
+        if (is_known[graph->sizes.items[i].node])
+            TW_PUSH(arena, copy->sizes, graph->sizes.items[i]);
+    return copy;
+}
+
 tw_status tw_extract(tw_arena *arena, const tw_graph *graph, const tw_strings *inputs,
                      const tw_strings *outputs, tw_graph **part, tw_error *err) {
     tw_arena *scratch = tw_arena_create(arena);
     tw_ports from, to, used = {0};
     TW_TRY(choose(scratch, graph, inputs, &graph->inputs, &from, err));
     TW_TRY(choose(scratch, graph, outputs, &graph->outputs, &to, err));
+    graph = without_lost_sizes(scratch, graph, &from);
     tw_rewriter r = tw_rewriter_create(arena, scratch, graph, err);
     /* An unused input is the likelier cause of a missing one, so it is reported first. */
     tw_status status = cut(&r, &from, &to);

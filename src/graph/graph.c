@@ -17,6 +17,7 @@ tw_graph *tw_graph_copy(tw_arena *arena, const tw_graph *graph) {
     /* A full list moves before it grows, so these can be shared. */
     copy->layers.capacity = graph->layers.count;
     copy->aliases.capacity = graph->aliases.count;
+    copy->sizes.capacity = graph->sizes.count;
     copy->nodes.items = TW_CLONE(arena, graph->nodes.items, graph->nodes.count);
     copy->nodes.capacity = graph->nodes.count;
     copy->inputs.items = TW_CLONE(arena, graph->inputs.items, graph->inputs.count);
@@ -53,7 +54,11 @@ tw_status tw_require_value(const tw_graph *graph, const char *name, tw_id *id, t
     for (tw_id other = 0; other < graph->nodes.count; other++)
         if (tw_node_at(graph, other)->name)
             TW_PUSH(graph->arena, names, tw_node_at(graph, other)->name);
-    const char *nearest = tw_nearest(name, names.items, names.count);
+    return tw_refuse_value(name, &names, err);
+}
+
+tw_status tw_refuse_value(const char *name, const tw_strings *names, tw_error *err) {
+    const char *nearest = tw_nearest(name, names->items, names->count);
     if (!nearest)
         return tw_fail(err, TW_BAD_INPUT, "the model has no value named '%s'", name);
     return tw_fail(err, TW_BAD_INPUT, "the model has no value named '%s'; the nearest is '%s'",
@@ -90,6 +95,23 @@ tw_status tw_layer_context(const tw_graph *graph, tw_id id, tw_error *err) {
     return tw_context(err, "layer '%s' (%s)", layer->name, layer->kind);
 }
 
+/* Of a scalar that is not negative; -1 unless it is at hand. */
+static int64_t stored_count(const tw_graph *graph, tw_id id) {
+    const tw_node *node = tw_node_at(graph, id);
+    if (node->op != TW_OP_CONSTANT || node->data->kind != TW_DATA_BYTES)
+        return -1;
+    return tw_max(tw_load_scalar(node->type.dtype, node->data->bytes, 0).integer, 0);
+}
+
+int64_t tw_known_trips(const tw_graph *graph, const tw_node *loop) {
+    if (loop->op != TW_OP_LOOP)
+        return -1;
+    const tw_graph *body = loop->control.bodies[0];
+    bool never_stops = stored_count(graph, loop->args[1]) == 1 &&
+                       stored_count(body, body->outputs.items[0].node) == 1;
+    return never_stops ? stored_count(graph, loop->args[0]) : -1;
+}
+
 static int64_t taps_of(const tw_node *node) {
     int64_t taps = 1;
     bool has_windows = node->op == TW_OP_CONV || node->op == TW_OP_WINDOW;
@@ -122,6 +144,9 @@ int64_t tw_node_work(const tw_graph *graph, const tw_node *node) {
         calls = tw_elements(&tw_node_at(graph, node->args[1])->type);
     else if (node->op == TW_OP_SORT)
         calls = tw_elements(&node->type);
+    else if (node->op == TW_OP_SUPPRESS) /* a box meets those kept before it, 16 in a call's time */
+        calls = tw_mul_sat(tw_elements(&tw_node_at(graph, node->args[1])->type),
+                           tw_ceil_div(node->type.dims[1], 32));
     int64_t work = tw_max(terms_of(graph, node), tw_elements(&node->type));
     for (int i = 0; i < node->arg_count; i++)
         work = tw_add_sat(work, tw_elements(&tw_node_at(graph, node->args[i])->type));

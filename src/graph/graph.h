@@ -36,18 +36,20 @@ typedef enum {
     TW_OP_BROADCAST, /* same rank; dimensions of size 1 grow */
     TW_OP_PAD,
     TW_OP_CONCAT,
-    TW_OP_GATHER,  /* data, indices[j] along `axis`; a negative index counts from the end */
-    TW_OP_SCATTER, /* data, indices[j], updates shaped as that gather's result */
-    TW_OP_SORT,    /* the int64 indices that sort along an axis, stably */
-    TW_OP_IF,      /* condition, then the inputs of both bodies */
-    TW_OP_LOOP,    /* see tw_loop */
-    TW_OP_RESULT,  /* output `index` of an IF or a LOOP */
+    TW_OP_GATHER,   /* data, indices[j] along `axis`; a negative index counts from the end */
+    TW_OP_SCATTER,  /* data, indices[j], updates shaped as that gather's result */
+    TW_OP_SORT,     /* the int64 indices that sort along an axis, stably */
+    TW_OP_SUPPRESS, /* see tw_suppress */
+    TW_OP_IF,       /* condition, then the inputs of both bodies */
+    TW_OP_LOOP,     /* see tw_loop */
+    TW_OP_RESULT,   /* output `index` of an IF or a LOOP */
     TW_OP_COUNT
 } tw_op;
 
 /* Where a constant's elements come from. Nothing but execution and emission reads a large one. */
 typedef struct {
-    enum { TW_DATA_BYTES, TW_DATA_FILE, TW_DATA_SEEDED } kind;
+    /* An absent one has only a shape, and its `seed` tells it from the others. */
+    enum { TW_DATA_BYTES, TW_DATA_FILE, TW_DATA_SEEDED, TW_DATA_ABSENT } kind;
     const void *bytes; /* often inside a mapped model, and then unaligned */
     const char *path;  /* opened only when the values are needed */
     int64_t offset;
@@ -125,14 +127,29 @@ typedef struct {
 
 typedef TW_LIST(tw_port) tw_ports;
 
+typedef enum { TW_SIZE_MEASURED, TW_SIZE_STATED, TW_SIZE_LARGEST } tw_size_source;
+
+/* A size that depends on data. The graph's shapes are made for `size`, and its results are right
+ * only in a run in which `node`, an int64 scalar, comes to that. */
+typedef struct {
+    const char *name, *kind; /* of its layer; the name is unique among sizes */
+    tw_id node;
+    int64_t size;
+    int64_t bound; /* the user's, or INT64_MAX */
+    tw_size_source source;
+} tw_data_size;
+
+typedef TW_LIST(tw_data_size) tw_data_sizes;
+
 struct tw_graph {
     tw_arena *arena;
     const char *name;
     TW_LIST(tw_node) nodes;
     TW_LIST(tw_layer) layers;
     tw_ports inputs, outputs;
-    tw_ports aliases; /* further names of values that have one already */
-    int nesting;      /* how deep its IF and LOOP bodies go */
+    tw_ports aliases;    /* further names of values that have one already */
+    tw_data_sizes sizes; /* each depends only on earlier ones */
+    int nesting;         /* how deep its IF and LOOP bodies go */
 };
 
 tw_graph *tw_graph_create(tw_arena *arena, const char *name);
@@ -157,6 +174,9 @@ static inline int tw_body_count(const tw_node *node) {
  * the graph. */
 tw_status tw_require_value(const tw_graph *graph, const char *name, tw_id *id, tw_error *err);
 
+/* Its error, for a model whose values have those `names`. */
+tw_status tw_refuse_value(const char *name, const tw_strings *names, tw_error *err);
+
 /* By name, what tw_require_value gives. */
 tw_table tw_index_values(tw_arena *arena, const tw_graph *graph);
 
@@ -165,6 +185,9 @@ void tw_add_name(tw_graph *graph, tw_id id, const char *name);
 
 /* Prepends a node's layer to an error: "layer 'fc' (Gemm): ". */
 tw_status tw_layer_context(const tw_graph *graph, tw_id id, tw_error *err);
+
+/* The trips of a LOOP that constants alone decide, or -1. The graph is optimised. */
+int64_t tw_known_trips(const tw_graph *graph, const tw_node *loop);
 
 /* Multiply-accumulates of a MATMUL or CONV, padding included and spread zeros not; otherwise 0. */
 int64_t tw_node_macs(const tw_graph *graph, tw_id id);

@@ -318,6 +318,18 @@ tw_status tw_infer_sort(const tw_graph *graph, tw_node *node, tw_error *err) {
     return check_axis(&node->type, node->sort.axis, err);
 }
 
+tw_status tw_infer_suppress(const tw_graph *graph, tw_node *node, tw_error *err) {
+    const tw_type *boxes = arg(graph, node, 0), *may_stay = arg(graph, node, 1);
+    REQUIRE(
+        may_stay->dtype == TW_BOOL && may_stay->rank == 2 &&
+            tw_same_type(boxes, &(tw_type){TW_F32, 3, {may_stay->dims[0], may_stay->dims[1], 4}}),
+        "cannot suppress boxes %s with flags %s", TEXT(boxes), TEXT(may_stay));
+    REQUIRE(tw_same_type(arg(graph, node, 2), &(tw_type){.dtype = TW_F32}),
+            "an overlap must be one f32, not %s", TEXT(arg(graph, node, 2)));
+    node->type = (tw_type){TW_I64, 2, {boxes->dims[0], node->type.dims[1]}};
+    return TW_OK;
+}
+
 static const tw_type *port_type(const tw_graph *body, const tw_ports *ports, int index) {
     return &tw_node_at(body, ports->items[index].node)->type;
 }

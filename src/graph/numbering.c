@@ -22,7 +22,7 @@ tw_numbering *tw_numbering_create(tw_arena *arena) {
 static void describe_data(tw_text *key, const tw_node *node) {
     const tw_data *data = node->data;
     APPEND(key, data->kind);
-    if (data->kind == TW_DATA_SEEDED) {
+    if (data->kind == TW_DATA_SEEDED || data->kind == TW_DATA_ABSENT) {
         APPEND(key, data->seed);
         APPEND(key, data->mean);
         APPEND(key, data->deviation);

@@ -56,6 +56,7 @@ const tw_op_info tw_ops[TW_OP_COUNT] = {
     [TW_OP_SORT] = {"sort", 1, tw_infer_sort, tw_compute_sort,
                     FIELDS(ONE("axis", INT, sort.axis, NEVER),
                            ONE("descending", BOOL, sort.descending, 0))},
+    [TW_OP_SUPPRESS] = {"suppress", 3, tw_infer_suppress, tw_compute_suppress, NULL},
     [TW_OP_IF] = {"if", TW_ANY_ARITY, tw_infer_if, NULL, NULL},
     [TW_OP_LOOP] = {"loop", TW_ANY_ARITY, tw_infer_loop, NULL,
                     FIELDS(ONE("carried", INT, control.carried, NEVER))},

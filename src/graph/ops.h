@@ -53,7 +53,7 @@ void tw_field_set(const tw_field *field, tw_node *node, int index, int64_t value
 tw_infer tw_infer_given, tw_infer_iota, tw_infer_map, tw_infer_reduce, tw_infer_scan,
     tw_infer_matmul, tw_infer_conv, tw_infer_window, tw_infer_reshape, tw_infer_transpose,
     tw_infer_slice, tw_infer_broadcast, tw_infer_pad, tw_infer_concat, tw_infer_gather,
-    tw_infer_scatter, tw_infer_sort, tw_infer_if, tw_infer_loop, tw_infer_result;
+    tw_infer_scatter, tw_infer_sort, tw_infer_suppress, tw_infer_if, tw_infer_loop, tw_infer_result;
 
 /* Refuses a type that no graph may hold. */
 tw_status tw_check_type(const tw_type *type, tw_error *err);
@@ -61,5 +61,7 @@ tw_status tw_check_type(const tw_type *type, tw_error *err);
 /* compute.c. A map's operands may have size 1 where its result has more. */
 tw_compute tw_compute_iota, tw_compute_map, tw_compute_reduce, tw_compute_matmul, tw_compute_window,
     tw_compute_view, tw_compute_pad, tw_compute_concat, tw_compute_indexed, tw_compute_sort;
+/* suppress.c */
+tw_compute tw_compute_suppress;
 
 #endif

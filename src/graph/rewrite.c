@@ -25,6 +25,8 @@ void tw_rewrite_input(tw_rewriter *r, const tw_port *port) {
 static void count_uses(tw_rewriter *r, const tw_ports *outputs) {
     for (int i = 0; i < outputs->count; i++)
         r->uses[outputs->items[i].node]++;
+    for (int i = 0; i < r->old->sizes.count; i++)
+        r->uses[r->old->sizes.items[i].node]++;
     for (tw_id id = r->old->nodes.count - 1; id >= 0; id--) {
         const tw_node *node = tw_node_at(r->old, id);
         for (int i = 0; r->uses[id] && r->new_ids[id] == TW_NONE && i < node->arg_count; i++)
@@ -65,6 +67,10 @@ tw_status tw_rewrite(tw_rewriter *r, const tw_ports *outputs, tw_rule *rule) {
         if (r->new_ids[old->aliases.items[i].node] != TW_NONE)
             tw_add_name(r->b.graph, r->new_ids[old->aliases.items[i].node],
                         old->aliases.items[i].name);
+    for (int i = 0; i < old->sizes.count; i++) {
+        TW_PUSH(r->b.graph->arena, r->b.graph->sizes, old->sizes.items[i]);
+        TW_LAST(r->b.graph->sizes).node = r->new_ids[old->sizes.items[i].node];
+    }
     for (int i = 0; i < outputs->count; i++)
         tw_output(&r->b, outputs->items[i].name, r->new_ids[outputs->items[i].node]);
     return r->b.status;

@@ -22,7 +22,7 @@ typedef tw_id tw_rule(tw_rewriter *r, const tw_node *node);
 tw_rewriter tw_rewriter_create(tw_arena *arena, tw_arena *scratch, const tw_graph *old,
                                tw_error *err);
 void tw_rewrite_input(tw_rewriter *r, const tw_port *port);
-/* `outputs` are nodes of the old graph. `rule` may be NULL. */
+/* `outputs` are nodes of the old graph, whose sizes are kept too. `rule` may be NULL. */
 tw_status tw_rewrite(tw_rewriter *r, const tw_ports *outputs, tw_rule *rule);
 
 #endif

@@ -50,6 +50,8 @@ static void print_data(tw_text *text, const tw_node *node) {
     int64_t count = tw_elements(&node->type);
     if (data->kind == TW_DATA_SEEDED) {
         tw_print(text, " seed=%" PRIu64, data->seed);
+    } else if (data->kind == TW_DATA_ABSENT) {
+        tw_print(text, " absent");
     } else if (data->kind == TW_DATA_FILE) {
         tw_print(text, " offset=%" PRId64, data->offset);
     } else {
@@ -79,6 +81,12 @@ static void print_graph(tw_text *text, const tw_graph *graph, int indent) {
         print_node(text, node, id, indent);
         for (int i = 0; i < tw_body_count(node); i++)
             print_graph(text, node->control.bodies[i], indent + 4);
+    }
+    for (int i = 0; i < graph->sizes.count; i++) {
+        const tw_data_size *size = &graph->sizes.items[i];
+        tw_print(text, "size");
+        print_name(text, size->name);
+        tw_print(text, " %%%d = %" PRId64 "\n", size->node, size->size);
     }
     for (int i = 0; i < graph->outputs.count; i++) {
         tw_print(text, "%*soutput", indent, "");

@@ -92,7 +92,8 @@ static bool has_huge_element(const tw_node *constant) {
 static bool starts_mask(const tw_node *node, uses used) {
     if (node->op == TW_OP_PAD)
         return fabs(node->pad.value.real) >= LEAST_MASK;
-    if (node->op == TW_OP_CONSTANT && node->data->kind != TW_DATA_FILE)
+    if (node->op == TW_OP_CONSTANT && node->data->kind != TW_DATA_FILE &&
+        node->data->kind != TW_DATA_ABSENT)
         return node->data->kind == TW_DATA_BYTES && used.is_term && has_huge_element(node);
     return (node->op == TW_OP_INPUT || node->op == TW_OP_CONSTANT) && used.is_logit_term;
 }

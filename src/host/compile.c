@@ -229,6 +229,9 @@ static tw_status list_kept(tw_arena *arena, tw_block *block, const tw_tape_optio
     const tw_graph *graph = block->graph;
     for (int i = 0; i < graph->outputs.count; i++)
         TW_PUSH(arena, *kept, graph->outputs.items[i]);
+    for (int i = 0; i < graph->sizes.count; i++)
+        TW_PUSH(arena, *kept,
+                (tw_port){tw_format(arena, "size_%d", i), graph->sizes.items[i].node});
     for (int i = 0; i < options->watched_count; i++) {
         tw_id id = options->watched[i];
         if (id < 0 || id >= graph->nodes.count)

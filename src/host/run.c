@@ -147,6 +147,24 @@ static tw_status check_input(const tw_tape *tape, const tw_port *port, const tw_
     return TW_OK;
 }
 
+int64_t tw_tape_size(const tw_tape *tape, int index) {
+    const tw_block *block = tape->block;
+    return tw_load_scalar(TW_I64, block->places[block->graph->sizes.items[index].node].address, 0)
+        .integer;
+}
+
+static tw_status check_sizes(const tw_tape *tape, tw_error *err) {
+    const tw_data_sizes *sizes = &tape->block->graph->sizes;
+    for (int i = 0; !tape->loaded_with.any_sizes && i < sizes->count; i++)
+        if (tw_tape_size(tape, i) != sizes->items[i].size)
+            return tw_fail(err, TW_UNSUPPORTED,
+                           "node '%s' (%s): its size depends on data, and is %" PRId64
+                           " in this run, but the model was compiled for %" PRId64,
+                           sizes->items[i].name, sizes->items[i].kind, tw_tape_size(tape, i),
+                           sizes->items[i].size);
+    return TW_OK;
+}
+
 tw_status tw_tape_run(tw_tape *tape, const tw_tensor *inputs, tw_tensor *outputs, tw_error *err) {
     const tw_block *block = tape->block;
     const tw_graph *graph = block->graph;
@@ -161,6 +179,7 @@ tw_status tw_tape_run(tw_tape *tape, const tw_tensor *inputs, tw_tensor *outputs
     if (tape->loaded_with.poisons)
         memset(tape->memory, 0xff, (size_t)block->arena_bytes);
     TW_TRY(run_block(tape, block, err));
+    TW_TRY(check_sizes(tape, err));
     tape->has_run = true;
     for (int i = 0; i < graph->outputs.count; i++)
         TW_TRY(tw_tape_read(tape, graph->outputs.items[i].node, &outputs[i], err));

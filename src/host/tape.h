@@ -32,6 +32,7 @@ tw_status tw_tape_compile(tw_arena *arena, const tw_graph *graph, const tw_tape_
 typedef struct {
     bool exact_numerics; /* the chip's schedule with none of its rounding */
     bool poisons;        /* fills the arena with NaNs before each run, to expose stale reads */
+    bool any_sizes; /* the caller sees to sizes that differ from the graph's: see tw_tape_size */
     /* If set, receives each value that the chip stores, in the element type that it has there. */
     void (*observe)(void *context, tw_id node, const tw_tensor *value);
     void *context;
@@ -48,6 +49,10 @@ tw_status tw_tape_run(tw_tape *tape, const tw_tensor *inputs, tw_tensor *outputs
 
 /* The latest run's value of an output or a watched node. Any other node is an error. */
 tw_status tw_tape_read(const tw_tape *tape, tw_id node, tw_tensor *value, tw_error *err);
+
+/* What the latest run made the graph's size `index`. Unless the tape is loaded for any sizes, a run
+ * in which one differs from the graph's fails. */
+int64_t tw_tape_size(const tw_tape *tape, int index);
 
 /* Each launch, and each transfer on the host link. Layers on the host are listed as such and take
  * no cycles; the notes say why they are there. */

@@ -9,10 +9,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
-LACKING = re.compile(
-    "BitCast|DeformConv|Det|ImageDecoder|MelWeightMatrix|NonMaxSuppression|NonZero|RoiAlign"
-    "|TfIdfVectorizer|Unique"
-)
+LACKING = re.compile("BitCast|Det|ImageDecoder|MelWeightMatrix|TfIdfVectorizer")
 # The first is random. The others contradict PyTorch and ONNX Runtime, which we follow.
 LEFT_OUT = re.compile(
     "training_dropout|maxunpool_export_with_output_shape|downsample_scales_.*_align_corners"
@@ -62,4 +59,4 @@ def assert_conforms(tilewright, folder, *flags, every=1):
         if is_plain(model) and not LEFT_OUT.search(case.name):
             results.append(passes(tilewright, case, model, folder / case.name, flags))
     print(f"{sum(results)} of {len(results)} node tests pass")
-    assert sum(results) >= 0.95 * len(results) > 0
+    assert sum(results) >= 0.98 * len(results) > 0

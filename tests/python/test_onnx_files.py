@@ -194,13 +194,13 @@ def test_a_shape_from_an_input_needs_that_input(tilewright):
     shape = g.given([1, 2])
     output = g.op("Reshape", g.input(2, 6), g.op("Add", shape, 2))
     assert_matches(tilewright, g, output)
-    assert f"the value of input '{shape}'" in refusal(tilewright, g.model(output))
+    assert f"input '{shape}' is not given" in refusal(tilewright, g.model(output))
 
 
 @pytest.mark.parametrize(
     "build, cause",
     [
-        (lambda g, x: g.op("NonZero", x), "(NonZero): the shape of its result depends"),
+        (lambda g, x: g.op("Resize", x, None, g.input(2)), "its scales must be known before"),
         (lambda g, x: g.op("Add", x, "nowhere"), "'nowhere' is not an input"),
         (lambda g, x: g.op("Add", x), "lacks its input 1"),
         (lambda g, x: g.op("Softmax", x, axis=2), "no axis 2 in 2 dimensions"),

@@ -1,5 +1,6 @@
 #include "base/generated.h"
 #include "driver/steps.h"
+#include "driver/steps/sizes.h"
 
 #include <ctype.h>
 
@@ -26,6 +27,7 @@ static tw_status compile_graph(const tw_request *request, tw_report *report, tw_
     tw_tape *tape;
     TW_TRY(tw_compile_tape(request, graph, &tape, err));
     tw_list_host_layers(tape, report);
+    tw_report_sizes(tw_tape_summarise(tape)->graph, report);
     return emitter->emit(request, tape, report, err);
 }
 

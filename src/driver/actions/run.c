@@ -1,17 +1,18 @@
 #include "base/order.h"
 #include "base/path.h"
 #include "driver/steps.h"
+#include "driver/steps/sizes.h"
 #include "formats/npy/npy.h"
 
 #include <stdlib.h>
 
-static tw_status run_timed(const tw_request *request, tw_tape *tape, const tw_tensor *inputs,
+static tw_status run_timed(const tw_request *request, tw_sized_tape *sized, const tw_tensor *inputs,
                            tw_tensor *outputs, double *median, tw_error *err) {
     int64_t repeats = request->common.repeats;
     double *seconds = TW_NEW(request->env.arena, double, repeats + 1);
     for (int64_t i = 0; i <= repeats; i++) {
         double start = tw_seconds_now();
-        if (tw_tape_run(tape, inputs, outputs, err) != TW_OK)
+        if (tw_run_at_true_sizes(request, sized, inputs, outputs, err) != TW_OK)
             return tw_context(err, "%s", request->model);
         seconds[i] = tw_seconds_now() - start;
     }
@@ -26,21 +27,24 @@ static tw_status run_graph(const tw_request *request, tw_report *report, tw_erro
     tw_named_tensors given;
     TW_TRY(tw_read_inputs(request, &given, err));
     tw_graph *graph;
-    TW_TRY(tw_load_graph(request, &given, &graph, err));
-    tw_tensor *inputs, *outputs = TW_NEW(arena, tw_tensor, graph->outputs.count);
-    TW_TRY(tw_bind_inputs(arena, graph, &given, seed < 0 ? NULL : &(uint64_t){(uint64_t)seed},
-                          &inputs, err));
-    tw_tape *tape;
-    TW_TRY(tw_compile_tape(request, graph, &tape, err));
-    TW_TRY(tw_load_tape(request, tape, err));
+    tw_tensor *inputs;
+    for (bool is_stale = true; is_stale;) {
+        TW_TRY(tw_load_graph(request, &given, &graph, err));
+        TW_TRY(tw_complete_inputs(request, graph, seed < 0 ? NULL : &(uint64_t){(uint64_t)seed},
+                                  &given, &inputs, &is_stale, err));
+    }
+    tw_tensor *outputs = TW_NEW(arena, tw_tensor, graph->outputs.count);
+    tw_sized_tape sized = {0};
+    TW_TRY(tw_compile_tape(request, graph, &sized.tape, err));
+    TW_TRY(tw_load_tape(request, sized.tape, err));
     double seconds = 0;
-    TW_TRY(run_timed(request, tape, inputs, outputs, &seconds, err));
+    TW_TRY(run_timed(request, &sized, inputs, outputs, &seconds, err));
 
     for (int i = 0; i < graph->outputs.count; i++)
         TW_PUSH(arena, report->outputs,
                 (tw_named_tensor){graph->outputs.items[i].name, .tensor = outputs[i]});
     tw_report_add(report, tw_figure_real("run_seconds", "one run, on this machine", "s", seconds));
-    tw_list_host_layers(tape, report);
+    tw_list_host_layers(sized.tape, report);
     return TW_OK;
 }
 

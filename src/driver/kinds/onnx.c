@@ -15,8 +15,15 @@ static tw_onnx_bindings bindings_of(const tw_request *request, const tw_named_te
     tw_onnx_given *given = TW_NEW(request->env.arena, tw_onnx_given, inputs->count);
     for (int i = 0; i < inputs->count; i++)
         given[i] = (tw_onnx_given){inputs->items[i].name, inputs->items[i].tensor};
-    return (tw_onnx_bindings){
-        .dims = dims, .dim_count = bound.count, .given = given, .given_count = inputs->count};
+    return (tw_onnx_bindings){.dims = dims,
+                              .dim_count = bound.count,
+                              .given = given,
+                              .given_count = inputs->count,
+                              .values =
+                                  request->runs_again ? TW_GIVEN_ARE_SAMPLES : TW_GIVEN_ARE_FINAL,
+                              .measured = request->measured,
+                              .from = request->common.from,
+                              .outputs = request->common.outputs};
 }
 
 static tw_status import(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,

@@ -45,9 +45,9 @@ tw_status tw_load_plain_graph(const tw_request *request, const tw_named_tensors 
                               tw_graph **graph, tw_error *err) {
     if (!request->kind->graph)
         return tw_refuse_action(request, err);
-    /* The given values are then not the model's inputs, and cannot bind its dimensions. */
-    const tw_named_tensors none = {0};
-    TW_TRY(request->kind->graph(request, request->common.from.count ? &none : inputs, graph, err));
+    /* With --from the given values are not the model's inputs, and only ONNX's importer cuts. */
+    bool binds = !request->common.from.count || request->kind == &tw_kind_onnx;
+    TW_TRY(request->kind->graph(request, binds ? inputs : &(tw_named_tensors){0}, graph, err));
     if (reshape_graph(request, graph, err) != TW_OK)
         return tw_context(err, "%s", request->model);
     return TW_OK;
@@ -140,7 +140,8 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
 }
 
 tw_status tw_load_tape(const tw_request *request, tw_tape *tape, tw_error *err) {
-    tw_load_options options = {.exact_numerics = request->common.numerics == TW_NUMERICS_F32};
+    tw_load_options options = {.exact_numerics = request->common.numerics == TW_NUMERICS_F32,
+                               .any_sizes = true};
     if (tw_tape_load(tape, tw_cpu_create(request->env.arena, request->env.pool), &options, err) !=
         TW_OK)
         return tw_context(err, "%s", request->model);

@@ -1,5 +1,6 @@
 /* One simulation, as sim, sweep and compare share it. */
 #include "driver/steps.h"
+#include "driver/steps/sizes.h"
 
 tw_timing_options tw_read_timing_options(const tw_request *request) {
     const tw_common_settings *common = &request->common;
@@ -44,6 +45,7 @@ tw_status tw_time_tape(const tw_request *request, const tw_tape *tape, tw_report
     tw_timing_options options = tw_read_timing_options(request);
     if (tw_tape_time(request->env.arena, tape, &options, result, err) != TW_OK)
         return tw_context(err, "%s", request->model);
+    tw_report_sizes(tw_tape_summarise(tape)->graph, report);
     if (request->common.trains)
         TW_PUSH(request->env.arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "

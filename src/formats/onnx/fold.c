@@ -5,12 +5,11 @@
 
 #include <stdlib.h>
 
-/* Anything larger is the model's data, which it is the compiled program's job to compute. */
-enum { MAX_FOLDED_ELEMENTS = 4096, MAX_FOLDED_WORK = 1 << 20 };
+enum { MAX_FOLDED_WORK = 1 << 20 };
 
 static bool is_data(const tw_graph *graph, const tw_node *node) {
     return !node->is_constant &&
-           (node->op == TW_OP_RESULT || tw_elements(&node->type) > MAX_FOLDED_ELEMENTS ||
+           (node->op == TW_OP_RESULT || tw_elements(&node->type) > TW_MOST_FOLDED_ELEMENTS ||
             tw_node_work(graph, node) > MAX_FOLDED_WORK);
 }
 
@@ -23,7 +22,7 @@ static int compare_with_port(const void *id, const void *port) {
     return *(const tw_id *)id - ((const tw_port *)port)->node;
 }
 
-static bool read_input(tw_frame *frame, tw_id id, bool read_given, tw_tensor *value,
+static bool read_input(tw_frame *frame, tw_id id, int64_t most_read, tw_tensor *value,
                        const char **obstacle) {
     tw_importer *importer = frame->importer;
     const tw_ports *inputs = &frame->builder.graph->inputs;
@@ -33,18 +32,20 @@ static bool read_input(tw_frame *frame, tw_id id, bool read_given, tw_tensor *va
     if (frame->outer && place >= frame->first_captured) {
         bool known =
             tw_frame_fold(frame->outer, frame->captured.items[place - frame->first_captured],
-                          read_given, value, obstacle);
+                          most_read, value, obstacle);
         frame->builder.status = frame->outer->builder.status;
         return known;
     }
     const char *name = port->name;
-    if (frame->outer || !read_given || !importer->given[place]) {
+    const tw_tensor *given = &importer->given[frame->outer ? 0 : place];
+    if (frame->outer || !given->data || tw_elements(&given->type) > most_read || !most_read ||
+        importer->bindings->values == TW_GIVEN_ARE_SAMPLES) {
         *obstacle = frame->outer ? "a value that changes as a loop runs"
                                  : tw_format(importer->scratch,
                                              "the value of input '%s', which is not given", name);
         return false;
     }
-    *value = *importer->given[place];
+    *value = *given;
     TW_PUSH(frame->builder.graph->arena, importer->result->folded, name);
     return true;
 }
@@ -58,21 +59,19 @@ static bool evaluate(tw_frame *frame, tw_id id, tw_tensor *value) {
     tw_tensor *args = TW_NEW(importer->scratch, tw_tensor, node->arg_count);
     for (int i = 0; i < node->arg_count; i++)
         args[i] = *recall(frame, node->args[i]);
-    if (!importer->cpu)
-        importer->cpu = tw_cpu_create(importer->scratch, NULL);
     *value = tw_tensor_create(importer->scratch, &node->type);
     b->status = tw_evaluate_node(importer->cpu, b->graph, id, args, value->data, b->err);
     return b->status == TW_OK;
 }
 
 /* Either gives the node a value or pushes the operands that it waits for. */
-static bool advance(tw_frame *frame, tw_ids *stack, bool read_given, const char **obstacle) {
+static bool advance(tw_frame *frame, tw_ids *stack, int64_t most_read, const char **obstacle) {
     tw_arena *scratch = frame->importer->scratch;
     tw_id id = TW_LAST(*stack);
     tw_node node = *tw_node_at(frame->builder.graph, id);
     tw_tensor value;
     if (is_data(frame->builder.graph, &node) ||
-        (!read_given && tw_table_get(&frame->varying, &id, sizeof id) >= 0)) {
+        (!most_read && tw_table_get(&frame->varying, &id, sizeof id) >= 0)) {
         *obstacle = "the model's data";
         return false;
     }
@@ -83,7 +82,7 @@ static bool advance(tw_frame *frame, tw_ids *stack, bool read_given, const char 
     if (stack->count > depth)
         return true;
     if (!(node.is_constant         ? tw_known_value(&frame->builder, id, &value)
-          : node.op == TW_OP_INPUT ? read_input(frame, id, read_given, &value, obstacle)
+          : node.op == TW_OP_INPUT ? read_input(frame, id, most_read, &value, obstacle)
                                    : evaluate(frame, id, &value)))
         return false;
     tw_table_put(scratch, &frame->folded_places, &id, sizeof id, frame->folded_values.count);
@@ -91,19 +90,19 @@ static bool advance(tw_frame *frame, tw_ids *stack, bool read_given, const char 
     return true;
 }
 
-bool tw_frame_fold(tw_frame *frame, tw_id id, bool read_given, tw_tensor *value,
+bool tw_frame_fold(tw_frame *frame, tw_id id, int64_t most_read, tw_tensor *value,
                    const char **obstacle) {
     *obstacle = "the model's data";
     if (tw_known_value(&frame->builder, id, value))
         return true;
-    if (frame->builder.status != TW_OK || (!frame->outer && !read_given))
+    if (frame->builder.status != TW_OK || (!frame->outer && !most_read))
         return false;
     tw_ids stack = {0};
     TW_PUSH(frame->importer->scratch, stack, id);
     while (stack.count) {
         if (recall(frame, TW_LAST(stack)))
             stack.count--;
-        else if (!advance(frame, &stack, read_given, obstacle))
+        else if (!advance(frame, &stack, most_read, obstacle))
             break;
     }
     if (stack.count) {

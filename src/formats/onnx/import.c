@@ -213,7 +213,9 @@ tw_status tw_lower_scope(tw_scope *scope, tw_ids *outputs) {
     return status;
 }
 
-static tw_status import(tw_importer *importer, const tw_onnx_bindings *bindings, tw_error *err) {
+static tw_status import(tw_importer *importer, tw_error *err) {
+    TW_TRY(tw_onnx_cut(importer, err));
+    const tw_onnx_bindings *bindings = importer->bindings;
     const tw_onnx_graph *source = &importer->model->graph;
     enum { ALWAYS_ALLOWED = 512 << 20, ALLOWED_GROWTH = 32 };
     int64_t usual = tw_max(ALWAYS_ALLOWED, ALLOWED_GROWTH * source->footprint);
@@ -227,9 +229,10 @@ static tw_status import(tw_importer *importer, const tw_onnx_bindings *bindings,
                       .source = source,
                       .opset = tw_onnx_opset_version(&importer->model->opsets, "")};
     tw_scope_open(&scope);
-    TW_TRY(tw_scope_bind_inputs(&scope, bindings, err));
+    TW_TRY(tw_scope_bind_inputs(&scope, err));
     tw_ids outputs;
     TW_TRY(tw_lower_scope(&scope, &outputs));
+    TW_TRY(tw_onnx_check_dims(importer, err));
     for (int i = 0; i < outputs.count; i++) {
         const char *name = source->outputs.items[i].name;
         if (tw_is_sequence(outputs.items[i]))
@@ -249,8 +252,11 @@ tw_status tw_onnx_import(tw_arena *arena, const tw_onnx_model *model,
     tw_importer importer = {.scratch = scratch,
                             .model = model,
                             .catalogue = tw_onnx_catalogue_create(scratch, model),
-                            .result = imported};
-    tw_status status = import(&importer, bindings ? bindings : &(tw_onnx_bindings){0}, err);
+                            .result = imported,
+                            .bindings = bindings ? bindings : &(tw_onnx_bindings){0},
+                            .cpu = tw_cpu_create(scratch, NULL)};
+    importer.measurer = (tw_evaluator){.arena = scratch, .cpu = importer.cpu};
+    tw_status status = import(&importer, err);
     tw_arena_destroy(scratch);
     return status == TW_OK ? TW_OK : tw_context(err, "%s", model->path);
 }

@@ -15,14 +15,25 @@ typedef struct {
     tw_tensor value;  /* with NULL data, only the type is given */
 } tw_onnx_given;
 
+typedef enum {
+    TW_GIVEN_FIX_SHAPES, /* a small one that decides a shape or an attribute is folded */
+    TW_GIVEN_ARE_FINAL,  /* so is a flag or a count that decides an If or a Loop */
+    TW_GIVEN_ARE_SAMPLES /* none is folded: later runs have other values */
+} tw_given_values;
+
 /* What the user says about the inputs. A dimension that has neither a size nor a symbol is called
  * INPUT:AXIS. A given tensor's shape binds its dimensions, and its value is read only if it
- * decides a shape or an attribute. A name that the model lacks is an error. */
+ * decides a shape or an attribute. `dims` also bound the sizes that depend on data, by the name of
+ * the node or of its operator. A name that the model lacks is an error. */
 typedef struct {
     const tw_onnx_bound_dim *dims;
     int dim_count;
     const tw_onnx_given *given;
     int given_count;
+    tw_given_values values;
+    tw_data_sizes measured; /* what a run found, which holds in place of what the inputs give */
+    /* If there are any, only the nodes between these values are lowered. Finish with tw_extract. */
+    tw_strings from, outputs;
     int64_t most_expansion; /* bytes that import may unroll, inline and tabulate; 0 for the usual */
 } tw_onnx_bindings;
 

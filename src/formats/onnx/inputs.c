@@ -73,20 +73,30 @@ static open_dim *dim_of(binder *bind, const tw_onnx_value *input, int axis) {
     return &TW_LAST(bind->dims);
 }
 
+tw_status tw_onnx_check_dims(const tw_importer *importer, tw_error *err) {
+    const tw_strings *names = &importer->dim_names;
+    for (int i = 0; i < importer->bindings->dim_count; i++) {
+        const char *name = importer->bindings->dims[i].name;
+        int place = 0;
+        while (place < names->count && strcmp(names->items[place], name) != 0)
+            place++;
+        if (place == names->count)
+            return tw_fail(err, TW_BAD_INPUT,
+                           "no input has a dimension called '%s'; the symbolic ones are: %s", name,
+                           quoted(importer->scratch, names));
+    }
+    return TW_OK;
+}
+
+/* Any other name may yet be that of a size that depends on data. */
 static tw_status bind_dim(binder *bind, const tw_onnx_bound_dim *bound, tw_error *err) {
     int64_t place = tw_table_get_name(&bind->dim_places, bound->name);
-    if (place < 0) {
-        tw_strings names = {0};
-        for (int i = 0; i < bind->dims.count; i++)
-            TW_PUSH(bind->arena, names, bind->dims.items[i].name);
-        return tw_fail(err, TW_BAD_INPUT,
-                       "no input has a dimension called '%s'; the symbolic ones are: %s",
-                       bound->name, quoted(bind->arena, &names));
-    }
     if (bound->size < 0)
         return tw_fail(err, TW_BAD_INPUT, "dimension '%s' cannot be negative", bound->name);
-    bind->dims.items[place].size = bound->size;
-    bind->dims.items[place].bound_by = "--dim";
+    if (place >= 0) {
+        bind->dims.items[place].size = bound->size;
+        bind->dims.items[place].bound_by = "--dim";
+    }
     return TW_OK;
 }
 
@@ -171,28 +181,44 @@ static bool has_default(const tw_scope *scope, const tw_onnx_value *input) {
     return tw_table_get_name(&scope->initializers, input->name) >= 0;
 }
 
+/* Whether each bound dimension that no input has is a node's or an operator's. If not, a misspelt
+ * name is the likelier cause of an unbound dimension. */
+static bool names_only_nodes(const tw_importer *importer) {
+    tw_importer guess = *importer;
+    guess.dim_names.capacity = guess.dim_names.count;
+    for (int i = 0; i < importer->model->graph.nodes.count; i++) {
+        const tw_onnx_node *node = &importer->model->graph.nodes.items[i];
+        TW_PUSH(guess.scratch, guess.dim_names, tw_onnx_node_label(node));
+        TW_PUSH(guess.scratch, guess.dim_names, node->op);
+    }
+    return tw_onnx_check_dims(&guess, &(tw_error){0}) == TW_OK;
+}
+
 static tw_status add_input(binder *bind, tw_scope *scope, int place, tw_error *err) {
     const tw_onnx_value *input = &bind->declared->items[place];
     const tw_tensor *given = bind->given[place];
     tw_builder *b = &scope->frame->builder;
+    tw_importer *importer = scope->frame->importer;
     tw_type type;
     if (given)
         type = given->type;
-    else if (has_default(scope, input))
+    else if (has_default(scope, input) ||
+             tw_table_get_name(&importer->unused_inputs, input->name) >= 0)
         return TW_OK;
-    else
-        TW_TRY(declared_type(bind, input, &type, err));
-    scope->frame->importer->given[b->graph->inputs.count] = given && given->data ? given : NULL;
+    else if (declared_type(bind, input, &type, err) != TW_OK)
+        return names_only_nodes(importer) ? err->status : tw_onnx_check_dims(importer, err);
+    importer->given[b->graph->inputs.count] = (tw_tensor){type, given ? given->data : NULL};
     tw_scope_define(scope, input->name, tw_input(b, input->name, &type));
     return b->status == TW_OK ? TW_OK : tw_context(err, "input '%s'", input->name);
 }
 
-tw_status tw_scope_bind_inputs(tw_scope *scope, const tw_onnx_bindings *bindings, tw_error *err) {
+tw_status tw_scope_bind_inputs(tw_scope *scope, tw_error *err) {
     tw_importer *importer = scope->frame->importer;
+    const tw_onnx_bindings *bindings = importer->bindings;
     const tw_onnx_values *declared = &scope->source->inputs;
     binder bind = {.arena = importer->scratch, .declared = declared};
     bind.given = TW_NEW(bind.arena, const tw_tensor *, declared->count);
-    importer->given = TW_NEW(bind.arena, const tw_tensor *, declared->count);
+    importer->given = TW_NEW(bind.arena, tw_tensor, declared->count);
     tw_strings required = {0};
     for (int i = 0; i < declared->count; i++) {
         const tw_onnx_value *input = &declared->items[i];
@@ -205,6 +231,10 @@ tw_status tw_scope_bind_inputs(tw_scope *scope, const tw_onnx_bindings *bindings
         if (!has_default(scope, input))
             TW_PUSH(bind.arena, required, input->name);
     }
+    for (int i = 0; i < bind.dims.count; i++)
+        TW_PUSH(bind.arena, importer->dim_names, bind.dims.items[i].name);
+    if (bindings->from.count)
+        required = bindings->from;
     for (int i = 0; i < bindings->dim_count; i++)
         TW_TRY(bind_dim(&bind, &bindings->dims[i], err));
     for (int i = 0; i < bindings->given_count; i++)

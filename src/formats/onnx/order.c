@@ -7,23 +7,16 @@ typedef struct {
     bool is_seen;
 } vertex;
 
-static void note_name(tw_arena *arena, const tw_table *producer_of, const char *name, vertex *v) {
-    int64_t producer = *name ? tw_table_get_name(producer_of, name) : -1;
-    if (producer >= 0)
-        TW_PUSH(arena, v->producers, (int)producer);
-}
-
-/* A node also reads whatever its bodies read. */
-static void note_reads(tw_arena *arena, const tw_table *producer_of, const tw_onnx_node *node,
-                       vertex *v) {
+void tw_onnx_list_reads(tw_arena *arena, const tw_onnx_node *node, tw_strings *names) {
     for (int i = 0; i < node->inputs.count; i++)
-        note_name(arena, producer_of, node->inputs.items[i], v);
+        if (*node->inputs.items[i])
+            TW_PUSH(arena, *names, node->inputs.items[i]);
     for (int i = 0; i < node->attributes.count; i++) {
         const tw_onnx_graph *body = node->attributes.items[i].graph;
         for (int j = 0; body && j < body->nodes.count; j++)
-            note_reads(arena, producer_of, &body->nodes.items[j], v);
+            tw_onnx_list_reads(arena, &body->nodes.items[j], names);
         for (int j = 0; body && j < body->outputs.count; j++)
-            note_name(arena, producer_of, body->outputs.items[j].name, v);
+            TW_PUSH(arena, *names, body->outputs.items[j].name);
     }
 }
 
@@ -33,8 +26,16 @@ static vertex *link_nodes(tw_arena *arena, const tw_onnx_graph *graph) {
         for (int j = 0; j < graph->nodes.items[i].outputs.count; j++)
             tw_table_put_name(arena, &producer_of, graph->nodes.items[i].outputs.items[j], i);
     vertex *vertices = TW_NEW(arena, vertex, graph->nodes.count);
-    for (int i = 0; i < graph->nodes.count; i++)
-        note_reads(arena, &producer_of, &graph->nodes.items[i], &vertices[i]);
+    tw_strings reads = {0};
+    for (int i = 0; i < graph->nodes.count; i++) {
+        reads.count = 0;
+        tw_onnx_list_reads(arena, &graph->nodes.items[i], &reads);
+        for (int j = 0; j < reads.count; j++) {
+            int64_t producer = tw_table_get_name(&producer_of, reads.items[j]);
+            if (producer >= 0)
+                TW_PUSH(arena, vertices[i].producers, (int)producer);
+        }
+    }
     return vertices;
 }
 

@@ -310,6 +310,8 @@ static tw_onnx_graph parse_graph(parser *p, tw_bytes rest) {
             KEEP(p, graph.inputs, parse_value(p, message(p, &f)));
         else if (f.number == TW_GRAPH_OUTPUT)
             KEEP(p, graph.outputs, parse_value(p, message(p, &f)));
+        else if (f.number == TW_GRAPH_VALUE_INFO)
+            KEEP(p, graph.inner_values, parse_value(p, message(p, &f)));
         else if (f.number == TW_GRAPH_SPARSE_INITIALIZER)
             graph.has_sparse_initializers = true;
     }

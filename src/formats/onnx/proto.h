@@ -81,6 +81,7 @@ struct tw_onnx_graph {
     TW_LIST(tw_onnx_node) nodes;
     TW_LIST(tw_onnx_tensor) initializers;
     tw_onnx_values inputs, outputs;
+    tw_onnx_values inner_values; /* those whose types the file declares */
     bool has_sparse_initializers;
     int64_t footprint; /* its share of the model's, which is a measure of the work to import it */
     tw_bytes encoded;

@@ -14,11 +14,17 @@ typedef struct {
     const tw_onnx_model *model;
     tw_onnx_catalogue catalogue;
     tw_onnx_imported *result;
-    const tw_tensor **given; /* for each input of the main graph; NULL where it is unknown */
+    const tw_onnx_bindings *bindings;
+    tw_tensor *given;       /* for each input of the main graph; without data where it is unknown */
+    tw_table unused_inputs; /* those that a cut leaves behind, by name */
+    tw_strings dim_names;   /* all that `bindings->dims` may name, so far */
+    tw_table size_names;    /* how many sizes that depend on data have each label */
+    tw_evaluator measurer;  /* of those sizes */
+    tw_table draws;         /* how many random nodes have each seed */
     TW_LIST(tw_ids) sequences;
     tw_table stored_places; /* from a tensor of the model to its place in `stored` */
     TW_LIST(tw_onnx_stored) stored;
-    tw_cpu *cpu;                       /* made on first use */
+    tw_cpu *cpu;
     int64_t expansion, most_expansion; /* bytes */
     int depth;
 } tw_importer;
@@ -28,6 +34,7 @@ typedef struct tw_frame {
     tw_builder builder;
     tw_importer *importer;
     struct tw_frame *outer;
+    bool is_loop;       /* then its first input is the trip's number */
     int first_captured; /* the body's inputs from here on are the outer frame's `captured` */
     tw_ids captured;
     tw_table capture_places;
@@ -77,14 +84,25 @@ tw_id tw_frame_constant(tw_frame *frame, const tw_onnx_tensor *tensor);
 /* A value of the outer frame, as an input of this one. */
 tw_id tw_frame_capture(tw_frame *frame, tw_id outer_value);
 
-/* The value of a node that depends only on constants and, with `read_given`, on small given inputs,
- * which are then recorded as folded. If it returns false with no fault, `obstacle` names what the
- * value waits for. */
-bool tw_frame_fold(tw_frame *frame, tw_id id, bool read_given, tw_tensor *value,
+/* Anything larger is the model's data, which it is the compiled program's job to compute. */
+#define TW_MOST_FOLDED_ELEMENTS 4096
+
+/* The value of a node that depends only on constants and on given inputs of up to `most_read`
+ * elements, which are then recorded as folded. If it returns false with no fault, `obstacle` names
+ * what the value waits for. */
+bool tw_frame_fold(tw_frame *frame, tw_id id, int64_t most_read, tw_tensor *value,
                    const char **obstacle);
 
 /* Adds the main graph's inputs. */
-tw_status tw_scope_bind_inputs(tw_scope *scope, const tw_onnx_bindings *bindings, tw_error *err);
+tw_status tw_scope_bind_inputs(tw_scope *scope, tw_error *err);
+/* Fails if a bound dimension is none of `dim_names`. */
+tw_status tw_onnx_check_dims(const tw_importer *importer, tw_error *err);
+
+/* Gives the importer a model with only the nodes between its bindings' `from` and `outputs`. */
+tw_status tw_onnx_cut(tw_importer *importer, tw_error *err);
+
+/* Adds the names that a node reads, in its bodies too. */
+void tw_onnx_list_reads(tw_arena *arena, const tw_onnx_node *node, tw_strings *names);
 
 /* The places of a graph's nodes, producers first, and otherwise in the file's order. */
 const int *tw_onnx_node_order(tw_arena *arena, const tw_onnx_graph *graph);

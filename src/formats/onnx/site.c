@@ -173,7 +173,7 @@ void tw_site_reserve(tw_site *s, int64_t count, size_t size) {
 bool tw_site_constant(tw_site *s, tw_id x, tw_tensor *value) {
     const char *obstacle;
     tw_site_type(s, x);
-    bool is_known = tw_frame_fold(s->scope->frame, x, false, value, &obstacle);
+    bool is_known = tw_frame_fold(s->scope->frame, x, 0, value, &obstacle);
     tw_site_check(s, s->b->status);
     return is_known;
 }
@@ -191,14 +191,35 @@ bool tw_site_constant_number(tw_site *s, tw_id x, double *number) {
     return true;
 }
 
+bool tw_site_final_number(tw_site *s, tw_id x, double *number) {
+    tw_type type = tw_site_type(s, x);
+    int64_t most_read = s->importer->bindings->values == TW_GIVEN_ARE_FINAL ? TW_SMALL_ELEMENTS : 0;
+    tw_tensor value;
+    const char *obstacle;
+    bool is_known =
+        tw_elements(&type) == 1 && tw_frame_fold(s->scope->frame, x, most_read, &value, &obstacle);
+    tw_site_check(s, s->b->status);
+    *number = is_known ? first_real(&value) : 0;
+    return is_known;
+}
+
 tw_tensor tw_site_needed(tw_site *s, tw_id x, const char *what) {
     tw_type type = tw_site_type(s, x);
     tw_site_reserve(s, tw_elements(&type), 2 * sizeof(int64_t));
     tw_tensor value;
     const char *obstacle;
-    if (!tw_frame_fold(s->scope->frame, x, true, &value, &obstacle))
+    if (tw_frame_fold(s->scope->frame, x, TW_MOST_FOLDED_ELEMENTS, &value, &obstacle))
+        return value;
+    int64_t count = tw_elements(&type);
+    if (tw_dtypes[type.dtype].is_float || count > (int64_t)2 * TW_MAX_RANK)
         tw_refuse(s, "its %s must be known before the model runs, but depends on %s", what,
                   obstacle);
+    value = tw_tensor_create(s->scratch, &type);
+    tw_id row = tw_reshape(s->b, x, 1, &count);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t size = tw_site_size(s, tw_slice_axis(s->b, row, 0, i, 1), TW_UNBOUNDED, what);
+        tw_store_scalar(type.dtype, value.data, i, (tw_scalar){.integer = size});
+    }
     return value;
 }
 

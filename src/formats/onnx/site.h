@@ -114,7 +114,17 @@ bool tw_site_constant(tw_site *s, tw_id x, tw_tensor *value);
 /* Whether it is such a value with one element, and that element. */
 bool tw_site_constant_number(tw_site *s, tw_id x, double *number);
 
-/* Values that import cannot go on without. They may come from given inputs. */
+/* The same for a flag or a count, which may also come from given inputs that are final. */
+bool tw_site_final_number(tw_site *s, tw_id x, double *number);
+
+/* The size to build for, where `count`, one integer, may depend on the model's data: what the given
+ * inputs make it, or else the user's bound, or else `largest`. The graph notes it among its sizes.
+ * The lowering must also be free of faults in a run that gives another count. */
+int64_t tw_site_size(tw_site *s, tw_id count, int64_t largest, const char *what);
+#define TW_UNBOUNDED INT64_MAX
+
+/* Values that import cannot go on without. They may come from given inputs, and a few integers may
+ * be sizes that depend on data. */
 tw_tensor tw_site_needed(tw_site *s, tw_id x, const char *what);
 int64_t tw_site_needed_int(tw_site *s, tw_id x, const char *what);
 double tw_site_needed_real(tw_site *s, tw_id x, const char *what);

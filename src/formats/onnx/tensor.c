@@ -95,7 +95,7 @@ static tw_status check_size(int64_t found, int64_t needed, tw_error *err) {
 
 /* Packed floats are raw data already, and stay in place; other numbers are decoded. */
 static tw_status typed_values(tw_arena *arena, const tw_onnx_tensor *tensor, const tw_type *stored,
-                              const void **bytes, tw_error *err) {
+                              tw_data *data, tw_error *err) {
     uint32_t number = (uint32_t)element_at(tensor->element)->field;
     tw_wire_kind kind = number == TW_TENSOR_FLOATS    ? TW_WIRE_32BIT
                         : number == TW_TENSOR_DOUBLES ? TW_WIRE_64BIT
@@ -108,7 +108,7 @@ static tw_status typed_values(tw_arena *arena, const tw_onnx_tensor *tensor, con
         if (f.number != number)
             continue;
         if (kind != TW_WIRE_VARINT && needed && (int64_t)f.payload.size == needed) {
-            *bytes = f.payload.data;
+            data->bytes = f.payload.data;
             return TW_OK;
         }
         if (f.kind == kind)
@@ -116,7 +116,11 @@ static tw_status typed_values(tw_arena *arena, const tw_onnx_tensor *tensor, con
         for (uint64_t bits; tw_wire_next_number(&f.payload, kind, &bits);)
             tw_append(&values, &bits, width);
     }
-    *bytes = tw_text_string(&values);
+    if (values.length == 0 && needed > 0) {
+        *data = (tw_data){.kind = TW_DATA_ABSENT, .seed = (uintptr_t)tensor};
+        return TW_OK;
+    }
+    data->bytes = tw_text_string(&values);
     return check_size((int64_t)values.length, needed, err);
 }
 
@@ -132,7 +136,7 @@ tw_status tw_onnx_locate(tw_arena *arena, const tw_onnx_tensor *tensor, const ch
     stored->data = (tw_data){.kind = TW_DATA_BYTES, .bytes = tensor->raw.data};
     if (tensor->raw.size)
         return check_size((int64_t)tensor->raw.size, needed, err);
-    return typed_values(arena, tensor, &stored->layout, &stored->data.bytes, err);
+    return typed_values(arena, tensor, &stored->layout, &stored->data, err);
 }
 
 tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,

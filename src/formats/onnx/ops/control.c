@@ -1,5 +1,5 @@
-/* Control that constants decide is inlined, so that it can run on a chip. The rest becomes IF and
- * LOOP nodes, which the host runs. */
+/* Control that is known before the model runs is inlined, except for long loops. The rest becomes
+ * IF and LOOP nodes. */
 #include "base/text.h"
 #include "formats/onnx/compose.h"
 
@@ -96,13 +96,26 @@ static tw_id as_scalar(tw_site *s, tw_id x) {
     return shaped(s, x, (tw_type){0});
 }
 
+/* The given inputs may still rule out a branch that does not fit. If they do not, its fault is the
+ * one to report. */
+static double condition_despite(tw_site *s, tw_id condition, tw_status status) {
+    tw_site_check(s, s->b->status);
+    tw_error fault = *s->b->err;
+    tw_site attempt = *s;
+    if (setjmp(attempt.escape) == 0)
+        return tw_site_needed_real(&attempt, condition, "condition");
+    *s->b->err = fault;
+    s->b->status = status;
+    longjmp(s->escape, 1);
+}
+
 static tw_id branch(tw_site *s) {
     const tw_onnx_graph *bodies[] = {body_of(s, "then_branch", 0, s->output_count),
                                      body_of(s, "else_branch", 0, s->output_count)};
     tw_id condition = as_scalar(s, s->in[0]);
     tw_require(s, s->output_count > 0, "has no outputs");
     double holds;
-    if (!tw_site_constant_number(s, condition, &holds)) {
+    if (!tw_site_final_number(s, condition, &holds)) {
         tw_frame frames[] = {new_frame(s), new_frame(s)};
         tw_status status = build_branches(s, frames, bodies);
         if (status == TW_OK) {
@@ -112,13 +125,7 @@ static tw_id branch(tw_site *s) {
                 s->out[i] = tw_result_of(s->b, node, i);
             return s->out[0];
         }
-        /* A given input may still rule out the branch that does not fit. */
-        tw_tensor value;
-        const char *obstacle;
-        tw_site_check(s, s->b->status);
-        if (!tw_frame_fold(s->scope->frame, condition, true, &value, &obstacle))
-            tw_site_check(s, status);
-        holds = tw_site_needed_real(s, condition, "condition");
+        holds = condition_despite(s, condition, status);
     }
     tw_ids results = inline_body(s, bodies[holds == 0], -1, (tw_ids){0});
     for (int i = 0; i < s->output_count; i++)
@@ -173,6 +180,7 @@ static void run_remaining_trips(tw_site *s, loop_state *loop, tw_id limit) {
         formals[i] = tw_input(b, loop->body->inputs.items[2 + i].name, &type);
         TW_PUSH(s->scratch, args, loop->carried[i]);
     }
+    frame.is_loop = true;
     frame.first_captured = 1 + loop->carried_count;
     trip = tw_binary_number(b, TW_FN_ADD, trip, (double)loop->trips);
     tw_ids inner = trip_arguments(s, loop, trip, tw_number(b, TW_BOOL, 1), formals);
@@ -198,9 +206,13 @@ static void run_loop(tw_site *s, loop_state *loop, tw_id limit) {
         return;
     }
     double most, goes_on;
-    if (tw_site_constant_number(s, limit, &most) && most <= MAX_OPTIONAL_TRIPS) {
-        while ((double)loop->trips < most &&
-               tw_site_constant_number(s, loop->condition, &goes_on)) {
+    if (tw_site_final_number(s, loop->condition, &goes_on))
+        loop->condition = tw_number(s->b, TW_BOOL, goes_on);
+    bool is_counted = tw_site_final_number(s, limit, &most);
+    if (is_counted)
+        limit = tw_number(s->b, TW_I64, most);
+    if (is_counted && most <= MAX_OPTIONAL_TRIPS) {
+        while ((double)loop->trips < most && tw_site_final_number(s, loop->condition, &goes_on)) {
             if (goes_on == 0)
                 return;
             unroll_trip(s, loop);
@@ -314,11 +326,12 @@ static tw_id scan(tw_site *s) {
 static const tw_onnx_operator rows[] = {
     {"If", branch, .inputs = {1, 1}, .has_bodies = true,
      .note =
-         "Inlined if its condition is constant; otherwise the branches must give equal shapes."},
+         "Inlined if constants or given inputs of up to 64 elements decide its condition. If the "
+         "branches give different shapes, the condition is a size."},
     {"Loop", repeat, .inputs = {0, TW_ONNX_MANY}, .takes_sequences = true, .has_bodies = true,
-     .note =
-         "Up to 256 constant trips are unrolled. With scan outputs or sequences the trips decide "
-         "a shape, and up to 65536 are unrolled."},
+     .note = "Up to 256 known trips are unrolled, and more run as a loop. With scan outputs or "
+             "sequences the trips decide "
+             "a shape, and up to 65536 are unrolled."},
     {"Scan", scan, .inputs = {0, TW_ONNX_MANY}, .has_bodies = true,
      .note = "Unrolled, up to 65536 trips."},
 };

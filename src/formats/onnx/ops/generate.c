@@ -51,19 +51,23 @@ static tw_id size(tw_site *s) {
 
 static tw_id range(tw_site *s) {
     tw_dtype dtype = dtype_of(s, s->in[0]);
-    double start = tw_site_needed_real(s, s->in[0], "start");
-    double limit = tw_site_needed_real(s, s->in[1], "limit");
-    double delta = tw_site_needed_real(s, s->in[2], "delta");
-    double count = ceil((limit - start) / delta);
-    tw_require(s, delta != 0 && count <= (double)TW_MAX_ELEMENTS,
-               "cannot count from %g to %g in steps of %g", start, limit, delta);
-    if (!tw_dtypes[dtype].is_float && fmax(fabs(start), fabs(limit)) > 0x1p53)
-        tw_refuse(s, "bounds beyond 2^53 are not supported");
-    tw_id steps = tw_count_along(s, (int64_t)fmax(count, 0), 0, 1);
-    tw_dtype wide =
-        tw_dtypes[dtype].is_float ? tw_attr_precision(s, "stash_type", s->in[0]) : dtype;
+    bool is_float = tw_dtypes[dtype].is_float;
+    tw_id start = shaped(s, s->in[0], (tw_type){0}), delta = shaped(s, s->in[2], (tw_type){0});
+    double step;
+    tw_require(s, !tw_site_constant_number(s, delta, &step) || step != 0, "its delta cannot be 0");
+    /* Rounds up, for either sign of delta. */
+    tw_dtype exact = is_float ? TW_F64 : TW_I64;
+    tw_id stride = cast(s, delta, exact);
+    tw_id span = subtract(s, cast(s, s->in[1], exact), cast(s, start, exact));
+    tw_id count =
+        is_float
+            ? apply(s, TW_FN_CEIL, divide(s, span, stride))
+            : divide(s, add(s, span, subtract(s, stride, apply(s, TW_FN_SIGN, stride))), stride);
+    int64_t size = tw_site_size(s, with_number(s, TW_FN_MAX, count, 0), TW_UNBOUNDED, "length");
+    tw_dtype wide = is_float ? tw_attr_precision(s, "stash_type", start) : dtype;
     tw_attr_ignore(s, "stash_type"); /* Integers are exact. */
-    return cast(s, plus(s, times(s, cast(s, steps, wide), delta), start), dtype);
+    tw_id steps = cast(s, tw_count_along(s, size, 0, 1), wide);
+    return cast(s, add(s, multiply(s, steps, cast(s, delta, wide)), cast(s, start, wide)), dtype);
 }
 
 /* Column less row, for the last two axes. */
@@ -102,7 +106,7 @@ static const tw_onnx_operator rows[] = {
     {"ConstantOfShape", constant_of_shape, .inputs = {1, 1}},
     {"EyeLike", eye_like, .inputs = {1, 1}},
     {"OneHot", one_hot, .inputs = {3, 3}},
-    {"Range", range, .inputs = {3, 3}, .in_f32 = true},
+    {"Range", range, .inputs = {3, 3}, .in_f32 = true, .note = "A computed length is a size."},
     {"Shape", shape, .inputs = {1, 1}},
     {"Size", size, .inputs = {1, 1}},
     {"Trilu", triangle, .inputs = {1, 2}},

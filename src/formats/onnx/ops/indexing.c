@@ -127,58 +127,24 @@ static tw_id reverse_sequence(tw_site *s) {
 
 static tw_id top_k(tw_site *s) {
     int axis = tw_attr_axis(s, -1, rank_of(s, s->in[0]));
-    int64_t k = has_input(s, 1) ? tw_site_needed_int(s, s->in[1], "k") : tw_attr_size(s, "k");
-    tw_require(s, k >= 0 && k <= size_along(s, s->in[0], axis),
-               "cannot take %" PRId64 " of %" PRId64, k, size_along(s, s->in[0], axis));
+    int64_t size = size_along(s, s->in[0], axis);
+    int64_t k = has_input(s, 1) ? tw_site_size(s, s->in[1], size, "k") : tw_attr_size(s, "k");
+    tw_require(s, k >= 0 && k <= size, "cannot take %" PRId64 " of %" PRId64, k, size);
     tw_attr_ignore(s, "sorted"); /* Without it, any order will do. */
     tw_id order = cut(s, tw_sort(s->b, s->in[0], axis, tw_attr_int(s, "largest", 1)), axis, 0, k);
     tw_site_output(s, 1, order);
     return tw_gather_elements(s, s->in[0], order, axis);
 }
 
-static tw_id places_set(tw_site *s, const tw_tensor *flags) {
-    tw_int64s places = {0};
-    tw_dtype dtype = flags->type.dtype;
-    int64_t count = tw_elements(&flags->type);
-    tw_site_reserve(s, count, 4 * sizeof(int64_t));
-    for (int64_t i = 0; i < count; i++)
-        if (tw_scalar_value(dtype, tw_load_scalar(dtype, flags->data, i)) != 0)
-            TW_PUSH(s->scratch, places, i);
-    return tw_integers(s->b, places.count, places.items);
-}
-
-static tw_id compress(tw_site *s) {
-    tw_tensor condition = tw_site_needed(s, s->in[1], "condition");
-    tw_id x = tw_has_attr(s, "axis") ? s->in[0] : tw_lay_along(s, s->in[0], 0, 1);
-    return tw_gather(s->b, x, places_set(s, &condition), tw_attr_axis(s, 0, rank_of(s, x)));
-}
-
-static tw_id non_zero(tw_site *s) {
-    tw_tensor flags;
-    if (!tw_site_constant(s, s->in[0], &flags))
-        tw_refuse(s, "the shape of its result depends on the model's data");
-    tw_id places = places_set(s, &flags);
-    tw_ids coordinates = {0};
-    for (int i = 0; i < flags.type.rank; i++) {
-        double stride = (double)span_of(&flags.type, i + 1, flags.type.rank);
-        tw_id slices = with_number(s, TW_FN_DIV, places, stride);
-        TW_PUSH(s->scratch, coordinates,
-                with_number(s, TW_FN_REM, slices, (double)flags.type.dims[i]));
-    }
-    return tw_stack(s, coordinates, 0);
-}
-
 static const tw_onnx_operator rows[] = {
-    {"Compress", compress, .inputs = {2, 2}, .note = "The condition decides a shape."},
     {"Gather", gather, .inputs = {2, 2}},
     {"GatherElements", gather_elements, .inputs = {2, 2}},
     {"GatherND", gather_nd, .inputs = {2, 2}},
-    {"NonZero", non_zero, .inputs = {1, 1}, .note = "Only of a constant."},
     {"ReverseSequence", reverse_sequence, .inputs = {2, 2}},
     {"Scatter", scatter_elements, .inputs = {3, 3}},
     {"ScatterElements", scatter_elements, .inputs = {3, 3}},
     {"ScatterND", scatter_nd, .inputs = {3, 3}},
     {"TensorScatter", tensor_scatter, .inputs = {2, 3}},
-    {"TopK", top_k, .inputs = {1, 2}, .note = "Sorts on the host."},
+    {"TopK", top_k, .inputs = {1, 2}, .note = "Sorts on the host. A computed k is a size."},
 };
 TW_ONNX_FAMILY(indexing, "Indexing", rows);

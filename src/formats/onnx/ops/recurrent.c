@@ -1,7 +1,19 @@
 /* Recurrent layers are unrolled. The inputs' share of every step is one product, made first. */
 #include "formats/onnx/ops/activation.h"
+#include "formats/onnx/ops/quantised.h"
 
-enum { X, W, R, BIAS, LENGTHS, INITIAL_HIDDEN, INITIAL_CELL, PEEPHOLES };
+enum {
+    X,
+    W,
+    R,
+    BIAS,
+    LENGTHS,
+    INITIAL_HIDDEN,
+    INITIAL_CELL,
+    PEEPHOLES,
+    W_SCALE,
+    R_SCALE = W_SCALE + 2
+};
 enum { NODES_A_GATE = 6 };
 
 typedef struct {
@@ -11,8 +23,8 @@ typedef struct {
 /* One direction's parameters. */
 typedef struct {
     int64_t width;
-    tw_id recurrence;      /* [width, gates * width] */
-    tw_id recurrence_bias; /* TW_NONE if it is absent, as are the peepholes */
+    tw_quantised recurrence; /* [width, gates * width]; real weights have no scale */
+    tw_id recurrence_bias;   /* TW_NONE if it is absent, as are the peepholes */
     tw_id peepholes;
     const tw_activation *activations;
 } layer;
@@ -33,9 +45,16 @@ static tw_id squash(tw_site *s, const layer *l, int which, tw_id x) {
     return activate(s, &l->activations[which], isinf(limit) ? x : clamp(s, x, -limit, limit));
 }
 
+static tw_id weigh(tw_site *s, tw_id x, tw_quantised weights) {
+    return weights.scale == TW_NONE ? tw_matmul(s->b, x, weights.value)
+                                    : tw_real_product(s, tw_quantise_dynamically(s, x), weights);
+}
+
+/* Only an LSTM has scales, and it takes all gates at once. */
 static tw_id recur(tw_site *s, const layer *l, tw_id hidden, int first, int count) {
-    return biased(s, tw_matmul(s->b, hidden, gate(s, l, l->recurrence, first, count)),
-                  gate(s, l, l->recurrence_bias, first, count));
+    tw_quantised weights = l->recurrence;
+    weights.value = gate(s, l, weights.value, first, count);
+    return biased(s, weigh(s, hidden, weights), gate(s, l, l->recurrence_bias, first, count));
 }
 
 static tw_id complement(tw_site *s, tw_id x) {
@@ -116,6 +135,14 @@ static tw_id of_direction(tw_site *s, int input, int axis, int direction) {
     return has_input(s, input) ? tw_pick(s, s->in[input], axis, direction) : TW_NONE;
 }
 
+/* Quantised weights come transposed already. */
+static tw_quantised weights_of(tw_site *s, int input, int scale, int direction) {
+    tw_id weights = of_direction(s, input, 0, direction);
+    return (tw_quantised){has_input(s, scale) ? weights : PERMUTE(s, weights, 1, 0),
+                          of_direction(s, scale, 0, direction),
+                          of_direction(s, scale + 1, 0, direction)};
+}
+
 static tw_id initial(tw_site *s, int input, int direction, tw_type type) {
     tw_id given = of_direction(s, input, tw_attr_int(s, "layout", 0) != 0, direction);
     return given == TW_NONE ? filled(s, type, 0) : given;
@@ -130,12 +157,12 @@ static void run_direction(tw_site *s, tw_id x, int direction, bool is_reversed,
                           const tw_activation *activations, results *out) {
     const cell_kind *kind = &kinds[s->variant];
     tw_id bias = of_direction(s, BIAS, 0, direction);
-    layer l = {.width = size_along(s, s->in[R], 2),
-               .recurrence = PERMUTE(s, of_direction(s, R, 0, direction), 1, 0),
+    layer l = {.width = size_along(s, s->in[R], has_input(s, R_SCALE) ? 1 : 2),
+               .recurrence = weights_of(s, R, R_SCALE, direction),
                .peepholes = of_direction(s, PEEPHOLES, 0, direction),
                .activations = activations};
     l.recurrence_bias = gate(s, &l, bias, kind->gates, kind->gates);
-    tw_id projected = tw_matmul(s->b, x, PERMUTE(s, of_direction(s, W, 0, direction), 1, 0));
+    tw_id projected = weigh(s, x, weights_of(s, W, W_SCALE, direction));
     projected = biased(s, projected, gate(s, &l, bias, 0, kind->gates));
     tw_type type = {dtype_of(s, x), 2, {size_along(s, x, 1), l.width}};
     state now = {initial(s, INITIAL_HIDDEN, direction, type),
@@ -167,6 +194,8 @@ static tw_id recurrent(tw_site *s) {
     int directions = way == BIDIRECTIONAL ? 2 : 1, batch_first = tw_attr_int(s, "layout", 0) != 0;
     tw_site_ranked(s, s->in[X], 3, "X");
     tw_type recurrence = tw_site_ranked(s, s->in[R], 3, "R");
+    if (has_input(s, R_SCALE))
+        recurrence = tw_site_type(s, PERMUTE(s, s->in[R], 0, 2, 1));
     tw_require(s,
                recurrence.dims[0] == directions &&
                    recurrence.dims[1] == kind->gates * recurrence.dims[2],
@@ -193,5 +222,7 @@ static const tw_onnx_operator rows[] = {
     {"GRU", recurrent, .inputs = {3, 6}, .variant = GRU, .in_f32 = true, .note = note},
     {"LSTM", recurrent, .inputs = {3, 8}, .variant = LSTM, .in_f32 = true, .note = note},
     {"RNN", recurrent, .inputs = {3, 6}, .variant = PLAIN, .in_f32 = true, .note = note},
+    {"com.microsoft.DynamicQuantizeLSTM", recurrent, .inputs = {3, 12}, .variant = LSTM,
+     .note = note},
 };
 TW_ONNX_FAMILY(recurrent, "Recurrent layers", rows);
