@@ -10,8 +10,9 @@ extern "C" {
 
 typedef struct tw_executable tw_executable;
 
-/* Takes the options of "run", for any model that is a graph. The job's inputs only give shapes.
- * It compiles and verifies; the weights are loaded by the first run. */
+/* Takes the options of "run", for any model that is a graph. The job's inputs give shapes, and the
+ * first values of sizes that depend on data; a run that finds other sizes compiles for those. It
+ * compiles and verifies; the weights are loaded by the first run. */
 TW_API tw_status tw_executable_create(const tw_job *job, tw_executable **executable, tw_error *err);
 TW_API void tw_executable_destroy(tw_executable *executable);
 

@@ -65,3 +65,21 @@ def test_host_layers_and_their_transfers_follow_the_changed_chip():
     chip = tilewright.Chip("tpu-v3-core")
     far = chip.replace({"host.latency": chip["host.latency"] + 1000})
     assert executable.time(far).cycles == executable.time().cycles + 2000
+
+
+def test_each_run_gives_its_own_sizes():
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["": 17]>
+        chosen (float[80] x, int64[2] shape) => (float[n] y, float[a, b] z) <float zero = {0}> {
+            is_kept = Greater(x, zero)
+            kept = Compress(x, is_kept)
+            y = Neg(kept)
+            z = Reshape(x, shape)
+        }"""
+    )
+    x = np.arange(80, dtype=np.float32)
+    samples = {"x": x, "shape": np.array([8, 10])}
+    executable = tilewright.Executable(model, samples, chip="tpu-v3-core")
+    for least, shape in [(70, (8, 10)), (5, (2, 40)), (90, (2, 40)), (0, (8, 10))]:
+        got = executable(x - least, np.array(shape))
+        assert np.array_equal(got["y"], least - x[x > least]) and got["z"].shape == shape
