@@ -76,7 +76,7 @@ typedef struct tw_chip {
     } matrix;
     double rates[TW_DTYPE_COUNT]; /* read them with tw_cell_rate */
     struct {
-        int64_t lanes, alus;
+        int64_t lanes, alus, registers;
         double divide_cost, transcendental_cost; /* in simple operations */
         int64_t latency;
     } vector;

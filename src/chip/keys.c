@@ -105,6 +105,7 @@ static const tw_chip_key common_keys[] = {
 
     {TW_CHIP_KEY(vector.lanes, INTEGER), TW_WITHIN(1, 1 << 20), .fallback = "128"},
     {TW_CHIP_KEY(vector.alus, INTEGER), TW_WITHIN(1, 64), .fallback = "1"},
+    {TW_CHIP_KEY(vector.registers, INTEGER), TW_WITHIN(1, 4096), .fallback = "32"},
     {TW_CHIP_KEY(vector.divide_cost, NUMBER), TW_WITHIN(1, 1e4), .fallback = "4"},
     {TW_CHIP_KEY(vector.transcendental_cost, NUMBER), TW_WITHIN(1, 1e4), .fallback = "4"},
     {TW_CHIP_KEY(vector.latency, DELAY), TW_ANY_DELAY, .fallback = "8"},

@@ -87,6 +87,9 @@ tw_status tw_merge_stages(tw_mapper *mapper, tw_error *err);
 int64_t tw_longest_row(const tw_chip *chip);
 tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
 
+/* convolution.c: appends the works that do a nest. Only a convolution may have several. */
+void tw_add_works(tw_mapper *mapper, const tw_nest *nest, tw_map_works *works);
+
 /* values.c */
 void tw_list_values(tw_mapper *mapper);
 int tw_value_home(const tw_mapper *mapper, int value); /* the one that has the buffer */

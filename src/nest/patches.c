@@ -2,7 +2,7 @@
 #include "nest/convolution.h"
 #include "nest/draft.h"
 
-#include "base/integer.h"
+#include "base/divisors.h"
 
 /* Without windows, the one direction is the innermost axis that moves the image alone. */
 static int pixel_axis(const tw_nest *nest) {
@@ -23,8 +23,12 @@ tw_patch tw_largest_patch(const tw_graph *graph, const tw_nest *nest) {
         return patch;
     for (int axis = first_window(nest); axis < nest->rank; axis++)
         patch.sizes[patch.count++] = nest->axes[nest->axes[axis].position].extent;
-    if (!patch.count && pixel_axis(nest) >= 0)
-        patch.sizes[patch.count++] = nest->axes[pixel_axis(nest)].extent;
+    if (patch.count || pixel_axis(nest) < 0)
+        return patch;
+    /* A NaN spoils its whole patch, so none runs from one image into the next. */
+    const tw_type *result = &tw_node_at(graph, nest->anchor)->type;
+    int64_t pixels = tw_elements(result) / result->dims[0] / result->dims[result->rank - 1];
+    patch.sizes[patch.count++] = tw_greatest_divisor(nest->axes[pixel_axis(nest)].extent, pixels);
     return patch;
 }
 

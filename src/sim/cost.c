@@ -1,10 +1,11 @@
 #include "sim/cost.h"
 
-#include "base/integer.h"
+#include "base/divisors.h"
 #include "chip/mesh.h"
 #include "sim/mesh_cost.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double tw_bytes_per_cycle(const tw_chip *chip, tw_memory memory) {
     double rate = memory == TW_DRAM     ? chip->dram.bandwidth * chip->dram.efficiency
@@ -101,7 +102,7 @@ tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape) {
     }
     double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k * (double)shape->taps;
     double operands = (m * t.a_reads + n * t.b_reads) * k * element_bytes(shape->precision);
-    double sums = 2 * m * n * element_bytes(chip->matrix.accumulate);
+    double sums = (shape->is_whole_sum ? 1 : 2) * m * n * element_bytes(chip->matrix.accumulate);
     best.scratchpad_bytes = (double)shape->batch * (operands + sums);
     best.operations = (double)shape->batch * m * n * k /
                       products_per_cell(chip, shape->precision, sparsity_of(chip, shape));
@@ -124,7 +125,51 @@ static double function_slots(const tw_chip *chip, tw_fn fn) {
                                         : chip->vector.transcendental_cost;
 }
 
-static demand formula_demand(const tw_chip *chip, const tw_formula *formula, unsigned per_row) {
+static bool is_per_row(const tw_vector_shape *shape, int input) {
+    for (int axis = shape->rank - shape->row_rank; axis < shape->rank; axis++)
+        if (shape->strides[input][axis])
+            return false;
+    return shape->row_rank > 0;
+}
+
+/* Of the elements that `rows` neighbouring rows read from an input, the share that are distinct. */
+static double distinct_share(const tw_vector_shape *shape, int input, int along, int64_t rows) {
+    int64_t step = llabs(shape->strides[input][along]);
+    double share = step ? 1 : 1 / (double)rows;
+    for (int axis = shape->rank - shape->row_rank; step && axis < shape->rank; axis++) {
+        int64_t tap = llabs(shape->strides[input][axis]);
+        if (!tap)
+            continue;
+        double taps = (double)shape->extents[axis];
+        double reach = (double)(rows - 1) * (double)step + (taps - 1) * (double)tap;
+        double distinct = reach / (double)tw_greatest_divisor(step, tap) + 1;
+        share = fmin(share, distinct / (taps * (double)rows));
+    }
+    return share;
+}
+
+/* A lane works on a strip of neighbouring rows, with half of its registers for their results and
+ * half for operands, and loads once what those rows share. Strips never leave lanes idle. */
+static double reused_bytes(const tw_chip *chip, const tw_formula *formula,
+                           const tw_vector_shape *shape, int64_t rows, int64_t row_length) {
+    int64_t longest = tw_min(chip->vector.registers / 2, rows / chip->vector.lanes);
+    double most = 0;
+    for (int along = 0; along < shape->rank - shape->row_rank; along++) {
+        int64_t strip = tw_min(longest, shape->extents[along]);
+        double saved = 0;
+        for (const tw_step *step = formula->steps;
+             strip > 1 && step < formula->steps + formula->count; step++)
+            if (step->kind == TW_STEP_LOAD)
+                saved += element_bytes(shape->inputs[step->operand]) *
+                         (double)(is_per_row(shape, step->operand) ? 1 : row_length) *
+                         (1 - distinct_share(shape, step->operand, along, strip));
+        most = fmax(most, saved);
+    }
+    return most * (double)rows;
+}
+
+static demand formula_demand(const tw_chip *chip, const tw_formula *formula,
+                             const tw_vector_shape *shape) {
     demand d = {0};
     int64_t scopes[TW_MAX_STEPS];
     for (int i = 0; i < formula->count; i++) {
@@ -133,9 +178,10 @@ static demand formula_demand(const tw_chip *chip, const tw_formula *formula, uns
         for (int arg = 0; arg < tw_step_arity(step); arg++)
             scope = tw_min(scope, scopes[step->args[arg]]);
         if (step->kind == TW_STEP_LOAD)
-            scope = per_row >> step->operand & 1 ? PER_ROW : PER_ELEMENT;
+            scope = is_per_row(shape, step->operand) ? PER_ROW : PER_ELEMENT;
         if (step->kind == TW_STEP_LOAD || step->kind == TW_STEP_STORE) {
-            d.bytes[scope] += element_bytes(step->dtype);
+            d.bytes[scope] += element_bytes(
+                (step->kind == TW_STEP_LOAD ? shape->inputs : shape->outputs)[step->operand]);
         } else if (step->kind == TW_STEP_MAP) {
             /* To divide a row by one number is to multiply by its reciprocal. */
             bool scales = step->fn == TW_FN_DIV && tw_dtypes[step->dtype].is_float &&
@@ -178,17 +224,23 @@ static double mapping_cycles(const tw_chip *chip, const demand *d, int64_t rows,
     return fmax(vectors, slots / (double)chip->vector.alus);
 }
 
-tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula, int64_t rows,
-                       int64_t row_length, unsigned per_row_inputs) {
+tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula,
+                       const tw_vector_shape *shape) {
+    int64_t rows = 1, row_length = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t *size = axis < shape->rank - shape->row_rank ? &rows : &row_length;
+        *size = tw_mul_sat(*size, shape->extents[axis]);
+    }
     if (rows < 1 || row_length < 1)
         return (tw_cost){0};
     /* A mesh works on whole tiles, unless that many such rows could not be in its scratchpad. */
     if (tw_mesh_of(chip) && row_length <= chip->scratchpad.size / tw_dtype_bytes(TW_F32, TW_TILE))
         rows = tw_round_up(rows, row_length > 1 ? TW_TILE : TW_TILE * TW_TILE);
-    demand d = formula_demand(chip, formula, per_row_inputs);
+    demand d = formula_demand(chip, formula, shape);
     double cycles = d.reductions > 0 ? reducing_cycles(chip, &d, rows, row_length)
                                      : mapping_cycles(chip, &d, rows, row_length);
-    double bytes = total(d.bytes, (double)rows, (double)row_length);
+    double bytes = total(d.bytes, (double)rows, (double)row_length) -
+                   reused_bytes(chip, formula, shape, rows, row_length);
     return (tw_cost){.busy = fmax(ceil(cycles), bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD)),
                      .latency = (double)chip->vector.latency * (1 + d.reductions),
                      .operations = total(d.functions, (double)rows, (double)row_length),

@@ -150,7 +150,7 @@ static void choose_windows(maker *m, const tw_type *image, bool may_spread, tw_w
         *window = (tw_window){.taps = between(m, 1, 3),
                               .stride = between(m, 1, 2),
                               .dilation = may_spread ? between(m, 1, 2) : 1,
-                              .spread = may_spread && between(m, 0, 5) == 0 ? 2 : 1};
+                              .spread = may_spread && between(m, 0, 3) == 0 ? between(m, 2, 4) : 1};
         int64_t reach = (window->taps - 1) * window->dilation;
         window->before = between(m, 0, reach);
         window->after = image->dims[dim] > reach ? between(m, 0, reach) : reach - window->before;

@@ -77,8 +77,8 @@ static const tw_copy_op *copy_op(void) {
 
 static const tw_matmul_op *matmul_op(void) {
     tw_matmul_op op = {
-        region_of(LOCAL, 1), region_of(LOCAL, 2),   region_of(LOCAL, 2),    TIMED(1, 2),
-        TIMED(false, true),  NUMBER(UNTIMED(0, 1)), TIMED(TW_F32, TW_BF16), TIMED(1, 2),
+        region_of(LOCAL, 1), region_of(LOCAL, 2), region_of(LOCAL, 2),    TIMED(1, 2),
+        TIMED(false, true),  NUMBER(TIMED(0, 1)), TIMED(TW_F32, TW_BF16), TIMED(1, 2),
         TIMED(1, 2)};
     return KEEP(op);
 }

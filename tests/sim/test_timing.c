@@ -165,6 +165,21 @@ TEST(vector_time_follows_lanes_alus_and_effort) {
     assert_int_equal(vector_cycles("vector.lanes=2048", "v - reduce_max(v)"), 2 + 6 * 2);
 }
 
+/* Of a window of 3 taps that slides along 64 lines of 32 results, by weights for each line. */
+static int64_t sliding_bytes(const char *settings) {
+    return run(settings, "stage { vector: map rows 1 { s[9000; 64:32, 32:1, 3:0] = reduce_sum("
+                         "s[0; 64:34, 32:1, 3:1] * s[5000; 64:3, 32:0, 3:1]) } }")
+        .scratchpad_bytes;
+}
+
+TEST(registers_keep_what_neighbouring_rows_share) {
+    assert_int_equal(sliding_bytes("vector.registers=1"), 4 * 2048 * (3 + 3 + 1));
+    /* A strip of 8 results reads 10 elements and 3 weights. */
+    assert_int_equal(sliding_bytes("vector.registers=16"), 4 * 2048 / 8 * (10 + 3 + 8));
+    /* With a lane for every row there are no strips. */
+    assert_int_equal(sliding_bytes("vector.lanes=2048"), sliding_bytes("vector.registers=1"));
+}
+
 /* 100 pixels of 3 channels, by 5 taps: 15 terms for an array of 16 rows. */
 static int64_t streaming_cycles(const char *joined) {
     return run("",
@@ -204,7 +219,7 @@ TEST(energy_is_counts_times_costs_and_fixed_power) {
     tw_tally t = run("energy.mac=2 pJ,energy.dram_byte=10 pJ,energy.scratchpad_byte=1 pJ,"
                      "energy.fixed_power=1 W",
                      two_layers);
-    int picojoules = 4096 * 2 + 3200 * 10 + (3200 + 4 * 256 * 4) + (62 + 132) * 1000;
+    int picojoules = 4096 * 2 + 3200 * 10 + (3200 + 3 * 256 * 4) + (62 + 132) * 1000;
     assert_int_equal(llround(t.energy_joules * 1e12), picojoules);
 }
 
@@ -241,6 +256,7 @@ int main(void) {
         CASE(each_result_is_seen_as_soon_as_it_has_drained),
         CASE(a_second_slot_hides_the_shorter_of_load_and_compute),
         CASE(vector_time_follows_lanes_alus_and_effort),
+        CASE(registers_keep_what_neighbouring_rows_share),
         CASE(joined_axes_share_the_rows_of_an_array),
         CASE(layers_get_the_launch_their_barriers_and_a_roofline),
         CASE(energy_is_counts_times_costs_and_fixed_power),

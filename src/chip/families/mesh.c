@@ -192,6 +192,7 @@ static const tw_chip_key keys[] = {
     {OWN("matrix.product_overhead", NUMBER, product_overhead), TW_WITHIN(0, 1e4), .fallback = "0"},
     {OWN("matrix.block_cycles", DELAY, block_cycles), TW_ANY_DELAY, .fallback = "0"},
     {TW_CHIP_KEY(vector.lanes, INTEGER), TW_WITHIN(1, 1 << 20), .fallback = "32"},
+    {TW_CHIP_KEY(vector.registers, INTEGER), TW_WITHIN(1, 4096), .fallback = "8"},
     {TW_CHIP_KEY(scratchpad.bandwidth, BANDWIDTH), TW_ANY_RATE, .fallback = "256 B/cycle"},
     {OWN("scratchpad.reserved", SIZE, reserved), TW_WITHIN(0, 1 << 30), .fallback = "0"},
 };

@@ -48,6 +48,21 @@ static tw_region region_at(const tw_emit_cursor *at, const tw_loop_site *site, c
     return (tw_region){site->buffer, offset, shape->rank, spans};
 }
 
+/* How many of the last summed axes are one run in both factors, and so can be written as one. */
+static int innermost_run(const tw_emit_cursor *at) {
+    const tw_map_work *work = at->work;
+    const int64_t *a = at->sites[0].strides, *b = at->sites[1].strides;
+    int summed = work->sides[TW_SIDE_K].count, run = summed > 0;
+    for (; run < summed && work->joins_taps; run++) {
+        int inner = work->loop_rank - run, outer = inner - 1;
+        int64_t extent = work->axes[inner].extent;
+        if (at->schedule->block[inner] != extent || a[outer] != a[inner] * extent ||
+            b[outer] != b[inner] * extent)
+            break;
+    }
+    return run;
+}
+
 void tw_emit_matmul(const tw_emit_cursor *at, tw_statements *body) {
     const tw_map_work *work = at->work;
     const tw_loop_site *a = &at->sites[0], *b = &at->sites[1];
@@ -59,18 +74,19 @@ void tw_emit_matmul(const tw_emit_cursor *at, tw_statements *body) {
     tw_matmul_op matmul = {.c = region_at(at, &at->accumulator, &shape),
                            .precision = work->precision};
 
-    int joined = tw_joined_axes(work, at->schedule, a->strides, b->strides);
-    matmul.summed = add_axes(at, TW_AXIS_SUMMED, work->loop_rank - joined, &shape) + 1;
+    int run = innermost_run(at);
+    matmul.summed = add_axes(at, TW_AXIS_SUMMED, work->loop_rank - run, &shape) + 1;
     tw_expr depth = tw_literal(at, 1);
-    for (int axis = work->loop_rank - joined; axis < work->loop_rank; axis++)
+    for (int axis = work->loop_rank - run; axis < work->loop_rank; axis++)
         depth = tw_expr_make(at->arena, TW_EXPR_MUL, depth, at->extent[axis]);
-    extend(&shape, joined ? work->loop_rank - 1 : -1, depth);
+    matmul.is_joined = work->joins_taps && matmul.summed > 1;
+    extend(&shape, run ? work->loop_rank - 1 : -1, depth);
     matmul.a = region_at(at, a, &shape);
     matmul.b = region_at(at, b, &shape);
     bool spills = at->schedule->order[TW_SIDE_COUNT - 1] != TW_SIDE_K;
     matmul.accumulate = tw_past_first(at, spills ? 0 : tw_work_axes(work, TW_AXIS_SUMMED));
     if (tw_mesh_of(work->chip)) {
-        tw_matmul_shape full = tw_block_shape(work, at->schedule, joined);
+        tw_matmul_shape full = tw_block_shape(work, at->schedule);
         tw_choose_subblock(work->chip, &full);
         matmul.subblock_m = full.subblock_m;
         matmul.subblock_n = full.subblock_n;

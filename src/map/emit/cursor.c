@@ -101,6 +101,8 @@ static tw_loop_site site_in_ring(const tw_emit_cursor *at, tw_ring_space *space,
                                                 tw_producer_of(at, operand),
                                                 tw_consumer_of(at, operand))};
     tw_slot_strides(work, at->schedule, operand, site.strides);
+    for (int dim = work->loop_rank; dim < work->rank; dim++)
+        site.offset += tw_reach_behind(at, dim) * site.strides[dim];
     return site;
 }
 

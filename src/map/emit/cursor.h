@@ -91,6 +91,14 @@ static inline tw_expr tw_advance(const tw_emit_cursor *at, tw_expr from, tw_expr
     return tw_combine(at, from, TW_EXPR_ADD, tw_with_number(at, steps, TW_EXPR_MUL, stride));
 }
 
+/* A window that runs backwards is loaded for a full block, and its first position reads this far
+ * into the slot. For any other it is 0. */
+static inline int64_t tw_reach_behind(const tw_emit_cursor *at, int window) {
+    const tw_axis *axis = &at->work->axes[window];
+    return axis->window.stride < 0 ? (1 - at->schedule->block[axis->position]) * axis->window.stride
+                                   : 0;
+}
+
 /* Above 0 once the loops along these axes have left their first block. */
 tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes);
 

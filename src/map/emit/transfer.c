@@ -23,13 +23,17 @@ static stretch stretch_of(const tw_emit_cursor *at, int dim) {
     const tw_window *window = &axis->window;
     tw_expr first = tw_with_number(at, at->start[axis->position], TW_EXPR_MUL, window->stride);
     tw_expr size = tw_with_number(at, at->extent[axis->position], TW_EXPR_MUL, window->stride);
-    int64_t surplus = window->stride - 1;
+    int64_t surplus = window->stride - 1, behind = tw_reach_behind(at, dim);
+    if (window->stride < 0) {
+        size = tw_literal(at, behind);
+        surplus = -1;
+    }
     if (axis->tap >= 0) {
         first = tw_advance(at, first, at->start[axis->tap], window->dilation);
         size = tw_advance(at, size, at->extent[axis->tap], window->dilation);
         surplus += window->dilation;
     }
-    return (stretch){tw_with_number(at, first, TW_EXPR_SUB, window->before),
+    return (stretch){tw_with_number(at, first, TW_EXPR_SUB, window->before + behind),
                      tw_with_number(at, size, TW_EXPR_SUB, surplus)};
 }
 
@@ -44,23 +48,6 @@ static stretch clip(const tw_emit_cursor *at, stretch wanted, int64_t limit, tw_
         tw_combine(at, tw_combine(at, wanted.size, TW_EXPR_SUB, *before), TW_EXPR_SUB, after)};
 }
 
-/* The elements of a spread dimension that fall inside what is wanted, and where the first one
- * lands. */
-static stretch unspread(const tw_emit_cursor *at, stretch wanted, const tw_axis *axis,
-                        tw_expr *landing) {
-    int64_t spread = axis->window.spread;
-    tw_expr end = tw_combine(at, wanted.first, TW_EXPR_ADD, wanted.size),
-            bounds[] = {wanted.first, end};
-    for (int i = 0; i < 2; i++)
-        bounds[i] = tw_with_number(at, tw_with_number(at, bounds[i], TW_EXPR_ADD, spread - 1),
-                                   TW_EXPR_DIV, spread);
-    tw_expr first = tw_with_number(at, bounds[0], TW_EXPR_MAX, 0);
-    *landing =
-        tw_combine(at, tw_with_number(at, first, TW_EXPR_MUL, spread), TW_EXPR_SUB, wanted.first);
-    return (stretch){first, tw_combine(at, tw_with_number(at, bounds[1], TW_EXPR_MIN, axis->extent),
-                                       TW_EXPR_SUB, first)};
-}
-
 /* The part of a block that its tile owns, and how far into the block that begins. */
 static stretch trim(const tw_emit_cursor *at, stretch block, int axis, tw_expr *skipped) {
     tw_expr first = tw_combine(at, block.first, TW_EXPR_MAX, at->owned_start[axis]);
@@ -70,7 +57,7 @@ static stretch trim(const tw_emit_cursor *at, stretch block, int axis, tw_expr *
     return (stretch){first, tw_combine(at, end, TW_EXPR_SUB, first)};
 }
 
-typedef enum { WHOLE, CLIPPED, SPREAD } treatment;
+typedef enum { WHOLE, CLIPPED } treatment;
 
 /* `shape` is the operand whose slot is used, which for a gather's output is its input. */
 static copy_shape copy_shape_of(const tw_emit_cursor *at, const tw_work_operand *operand,
@@ -88,12 +75,6 @@ static copy_shape copy_shape_of(const tw_emit_cursor *at, const tw_work_operand 
         way.slot[axis] = (tw_region_span){wanted.size, slot_strides[dim]};
         if (facts->role == TW_AXIS_WINDOW && windows == CLIPPED) {
             present = clip(at, wanted, facts->extent, &way.before[axis]);
-        } else if (facts->role == TW_AXIS_WINDOW && windows == SPREAD) {
-            tw_expr landing;
-            present = unspread(at, wanted, facts, &landing);
-            way.slot_offset = tw_advance(at, way.slot_offset, landing, slot_strides[dim]);
-            way.slot[axis] =
-                (tw_region_span){present.size, slot_strides[dim] * facts->window.spread};
         } else if (operand->is_trimmed && at->owned_start[dim]) {
             tw_expr skipped;
             present = trim(at, wanted, dim, &skipped);
@@ -163,13 +144,6 @@ static void add_copy(const tw_emit_cursor *at, tw_statements *body, tw_stream st
     TW_PUSH(at->arena, *body, (tw_statement){.kind = TW_DO_COPY, .stream = stream, .copy = copy});
 }
 
-static bool is_spread(const tw_map_work *work, const tw_work_operand *operand) {
-    for (int dim = work->loop_rank; dim < work->rank; dim++)
-        if (operand->access.windows >> dim & 1 && work->axes[dim].window.spread > 1)
-            return true;
-    return false;
-}
-
 tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
     copy_shape way = copy_shape_of(at, operand, operand, WHOLE);
@@ -180,14 +154,6 @@ tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
 void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
     body = tw_unless_empty(at, body, operand->loops);
-    if (is_spread(at->work, operand)) {
-        copy_shape zeros = copy_shape_of(at, operand, operand, WHOLE);
-        zeros.home[0].extent = zeros.home_offset = tw_literal(at, 0);
-        add_copy(at, body, stream, index, zeros, true);
-        TW_PUSH(at->arena, *body, (tw_statement){.kind = TW_DO_FENCE, .stream = stream});
-        add_copy(at, body, stream, index, copy_shape_of(at, operand, operand, SPREAD), false);
-        return;
-    }
     copy_shape way = copy_shape_of(at, operand, operand, operand->padded ? CLIPPED : WHOLE);
     if (operand->use == TW_USE_PARTIAL) { /* there are no sums yet on the first pass: zeros */
         tw_expr begun = tw_past_first(at, tw_work_axes(at->work, TW_AXIS_SUMMED));

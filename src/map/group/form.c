@@ -289,16 +289,16 @@ static tw_status list_works(tw_mapper *mapper, bool streams, tw_map_work **works
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_nests nests;
     TW_TRY(tw_fuse(scratch, mapper->graph, &rules, &nests, err));
-    *works = TW_NEW(mapper->arena, tw_map_work, nests.count);
+    tw_map_works all = {0};
     for (int i = 0; i < nests.count; i++) {
         if (nests.items[i].kind == TW_NEST_OPAQUE) {
             tw_fail(err, TW_UNSUPPORTED, "a chip cannot compute it");
             return tw_layer_context(mapper->graph, nests.items[i].anchor, err);
         }
-        (*works)[i] = tw_work_from_nest(mapper->arena, mapper->graph, &nests.items[i],
-                                        &mapper->values, mapper->chip, rules.policy);
+        tw_add_works(mapper, &nests.items[i], &all);
     }
-    *count = nests.count;
+    *works = all.items;
+    *count = all.count;
     tw_arena_destroy(scratch);
     return TW_OK;
 }

@@ -117,7 +117,7 @@ static bool locate(const linker *job, tw_group_link *link) {
             if (!step || llabs(step) >= extent || stride % unit)
                 continue;
             if (facts->role == TW_AXIS_WINDOW &&
-                (step != 1 || facts->extent != extent || facts->window.spread > 1))
+                (step != 1 || facts->extent != extent || facts->window.stride < 0))
                 return false;
             link->axes[*axis] = *dim;
             link->steps[*axis] = step;

@@ -22,7 +22,10 @@ const char *tw_map_refusal(const tw_graph *graph, tw_id id, const tw_chip *chip)
     if (node->op == TW_OP_SCATTER && node->scatter.combines)
         return "a chip's scatter cannot combine updates";
     if (tw_is_opaque(graph, id))
-        return "it has an empty operand";
+        return node->op == TW_OP_CONV && tw_node_macs(graph, id) > 0 &&
+                       tw_elements(&tw_node_at(graph, node->args[0])->type)
+                   ? "it has too many phases"
+                   : "it has an empty operand";
     if (node->op == TW_OP_MATMUL || node->op == TW_OP_CONV) {
         tw_dtype operand = tw_node_at(graph, node->args[0])->type.dtype;
         if (tw_dtypes[operand].size > (tw_dtypes[operand].is_float ? 4 : 2))

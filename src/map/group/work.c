@@ -99,13 +99,6 @@ static void insert_by_stride(int *axes, int *count, int axis, const int64_t *str
     axes[at] = axis;
 }
 
-static bool reaches_outside(const tw_map_work *work, const tw_axis *axis) {
-    const tw_window *window = &axis->window;
-    int64_t last = (work->axes[axis->position].extent - 1) * window->stride +
-                   (window->taps - 1) * window->dilation - window->before;
-    return window->before > 0 || window->spread > 1 || last >= axis->extent;
-}
-
 static void find_dims(const tw_map_work *work, tw_work_operand *operand) {
     const tw_access *access = &operand->access;
     operand->loops = 0;
@@ -118,7 +111,7 @@ static void find_dims(const tw_map_work *work, tw_work_operand *operand) {
                        axis < work->loop_rank;
         if (access->windows >> axis & 1) {
             operand->loops |= 1U << facts->position | (facts->tap < 0 ? 0 : 1U << facts->tap);
-            operand->padded |= reaches_outside(work, facts);
+            operand->padded |= tw_window_pads(work->axes, axis);
         } else if (axis < work->loop_rank && (access->strides[axis] || indexed)) {
             operand->loops |= 1U << axis;
         } else {
@@ -144,9 +137,15 @@ static void find_contraction_sides(tw_map_work *work) {
     unsigned a = work->operands[0].loops, b = work->operands[1].loops;
     work->batches = outer & a & b;
     add_side(work, TW_SIDE_M, outer & ~b, in_order);
-    add_side(work, TW_SIDE_M, work->batches, in_order);
     add_side(work, TW_SIDE_N, outer & b & ~a, in_order);
-    add_side(work, TW_SIDE_K, summed, in_order);
+    /* The batches of patches are channels, and a block needs both many pixels and whole runs of
+     * those. A mesh sends a along n, so there n must not move it. */
+    bool are_channels = work->operands[1].access.windows && !tw_mesh_of(work->chip);
+    add_side(work, are_channels ? TW_SIDE_N : TW_SIDE_M, work->batches, in_order);
+    /* Joined axes may come in any order, so blocks follow the runs of the weights. */
+    const tw_access *weights = &work->operands[1].access;
+    add_side(work, TW_SIDE_K, summed,
+             work->joins_taps && !weights->windows ? weights->strides : in_order);
 }
 
 /* Side n is the output's innermost axis and m follows the largest input, so that a block of a

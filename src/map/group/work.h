@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "map/map.h"
+#include "nest/convolution.h"
 
 #define TW_MOST_INPUTS 8
 #define TW_MOST_OPERANDS 16
@@ -78,8 +79,9 @@ typedef struct {
     int operand_count;
     tw_work_operand *operands; /* a, b, the formula's inputs and outputs, indices */
     tw_dtype precision, accumulator;
-    bool joins_taps; /* whether taps that lie next to the channels share a pass through the array */
-    /* Blocks grow along each side from its first axis to its last. Batches end side m. */
+    bool joins_taps; /* whether taps and channels share the rows of the array */
+    tw_patch patch;  /* of a convolution; it has no directions if the work is plain */
+    /* Blocks grow along each side from its first axis to its last. Batches end a side. */
     struct {
         int count, axes[TW_MAX_AXES];
     } sides[TW_SIDE_COUNT];
@@ -90,6 +92,8 @@ typedef struct {
     int64_t sum_span; /* unless 0, a core sums only this much of that axis */
     const tw_pins *pins;
 } tw_map_work;
+
+typedef TW_LIST(tw_map_work) tw_map_works;
 
 /* Whether operations use the value where it lives, with no ring. */
 static inline bool tw_is_in_place(const tw_work_operand *operand) {

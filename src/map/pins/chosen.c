@@ -20,7 +20,7 @@ static void print_name(tw_text *text, const char *layer) {
 }
 
 static void print_split(tw_text *text, const tw_map_work *work, const tw_schedule *schedule) {
-    tw_matmul_shape shape = tw_block_shape(work, schedule, 1);
+    tw_matmul_shape shape = tw_block_shape(work, schedule);
     tw_choose_subblock(work->chip, &shape);
     tw_print(text, "    split: %s\n", tw_split_names[schedule->split]);
     tw_print(text, "    subblock: {m: %" PRId64 ", n: %" PRId64 "}\n", shape.subblock_m * TW_TILE,
@@ -53,6 +53,9 @@ static void print_pins(tw_text *text, const tw_mapper *mapper, const tw_map_work
     print_name(text, tw_layer_name(mapper, work));
     if (work->sum_span)
         tw_print(text, "    sum_cores: %" PRId64 "\n", cores[TW_SIDE_K]);
+    for (int i = 0; i < work->patch.count; i++)
+        tw_print(text, "%s%" PRId64 "%s", i ? ", " : "    patch: [", work->patch.sizes[i],
+                 i + 1 < work->patch.count ? "" : "]\n");
     tw_print(text, "    grid: [%" PRId64 ", %" PRId64 "]\n", cores[TW_SIDE_N], cores[TW_SIDE_M]);
     tw_print(text, "    block: {m: %" PRId64 ", k: %" PRId64 ", n: %" PRId64 "}\n",
              block[TW_SIDE_M], block[TW_SIDE_K], block[TW_SIDE_N]);

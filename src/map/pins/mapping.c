@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "map/search/split.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 const char *const tw_side_names[] = {"m", "n", "k"};
@@ -13,6 +14,16 @@ static tw_status read_grid(const tw_yaml *node, tw_pins *pins, tw_error *err) {
         return tw_yaml_fail(node, err, "grid must be two numbers of cores, as in [4, 2]");
     for (int i = 0; i < 2; i++)
         TW_TRY(tw_yaml_integer(&node->children.items[i], 1, TW_MAX_CORES, &pins->grid[i], err));
+    return TW_OK;
+}
+
+static tw_status read_patch(const tw_yaml *node, tw_pins *pins, tw_error *err) {
+    if (node->kind != TW_YAML_LIST || !node->children.count ||
+        node->children.count > TW_MAX_SPATIAL)
+        return tw_yaml_fail(node, err, "patch must be a size for each direction, as in [2, 4]");
+    for (int *i = &pins->patch.count; *i < node->children.count; ++*i)
+        TW_TRY(tw_yaml_integer(&node->children.items[*i], 1, TW_MAX_ELEMENTS,
+                               &pins->patch.sizes[*i], err));
     return TW_OK;
 }
 
@@ -121,10 +132,10 @@ static const struct {
     bool suits_group;
 } pin_keys[] = {{"group", read_group, true},         {"tile", read_tile, true},
                 {"sum_cores", read_sum_cores, true}, {"grid", read_grid, false},
-                {"split", read_split, false},        {"block", read_block, false},
-                {"subblock", read_subblock, false},  {"order", read_order, false},
-                {"slots", read_slots, false},        {"resident", read_resident, false},
-                {"fetch", read_fetch, true}};
+                {"patch", read_patch, false},        {"split", read_split, false},
+                {"block", read_block, false},        {"subblock", read_subblock, false},
+                {"order", read_order, false},        {"slots", read_slots, false},
+                {"resident", read_resident, false},  {"fetch", read_fetch, true}};
 
 static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
     const char *keys[TW_LENGTH(pin_keys)];
@@ -165,6 +176,16 @@ tw_status tw_mapping_read(tw_arena *arena, const char *path, const tw_mapping **
     }
     *result = mapping;
     return TW_OK;
+}
+
+const tw_pins *tw_entry_for(const tw_mapping *mapping, const char *layer) {
+    if (!mapping)
+        return NULL;
+    int64_t found = tw_table_get_name(&mapping->by_name, layer);
+    for (int i = mapping->pins.count - 1; found < 0 && i >= 0; i--)
+        if (fnmatch(mapping->pins.items[i].entry->key, layer, 0) == 0)
+            found = i;
+    return found < 0 ? NULL : &mapping->pins.items[found];
 }
 
 bool tw_pins_spill(const tw_pins *pins) {

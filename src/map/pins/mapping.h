@@ -25,7 +25,8 @@ struct tw_group_pins {
 struct tw_pins {
     const tw_yaml *entry; /* its key is the pattern */
     int64_t grid[2];      /* cores along n, and along m; on a mesh, along x and y */
-    unsigned splits;      /* a bit for each that it allows */
+    tw_patch patch;
+    unsigned splits; /* a bit for each that it allows */
     int64_t block[TW_SIDE_COUNT], subblock[TW_SIDE_COUNT];
     bool has_order, has_resident;
     tw_side order[TW_SIDE_COUNT];
@@ -40,6 +41,10 @@ struct tw_mapping {
     TW_LIST(tw_pins) pins;
     tw_table by_name;
 };
+
+/* The entry with a layer's name, or else the last pattern that matches it, or NULL. The mapping may
+ * be NULL too. */
+const tw_pins *tw_entry_for(const tw_mapping *mapping, const char *layer);
 
 bool tw_pins_spill(const tw_pins *pins);
 

@@ -64,6 +64,13 @@ static tw_status check_pins(const tw_mapper *mapper, const tw_map_work *work, tw
     if (pins->fetch == TW_FETCH_SHARED && !mapper->chip->shared.size)
         return tw_yaml_fail(tw_yaml_get(pins->entry, "fetch"), err,
                             "%s has no shared memory to fetch to", mapper->chip->name);
+    if (pins->patch.count && !work->patch.count &&
+        strcmp(pins->entry->key, tw_layer_name(mapper, work)) == 0)
+        return tw_yaml_fail(tw_yaml_get(pins->entry, "patch"), err,
+                            "layer '%s' has no such patch: it must be a convolution, with a size "
+                            "for each direction that divides its result, and that is 1 where it "
+                            "is dilated",
+                            pins->entry->key);
     if (tw_pins_spill(pins) && work->kind != TW_NEST_CONTRACTION)
         return tw_yaml_fail(tw_yaml_get(pins->entry, "order"), err,
                             "layer '%s' is not a product, so k must come last",

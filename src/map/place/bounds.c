@@ -9,7 +9,7 @@ int64_t tw_touched_elements(const tw_map_work *work, const tw_work_operand *oper
     for (int i = 0; i < operand->dim_count; i++) {
         const tw_axis *axis = &work->axes[operand->dims[i]];
         int64_t extent = axis->extent;
-        if (axis->role == TW_AXIS_WINDOW && axis->window.spread == 1) {
+        if (axis->role == TW_AXIS_WINDOW && axis->window.stride > 0) {
             const tw_window *window = &axis->window;
             int64_t positions = work->axes[axis->position].extent;
             int64_t reach =

@@ -32,17 +32,26 @@ int64_t tw_granule(const tw_map_work *work, int axis) {
     return granules[chip->matrix.dataflow][side];
 }
 
-tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule, int joined) {
-    tw_matmul_shape shape = {
-        1, 1, 1, 1, 1, work->precision, .a = work->operands[0].dtype, .b = work->operands[1].dtype};
+tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule) {
+    tw_matmul_shape shape = {1,
+                             1,
+                             1,
+                             1,
+                             1,
+                             work->precision,
+                             .is_whole_sum = true,
+                             .a = work->operands[0].dtype,
+                             .b = work->operands[1].dtype};
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         for (int i = 0; i < work->sides[side].count; i++) {
             int axis = work->sides[side].axes[i];
-            int64_t *size = side == TW_SIDE_K           ? (i < joined ? &shape.k : &shape.taps)
-                            : side == TW_SIDE_N         ? &shape.n
+            int64_t *size = side == TW_SIDE_K ? (i && !work->joins_taps ? &shape.taps : &shape.k)
                             : work->batches >> axis & 1 ? &shape.batch
+                            : side == TW_SIDE_N         ? &shape.n
                                                         : &shape.m;
             *size = tw_mul_sat(*size, schedule->block[axis]);
+            shape.is_whole_sum &=
+                side != TW_SIDE_K || schedule->block[axis] == schedule->span[axis];
         }
     if (work->pins) {
         shape.subblock_m = (int)(work->pins->subblock[TW_SIDE_M] / TW_TILE);
@@ -58,24 +67,9 @@ typedef struct {
     const tw_loops *loops;
 } plan;
 
-static void operand_strides(const plan *p, const tw_work_operand *operand, int64_t *strides) {
-    if (tw_is_in_place(operand))
-        memcpy(strides, operand->access.strides, sizeof operand->access.strides);
-    else
-        tw_slot_strides(p->work, p->schedule, operand, strides);
-    tw_loop_strides(p->work, operand, strides);
-}
-
 /* All of a core's products. A last, smaller block costs its share of whole granules. */
 static tw_cost matrix_time(const plan *p) {
-    int joined = 1;
-    if (p->work->sides[TW_SIDE_K].count > 1) {
-        int64_t a[TW_MAX_AXES], b[TW_MAX_AXES];
-        operand_strides(p, &p->work->operands[0], a);
-        operand_strides(p, &p->work->operands[1], b);
-        joined = tw_joined_axes(p->work, p->schedule, a, b);
-    }
-    tw_matmul_shape shape = tw_block_shape(p->work, p->schedule, joined);
+    tw_matmul_shape shape = tw_block_shape(p->work, p->schedule);
     tw_cost cost = tw_matmul_cost(p->chip, &shape);
     cost.busy *= (double)p->loops->visits[p->loops->shared_loops];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
@@ -84,7 +78,7 @@ static tw_cost matrix_time(const plan *p) {
         for (int i = 0; i < p->work->sides[side].count; i++) {
             int64_t block = p->schedule->block[axes[i]], full = p->loops->trips[axes[i]] - 1;
             int64_t last = p->schedule->span[axes[i]] - full * block;
-            if ((side == TW_SIDE_K && i >= joined) || p->work->batches >> axes[i] & 1)
+            if ((side == TW_SIDE_K && i && !p->work->joins_taps) || p->work->batches >> axes[i] & 1)
                 inner = granule = 1;
             if (full)
                 cost.busy *= (double)full + (double)tw_ceil_div(last * inner, granule) /
@@ -95,21 +89,33 @@ static tw_cost matrix_time(const plan *p) {
     return cost;
 }
 
-/* One run of the formula. */
-static tw_cost formula_time(const tw_map_work *work, const tw_schedule *schedule) {
-    const int64_t *sizes = schedule->block;
-    unsigned row_axes = tw_work_axes(work, TW_AXIS_ROW), per_row = 0;
-    int64_t rows = 1, length = 1;
-    for (int axis = 0; axis < work->loop_rank; axis++)
-        if (work->axes[axis].role == TW_AXIS_KEPT)
-            rows = tw_mul_sat(rows, sizes[axis]);
-        else if (row_axes >> axis & 1)
-            length *= work->kind == TW_NEST_CONTRACTION ? schedule->span[axis] : sizes[axis];
-    int input = work->kind == TW_NEST_CONTRACTION;
-    for (int i = 0; i < work->operand_count && row_axes; i++)
-        if (work->operands[i].use == TW_USE_INPUT)
-            per_row |= (unsigned)!(work->operands[i].loops & row_axes) << input++;
-    return tw_vector_cost(work->chip, &work->formula, rows, length, per_row);
+tw_cost tw_formula_cost(const tw_map_work *work, const tw_schedule *schedule) {
+    bool contracts = work->kind == TW_NEST_CONTRACTION;
+    tw_vector_shape shape; /* only what the formula uses is set */
+    shape.rank = shape.row_rank = 0;
+    for (int axis = 0; axis < work->loop_rank && work->axes[axis].role != TW_AXIS_SUMMED; axis++) {
+        bool in_row = work->axes[axis].role == TW_AXIS_ROW;
+        shape.row_rank += in_row;
+        shape.extents[shape.rank++] =
+            (in_row && contracts ? schedule->span : schedule->block)[axis];
+    }
+    int64_t stride = 1;
+    for (int axis = shape.rank - 1; contracts && axis >= 0; axis--) { /* the sums are dense */
+        shape.strides[0][axis] = stride;
+        stride = tw_mul_sat(stride, shape.extents[axis]);
+    }
+    shape.inputs[0] = work->accumulator;
+    for (int i = 0, input = contracts, output = 0; i < work->operand_count; i++) {
+        const tw_work_operand *operand = &work->operands[i];
+        if (operand->use == TW_USE_OUTPUT) {
+            shape.outputs[output++] = operand->dtype;
+        } else if (operand->use == TW_USE_INPUT || operand->use == TW_USE_PARTIAL) {
+            shape.inputs[input] = operand->dtype;
+            memcpy(shape.strides[input], operand->access.strides, sizeof *shape.strides);
+            tw_loop_strides(work, operand, shape.strides[input++]);
+        }
+    }
+    return tw_vector_cost(work->chip, &work->formula, &shape);
 }
 
 /* The cores that move an operand, with those whose share is smaller counted as a fraction. */
@@ -223,7 +229,7 @@ tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
     double tiles = (double)loops->visits[loops->tile_loops];
     tw_cost matrix = contracts ? matrix_time(&p) : (tw_cost){0}, formula = {0};
     if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists)
-        formula = formula_time(work, schedule);
+        formula = tw_formula_cost(work, schedule);
     estimate.matrix = matrix.busy;
     estimate.vector = contracts ? formula.busy * tiles *
                                       tw_fullness(schedule, loops, tw_work_axes(work, TW_AXIS_KEPT))

@@ -4,6 +4,7 @@
 #include "chip/mesh.h"
 #include "map/search/split.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void push_loop(tw_loops *loops, int axis, int64_t trips) {
@@ -61,7 +62,7 @@ static int64_t dim_size(const tw_map_work *work, const tw_schedule *schedule, un
     if (axis->role != TW_AXIS_WINDOW)
         return whole >> dim & 1 ? schedule->span[dim] : schedule->block[dim];
     int64_t taps = axis->tap < 0 ? 1 : schedule->block[axis->tap];
-    return (schedule->block[axis->position] - 1) * axis->window.stride +
+    return (schedule->block[axis->position] - 1) * llabs(axis->window.stride) +
            (taps - 1) * axis->window.dilation + 1;
 }
 
@@ -209,17 +210,8 @@ void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,
     memset(strides, 0, TW_MAX_AXES * sizeof *strides);
     unsigned whole = whole_axes(work, operand);
     int64_t stride = 1;
-    /* A convolution's channels go innermost, beside the last tap, however the image is stored. */
-    int channels = work->loop_rank - 1;
-    if (operand->use == TW_USE_A && operand->access.windows && work->joins_taps &&
-        operand->access.strides[channels] && work->axes[channels].role == TW_AXIS_SUMMED) {
-        strides[channels] = 1;
-        stride = schedule->block[channels];
-    }
     for (int i = operand->dim_count - 1; i >= 0; i--) {
         int dim = operand->dims[i];
-        if (strides[dim])
-            continue;
         strides[dim] = stride;
         stride *= slot_size(work, schedule, whole, dim);
     }
@@ -234,17 +226,4 @@ void tw_loop_strides(const tw_map_work *work, const tw_work_operand *operand, in
         if (axis->tap >= 0)
             strides[axis->tap] += strides[dim] * axis->window.dilation;
     }
-}
-
-int tw_joined_axes(const tw_map_work *work, const tw_schedule *schedule, const int64_t *a_strides,
-                   const int64_t *b_strides) {
-    int summed = work->sides[TW_SIDE_K].count, joined = summed > 0;
-    for (; joined < summed && work->joins_taps; joined++) {
-        int inner = work->loop_rank - joined, outer = inner - 1;
-        int64_t extent = work->axes[inner].extent;
-        if (schedule->block[inner] != extent || a_strides[outer] != a_strides[inner] * extent ||
-            b_strides[outer] != b_strides[inner] * extent)
-            break;
-    }
-    return joined;
 }

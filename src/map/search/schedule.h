@@ -85,10 +85,6 @@ void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,
                      const tw_work_operand *operand, int64_t *strides);
 void tw_loop_strides(const tw_map_work *work, const tw_work_operand *operand, int64_t *strides);
 
-/* How many of the last summed axes the array can take as one. The strides are those of loops. */
-int tw_joined_axes(const tw_map_work *work, const tw_schedule *schedule, const int64_t *a_strides,
-                   const int64_t *b_strides);
-
 typedef struct {
     double cycles;
     double matrix, vector, memory, loading; /* how long each is busy */
@@ -110,8 +106,9 @@ tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
 tw_estimate tw_mesh_estimate(const tw_map_work *work, const tw_schedule *schedule,
                              const tw_loops *loops, double compute);
 
-/* A product's full block, of which the array takes `joined` summed axes as one. */
-tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule, int joined);
+/* A product's full block, and one run of the formula. */
+tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule);
+tw_cost tw_formula_cost(const tw_map_work *work, const tw_schedule *schedule);
 
 static inline double tw_busiest(const tw_estimate *estimate) {
     return fmax(fmax(estimate->matrix, estimate->vector), estimate->memory);

@@ -53,7 +53,7 @@ static int ring_semaphore(tw_decoded_stage *decoded, const tw_statement *stateme
     return decoded->counters + 2 * ring + full_slots;
 }
 
-/* Other offsets never matter to time, and neither does whether a matmul accumulates. */
+/* Other offsets never matter to time, and a matmul that may accumulate is charged as if it did. */
 static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
                      tw_decoded_statement *info) {
     tw_arena *arena = decoded->arena;

@@ -132,8 +132,9 @@ static uint64_t statement_hash(const tw_decoded_stage *decoded, const tw_stateme
                        s->copy->indexed.limit > 0);
         return receivers_hash(hash, s->copy->receivers);
     case TW_DO_MATMUL:
-        return COMBINE(hash, s->matmul->summed, s->matmul->is_joined, s->matmul->precision,
-                       s->matmul->subblock_m, s->matmul->subblock_n);
+        return COMBINE(hash, s->matmul->summed, s->matmul->is_joined,
+                       tw_never_accumulates(s->matmul), s->matmul->precision, s->matmul->subblock_m,
+                       s->matmul->subblock_n);
     case TW_DO_VECTOR:
         return formula_hash(COMBINE(hash, s->vector->row_rank), &s->vector->formula);
     case TW_DO_ACQUIRE:

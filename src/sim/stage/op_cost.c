@@ -115,6 +115,7 @@ static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
     tw_matmul_shape shape = {.precision = op->precision,
                              .a = buffer_of(at, &op->a)->dtype,
                              .b = buffer_of(at, &op->b)->dtype,
+                             .is_whole_sum = tw_never_accumulates(op),
                              .subblock_m = op->subblock_m,
                              .subblock_n = op->subblock_n,
                              .sparsity = at->sparsity};
@@ -131,24 +132,18 @@ static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
                      TW_COUNT_ARRAY_OPERATIONS);
 }
 
-static bool is_per_row(const tw_region *region, int row_rank) {
-    for (int axis = region->rank - row_rank; axis < region->rank; axis++)
-        if (region->spans[axis].stride)
-            return false;
-    return row_rank > 0;
-}
-
 static tw_op_cost vector_cost(const op_context *at, const tw_vector_op *op) {
-    const tw_region *box = &op->outputs[0];
-    int64_t rows = 1, row_length = 1;
-    for (int axis = 0; axis < box->rank; axis++) {
-        int64_t *size = axis < box->rank - op->row_rank ? &rows : &row_length;
-        *size = tw_mul_sat(*size, extent_of(at, box, axis));
+    tw_vector_shape shape = {.rank = op->outputs->rank, .row_rank = op->row_rank};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        shape.extents[axis] = extent_of(at, op->outputs, axis);
+        for (int i = 0; i < op->formula.inputs; i++)
+            shape.strides[i][axis] = op->inputs[i].spans[axis].stride;
     }
-    unsigned per_row = 0;
     for (int i = 0; i < op->formula.inputs; i++)
-        per_row |= (unsigned)is_per_row(&op->inputs[i], op->row_rank) << i;
-    tw_cost cost = tw_vector_cost(at->decoded->chip, &op->formula, rows, row_length, per_row);
+        shape.inputs[i] = buffer_of(at, &op->inputs[i])->dtype;
+    for (int i = 0; i < op->formula.outputs; i++)
+        shape.outputs[i] = buffer_of(at, &op->outputs[i])->dtype;
+    tw_cost cost = tw_vector_cost(at->decoded->chip, &op->formula, &shape);
     return unit_cost(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
 }
 
