@@ -2,6 +2,7 @@
 that are made here from the shapes."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -56,6 +57,60 @@ def test_random_convolutions_equal_onnx_runtime(tilewright, kind, chip):
         g = Graph(seed)
         outputs = [random_convolution(g, kind) for _ in range(8)]
         assert_matches(tilewright, g, outputs, *CHIPS[chip], "--numerics", "f32")
+
+
+def pins(tilewright, text):
+    path = tilewright.scratch / "pins.yaml"
+    path.write_text(f"version: 1\nlayers:\n  {text}\n")
+    return "--mapping", path
+
+
+def narrow_chain(g):
+    """Layers with so few channels that they run in patches. Gives the first and the last."""
+
+    def conv(x, taps=3, **more):
+        weights = g.normal(4, 4 // more.get("group", 1), taps, taps) / (2 * taps)
+        return g.op("Conv", x, weights, pads=[taps // 2] * 4, **more)
+
+    layers = [
+        conv,
+        lambda x: conv(x, 1),
+        lambda x: conv(x, strides=[2, 2]),
+        lambda x: conv(x, g.pick(3, 5), group=4),
+        lambda x: g.op("Add", conv(x), x),
+        lambda x: g.op("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]),
+        lambda x: g.op("ConvTranspose", x, g.normal(4, 4, 2, 2) / 2, strides=[2, 2]),
+    ]
+    x = first = conv(g.input(g.pick(1, 2), 4, g.pick(16, 24, 28), g.pick(16, 24, 40)))
+    for _ in range(2):
+        x = g.pick(*layers)(g.op("Relu", x))
+    return first, conv(x, g.pick(1, 3))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_patches_phases_and_pooling_run_depth_first(tilewright, seed):
+    g = Graph(seed)
+    first, last = narrow_chain(g)
+    chip = [*CHIPS["systolic"], *keys(cores=1 + seed % 3)] if seed % 4 else CHIPS["mesh"]
+    chosen = tilewright.scratch / "chosen.yaml"
+    flags = [*chip, *pins(tilewright, f"{last}: {{group: {first}}}"), "--write-mapping", chosen]
+    tilewright("sim", saved(tilewright, g.model(last)), *flags)
+    loops = re.search(r"tile: \[(.+)\]", chosen.read_text())[1].split(",")
+    tile = [g.pick(1, 2, 3, 5) for _ in loops]
+    flags = [*chip, *pins(tilewright, f"{last}: {{group: {first}, tile: {tile}}}")]
+    assert_matches(tilewright, g, last, *flags, "--numerics", "f32")
+
+
+def test_a_pin_sets_the_patch(tilewright):
+    g = Graph()
+    y = g.op("Conv", g.input(1, 3, 98, 98), g.normal(4, 3, 3, 3))
+    for patch in ([1, 1], [1, 2], [2, 3]):
+        flags = [*array(64, 64), *pins(tilewright, f"{y}: {{patch: {patch}}}")]
+        assert 1 < sim(tilewright, g, y, *flags)["cycles"] / (96**2 / math.prod(patch)) < 1.9
+    for patch in ([5, 1], [2], [], 4):
+        flags = [*array(64, 64), *pins(tilewright, f"{y}: {{patch: {patch}}}")]
+        message = tilewright.refuses("sim", saved(tilewright, g.model(y)), *flags)
+        assert "pins.yaml:3:" in message and "a size for each direction" in message
 
 
 def test_the_vtpu_computes_phases_and_patches(tilewright):

@@ -3,6 +3,7 @@
 #ifndef TW_MAP_GROUP_GROUP_H
 #define TW_MAP_GROUP_GROUP_H
 
+#include "base/integer.h"
 #include "map/group/work.h"
 
 #define TW_MOST_WORKS 16
@@ -19,6 +20,9 @@ typedef struct {
     /* By the consumer's axis: the producer's axis that it walks, or -1, and in what steps. */
     int axes[TW_MAX_AXES];
     int64_t steps[TW_MAX_AXES];
+    /* Likewise: the elements in one index of that axis. There are several where the producer makes
+     * a patch of pixels at a time, and the consumer's axis also runs through the patch. */
+    int64_t patches[TW_MAX_AXES];
     int64_t starts[TW_MAX_AXES]; /* by the producer's axis */
     double initial;              /* of a carry */
 } tw_group_link;
@@ -43,8 +47,9 @@ typedef struct {
     const tw_group_link *links; /* in the order of their consumers */
     int loop_count;             /* that are shared; a work says which of its axes follow them */
     bool carries; /* the last shared loop is summed, and the last work comes after it */
-    const tw_index_mask *mask; /* may be NULL */
-    const tw_group_pins *pins; /* likewise */
+    const tw_index_mask *mask;  /* may be NULL */
+    const tw_group_pins *pins;  /* likewise */
+    int64_t units[TW_MAX_AXES]; /* by loop: unless 0, it counts the root's axis in such runs */
 } tw_group;
 
 static inline tw_group tw_alone(tw_map_work *work) {
@@ -56,8 +61,13 @@ static inline const tw_map_work *tw_root_of(const tw_group *group) {
     return &group->works[group->count - 1 - group->carries];
 }
 
+static inline int64_t tw_shared_unit(const tw_group *group, int loop) {
+    return tw_max(group->units[loop], 1);
+}
+
 static inline int64_t tw_shared_extent(const tw_group *group, int loop) {
-    return tw_root_of(group)->axes[tw_root_of(group)->shared[loop]].extent;
+    return tw_ceil_div(tw_root_of(group)->axes[tw_root_of(group)->shared[loop]].extent,
+                       tw_shared_unit(group, loop));
 }
 
 /* The first product, or else the last work. */

@@ -2,7 +2,7 @@
  * then the last work's loops are followed back through the links. */
 #include "map/group/group.h"
 
-#include "base/integer.h"
+#include "base/divisors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +12,9 @@ typedef struct {
     tw_map_work *works;
     int count, link_count;
     tw_group_link links[TW_MOST_LINKS];
+    /* By producer: its axes that windows slide along, and those within patches. */
+    unsigned slid[TW_MOST_WORKS], in_patches[TW_MOST_WORKS];
+    int64_t units[TW_MAX_AXES];
 } linker;
 
 static tw_work_operand *written(const linker *job, const tw_group_link *link) {
@@ -101,37 +104,74 @@ static bool is_dense(const linker *job, const tw_map_work *work, const tw_work_o
     return !output->access.offset && elements == job->scope->values->items[output->value].elements;
 }
 
+/* The axis of a window or of its positions cannot be cut, so it may run through several of the
+ * producer's, all whole. It then follows the outermost. Returns them. */
+static unsigned locate_in_patches(linker *job, tw_group_link *link, int axis) {
+    const tw_work_operand *from = written(job, link);
+    int64_t stride = read(job, link)->access.strides[axis];
+    int64_t end = stride * job->works[link->consumer].axes[axis].extent;
+    unsigned within = 0;
+    for (int i = from->dim_count - 1; i >= 0; i--) {
+        int dim = from->dims[i];
+        int64_t unit = from->access.strides[dim];
+        if (within && unit * job->works[link->producer].axes[dim].extent == end) {
+            link->axes[axis] = dim;
+            link->steps[axis] = 1;
+            link->patches[axis] = unit / stride;
+            job->in_patches[link->producer] |= within;
+            return within | 1U << dim;
+        }
+        within |= (unsigned)(within || unit == stride) << dim;
+    }
+    return 0;
+}
+
 /* Finds the producer's axis that each of the consumer's walks. None may run over into another. */
-static bool locate(const linker *job, tw_group_link *link) {
+static bool locate(linker *job, tw_group_link *link) {
     const tw_map_work *producer = &job->works[link->producer];
     const tw_map_work *consumer = &job->works[link->consumer];
     const tw_work_operand *from = written(job, link), *to = read(job, link);
-    int located = 0;
+    unsigned whole = 0;
     memset(link->axes, -1, sizeof link->axes);
+    for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
+        unsigned own = locate_in_patches(job, link, *axis);
+        if (own & whole)
+            return false;
+        whole |= own;
+    }
     for (const int *dim = from->dims; dim < from->dims + from->dim_count; dim++) {
         int64_t unit = from->access.strides[*dim], extent = producer->axes[*dim].extent;
-        int64_t low = link->starts[*dim] = to->access.offset / unit % extent, high = low;
+        int64_t low = link->starts[*dim] = to->access.offset / unit % extent;
+        int64_t high = low + (whole >> *dim & 1 ? extent - 1 : 0);
         for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
             const tw_axis *facts = &consumer->axes[*axis];
             int64_t stride = to->access.strides[*axis], step = stride / unit;
-            if (!step || llabs(step) >= extent || stride % unit)
+            if (link->axes[*axis] >= 0 || !step || llabs(step) >= extent || stride % unit)
                 continue;
-            if (facts->role == TW_AXIS_WINDOW &&
-                (step != 1 || facts->extent != extent || facts->window.stride < 0))
+            if (facts->role == TW_AXIS_WINDOW && (step != 1 || facts->extent != extent))
                 return false;
             link->axes[*axis] = *dim;
             link->steps[*axis] = step;
+            link->patches[*axis] = 1;
             *(step < 0 ? &low : &high) += step * (facts->extent - 1);
-            located++;
         }
         if (low < 0 || high >= extent)
             return false;
     }
-    return located == to->dim_count && is_dense(job, producer, from);
+    for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
+        if (link->axes[*axis] < 0 ||
+            (*axis >= consumer->loop_rank && consumer->axes[*axis].window.stride < 0))
+            return false;
+        job->slid[link->producer] |= (unsigned)(*axis >= consumer->loop_rank) << link->axes[*axis];
+    }
+    /* A window's border would part the rows of a patch. */
+    return !(job->slid[link->producer] & job->in_patches[link->producer]) &&
+           is_dense(job, producer, from);
 }
 
-/* The producer's axis that moves with a loop of the consumer, and by how much; or -1. */
-static int follow(const linker *job, const tw_group_link *link, int loop, int64_t *scale) {
+/* The consumer's axis of the link that moves with one of its loops, or -1. Others may walk the same
+ * axis of the producer in smaller steps, as a pooling's taps do. */
+static int follow(const linker *job, const tw_group_link *link, int loop) {
     const tw_map_work *consumer = &job->works[link->consumer];
     int found = -1;
     for (int axis = 0; axis < consumer->rank; axis++) {
@@ -142,34 +182,44 @@ static int follow(const linker *job, const tw_group_link *link, int loop, int64_
         if (found >= 0 || link->steps[axis] < 0)
             return -1;
         found = axis;
-        *scale *= slides ? facts->window.stride : link->steps[axis];
     }
     for (int axis = 0; found >= 0 && axis < consumer->rank; axis++)
-        if (axis != found && link->axes[axis] == link->axes[found])
+        if (axis != found && link->axes[axis] == link->axes[found] &&
+            (link->steps[axis] < 0 || link->steps[axis] >= link->steps[found]))
             return -1;
-    return found < 0 ? -1 : link->axes[found];
+    return found;
 }
 
-/* Gives each work's axis that follows one of the last work's, if all have one that they keep. */
-static bool trace(const linker *job, int last_axis, int *axes) {
+/* Gives each work's axis that follows one of the last work's, if all have one that they keep.
+ * Returns how many indices of the last work's make whole patches in all works, or else 0. */
+static int64_t trace(const linker *job, int last_axis, int *axes) {
     int64_t scales[TW_MOST_WORKS] = {0};
     axes[job->count - 1] = last_axis;
     scales[job->count - 1] = 1;
     for (const tw_group_link *link = job->links + job->link_count; link-- > job->links;) {
-        int64_t scale = scales[link->consumer];
-        int axis = follow(job, link, axes[link->consumer], &scale);
-        if (axis < 0 || job->works[link->producer].axes[axis].role != TW_AXIS_KEPT ||
+        int walker = follow(job, link, axes[link->consumer]);
+        if (walker < 0)
+            return 0;
+        const tw_axis *facts = &job->works[link->consumer].axes[walker];
+        int64_t step = facts->role == TW_AXIS_WINDOW ? facts->window.stride : link->steps[walker];
+        int64_t patch = link->patches[walker];
+        int64_t widening = patch / tw_greatest_divisor(scales[link->consumer] * step, patch);
+        for (int i = 0; i < job->count; i++)
+            scales[i] *= widening;
+        int64_t scale = scales[link->consumer] * step / patch;
+        int axis = link->axes[walker];
+        if (job->works[link->producer].axes[axis].role != TW_AXIS_KEPT || scale > TW_MAX_ELEMENTS ||
             (scales[link->producer] &&
              (scales[link->producer] != scale || axes[link->producer] != axis)))
-            return false;
+            return 0;
         axes[link->producer] = axis;
         scales[link->producer] = scale;
     }
-    return true;
+    return scales[job->count - 1];
 }
 
 /* The loops nest as the first work's axes do, which puts a product's batches outside. */
-static void share_loops(const linker *job) {
+static void share_loops(linker *job) {
     const tw_map_work *last = &job->works[job->count - 1];
     for (int i = 0; i < job->count; i++) {
         job->works[i].shared_count = 0;
@@ -180,11 +230,13 @@ static void share_loops(const linker *job) {
         first++;
     const int64_t *strides = written(job, &job->links[first])->access.strides;
     for (int axis = 0, axes[TW_MOST_WORKS] = {0}; axis < last->loop_rank; axis++) {
-        if (last->axes[axis].role != TW_AXIS_KEPT || !trace(job, axis, axes))
+        int64_t unit = last->axes[axis].role == TW_AXIS_KEPT ? trace(job, axis, axes) : 0;
+        if (!unit)
             continue;
         int place = job->works->shared_count;
-        while (place && strides[job->works->shared[place - 1]] < strides[axes[0]])
-            place--;
+        for (; place && strides[job->works->shared[place - 1]] < strides[axes[0]]; place--)
+            job->units[place] = job->units[place - 1];
+        job->units[place] = unit;
         for (tw_map_work *work = job->works; work < job->works + job->count; work++) {
             memmove(&work->shared[place + 1], &work->shared[place],
                     (size_t)(work->shared_count++ - place) * sizeof(int));
@@ -294,5 +346,6 @@ bool tw_link_works(const tw_link_scope *scope, const tw_map_work *works, int cou
     *group = (tw_group){count, job.works, job.link_count,
                         TW_CLONE(scope->arena, job.links, job.link_count),
                         .loop_count = job.works->shared_count};
+    memcpy(group->units, job.units, sizeof job.units);
     return true;
 }

@@ -56,12 +56,12 @@ static void note_windows(const tw_map_work *work, stage_facts *facts) {
     double pixels = 1;
     for (const tw_axis *axis = work->axes + work->loop_rank; axis < work->axes + work->rank;
          axis++) {
-        facts->may_join &= axis->role == TW_AXIS_WINDOW && axis->window.spread == 1;
-        if (axis->role != TW_AXIS_WINDOW)
-            return;
+        facts->may_join &= axis->role == TW_AXIS_WINDOW;
+        if (axis->role != TW_AXIS_WINDOW || axis->window.stride < 0) /* over a patch's weights */
+            continue;
         pixels *= (double)work->axes[axis->position].extent;
-        facts->halo = fmax(facts->halo, (double)((axis->window.taps - 1) * axis->window.dilation) /
-                                            (double)axis->extent);
+        int64_t overlap = (axis->window.taps - 1) * axis->window.dilation + 1 - axis->window.stride;
+        facts->halo = fmax(facts->halo, (double)overlap / (double)axis->extent);
         facts->images =
             (double)tw_axes_volume(work->axes, work->rank, tw_side_axes(work, TW_SIDE_M)) / pixels;
     }

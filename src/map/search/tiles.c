@@ -131,7 +131,7 @@ static void list_sizes(tile_search *search, int loop, int64_t span, bool goes_sm
         sizes[count++] = tw_min(search->pins->tile[loop], span);
     int64_t least = goes_small || granule == 1 ? 1 : granule;
     if (search->halos >> loop & 1 && !goes_small)
-        least = 4;
+        least = tw_ceil_div(4, tw_shared_unit(search->tiled->group, loop));
     for (int64_t trips = 1; !(search->pins && search->pins->tile_count); trips += 1 + trips / 2) {
         int64_t size = tw_ceil_div(span, trips);
         size = tw_min(2 * size > granule ? tw_round_up(size, granule) : size, span);
@@ -218,7 +218,8 @@ static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
 static tw_group_tiling whole_shares(const tw_group *group, const tw_schedule *sharing) {
     tw_group_tiling tiling = {0};
     for (int loop = 0; loop < group->loop_count; loop++)
-        tiling.span[loop] = tiling.tile[loop] = sharing->span[tw_root_of(group)->shared[loop]];
+        tiling.span[loop] = tiling.tile[loop] = tw_ceil_div(
+            sharing->span[tw_root_of(group)->shared[loop]], tw_shared_unit(group, loop));
     return tiling;
 }
 

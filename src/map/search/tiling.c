@@ -50,14 +50,31 @@ static int driver_of(const tw_map_work *consumer, const tw_group_link *link, int
     return facts->role == TW_AXIS_WINDOW ? facts->position : axis;
 }
 
+/* How far the consumer's smaller steps along the same axis of the producer go, as a pooling's taps
+ * do. It is -1 if this axis is itself one of those. */
+static int64_t reach_within(const tw_map_work *consumer, const tw_group_link *link, int axis) {
+    int64_t reach = 0;
+    for (int other = 0; other < consumer->loop_rank; other++) {
+        if (link->axes[other] != link->axes[axis])
+            continue;
+        if (link->steps[other] > link->steps[axis])
+            return -1;
+        if (link->steps[other] > 0 && link->steps[other] < link->steps[axis])
+            reach += link->steps[other] * (consumer->axes[other].extent - 1);
+    }
+    return reach;
+}
+
 /* Widens the producer's reach to all that the consumer reads. */
 static void pull(tw_tiled_group *tiled, const tw_group_link *link, unsigned *is_pulled) {
     const tw_map_work *consumer = &tiled->works[link->consumer];
     for (int axis = 0; axis < consumer->rank; axis++) {
         int along = link->axes[axis];
-        if (along < 0)
+        int64_t within = along < 0 ? -1 : reach_within(consumer, link, axis);
+        if (within < 0)
             continue;
-        int64_t step, before = -link->starts[along], after = link->starts[along];
+        int64_t step, before = -link->starts[along], after = link->starts[along] + within;
+        int64_t patch = link->patches[axis];
         int driver = driver_of(consumer, link, axis, &step);
         const tw_reach *from = &tiled->reaches[link->consumer][driver];
         tw_reach *to = &tiled->reaches[link->producer][along];
@@ -68,12 +85,14 @@ static void pull(tw_tiled_group *tiled, const tw_group_link *link, unsigned *is_
         }
         if (to->loop < 0) {
             after += (consumer->axes[driver].extent - 1) * step -
-                     (tiled->works[link->producer].axes[along].extent - 1);
+                     (tiled->works[link->producer].axes[along].extent - 1) * patch;
         } else {
-            to->scale = from->scale * step;
+            to->scale = from->scale * step / patch;
             before += from->before * step;
             after += from->after * step;
         }
+        before = tw_ceil_div(before, patch);
+        after = tw_floor_div(after, patch);
         bool widens = to->loop < 0 || *is_pulled >> along & 1;
         to->before = widens ? tw_max(to->before, before) : before;
         to->after = widens ? tw_max(to->after, after) : after;
@@ -113,7 +132,8 @@ static void find_reaches(tw_tiled_group *tiled) {
         for (int loop = 0; loop < work->shared_count; loop++)
             if (tiled->tiling.tile[loop] < tw_shared_extent(group, loop) ||
                 (group->carries && loop == group->loop_count - 1))
-                reaches[work->shared[loop]].loop = loop;
+                reaches[work->shared[loop]] =
+                    (tw_reach){loop, .scale = tw_shared_unit(group, loop)};
         unsigned is_pulled = 0;
         for (const tw_group_link *link = group->links; link < group->links + group->link_count;
              link++)
@@ -155,7 +175,7 @@ static void lay_out_link(tw_tiled_group *tiled, int index) {
         elements = tw_mul_sat(elements, reaches[along].size);
     }
     for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
-        int64_t unit = from->access.strides[link->axes[*axis]], step;
+        int64_t unit = from->access.strides[link->axes[*axis]] / link->patches[*axis], step;
         int driver = driver_of(consumer, link, *axis, &step);
         to->access.strides[*axis] = unit * link->steps[*axis];
         to->access.offset -= unit * step * tiled->reaches[link->consumer][driver].before;
