@@ -71,7 +71,7 @@ static form rated(const tw_mapper *mapper, tw_map_works works) {
             work->kind == TW_NEST_CONTRACTION ? tw_matmul_cost(chip, &shape) : (tw_cost){0};
         tw_cost vector = tw_formula_cost(work, &whole);
         double busy = tw_mesh_of(chip) ? matrix.busy + vector.busy : fmax(matrix.busy, vector.busy);
-        rating.cycles += fmax(busy / (double)chip->cores, dram_cycles(mapper, work, &whole)) +
+        rating.cycles += fmax(busy / (double)mapper->cores, dram_cycles(mapper, work, &whole)) +
                          (double)(chip->stage_cycles + chip->dram.latency);
         rating.scratchpad_bytes += matrix.scratchpad_bytes + vector.scratchpad_bytes;
     }
@@ -129,7 +129,7 @@ static int64_t most_positions(const tw_mapper *mapper, const tw_nest *nest,
 }
 
 static double searched_cycles(tw_mapper *mapper, const tw_map_works *works) {
-    tw_allowance all = {mapper->chip->cores, mapper->chip->scratchpad.size};
+    tw_allowance all = {mapper->cores, mapper->chip->scratchpad.size};
     double cycles = 0;
     for (int i = 0; i < works->count; i++) {
         tw_group alone = tw_alone(&works->items[i]);
