@@ -25,10 +25,10 @@ tw_patch tw_largest_patch(const tw_graph *graph, const tw_nest *nest) {
         patch.sizes[patch.count++] = nest->axes[nest->axes[axis].position].extent;
     if (patch.count || pixel_axis(nest) < 0)
         return patch;
-    /* A NaN spoils its whole patch, so none runs from one image into the next. */
+    /* A patch stays within a row, so that a window can follow it in a group. */
     const tw_type *result = &tw_node_at(graph, nest->anchor)->type;
-    int64_t pixels = tw_elements(result) / result->dims[0] / result->dims[result->rank - 1];
-    patch.sizes[patch.count++] = tw_greatest_divisor(nest->axes[pixel_axis(nest)].extent, pixels);
+    patch.sizes[patch.count++] =
+        tw_greatest_divisor(nest->axes[pixel_axis(nest)].extent, result->dims[result->rank - 2]);
     return patch;
 }
 

@@ -75,13 +75,13 @@ def narrow_chain(g):
     layers = [
         conv,
         lambda x: conv(x, 1),
-        lambda x: conv(x, strides=[2, 2]),
+        lambda x: conv(x, g.pick(1, 3), strides=[2, 2]),
         lambda x: conv(x, g.pick(3, 5), group=4),
         lambda x: g.op("Add", conv(x), x),
         lambda x: g.op("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]),
         lambda x: g.op("ConvTranspose", x, g.normal(4, 4, 2, 2) / 2, strides=[2, 2]),
     ]
-    x = first = conv(g.input(g.pick(1, 2), 4, g.pick(16, 24, 28), g.pick(16, 24, 40)))
+    x = first = conv(g.input(g.pick(1, 2), 4, g.pick(16, 21, 28), g.pick(16, 24, 45)))
     for _ in range(2):
         x = g.pick(*layers)(g.op("Relu", x))
     return first, conv(x, g.pick(1, 3))

@@ -12,6 +12,8 @@
 static const double WORTH_A_PATCH = 1.15;
 /* Of forms that take about as long, the one that moves less is better. */
 static const double ABOUT_EQUAL = 1.03;
+/* A group cannot tile a direction that is one patch. */
+enum { LONGEST_UNCUT = 8 };
 
 typedef struct {
     tw_map_works works;
@@ -93,7 +95,7 @@ static void try_patches(patch_search *search, int direction, int64_t positions) 
     if (direction < search->largest.count) {
         int64_t all = search->largest.sizes[direction], *size = &search->trial.sizes[direction];
         for (*size = 1; *size <= tw_min(all, search->most_positions / positions); ++*size)
-            if (all % *size == 0)
+            if (all % *size == 0 && (*size < all || all <= LONGEST_UNCUT))
                 try_patches(search, direction + 1, positions * *size);
         return;
     }
@@ -129,10 +131,10 @@ static int64_t most_positions(const tw_mapper *mapper, const tw_nest *nest,
 }
 
 static double searched_cycles(tw_mapper *mapper, const tw_map_works *works) {
-    tw_allowance all = {mapper->cores, mapper->chip->scratchpad.size};
     double cycles = 0;
     for (int i = 0; i < works->count; i++) {
         tw_group alone = tw_alone(&works->items[i]);
+        tw_allowance all = {mapper->cores, tw_room_beside(mapper->chip, &alone, 0)};
         cycles += tw_estimated_cycles(tw_choice_for(mapper, &alone, all)) +
                   (double)mapper->chip->stage_cycles;
     }

@@ -20,11 +20,10 @@ typedef struct {
     /* By the consumer's axis: the producer's axis that it walks, or -1, and in what steps. */
     int axes[TW_MAX_AXES];
     int64_t steps[TW_MAX_AXES];
-    /* Likewise: the elements in one index of that axis. There are several where the producer makes
-     * a patch of pixels at a time, and the consumer's axis also runs through the patch. */
-    int64_t patches[TW_MAX_AXES];
-    int64_t starts[TW_MAX_AXES]; /* by the producer's axis */
-    double initial;              /* of a carry */
+    /* By the producer's axis. Steps and starts count elements, and one index is several of those
+     * where the producer makes a patch at a time that the consumer's axes run through. */
+    int64_t starts[TW_MAX_AXES], patches[TW_MAX_AXES];
+    double initial; /* of a carry */
 } tw_group_link;
 
 /* Holds where `constant` plus the sum of factor * index over the shared loops is not negative. */

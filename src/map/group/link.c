@@ -104,69 +104,54 @@ static bool is_dense(const linker *job, const tw_map_work *work, const tw_work_o
     return !output->access.offset && elements == job->scope->values->items[output->value].elements;
 }
 
-/* The axis of a window or of its positions cannot be cut, so it may run through several of the
- * producer's, all whole. It then follows the outermost. Returns them. */
-static unsigned locate_in_patches(linker *job, tw_group_link *link, int axis) {
-    const tw_work_operand *from = written(job, link);
-    int64_t stride = read(job, link)->access.strides[axis];
-    int64_t end = stride * job->works[link->consumer].axes[axis].extent;
-    unsigned within = 0;
-    for (int i = from->dim_count - 1; i >= 0; i--) {
-        int dim = from->dims[i];
-        int64_t unit = from->access.strides[dim];
-        if (within && unit * job->works[link->producer].axes[dim].extent == end) {
-            link->axes[axis] = dim;
-            link->steps[axis] = 1;
-            link->patches[axis] = unit / stride;
-            job->in_patches[link->producer] |= within;
-            return within | 1U << dim;
-        }
-        within |= (unsigned)(within || unit == stride) << dim;
+/* Gives the producer's axis `dim` the consumer's axes that walk from stride `unit` up to its end.
+ * Gives false if one of them would run past that end. */
+static bool locate_along(const linker *job, tw_group_link *link, int dim, int64_t unit) {
+    const tw_work_operand *to = read(job, link);
+    link->patches[dim] = written(job, link)->access.strides[dim] / unit;
+    int64_t extent = link->patches[dim] * job->works[link->producer].axes[dim].extent;
+    int64_t low = link->starts[dim] = to->access.offset / unit % extent, high = low;
+    for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
+        const tw_axis *facts = &job->works[link->consumer].axes[*axis];
+        int64_t step = to->access.strides[*axis] / unit;
+        if (step % extent == 0)
+            continue;
+        if (facts->role == TW_AXIS_WINDOW &&
+            (step != 1 || facts->extent != extent || facts->window.stride < 0))
+            return false;
+        link->axes[*axis] = dim;
+        link->steps[*axis] = step;
+        *(step < 0 ? &low : &high) += step * (facts->extent - 1);
     }
-    return 0;
+    return low >= 0 && high < extent;
 }
 
-/* Finds the producer's axis that each of the consumer's walks. None may run over into another. */
+/* Finds the producer's axis that each of the consumer's walks. Where no cut could match them, as
+ * along a window, an inner axis of the producer counts as a patch of the next. */
 static bool locate(linker *job, tw_group_link *link) {
-    const tw_map_work *producer = &job->works[link->producer];
-    const tw_map_work *consumer = &job->works[link->consumer];
     const tw_work_operand *from = written(job, link), *to = read(job, link);
-    unsigned whole = 0;
+    if (!is_dense(job, &job->works[link->producer], from))
+        return false;
     memset(link->axes, -1, sizeof link->axes);
-    for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
-        unsigned own = locate_in_patches(job, link, *axis);
-        if (own & whole)
+    int64_t unit = 1;
+    for (int i = from->dim_count - 1; i >= 0; i--) {
+        int dim = from->dims[i];
+        if (locate_along(job, link, dim, unit)) {
+            unit = from->access.strides[dim] * job->works[link->producer].axes[dim].extent;
+        } else if (i == 0) {
             return false;
-        whole |= own;
-    }
-    for (const int *dim = from->dims; dim < from->dims + from->dim_count; dim++) {
-        int64_t unit = from->access.strides[*dim], extent = producer->axes[*dim].extent;
-        int64_t low = link->starts[*dim] = to->access.offset / unit % extent;
-        int64_t high = low + (whole >> *dim & 1 ? extent - 1 : 0);
-        for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
-            const tw_axis *facts = &consumer->axes[*axis];
-            int64_t stride = to->access.strides[*axis], step = stride / unit;
-            if (link->axes[*axis] >= 0 || !step || llabs(step) >= extent || stride % unit)
-                continue;
-            if (facts->role == TW_AXIS_WINDOW && (step != 1 || facts->extent != extent))
-                return false;
-            link->axes[*axis] = *dim;
-            link->steps[*axis] = step;
-            link->patches[*axis] = 1;
-            *(step < 0 ? &low : &high) += step * (facts->extent - 1);
+        } else {
+            job->in_patches[link->producer] |= 1U << dim;
+            link->starts[dim] = 0;
         }
-        if (low < 0 || high >= extent)
-            return false;
     }
     for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
-        if (link->axes[*axis] < 0 ||
-            (*axis >= consumer->loop_rank && consumer->axes[*axis].window.stride < 0))
+        if (link->axes[*axis] < 0)
             return false;
-        job->slid[link->producer] |= (unsigned)(*axis >= consumer->loop_rank) << link->axes[*axis];
+        job->slid[link->producer] |= (to->access.windows >> *axis & 1) << link->axes[*axis];
     }
     /* A window's border would part the rows of a patch. */
-    return !(job->slid[link->producer] & job->in_patches[link->producer]) &&
-           is_dense(job, producer, from);
+    return !(job->slid[link->producer] & job->in_patches[link->producer]);
 }
 
 /* The consumer's axis of the link that moves with one of its loops, or -1. Others may walk the same
@@ -202,12 +187,12 @@ static int64_t trace(const linker *job, int last_axis, int *axes) {
             return 0;
         const tw_axis *facts = &job->works[link->consumer].axes[walker];
         int64_t step = facts->role == TW_AXIS_WINDOW ? facts->window.stride : link->steps[walker];
-        int64_t patch = link->patches[walker];
+        int axis = link->axes[walker];
+        int64_t patch = link->patches[axis];
         int64_t widening = patch / tw_greatest_divisor(scales[link->consumer] * step, patch);
         for (int i = 0; i < job->count; i++)
             scales[i] *= widening;
         int64_t scale = scales[link->consumer] * step / patch;
-        int axis = link->axes[walker];
         if (job->works[link->producer].axes[axis].role != TW_AXIS_KEPT || scale > TW_MAX_ELEMENTS ||
             (scales[link->producer] &&
              (scales[link->producer] != scale || axes[link->producer] != axis)))

@@ -74,7 +74,7 @@ static void pull(tw_tiled_group *tiled, const tw_group_link *link, unsigned *is_
         if (within < 0)
             continue;
         int64_t step, before = -link->starts[along], after = link->starts[along] + within;
-        int64_t patch = link->patches[axis];
+        int64_t patch = link->patches[along];
         int driver = driver_of(consumer, link, axis, &step);
         const tw_reach *from = &tiled->reaches[link->consumer][driver];
         tw_reach *to = &tiled->reaches[link->producer][along];
@@ -171,11 +171,13 @@ static void lay_out_link(tw_tiled_group *tiled, int index) {
     for (int i = from->dim_count - 1; i >= 0; i--) {
         int along = from->dims[i];
         from->access.strides[along] = elements;
-        to->access.offset += elements * (reaches[along].before + link->starts[along]);
+        to->access.offset += elements * reaches[along].before +
+                             elements / link->patches[along] * link->starts[along];
         elements = tw_mul_sat(elements, reaches[along].size);
     }
     for (const int *axis = to->dims; axis < to->dims + to->dim_count; axis++) {
-        int64_t unit = from->access.strides[link->axes[*axis]] / link->patches[*axis], step;
+        int64_t unit = from->access.strides[link->axes[*axis]] / link->patches[link->axes[*axis]],
+                step;
         int driver = driver_of(consumer, link, *axis, &step);
         to->access.strides[*axis] = unit * link->steps[*axis];
         to->access.offset -= unit * step * tiled->reaches[link->consumer][driver].before;
