@@ -14,11 +14,6 @@ void tw_flows_start(tw_flows *network, tw_flow *flow, tw_ticks now) {
     network->changed = true;
 }
 
-static void progress(tw_flow *flow, tw_ticks now) {
-    flow->remaining -= flow->rate * (double)(now - flow->since);
-    flow->since = now;
-}
-
 static void set_end(tw_flows *network, const tw_flow *flow) {
     tw_ticks left = flow->remaining > 0 ? tw_whole_ticks(flow->remaining / flow->rate) : 0;
     network->ends.items[flow->number] = flow->since + left;
@@ -43,7 +38,7 @@ void tw_flows_share(tw_flows *network, tw_ticks now) {
     const tw_rate_change *changes;
     for (int i = 0, count = tw_share_fairly(network->fairness, &changes); i < count; i++) {
         tw_flow *flow = changes[i].flow;
-        progress(flow, now);
+        tw_flow_advance(flow, now);
         flow->rate = changes[i].rate;
         set_end(network, flow);
     }
@@ -65,7 +60,7 @@ tw_flow *tw_flows_take_ended(tw_flows *network) {
 void tw_flows_advance(tw_flows *network, tw_ticks now) {
     for (int number = 0; number < network->flows.count; number++)
         if (network->flows.items[number])
-            progress(network->flows.items[number], now);
+            tw_flow_advance(network->flows.items[number], now);
 }
 
 void tw_flows_skip(tw_flows *network, tw_ticks now) {

@@ -29,8 +29,13 @@ static inline tw_ticks tw_flows_next_end(const tw_flows *network) {
 /* Removes and returns one of the flows that end next. */
 tw_flow *tw_flows_take_ended(tw_flows *network);
 
-/* Brings every flow's `remaining` up to now. */
-void tw_flows_advance(tw_flows *network, tw_ticks now);
+/* Brings a running flow's `remaining` up to now. */
+static inline void tw_flow_advance(tw_flow *flow, tw_ticks now) {
+    flow->remaining -= flow->rate * (double)(now - flow->since);
+    flow->since = now;
+}
+
+void tw_flows_advance(tw_flows *network, tw_ticks now); /* all of them */
 
 /* Moves the clock on to `now` with no progress, for a caller that sets each `remaining` itself. */
 void tw_flows_skip(tw_flows *network, tw_ticks now);

@@ -126,6 +126,29 @@ static tw_chip wormhole(void) {
     return chip;
 }
 
+/* Long enough for jumps, which the products above are not. */
+static void check_long_product(uint64_t seed, tw_random *random, const void *context) {
+    (void)context;
+    tw_chip chip = random_mesh(random, true);
+    const char *split = PICK(random, "reuse", "multicast-a", "multicast-b", "multicast-2d-direct",
+                             "multicast-2d-relay");
+    tw_map_options options = {
+        .mapping = pinned(
+            tw_format(test_arena, "split: %s, block: {m: 64, k: 64, n: 64}, slots: 2", split))};
+    int64_t sides[3];
+    for (int i = 0; i < 3; i++)
+        sides[i] = tw_random_between(random, 700, 1900);
+    tw_program *program;
+    expect_ok(tw_map(test_arena, gemm(sides[0], sides[1], sides[2]), &chip, &options, &program,
+                     &test_error),
+              seed);
+    expect_physical(program, &chip, seed);
+}
+
+TEST(jumps_agree_with_exact_for_every_split) {
+    for_seeds(16, check_long_product, NULL);
+}
+
 static int64_t tiles_read(int64_t m, int64_t n, const char *pins) {
     tw_chip chip = wormhole();
     tw_program *program =
@@ -214,6 +237,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(every_split_computes_the_product),
         CASE(whole_models_run_on_a_mesh),
+        CASE(jumps_agree_with_exact_for_every_split),
         CASE(a_multicast_reads_each_tile_once),
         CASE(the_core_that_holds_a_block_sends_it),
         CASE(a_relay_keeps_dram_and_multicasts_on_their_networks),

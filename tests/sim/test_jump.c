@@ -133,6 +133,33 @@ TEST(a_triangle_is_counted_exactly) {
         &chip, 0.001);
 }
 
+/* As in causal attention, each core's inner loops have lengths of their own. */
+static const tw_program *triangle(int rows, int step, int loaded) {
+    return program_from(tw_format(
+        test_arena,
+        "buffer d input dram @0 bf16[65536] tiled 256\n"
+        "buffer s temporary scratchpad @500000 bf16[65536]\n"
+        "stage grid 4 3 { buffer r ring load -> vector @0 bf16[65536] slots 2\n"
+        "for i in %d { for j in (i * 12 + core + 1) * %d {\n"
+        "load: acquire r\n load: copy r[0; %d:1] = d[0; %d:1]\n load: fence\n load: release r\n"
+        "vector: acquire r\n vector: map { s[0; 16384 + 1024 * core:1] = exp(r[0; 16384 + 1024 * "
+        "core:1]) }\n vector: release "
+        "r }\n" MAP("50000") "} }",
+        rows, step, loaded, loaded));
+}
+
+TEST(a_meshs_unlike_cores_skip_trips_by_their_pace) {
+    tw_chip chip;
+    assert_ok(tw_chip_read(test_arena, "wormhole-n150", NULL, 0, &chip, &test_error));
+    tw_random random = {22};
+    for (int round = 0; round < 3; round++) {
+        int rows = pick(&random, 2, 5), step = pick(&random, 500, 700) / (rows * rows);
+        assert_same_as_exact(triangle(rows, step, 4096 << round % 3), &chip, 0.005);
+    }
+    /* Of 140 million. */
+    assert_in_range(events_to_time(triangle(20, 100, 8192), &chip), 0, 1000000);
+}
+
 static const char *loading_stage(const char *grid, int trips, const char *extent) {
     return tw_format(test_arena, "stage %s { for i in %d {" LOAD("%s") "load: fence } }", grid,
                      trips, extent, extent);
@@ -201,6 +228,7 @@ int main(void) {
         CASE(a_producer_may_run_away_from_its_consumer),
         CASE(cores_that_drift_jump_by_their_rates),
         CASE(a_triangle_is_counted_exactly),
+        CASE(a_meshs_unlike_cores_skip_trips_by_their_pace),
         CASE(only_identical_stages_share_a_timing),
         CASE(a_trial_is_recalled_only_if_it_went_far_enough),
         CASE(a_jumped_timeline_is_as_busy_as_the_exact_one),

@@ -18,11 +18,28 @@ static tw_ticks *core_time(tw_core_state *core, int i) {
 }
 
 tw_snapshot tw_live_state(tw_stage_run *run, tw_core_set set) {
-    tw_flows_advance(&run->events.network, run->events.now);
-    for (int i = 0; i < set.count; i++)
-        tw_account(&run->cores[set.first + i], run->events.now);
-    return (tw_snapshot){run->events.now, run->events.handled, &run->cores[set.first],
+    tw_core_state *first = &run->cores[set.first];
+    for (tw_core_state *core = first; core < first + set.count; core++) {
+        tw_account(core, run->events.now);
+        for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
+            if (core->streams[stream].dma.queued)
+                tw_flow_advance(&core->streams[stream].dma.flow, run->events.now);
+    }
+    return (tw_snapshot){run->events.now, run->events.handled, first,
                          tw_semaphores_of(run, set.first)};
+}
+
+void tw_take_snapshot(tw_stage_run *run, tw_core_set set, tw_snapshot *snapshot) {
+    tw_snapshot live = tw_live_state(run, set);
+    int64_t semaphores = (int64_t)set.count * run->decoded->semaphores;
+    if (!snapshot->cores) {
+        snapshot->cores = TW_NEW(run->decoded->arena, tw_core_state, set.count);
+        snapshot->semaphores = TW_NEW(run->decoded->arena, tw_semaphore, semaphores);
+    }
+    memcpy(snapshot->cores, live.cores, (size_t)set.count * sizeof *live.cores);
+    memcpy(snapshot->semaphores, live.semaphores, (size_t)semaphores * sizeof *live.semaphores);
+    snapshot->now = live.now;
+    snapshot->events = live.events;
 }
 
 static int loops_around(const tw_cursor *cursor) {
@@ -75,8 +92,9 @@ static bool dma_repeats(const tw_period *p, const tw_dma *from, const tw_dma *to
     if (from->queued != to->queued ||
         memcmp(from->queue, to->queue, (size_t)to->queued * sizeof *to->queue) != 0)
         return false;
-    return !to->queued || fabs(from->flow.remaining - to->flow.remaining) <=
-                              fmin(from->flow.rate, to->flow.rate) * (double)p->slip;
+    return !to->queued || p->is_sample ||
+           fabs(from->flow.remaining - to->flow.remaining) <=
+               fmin(from->flow.rate, to->flow.rate) * (double)p->slip;
 }
 
 static bool core_repeats(const tw_period *p, tw_core_state *from, tw_core_state *to) {
@@ -86,7 +104,7 @@ static bool core_repeats(const tw_period *p, tw_core_state *from, tw_core_state 
             a->last_unit != b->last_unit || !dma_repeats(p, &a->dma, &b->dma))
             return false;
     }
-    for (int i = 0; i < CORE_TIMES; i++)
+    for (int i = 0; i < CORE_TIMES && !p->is_sample; i++)
         if (!time_repeats(p, *core_time(from, i), *core_time(to, i)))
             return false;
     return true;
@@ -115,7 +133,7 @@ bool tw_period_repeats(const tw_stage_run *run, const tw_period *p) {
             const tw_semaphore *from = &p->from.semaphores[core * decoded->semaphores + i];
             const tw_semaphore *to = &p->to.semaphores[core * decoded->semaphores + i];
             if ((from->level != to->level && i >= decoded->counters) ||
-                !increments_repeat(p, from, to))
+                !(p->is_sample || increments_repeat(p, from, to)))
                 return false;
         }
     }
@@ -174,7 +192,7 @@ static bool wait_repeats(const void *context, int semaphore, int64_t rise, int64
 }
 
 static int64_t parts_within(const tw_period *p, double ticks) {
-    tw_ticks length = p->to.now - p->from.now;
+    tw_ticks length = tw_period_length(p);
     return length ? (int64_t)fmin(ticks * (double)p->parts / (double)length, 0x1p62) : INT64_MAX;
 }
 
@@ -193,7 +211,7 @@ static int64_t semaphore_room(const history *h, int semaphore) {
 
 /* Of a flow that has run all through the period, in bytes per tick. */
 static double mean_rate(const tw_period *p, const tw_dma *from, const tw_dma *to) {
-    return (from->flow.remaining - to->flow.remaining) / (double)tw_max(1, p->to.now - p->from.now);
+    return (from->flow.remaining - to->flow.remaining) / (double)tw_max(1, tw_period_length(p));
 }
 
 static int64_t dma_room(const history *h, tw_stream stream) {
@@ -211,7 +229,8 @@ static int64_t dma_room(const history *h, tw_stream stream) {
 static int64_t still_room(const history *h, tw_stream stream) {
     const tw_stream_state *live = &h->live->streams[stream];
     if (live->steps != h->to->streams[stream].steps ||
-        live->awaits != h->to->streams[stream].awaits)
+        live->awaits != h->to->streams[stream].awaits ||
+        (h->period->is_sample && live->timer != TW_NEVER))
         return 0;
     if (live->awaits != TW_AWAITS_SEMAPHORE)
         return INT64_MAX;
@@ -271,6 +290,11 @@ static int64_t scaled(const tw_period *p, int64_t growth, int64_t parts) {
                       tw_mul_sat(growth % p->parts, parts) / p->parts);
 }
 
+/* How far a jump moves the run's clock. */
+static tw_ticks clock_ticks(const tw_period *p, tw_ticks ticks) {
+    return p->is_sample ? 0 : ticks;
+}
+
 static void shift_time(tw_ticks before, tw_ticks *live, tw_ticks ticks) {
     if (*live != before && *live != TW_NEVER)
         *live += ticks;
@@ -284,7 +308,7 @@ static void record_stretch(tw_stage_run *run, const history *h, tw_stream stream
     tw_ticks start = live->computing    ? live->timer - live->computing->busy
                      : live->dma.queued ? live->dma.began
                                         : h->now;
-    double share = (double)busy / (double)(h->period->to.now - h->period->from.now);
+    double share = (double)busy / (double)tw_period_length(h->period);
     tw_record(run, (tw_work_interval){.core = (int)(h->live - run->cores),
                                       .stream = stream,
                                       .start = start,
@@ -297,7 +321,7 @@ static void move_stream(const history *h, tw_stream stream, int64_t parts, tw_ti
     const tw_stream_state *from = &h->from->streams[stream], *to = &h->to->streams[stream];
     tw_stream_state *live = &h->live->streams[stream];
     if (from->dma.steps != to->dma.steps) {
-        live->dma.began += ticks;
+        live->dma.began += clock_ticks(h->period, ticks);
         live->dma.steps++;
     } else if (live->dma.queued) {
         live->dma.flow.remaining -= mean_rate(h->period, &from->dma, &to->dma) * (double)ticks;
@@ -325,7 +349,9 @@ static void move_semaphore(const history *h, int semaphore, int64_t parts, tw_ti
 }
 
 void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_ticks ticks) {
+    tw_flows_advance(&run->events.network, run->events.now);
     tw_live_state(run, p->set);
+    tw_ticks shift = clock_ticks(p, ticks);
     for (int member = 0; member < p->set.count; member++) {
         history h = history_of(run, p, member);
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++) {
@@ -334,15 +360,18 @@ void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_tic
             move_stream(&h, stream, parts, ticks);
         }
         for (int i = 0; i < run->decoded->semaphores; i++)
-            move_semaphore(&h, i, parts, ticks);
+            move_semaphore(&h, i, parts, shift);
         for (int i = 0; i < CORE_TIMES; i++)
-            shift_time(*core_time(h.from, i), core_time(h.live, i), ticks);
+            shift_time(*core_time(h.from, i), core_time(h.live, i), shift);
         for (int i = 0; i < TW_TOTALS; i++)
             h.live->totals[i] = tw_add_sat(h.live->totals[i],
                                            scaled(p, h.to->totals[i] - h.from->totals[i], parts));
-        h.live->accounted += ticks;
+        h.live->accounted += shift;
+        h.live->skipped += ticks - shift;
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
             tw_set_timer(&run->events, (p->set.first + member) * TW_STREAM_COUNT + (int)stream,
                          h.live->streams[stream].timer);
     }
+    run->events.now += shift;
+    tw_flows_skip(&run->events.network, run->events.now);
 }

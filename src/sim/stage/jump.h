@@ -23,12 +23,22 @@ typedef struct {
 /* The cores' own state, not a copy. */
 tw_snapshot tw_live_state(tw_stage_run *run, tw_core_set set);
 
+/* A copy, in the space of the one that `snapshot` holds if there is one. */
+void tw_take_snapshot(tw_stage_run *run, tw_core_set set, tw_snapshot *snapshot);
+
 typedef struct {
     tw_core_set set;
     tw_snapshot from, to;
     tw_ticks slip; /* the most by which times may differ between its ends */
     int64_t parts; /* it divides into this many equal parts, the unit of a jump */
+    /* Of one core, whose times need not repeat. A jump then moves only that core's own clock. */
+    bool is_sample;
 } tw_period;
+
+static inline tw_ticks tw_period_length(const tw_period *period) {
+    return period->to.now + period->to.cores->skipped - period->from.now -
+           period->from.cores->skipped;
+}
 
 bool tw_period_repeats(const tw_stage_run *run, const tw_period *period);
 
@@ -38,7 +48,7 @@ int64_t tw_period_finest_parts(const tw_period *period);
 /* How many parts the cores can jump from where they now are. `stepping` has just ended a trip. */
 int64_t tw_period_room(tw_stage_run *run, const tw_period *period, const tw_stream_state *stepping);
 
-/* Moves the cores ahead by that many parts and ticks. The caller then moves the clock. */
+/* Moves the cores ahead by that many parts and ticks. */
 void tw_period_jump(tw_stage_run *run, const tw_period *period, int64_t parts, tw_ticks ticks);
 
 #endif

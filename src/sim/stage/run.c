@@ -84,13 +84,24 @@ static void start_run(tw_decoded_stage *decoded, const tw_timing_options *option
         run->steady = tw_steady_create(run);
 }
 
+static tw_status too_long(tw_error *err) {
+    return tw_fail(err, TW_UNSUPPORTED, "the stage would take more than 2^50 cycles");
+}
+
 tw_status tw_run_stage(tw_decoded_stage *decoded, const tw_timing_options *options,
                        tw_ticks give_up, tw_stage_run *run, tw_error *err) {
     start_run(decoded, options, run);
     if (options->exact && !can_step_through(decoded))
         return tw_fail(err, TW_UNSUPPORTED,
                        "the stage is too long for --exact: it has more than 2^32 steps");
-    for (tw_event event; tw_next_event(&run->events, &event) && run->events.now <= give_up;) {
+    for (tw_event event; tw_next_event(&run->events, &event);) {
+        tw_ticks now = run->events.now + run->cores[event.agent / TW_STREAM_COUNT].skipped;
+        if (now > give_up) {
+            run->given_up_at = now;
+            return TW_OK;
+        }
+        if (now >= TW_LONGEST)
+            return too_long(err);
         tw_handle_event(run, event);
         if (run->steps_left < 0 && !tw_extend_step_limit(run))
             return tw_fail(err, TW_UNSUPPORTED,
@@ -101,10 +112,12 @@ tw_status tw_run_stage(tw_decoded_stage *decoded, const tw_timing_options *optio
                            "the stage's operations have more than %d different sizes",
                            MOST_OP_COSTS);
     }
-    if (run->events.now > give_up)
+    if (run->events.now > give_up) {
+        run->given_up_at = run->events.now;
         return TW_OK;
+    }
     if (run->events.now >= TW_LONGEST)
-        return tw_fail(err, TW_UNSUPPORTED, "the stage would take more than 2^50 cycles");
+        return too_long(err);
     for (int i = 0; i < run->core_count; i++)
         if (run->cores[i].unfinished)
             return tw_fail(err, TW_BAD_INPUT, "deadlock: streams wait for each other");

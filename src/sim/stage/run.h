@@ -27,7 +27,8 @@ typedef struct {
     tw_unit last_unit;
     tw_ticks results_at;
     int64_t steps;
-    int64_t *subexprs; /* not part of the state: they follow from the cursor */
+    tw_ticks entered_at; /* its outermost loop, by the core's own clock */
+    int64_t *subexprs;   /* not part of the state: they follow from the cursor */
     tw_cursor cursor;
     tw_dma dma;
 } tw_stream_state;
@@ -36,6 +37,7 @@ typedef struct {
 enum {
     TW_TOTAL_BUSY = TW_COUNTS,                           /* for each stream */
     TW_TOTAL_DRAINING = TW_TOTAL_BUSY + TW_STREAM_COUNT, /* idle but for an array's latency */
+    TW_TOTAL_COMPUTED,                                   /* by matmuls and maps that have ended */
     TW_TOTAL_BY_UNITS,                                   /* for each set of busy units */
     TW_TOTALS = TW_TOTAL_BY_UNITS + (1 << TW_UNITS)
 };
@@ -59,6 +61,8 @@ typedef struct {
     tw_ticks free_at[2], drained_at[2]; /* of the matrix and the vector unit */
     tw_ticks active_at;                 /* when it last did anything */
     tw_ticks accounted;                 /* `totals` cover the time up to here */
+    tw_ticks
+        skipped; /* by which its own clock is ahead of the run's, which all other times follow */
     int users[TW_UNITS];
     unsigned busy_units;
     int64_t totals[TW_TOTALS];
@@ -85,6 +89,7 @@ typedef struct {
     int *representatives;     /* for each core of the stage, the one that is timed */
     struct tw_steady *steady; /* NULL if every trip is to be stepped through */
 
+    tw_ticks given_up_at; /* or 0 */
     int64_t steps_left;
     bool has_default_limit; /* the limit is lifted if the stage is short enough to step through */
     bool records;

@@ -29,6 +29,7 @@ void tw_account(tw_core_state *core, tw_ticks now) {
 }
 
 void tw_record(tw_stage_run *run, tw_work_interval span) {
+    span.start += run->cores[span.core].skipped;
     if (run->records && run->timeline.count < TW_MOST_ACTIVITIES)
         TW_PUSH(run->decoded->arena, run->timeline, span);
 }
@@ -239,6 +240,8 @@ static bool perform(const agent *a, const tw_flat_statement *entry, tw_decoded_s
     switch (entry->statement->kind) {
     case TW_DO_FOR:
     case TW_DO_IF:
+        if (!entry->depth && entry->statement->kind == TW_DO_FOR)
+            state->entered_at = a->run->events.now + a->core->skipped;
         if (tw_cursor_enter(&state->cursor, entry, state->subexprs[info->subexprs[0]]))
             tw_evaluate_subexprs(&info->per_trip, state->cursor.values, state->subexprs);
         return true;
@@ -272,8 +275,10 @@ static void resume(const agent *a) {
     tw_stream_state *state = a->state;
     tw_decoded_statement *infos = a->run->decoded->infos[a->stream];
     state->timer = TW_NEVER;
-    if (state->computing)
+    if (state->computing) {
         end_work(a, state->computing, state->computing->busy);
+        a->core->totals[TW_TOTAL_COMPUTED] += state->computing->busy;
+    }
     state->computing = NULL;
     for (const tw_flat_body *body = state->cursor.body; state->cursor.next < body->count;) {
         int at = state->cursor.next++;

@@ -4,15 +4,19 @@
 
 #include <math.h>
 
+static tw_ticks own_end(const tw_core_state *core) {
+    return tw_core_end(core) + core->skipped;
+}
+
 static const tw_core_state *last_core(const tw_stage_run *run) {
     const tw_core_state *last = run->cores;
     for (const tw_core_state *core = run->cores + 1; core < run->cores + run->core_count; core++)
-        last = tw_core_end(core) > tw_core_end(last) ? core : last;
+        last = own_end(core) > own_end(last) ? core : last;
     return last;
 }
 
 int64_t tw_stage_cycles(const tw_stage_run *run) {
-    tw_ticks end = tw_max(run->events.now, tw_core_end(last_core(run)));
+    tw_ticks end = tw_max(tw_max(run->events.now, run->given_up_at), own_end(last_core(run)));
     return run->decoded->chip->stage_cycles + tw_cycles_of(end);
 }
 
@@ -76,9 +80,10 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
         .link_bytes = run->decoded->mesh ? tw_link_bytes(arena, run) : NULL};
     share_cycles(run, &summary.tally);
     for (int core = 0; core < run->decoded->cores; core++) {
-        const tw_ticks *drained_at = run->cores[run->representatives[core]].drained_at;
-        summary.computed_until[core] =
-            tw_cycles_of(tw_max(drained_at[TW_UNIT_MATRIX], drained_at[TW_UNIT_VECTOR]));
+        const tw_core_state *state = &run->cores[run->representatives[core]];
+        tw_ticks drained_at =
+            tw_max(state->drained_at[TW_UNIT_MATRIX], state->drained_at[TW_UNIT_VECTOR]);
+        summary.computed_until[core] = drained_at ? tw_cycles_of(drained_at + state->skipped) : 0;
     }
     return summary;
 }
