@@ -52,14 +52,14 @@ static int64_t held_bytes(const tw_map_work *work, const tw_schedule *schedule,
 /* With one block a tile, but as if there were enough blocks to keep both units busy. */
 static tw_estimate rough_estimate(const tw_tiled_group *tiled, int64_t *held, double *reloading) {
     tw_estimate estimates[TW_MOST_WORKS];
-    double overlaps[TW_MOST_WORKS];
+    tw_overlap overlaps[TW_MOST_WORKS];
     for (int i = 0; i < tiled->group->count; i++) {
         const tw_map_work *work = &tiled->works[i];
         tw_schedule schedule = tw_one_block_a_tile(tiled, i);
         tw_loops loops = tw_loops_of(work, &schedule);
         estimates[i] = tw_estimate_of(work, &schedule, &loops);
         estimates[i].cycles = 0;
-        overlaps[i] = 0.5;
+        overlaps[i] = (tw_overlap){.units = 0.5, .waits = 1};
         *held = tw_add_sat(*held, held_bytes(work, &schedule, &loops, reloading));
     }
     return tw_group_estimate(tiled, estimates, overlaps);
@@ -164,7 +164,8 @@ static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
     int count = tiled->group->count;
     tw_schedule *schedules = TW_NEW(search->scratch, tw_schedule, count);
     tw_estimate estimates[TW_MOST_WORKS];
-    double overlaps[TW_MOST_WORKS], wants[TW_MOST_WORKS], wanted = 0;
+    tw_overlap overlaps[TW_MOST_WORKS];
+    double wants[TW_MOST_WORKS], wanted = 0;
     int64_t left = search->room - tiled->link_bytes, holds[TW_MOST_WORKS], held = 0;
     for (int i = 0; i < count; i++) {
         schedules[i] = tw_one_block_a_tile(tiled, i);
@@ -195,11 +196,7 @@ static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
             return;
         schedules[next] = found.candidates->schedule;
         estimates[next] = found.candidates->estimate;
-        tw_loops loops = tw_loops_of(&tiled->works[next], &schedules[next]);
-        overlaps[next] = schedules[next].output_slots < 2
-                             ? 0
-                             : 1 - (double)loops.visits[loops.shared_loops] /
-                                       (double)loops.visits[loops.tile_loops];
+        overlaps[next] = tw_overlap_of(&tiled->works[next], &schedules[next]);
         left -= estimates[next].bytes;
         held = tw_min(held - holds[next], left);
         wanted -= wants[next];

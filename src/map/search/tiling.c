@@ -284,12 +284,23 @@ tw_schedule tw_one_block_a_tile(const tw_tiled_group *tiled, int work) {
     return schedule;
 }
 
+/* While other works run, a work can load and store only as many blocks as it has slots. */
+tw_overlap tw_overlap_of(const tw_map_work *work, const tw_schedule *schedule) {
+    tw_loops loops = tw_loops_of(work, schedule);
+    double tiles = (double)loops.visits[loops.shared_loops];
+    double results = (double)loops.visits[loops.tile_loops] / tiles;
+    double steps = (double)loops.visits[loops.loop_count] / tiles;
+    return (tw_overlap){
+        .units = schedule->output_slots < 2 ? 0 : 1 - 1 / results,
+        .waits = fmin(fmin(schedule->input_slots / steps, schedule->output_slots / results), 1)};
+}
+
 tw_estimate tw_group_estimate(const tw_tiled_group *tiled, const tw_estimate *estimates,
-                              const double *overlaps) {
+                              const tw_overlap *overlaps) {
     const tw_group *group = tiled->group;
     const tw_shared_trips *trips = &tiled->trips;
     tw_estimate all = {.bytes = tiled->link_bytes};
-    double in_turn = 0, slowest = 0;
+    double in_turn = 0, slowest = 0, waiting = 0;
     for (int i = 0; i < group->count; i++) {
         const tw_estimate *own = &estimates[i];
         bool is_inside = group->works[i].shared_count == group->loop_count;
@@ -302,9 +313,11 @@ tw_estimate tw_group_estimate(const tw_tiled_group *tiled, const tw_estimate *es
         all.loading += share * own->loading;
         all.ramps += i == 0 || trips->loops ? own->ramps : 0;
         all.bytes = tw_add_sat(all.bytes, own->bytes);
-        in_turn +=
-            share * (own->matrix + own->vector - overlaps[i] * fmin(own->matrix, own->vector)) +
-            tiles * own->latency;
+        double busy =
+            own->matrix + own->vector - overlaps[i].units * fmin(own->matrix, own->vector);
+        in_turn += share * busy + tiles * own->latency;
+        waiting += share * (1 - overlaps[i].waits) *
+                   fmax(own->cycles - own->ramps - own->latency - busy, 0);
         slowest = fmax(slowest, share * (own->cycles - own->ramps));
     }
     double computing = in_turn, busier = fmax(all.matrix, all.vector);
@@ -316,6 +329,7 @@ tw_estimate tw_group_estimate(const tw_tiled_group *tiled, const tw_estimate *es
     }
     const tw_estimate *last = &estimates[tw_root_of(group) - group->works];
     double tail = last->latency + fmin(all.ramps, fmax(last->matrix, last->vector));
-    all.cycles = fmax(fmax(computing, slowest) + all.ramps, fmax(all.memory, all.loading) + tail);
+    all.cycles =
+        fmax(fmax(computing + waiting, slowest) + all.ramps, fmax(all.memory, all.loading) + tail);
     return all;
 }

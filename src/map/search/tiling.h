@@ -47,9 +47,16 @@ bool tw_takes_turns(const tw_group *group, const tw_group_tiling *tiling, int lo
 /* The first link that has the same output as this one. */
 int tw_link_store(const tw_group *group, int link);
 
-/* From each work's estimate, for its schedule in the tiling. `overlaps` is the share of the
- * shorter of a work's two units that hides behind the longer. */
+/* What a work's blocks let it hide, as shares. */
+typedef struct {
+    double units; /* of the shorter of its two units' times, behind the longer */
+    double waits; /* of its waits for memory, behind the other works */
+} tw_overlap;
+
+tw_overlap tw_overlap_of(const tw_map_work *work, const tw_schedule *schedule);
+
+/* From each work's estimate, for its schedule in the tiling. */
 tw_estimate tw_group_estimate(const tw_tiled_group *tiled, const tw_estimate *estimates,
-                              const double *overlaps);
+                              const tw_overlap *overlaps);
 
 #endif
