@@ -1,5 +1,6 @@
 /* The mapper's steps. */
 #include "map/mapper.h"
+#include "map/pins/mapping.h"
 
 #include "chip/mesh.h"
 
@@ -23,30 +24,43 @@ static tw_status plan_model(tw_mapper *mapper, tw_error *err) {
     return TW_OK;
 }
 
-/* Cores that are mostly idle only get in each other's way, which the search does not foresee. So
- * the plans of chips with fewer compete, in powers of two. A mesh's values lie on all its cores. */
-static tw_status plan_on_enough_cores(tw_mapper *mapper, tw_error *err) {
-    const tw_mapper blank = *mapper;
-    TW_TRY(plan_model(mapper, err));
-    if (mapper->options->mapping || tw_mesh_of(mapper->chip))
-        return TW_OK;
+/* Plans the rival, and says whether it took the place of the best plan. */
+static tw_status challenge(tw_mapper *best, tw_mapper rival, bool *wins, tw_error *err) {
+    tw_error own;
+    tw_status status = plan_model(&rival, &own);
+    *wins = status == TW_OK &&
+            rival.cycles * (double)rival.sub_batches <= best->cycles * (double)best->sub_batches;
+    if (*wins)
+        *best = rival;
+    return tw_unless_fatal(status, &own, err);
+}
+
+/* Cores that are mostly idle only get in each other's way, which the search does not foresee.
+ * Gives the next power of two down if that may be enough, or 0. A mesh's values lie on all cores.
+ */
+static int64_t fewer_cores(const tw_mapper *plan) {
+    int64_t cores = 1;
+    while (2 * cores < plan->cores)
+        cores *= 2;
+    if (cores == 1 || plan->stages.count < 2 || tw_mesh_of(plan->chip))
+        return 0;
     double computing = 0;
-    for (int i = 0; i < mapper->stages.count; i++)
-        computing += tw_least_computing(&mapper->stages.items[i].group);
-    for (int64_t cores = (int64_t)1 << 30; cores > 1 && mapper->stages.count > 1; cores /= 2) {
-        if (cores >= blank.cores)
-            continue;
-        if (computing / (double)cores > NEARLY_IDLE * mapper->cycles)
-            break;
-        tw_mapper rival = blank;
-        rival.cores = cores;
-        tw_error own;
-        tw_status status = plan_model(&rival, &own);
-        TW_TRY(tw_unless_fatal(status, &own, err));
-        if (status != TW_OK || rival.cycles > mapper->cycles)
-            break;
-        *mapper = rival;
-    }
+    for (int i = 0; i < plan->stages.count; i++)
+        computing += tw_least_computing(&plan->stages.items[i].group);
+    return computing / (double)cores <= NEARLY_IDLE * plan->cycles ? cores : 0;
+}
+
+/* The plans of a smaller batch and of a smaller chip compete, as long as they win. */
+static tw_status plan_with_rivals(tw_mapper *mapper, tw_error *err) {
+    tw_mapper blank = *mapper;
+    TW_TRY(plan_model(mapper, err));
+    if (mapper->options->mapping || mapper->options->fusion != TW_FUSION_MAX)
+        return TW_OK;
+    for (bool wins = true; wins && (blank.sub_batches = tw_more_sub_batches(mapper));)
+        TW_TRY(challenge(mapper, blank, &wins, err));
+    blank.sub_batches = mapper->sub_batches;
+    for (bool wins = true; wins && (blank.cores = fewer_cores(mapper));)
+        TW_TRY(challenge(mapper, blank, &wins, err));
     return TW_OK;
 }
 
@@ -58,8 +72,9 @@ tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
                         .chip = chip,
                         .options = options,
                         .cores = chip->cores,
+                        .sub_batches = options->mapping ? options->mapping->sub_batches : 1,
                         .choices = &choices};
-    tw_status status = plan_on_enough_cores(&mapper, err);
+    tw_status status = plan_with_rivals(&mapper, err);
     if (status == TW_OK) {
         *program = tw_assemble_program(arena, &mapper);
         if (options->chosen_mapping)

@@ -38,7 +38,8 @@ typedef struct {
     const tw_graph *graph;
     const tw_chip *chip;
     const tw_map_options *options;
-    int64_t cores; /* that the plan may use */
+    int64_t cores;       /* that the plan may use */
+    int64_t sub_batches; /* the stages run once for each, and the cycles are those of one */
     tw_values values;
     TW_LIST(tw_planned_stage) stages;
     double cycles, estimated_cycles; /* once the stages are planned; infinite if that failed */
@@ -65,6 +66,12 @@ bool tw_is_worth_polishing(const tw_mapper *mapper, const tw_choice *choice);
 
 /* fetch.c: makes the stages of a finished plan fetch for later ones, where that is faster. */
 tw_status tw_plan_fetches(tw_mapper *mapper, tw_error *err);
+
+/* batch.c */
+/* Leaves the works and the temporaries one sub-batch. */
+tw_status tw_cut_batch(tw_mapper *mapper, tw_map_work *works, int count, tw_error *err);
+/* The next number of them that may beat a finished plan, or 0. */
+int64_t tw_more_sub_batches(const tw_mapper *plan);
 
 /* bounds.c */
 int64_t tw_touched_elements(const tw_map_work *work, const tw_work_operand *operand);

@@ -4,7 +4,8 @@
 
 #include "base/integer.h"
 
-static void declare_values(tw_program *program, tw_mapper *mapper) {
+/* Each sub-batch has temporaries of its own, at the same addresses. */
+static void declare_values(tw_program *program, tw_mapper *mapper, int64_t sub_batch) {
     static const char *const prefixes[] = {[TW_BUFFER_TEMPORARY] = "t",
                                            [TW_BUFFER_INPUT] = "in",
                                            [TW_BUFFER_CONSTANT] = "w",
@@ -12,11 +13,12 @@ static void declare_values(tw_program *program, tw_mapper *mapper) {
                                            [TW_BUFFER_STATE] = "state"};
     for (int i = 0; i < mapper->values.count; i++) {
         tw_value *value = &mapper->values.items[i];
-        if (!value->uses && !value->is_port)
+        if ((!value->uses && !value->is_port) || (sub_batch && value->role != TW_BUFFER_TEMPORARY))
             continue;
         value->buffer = program->buffers.count;
         tw_buffer buffer = tw_value_buffer(value, value->memory);
-        buffer.name = tw_format(program->arena, "%s%d", prefixes[value->role], i);
+        buffer.name = sub_batch ? tw_format(program->arena, "t%d_%" PRId64, i, sub_batch)
+                                : tw_format(program->arena, "%s%d", prefixes[value->role], i);
         TW_PUSH(program->arena, program->buffers, buffer);
     }
 }
@@ -46,28 +48,34 @@ static void add_pieces_to_layer(tw_program_layer *layer, const tw_mapper *mapper
 
 static void add_to_layer(tw_program_layer *layer, const tw_mapper *mapper, const tw_map_work *work,
                          int64_t *counted) {
-    layer->macs = tw_add_sat(layer->macs, work->macs);
+    layer->macs = tw_add_sat(layer->macs, tw_mul_sat(work->macs, mapper->sub_batches));
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
         const tw_value *value = &mapper->values.items[operand->value];
         if (!operand->chained && value->role != TW_BUFFER_TEMPORARY && value->memory == TW_DRAM &&
             operand->use != TW_USE_INDICES)
-            add_least_bytes(layer, value, tw_touched_elements(work, operand),
+            add_least_bytes(layer, value,
+                            tw_mul_sat(tw_touched_elements(work, operand),
+                                       value->slice ? mapper->sub_batches : 1),
                             &counted[operand->value]);
     }
 }
 
 /* The program outlives the mapper, so it needs formulas of its own. */
-static void bind_work(tw_arena *arena, const tw_mapper *mapper, tw_map_work *work) {
+static void bind_work(tw_arena *arena, const tw_mapper *mapper, int64_t sub_batch,
+                      tw_map_work *work) {
     work->formula.steps = TW_CLONE(arena, work->formula.steps, work->formula.count);
     for (tw_work_operand *operand = work->operands; operand < work->operands + work->operand_count;
          operand++) {
-        operand->buffer = mapper->values.items[operand->value].buffer;
-        operand->holders = mapper->values.items[operand->value].holders;
+        const tw_value *value = &mapper->values.items[operand->value];
+        operand->buffer = value->buffer;
+        operand->holders = value->holders;
+        if (value->role != TW_BUFFER_TEMPORARY && !operand->chained)
+            operand->access.offset += sub_batch * value->slice;
     }
 }
 
-static void join_other_products(tw_program *program, const tw_group *group) {
+static void join_other_products(tw_program *program, const tw_group *group, int64_t sub_batches) {
     for (const tw_map_work *work = group->works; work < group->works + group->count; work++) {
         const tw_layer *own = &program->graph->layers.items[work->layer];
         tw_program_layer *row = &TW_LAST(program->layers);
@@ -75,7 +83,8 @@ static void join_other_products(tw_program *program, const tw_group *group) {
             continue;
         if (!row->joined.count || TW_LAST(row->joined).name != own->name)
             TW_PUSH(program->arena, row->joined, (tw_joined_layer){own->name, own->kind, 0});
-        TW_LAST(row->joined).macs = tw_add_sat(TW_LAST(row->joined).macs, work->macs);
+        TW_LAST(row->joined).macs =
+            tw_add_sat(TW_LAST(row->joined).macs, tw_mul_sat(work->macs, sub_batches));
     }
 }
 
@@ -142,6 +151,11 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
                 "Cores multicast their results to each other at the default noc.bandwidth, which "
                 "is an estimate.");
     note_unmet_fetches(program, mapper);
+    if (mapper->sub_batches > 1)
+        TW_PUSH(program->arena, program->notes,
+                tw_format(program->arena,
+                          "The batch runs as %" PRId64 " sub-batches, one after the other.",
+                          mapper->sub_batches));
     if (narrows)
         TW_PUSH(program->arena, program->notes,
                 "The arrays multiply integers only, so floating-point products are timed as if "
@@ -152,44 +166,68 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
                 "Each index of a gather or scatter is timed as a separate row of memory.");
 }
 
+/* Gives each stage's place among the program's layers. */
+static const int *list_layers(tw_program *program, const tw_mapper *mapper) {
+    int *places = TW_NEW(mapper->arena, int, mapper->stages.count);
+    int64_t *counted = TW_NEW(mapper->arena, int64_t, mapper->values.count);
+    for (int i = 0, source = -1; i < mapper->stages.count; i++) {
+        const tw_planned_stage *planned = &mapper->stages.items[i];
+        const tw_group *group = &planned->group;
+        if (tw_main_work(group)->layer != source) {
+            source = tw_main_work(group)->layer;
+            const tw_layer *layer = &mapper->graph->layers.items[source];
+            TW_PUSH(program->arena, program->layers,
+                    (tw_program_layer){
+                        .name = layer->name, .kind = layer->kind, .sparsity = layer->sparsity});
+        }
+        for (int j = 0; j < group->count; j++)
+            add_to_layer(&TW_LAST(program->layers), mapper, &group->works[j], counted);
+        add_pieces_to_layer(&TW_LAST(program->layers), mapper, &planned->pieces, counted);
+        join_other_products(program, group, mapper->sub_batches);
+        places[i] = program->layers.count - 1;
+    }
+    return places;
+}
+
+static tw_stage emit_planned(tw_program *program, const tw_mapper *mapper,
+                             const tw_planned_stage *planned, int64_t sub_batch) {
+    tw_arena *scratch = tw_arena_create(mapper->arena);
+    tw_group group = tw_group_copy(scratch, &planned->group);
+    for (int i = 0; i < group.count; i++)
+        bind_work(program->arena, mapper, sub_batch, &group.works[i]);
+    tw_fetch_pieces pieces = {0};
+    for (int i = 0; i < planned->pieces.count; i++) {
+        tw_fetch_piece piece = planned->pieces.items[i];
+        piece.from = mapper->values.items[piece.from].buffer;
+        piece.to = mapper->values.items[piece.to].buffer;
+        TW_PUSH(scratch, pieces, piece);
+    }
+    tw_stage stage = tw_emit_stage(program, &group, tw_best_of(planned->choice), planned->base);
+    tw_add_pieces(program, mapper->chip, &stage, tw_cores_of(planned->choice), &pieces);
+    tw_arena_destroy(scratch);
+    return stage;
+}
+
 tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
     const tw_graph *graph = mapper->graph;
     tw_program *program = TW_NEW(arena, tw_program, 1);
     *program = (tw_program){.arena = arena, .name = graph->name, .graph = graph};
     tw_count_holders(mapper);
-    declare_values(program, mapper);
+    declare_values(program, mapper, 0);
     for (int i = 0; i < graph->inputs.count; i++)
         TW_PUSH(arena, program->inputs, port_of(mapper, &graph->inputs.items[i]));
     for (int i = 0; i < graph->outputs.count; i++)
         TW_PUSH(arena, program->outputs, port_of(mapper, &graph->outputs.items[i]));
 
-    int64_t *counted = TW_NEW(mapper->arena, int64_t, mapper->values.count);
-    for (int i = 0, source = -1; i < mapper->stages.count; i++) {
-        tw_planned_stage *planned = &mapper->stages.items[i];
-        tw_group *group = &planned->group;
-        if (tw_main_work(group)->layer != source) {
-            source = tw_main_work(group)->layer;
-            const tw_layer *layer = &graph->layers.items[source];
-            TW_PUSH(arena, program->layers,
-                    (tw_program_layer){
-                        .name = layer->name, .kind = layer->kind, .sparsity = layer->sparsity});
+    const int *layers = list_layers(program, mapper);
+    for (int64_t sub_batch = 0; sub_batch < mapper->sub_batches; sub_batch++) {
+        if (sub_batch)
+            declare_values(program, mapper, sub_batch);
+        for (int i = 0; i < mapper->stages.count; i++) {
+            tw_stage stage = emit_planned(program, mapper, &mapper->stages.items[i], sub_batch);
+            stage.layer = layers[i];
+            TW_PUSH(arena, program->stages, stage);
         }
-        for (int j = 0; j < group->count; j++) {
-            bind_work(arena, mapper, &group->works[j]);
-            add_to_layer(&TW_LAST(program->layers), mapper, &group->works[j], counted);
-        }
-        add_pieces_to_layer(&TW_LAST(program->layers), mapper, &planned->pieces, counted);
-        for (int j = 0; j < planned->pieces.count; j++) {
-            tw_fetch_piece *piece = &planned->pieces.items[j];
-            piece->from = mapper->values.items[piece->from].buffer;
-            piece->to = mapper->values.items[piece->to].buffer;
-        }
-        tw_stage stage = tw_emit_stage(program, group, tw_best_of(planned->choice), planned->base);
-        tw_add_pieces(program, mapper->chip, &stage, tw_cores_of(planned->choice),
-                      &planned->pieces);
-        stage.layer = program->layers.count - 1;
-        TW_PUSH(arena, program->stages, stage);
-        join_other_products(program, group);
     }
     add_notes(program, mapper);
     return program;

@@ -308,6 +308,7 @@ static tw_status form_all(tw_mapper *mapper, bool streams, bool *has_all, tw_err
     int count = 0;
     TW_TRY(list_works(mapper, streams, &works, &count, err));
     count = tw_settle_values(mapper, works, count);
+    TW_TRY(tw_cut_batch(mapper, works, count, err));
     for (int i = 0; i < count; i++)
         tw_follow_tiles(&works[i]);
     TW_TRY(tw_attach_pins(mapper, works, count, err));

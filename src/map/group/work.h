@@ -16,6 +16,7 @@ typedef struct {
     tw_id node; /* TW_NONE for one that only the schedule needs */
     tw_dtype dtype;
     int64_t elements;
+    int64_t slice; /* the elements that are one sub-batch's own, or 0 */
     tw_buffer_role role;
     bool is_port, is_output, is_scattered_into;
     bool is_fetched;                    /* a copy of a constant, which earlier stages load */

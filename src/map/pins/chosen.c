@@ -110,7 +110,10 @@ static tw_table count_stages(const tw_mapper *mapper, bool of_products) {
 const char *tw_chosen_mapping(tw_arena *arena, const tw_mapper *mapper) {
     const tw_table counts[] = {count_stages(mapper, false), count_stages(mapper, true)};
     tw_text text = {.arena = arena};
-    tw_print(&text, "version: 1\nlayers:\n");
+    tw_print(&text, "version: 1\n");
+    if (mapper->sub_batches > 1)
+        tw_print(&text, "sub_batches: %" PRId64 "\n", mapper->sub_batches);
+    tw_print(&text, "layers:\n");
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_group *group = &mapper->stages.items[i].group;
         const tw_candidate *best = tw_best_of(mapper->stages.items[i].choice);

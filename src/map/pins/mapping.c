@@ -157,7 +157,7 @@ static tw_status read_pins(const tw_yaml *entry, tw_pins *pins, tw_error *err) {
 
 tw_status tw_mapping_read(tw_arena *arena, const char *path, const tw_mapping **result,
                           tw_error *err) {
-    static const char *const keys[] = {"version", "layers"};
+    static const char *const keys[] = {"version", "sub_batches", "layers"};
     const tw_yaml *root;
     TW_TRY(tw_yaml_read(arena, path, &root, err));
     TW_TRY(tw_yaml_expect_version(root, "mapping files", 1, err));
@@ -168,6 +168,11 @@ tw_status tw_mapping_read(tw_arena *arena, const char *path, const tw_mapping **
     TW_TRY(tw_yaml_expect(layers, TW_YAML_MAP, err));
 
     tw_mapping *mapping = TW_NEW(arena, tw_mapping, 1);
+    mapping->sub_batches = 1;
+    mapping->sub_batches_entry = tw_yaml_get(root, "sub_batches");
+    if (mapping->sub_batches_entry)
+        TW_TRY(
+            tw_yaml_integer(mapping->sub_batches_entry, 1, INT32_MAX, &mapping->sub_batches, err));
     for (int i = 0; i < layers->children.count; i++) {
         tw_pins pins;
         TW_TRY(read_pins(&layers->children.items[i], &pins, err));

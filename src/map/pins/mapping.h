@@ -40,6 +40,8 @@ struct tw_pins {
 struct tw_mapping {
     TW_LIST(tw_pins) pins;
     tw_table by_name;
+    int64_t sub_batches;
+    const tw_yaml *sub_batches_entry;
 };
 
 /* The entry with a layer's name, or else the last pattern that matches it, or NULL. The mapping may

@@ -55,16 +55,16 @@ void tw_tile_value(const tw_mapper *mapper, tw_value *value, const tw_type *type
 }
 
 tw_buffer tw_value_buffer(const tw_value *value, tw_memory memory) {
-    return (tw_buffer){.role = value->role,
-                       .memory = memory,
-                       .address = value->address,
-                       .dtype = value->dtype,
-                       .elements = value->elements,
-                       .slots = 1,
-                       .node = value->node,
-                       .layout = memory == TW_SHARED
-                                     ? value->shards
-                                     : (tw_buffer_layout){.columns = value->shards.columns}};
+    return (tw_buffer){
+        .role = value->role,
+        .memory = memory,
+        .address = value->address,
+        .dtype = value->dtype,
+        .elements = value->elements,
+        .slots = 1,
+        .node = value->slice == value->elements && value->slice ? TW_NONE : value->node,
+        .layout = memory == TW_SHARED ? value->shards
+                                      : (tw_buffer_layout){.columns = value->shards.columns}};
 }
 
 void tw_describe_operand(tw_work_operand *operand, const tw_value *value) {

@@ -43,7 +43,8 @@ void tw_trace_lifetimes(tw_mapper *mapper) {
     for_each_operand(mapper, note_use);
     for (tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++) {
-        if (value->role != TW_BUFFER_TEMPORARY && value->role != TW_BUFFER_OUTPUT)
+        /* An output holds the results of earlier sub-batches all along. */
+        if (value->role != TW_BUFFER_TEMPORARY && (value->role != TW_BUFFER_OUTPUT || value->slice))
             value->first = 0;
         if (value->role != TW_BUFFER_TEMPORARY)
             value->last = (int)tw_max(mapper->stages.count - 1, 0);
