@@ -1,4 +1,5 @@
-/* How good the mapper's choices are: against an exhaustive search, and across better chips. */
+/* How good the mapper's choices are: against an exhaustive search, against bounds counted by hand,
+ * and across better chips. */
 #include "support/test.h"
 
 #include "base/integer.h"
@@ -98,6 +99,33 @@ TEST(small_products_are_near_the_exhaustive_best) {
     }
 }
 
+/* An idle core, an array that waits or a factor that is read twice would each pass the slack. */
+TEST(large_products_come_near_the_peaks_of_all_cores) {
+    enum { SIDE = 32, BYTES = 4 };
+    for (int seed = 0; seed < case_count(8); seed++) {
+        tw_random random = {(uint64_t)seed};
+        int64_t cores = tw_random_between(&random, 2, 16), sizes[TW_SIDE_COUNT];
+        for (int side = 0; side < TW_SIDE_COUNT; side++) /* cores can share only one of them */
+            sizes[side] = side == seed % TW_SIDE_COUNT ? 8192 * cores : 2 * (int64_t)SIDE;
+        int64_t m = sizes[TW_SIDE_M] * (seed % TW_SIDE_COUNT == TW_SIDE_M ? 1 : 4),
+                k = sizes[TW_SIDE_K], n = sizes[TW_SIDE_N];
+        int bytes_a_cycle = seed % 2 ? 4 : 4096;
+        const char *name = tw_format(test_arena, "gemm:%" PRId64 "x%" PRId64 "x%" PRId64, m, k, n);
+        const char *settings =
+            tw_format(test_arena,
+                      "clock=1 GHz;cores=%" PRId64 ";matrix.count=1;matrix.rows=%d;matrix.cols=%d;"
+                      "dram.efficiency=1;dram.bandwidth=%d GB/s",
+                      cores, SIDE, SIDE, bytes_a_cycle);
+        tw_chip chip = chip_with(settings);
+        double cycles = cycles_of(model_named(name), &chip, NULL);
+        double bound = fmax((double)(m * k * n) / (double)(cores * SIDE * SIDE),
+                            (double)(BYTES * (m * k + k * n + m * n)) / bytes_a_cycle);
+        if (cycles < bound || cycles > 1.15 * bound)
+            fail_msg("%s with %s: %.0f cycles, and the bound is %.0f", name, settings, cycles,
+                     bound);
+    }
+}
+
 static void expect_no_slower(const char *model, const char *fixed, const char *key,
                              const char *unit, const int *values) {
     tw_graph *graph = model_named(model);
@@ -135,6 +163,7 @@ TEST(a_better_chip_is_never_slower) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(small_products_are_near_the_exhaustive_best),
+        CASE(large_products_come_near_the_peaks_of_all_cores),
         CASE(a_better_chip_is_never_slower),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
