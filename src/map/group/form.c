@@ -85,7 +85,13 @@ static form best_split(tw_mapper *mapper, form whole) {
     if ((mapper->options->fusion != TW_FUSION_MAX && !whole.groups->carries) ||
         tw_sum_axis(whole.groups) < 0)
         return (form){0};
-    int64_t start = chip->cores / independent_parts(whole.groups);
+    enum { EVEN_ENOUGH = 8, LONG_SHARE = 1024 };
+    int64_t results = independent_parts(whole.groups), start = mapper->cores / results;
+    int64_t length = tw_root_of(whole.groups)->axes[tw_sum_axis(whole.groups)].extent;
+    /* A long sum divides evenly among cores that a few results do not. */
+    if (results < EVEN_ENOUGH * mapper->cores && results % mapper->cores &&
+        mapper->cores % results && length >= LONG_SHARE * mapper->cores)
+        start = mapper->cores;
     if (start < 2 ||
         cycles_of(mapper, &whole) < 3 * (double)(chip->stage_cycles + 2 * chip->dram.latency))
         return (form){0};
