@@ -25,6 +25,7 @@ typedef struct {
     bool is_pinned;            /* to fetch */
     bool starts_section;       /* so nothing may be fetched for it, or past it */
     int64_t shared_top;        /* the end of the values in a shared memory */
+    int64_t wanted;            /* the bytes of the next few stages' copies */
     double delay;              /* that its fetches caused earlier stages, in the last timetable */
 } tw_ways;
 

@@ -7,6 +7,10 @@
 /* Of the model's cycles, which the stages must stand to gain; and of a stage's, on a mesh, where a
  * way takes long to time. */
 static const double WORTH_FETCHING = 0.005, WORTH_TIMING_ON_MESH = 0.03;
+/* Of a stage's cycles, which a way with less room must stand to gain. */
+static const double WORTH_A_SEARCH = 0.02;
+/* Room in a stage serves the copies of about this many after it. */
+enum { HORIZON = 4 };
 /* A tight way leaves all but this part of the scratchpad to values and fetches. */
 enum { TIGHT_PART = 8, MOST_COPIES_ON_MESH = 12 };
 
@@ -138,12 +142,12 @@ static void add_way(const tw_mapper *mapper, const tw_planned_stage *stage, tw_m
 }
 
 static tw_status try_way(tw_mapper *mapper, const tw_planned_stage *stage, tw_memory memory,
-                         tw_way way, int64_t room, tw_ways *ways, tw_error *err) {
+                         tw_way way, int64_t room, double give_up, tw_ways *ways, tw_error *err) {
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_group group = with_copies(scratch, &stage->group, &way);
     way.choice = room > 0 ? tw_choice_within(mapper, &group, room, NULL) : NULL;
     tw_arena_destroy(scratch);
-    if (!way.choice || !way.choice->found.candidates.count)
+    if (!way.choice || tw_estimated_cycles(way.choice) >= give_up)
         return TW_OK;
     double gain = tw_estimated_cycles(stage->choice) - tw_estimated_cycles(way.choice);
     if (way.held && !ways->is_pinned && tw_mesh_of(mapper->chip) &&
@@ -157,15 +161,27 @@ static tw_status try_way(tw_mapper *mapper, const tw_planned_stage *stage, tw_me
     return TW_OK;
 }
 
+/* What it saves at best to have loaded that many bytes ahead. */
+static double most_gain(const tw_mapper *mapper, tw_memory memory, double bytes) {
+    return bytes / tw_fetch_rate(mapper->chip, memory, mapper->cores) +
+           (double)mapper->chip->dram.latency;
+}
+
 /* Rings that are larger than they need be would stand in the way of other stages' fetches. Shards
  * are small, so a mesh has no such way. */
 static tw_status try_tight(tw_mapper *mapper, const tw_planned_stage *stage, tw_memory memory,
                            tw_ways *ways, tw_error *err) {
     const tw_way *wide = &ways->ways[ways->count - 1];
     int64_t room = mapper->chip->scratchpad.size / TIGHT_PART;
-    if (memory != TW_SCRATCHPAD || wide->top - stage->base <= room)
+    int64_t freed = wide->top - stage->base - room;
+    int64_t spare = tw_fetch_capacity(mapper->chip, memory) - wide->top - wide->held;
+    if (memory != TW_SCRATCHPAD || freed <= 0 || ways->wanted <= spare)
         return TW_OK;
-    return try_way(mapper, stage, memory, *wide, room, ways, err);
+    double gain = most_gain(mapper, memory, (double)tw_min(freed, ways->wanted - spare));
+    if (gain < WORTH_A_SEARCH * (double)stage->choice->cycles)
+        return TW_OK;
+    return try_way(mapper, stage, memory, *wide, room, tw_estimated_cycles(wide->choice) + 2 * gain,
+                   ways, err);
 }
 
 static tw_status try_fetching(tw_mapper *mapper, const tw_planned_stage *stage, tw_memory memory,
@@ -175,7 +191,8 @@ static tw_status try_fetching(tw_mapper *mapper, const tw_planned_stage *stage, 
     int before = ways->count;
     int64_t held = tw_is_beside_rings(mapper->chip, way.memory) ? way.held : 0;
     TW_TRY(try_way(mapper, stage, memory, way,
-                   tw_room_beside(mapper->chip, &stage->group, stage->base + held), ways, err));
+                   tw_room_beside(mapper->chip, &stage->group, stage->base + held), INFINITY, ways,
+                   err));
     return ways->count > before ? try_tight(mapper, stage, memory, ways, err) : TW_OK;
 }
 
@@ -235,7 +252,10 @@ tw_status tw_list_ways(tw_mapper *mapper, tw_memory memory, tw_ways **stages, tw
                               (double)mapper->chip->dram.latency;
     }
     *stages = gain > WORTH_FETCHING * mapper->cycles ? all : NULL;
-    for (int i = 0; *stages && i < count; i++)
+    for (int i = 0; *stages && i < count; i++) {
+        for (int user = i + 1; user < count && user <= i + HORIZON; user++)
+            all[i].wanted += fetching[user].held;
         TW_TRY(list_ways(mapper, &mapper->stages.items[i], memory, fetching[i], &all[i], err));
+    }
     return TW_OK;
 }
