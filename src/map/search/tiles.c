@@ -158,7 +158,7 @@ static int count_rings(const tw_tiled_group *tiled) {
 }
 
 /* The works that want least choose first, each from its share of what the others have left. */
-static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
+static void search_blocks(tile_search *search, const tw_group_tiling *tiling, const tw_pins *pins) {
     tw_tiled_group *tiled = search->tiled;
     tw_set_tiling(tiled, tiling);
     int count = tiled->group->count;
@@ -188,10 +188,11 @@ static void search_blocks(tile_search *search, const tw_group_tiling *tiling) {
         double share = done == count - 1 ? 1 : fmin(wants[next] / wanted, 1);
         int64_t room = holds[next] + (int64_t)((double)(left - held) * share);
         tw_shortlist found = {.least_bytes = INT64_MAX};
-        tw_search_blocks(search->scratch, &tiled->works[next], &schedules[next], room, &found);
+        tw_map_work work = tiled->works[next];
+        work.pins = pins ? pins : work.pins;
+        tw_search_blocks(search->scratch, &work, &schedules[next], room, &found);
         if (!found.count && found.least_bytes <= left)
-            tw_search_blocks(search->scratch, &tiled->works[next], &schedules[next],
-                             found.least_bytes, &found);
+            tw_search_blocks(search->scratch, &work, &schedules[next], found.least_bytes, &found);
         if (!found.count)
             return;
         schedules[next] = found.candidates->schedule;
@@ -248,10 +249,15 @@ static void search_sharing(tile_search *search, const tw_schedule *sharing, bool
         if (isinf(each->merit) || (tried && is_same_tiling(&tried->tiling, &each->tiling)) ||
             (search->list.count && each->merit > 1.1 * search->list.candidates->estimate.cycles))
             continue;
-        search_blocks(search, &(tried = each)->tiling);
+        search_blocks(search, &(tried = each)->tiling, NULL);
+        /* Small blocks overlap a work's own two units, but tie them together, which spoils a skew.
+         */
+        if (each->tiling.is_skewed)
+            search_blocks(search, &each->tiling,
+                          &(tw_pins){.block = {INT32_MAX, INT32_MAX, INT32_MAX}});
     }
     if (!search->list.count && goes_small && !isinf(search->smallest.merit))
-        search_blocks(search, &search->smallest.tiling);
+        search_blocks(search, &search->smallest.tiling, NULL);
 }
 
 static unsigned find_halos(const tw_group *group) {
