@@ -99,7 +99,8 @@ def image_network(g, batch):
 
     first = conv(g.input(batch, 4, 8, 8), 4, 8)
     joined = g.op("Concat", g.op("Add", first, conv(first, 8, 8)), first, axis=1)
-    features = conv(joined, 16, 32, strides=[2, 2])
+    larger = g.op("ConvTranspose", joined, g.normal(16, 16, 3, 3) / 12, strides=[2, 2])
+    features = conv(conv(larger, 1, 16, group=16), 16, 32, strides=[2, 2])
     return [features, dense(g, g.op("Flatten", g.op("GlobalAveragePool", features)), 32, 10)]
 
 
