@@ -20,6 +20,18 @@ SMALL = dict(
 )
 STRETCHED = dict(rope_theta=1e3, factor=4.0, original_max_position_embeddings=16)
 EXPERTS = dict(num_experts=5, num_experts_per_tok=2, moe_intermediate_size=24)
+GROUPED = dict(n_routed_experts=8, num_experts_per_tok=3, moe_intermediate_size=24)
+GROUPED |= dict(n_group=4, topk_group=2, routed_scaling_factor=1.5)
+LATENT = dict(num_key_value_heads=4, kv_lora_rank=16, q_lora_rank=24, first_k_dense_replace=1)
+LATENT |= dict(qk_nope_head_dim=12, qk_rope_head_dim=8, v_head_dim=10, **GROUPED)
+INDEXED = dict(index_topk=6, index_head_dim=16, index_n_heads=32, **LATENT)
+LINEAR = dict(linear_num_key_heads=2, linear_num_value_heads=4, linear_key_head_dim=8)
+LINEAR |= dict(linear_value_head_dim=12, head_dim=16, full_attention_interval=2)
+MAMBA = dict(mamba_num_heads=6, mamba_head_dim=8, ssm_state_size=10, n_groups=2, head_dim=8)
+MAMBA |= dict(moe_shared_expert_intermediate_size=40, num_hidden_layers=5, **GROUPED)
+LLAMA4 = dict(head_dim=8, intermediate_size_mlp=56, num_local_experts=4, floor_scale=4)
+GEMMA4 = dict(head_dim=8, global_head_dim=16, sliding_window=4, hidden_size_per_layer_input=0)
+LONG = dict(rope_type="longrope", short_factor=[1.0, 1.5, 2.0], long_factor=[2.0, 3.0, 7.0])
 FAMILIES = [
     ("llama", dict(attention_bias=True, mlp_bias=True, head_dim=16)),
     (
@@ -51,6 +63,64 @@ FAMILIES = [
     ("gemma3_text", dict(head_dim=16, sliding_window=4, num_hidden_layers=7)),
     ("gpt2", dict(n_inner=80)),
     ("qwen2", dict(rope_parameters=dict(rope_type="yarn", truncate=False, **STRETCHED))),
+    ("phi3", dict(sliding_window=5)),
+    (
+        "phi3",
+        dict(original_max_position_embeddings=64, partial_rotary_factor=0.5, rope_parameters=LONG),
+    ),
+    ("olmo2", dict(attention_bias=True)),
+    (
+        "granite",
+        dict(
+            embedding_multiplier=3.0,
+            residual_multiplier=0.4,
+            attention_multiplier=0.1,
+            logits_scaling=2.0,
+        ),
+    ),
+    ("glm", dict(head_dim=16)),
+    ("glm4", dict(head_dim=16)),
+    ("glm4_moe", dict(use_qk_norm=True, attention_bias=True, **GROUPED)),
+    ("minimax_m2", dict(head_dim=16, rotary_dim=8, num_local_experts=5, num_experts_per_tok=2)),
+    ("gpt_oss", dict(head_dim=16, sliding_window=4, num_local_experts=5, swiglu_limit=1.5)),
+    ("llama4_text", dict(attention_chunk_size=4, no_rope_layer_interval=2, **LLAMA4)),
+    (
+        "llama4_text",
+        dict(
+            attention_chunk_size=100, interleave_moe_layer_step=2, num_experts_per_tok=2, **LLAMA4
+        ),
+    ),
+    (
+        "deepseek_v3",
+        dict(
+            rope_parameters=dict(rope_type="yarn", mscale=0.7, mscale_all_dim=1.0, **STRETCHED),
+            **LATENT,
+        ),
+    ),
+    (
+        "deepseek_v3",
+        LATENT
+        | dict(q_lora_rank=None, rope_interleave=False, n_shared_experts=2, attention_bias=True),
+    ),
+    ("deepseek_v32", INDEXED),
+    ("glm_moe_dsa", INDEXED),
+    ("qwen3_5_text", LINEAR),
+    ("qwen3_5_moe_text", dict(shared_expert_intermediate_size=40, **LINEAR, **EXPERTS)),
+    ("nemotron_h", dict(hybrid_override_pattern="ME*-M", moe_latent_size=16, **MAMBA)),
+    ("nemotron_h", dict(hybrid_override_pattern="*MEM-", use_bias=True, mlp_bias=True, **MAMBA)),
+    ("gemma4_text", GEMMA4),
+    (
+        "gemma4_text",
+        dict(
+            attention_k_eq_v=True,
+            num_global_key_value_heads=1,
+            enable_moe_block=True,
+            num_experts=5,
+            top_k_experts=2,
+            moe_intermediate_size=16,
+            **GEMMA4,
+        ),
+    ),
 ]
 ON_CHIP = ("--chip", "tpu-v3-core", "--numerics", "f32")
 
@@ -74,9 +144,23 @@ def expect_same(tilewright, config, model, prompt, count, *flags):
     assert np.abs(logits - want_logits).max() <= 2e-4 * np.abs(want_logits).max()
 
 
+def cache_bytes(model, length):
+    def count(value):
+        if isinstance(value, dict | list):
+            return sum(map(count, value.values() if isinstance(value, dict) else value))
+        is_cache = isinstance(value, torch.Tensor) and value.is_floating_point()
+        return value.nbytes if is_cache else 0
+
+    with torch.no_grad():
+        cache = model(torch.ones(1, length, dtype=torch.int64), use_cache=True).past_key_values
+    return sum(count(vars(layer)) for layer in cache.layers)
+
+
 def seeded(model):
     with torch.no_grad():
-        for parameter in model.parameters():
+        learned = ("e_score_correction_bias", "layer_scalar")
+        buffers = [value for name, value in model.named_buffers() if name.endswith(learned)]
+        for parameter in (*model.parameters(), *buffers):
             parameter.add_(0.2 * torch.randn_like(parameter))
     return model.eval()
 
@@ -101,8 +185,9 @@ def test_each_family_computes_what_transformers_does(tilewright, tmp_path, famil
     expect_same(tilewright, path, model, rng.integers(1, 150, (1, 300)), 2)
     small = (*ON_CHIP, "--set", "scratchpad.size=256 KiB")  # so that keys go in several blocks
     expect_same(tilewright, path, model, rng.integers(1, 150, (1, 283)), 2, *small)
-    report = tilewright.json("sim", path, "--chip", "tpu-v3-core")
+    report = tilewright.json("sim", path, "--chip", "tpu-v3-core", "--prompt", 2, "--generate", 2)
     assert report["parameters"] == model.num_parameters()
+    assert report["cache_bytes"] == cache_bytes(model, 3)
 
 
 PROMPT = np.random.default_rng(1).integers(1, 140, (2, 9))
@@ -148,11 +233,12 @@ def test_a_stored_head_beside_tie_word_embeddings(tilewright, tmp_path, family):
 
 
 @pytest.mark.parametrize(
-    "family, settings", [case for case in FAMILIES if case[0] == "mixtral" or "moe" in case[0]]
+    "family, settings",
+    [case for case in FAMILIES if case[0] in ("mixtral", "qwen2_moe", "minimax_m2", "nemotron_h")],
 )
 def test_fused_experts(tilewright, tmp_path, family, settings):
     small_model(family, **settings).save_pretrained(tmp_path, save_original_format=False)
-    assert b"experts.gate_up_proj" in (tmp_path / "model.safetensors").read_bytes()
+    assert b"experts.down_proj" in (tmp_path / "model.safetensors").read_bytes()
     expect_same_as_loaded(tilewright, tmp_path)
 
 
@@ -169,13 +255,30 @@ def test_a_decoder_beside_a_vision_tower(tilewright, tmp_path, family, original_
     expect_same(tilewright, tmp_path, model, PROMPT, 3)
 
 
+@pytest.mark.parametrize("original_format", [True, False])
+@pytest.mark.parametrize("family", ["qwen3_vl", "qwen3_vl_moe", "qwen3_5"])
+def test_qwens_decoders_beside_their_towers(tilewright, tmp_path, family, original_format):
+    tower = dict(hidden_size=16, intermediate_size=8, depth=1, num_heads=2, out_hidden_size=48)
+    rope = dict(rope_type="default", mrope_section=[1, 1, 0], mrope_interleaved=True)
+    text = {"qwen3_vl_moe": EXPERTS | dict(moe_intermediate_size=20), "qwen3_5": LINEAR}
+    text = SMALL | dict(head_dim=16, rope_parameters=rope) | text.get(family, {})
+    config = transformers.AutoConfig.for_model(family, text_config=text, vision_config=tower)
+    torch.manual_seed(0)
+    model = seeded(transformers.AutoModelForImageTextToText.from_config(config))
+    model.save_pretrained(tmp_path, save_original_format=original_format)
+    expect_same(tilewright, tmp_path, model, PROMPT, 3)
+
+
 @pytest.mark.parametrize("family", sorted({family for family, _ in FAMILIES}))
 def test_default_configurations_are_taken_whole(tilewright, tmp_path, family):
-    config = transformers.AutoConfig.for_model(family)
+    as_published = dict(
+        gemma4_text=dict(hidden_size_per_layer_input=0), glm4_moe=dict(head_dim=128)
+    )
+    config = transformers.AutoConfig.for_model(family, **as_published.get(family, {}))
     config.to_json_file(tmp_path / "config.json", use_diff=False)
     with torch.device("meta"):
         parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
-    flags = ("--set", "dram.size=1024 GiB", "--prompt", 1, "--generate", 1)
+    flags = ("--set", "dram.size=8192 GiB", "--prompt", 1, "--generate", 1)
     assert tilewright.json("sim", tmp_path, "--chip", "tpu-v4", *flags)["parameters"] == parameters
 
 

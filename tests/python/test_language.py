@@ -12,6 +12,7 @@ OWN_READS = ("--fusion", "vendor")  # no layer fetches the weights of another
 HEAD = WIDTH // HEADS
 PROJECTIONS = 2 * WIDTH * (WIDTH + KV_HEADS * HEAD)
 BLOCK = PROJECTIONS + 3 * WIDTH * INNER
+NORM_BYTES = (2 * BLOCKS + 1) * WIDTH * 2  # which every chip holds
 
 
 def config(folder, **changes):
@@ -81,7 +82,10 @@ def test_a_window_bounds_the_cache_and_the_step(sim):
     assert long["token_seconds"] == pytest.approx(short["token_seconds"], rel=0.01)
 
 
-@pytest.mark.parametrize("dtype, size", [("bf16", 2), ("fp8", 1), ("int8", 1), ("int4", 0.5)])
+@pytest.mark.parametrize(
+    "dtype, size",
+    [("bf16", 2), ("fp8", 1), ("int8", 1), ("int4", 0.5 + 2 / 128), ("mxfp4", 0.5 + 1 / 32)],
+)
 def test_bytes_follow_the_stored_types(sim, dtype, size):
     report = sim("--prompt", 1, "--generate", 1, "--weights", dtype, "--cache", dtype, *OWN_READS)
     down = layer(report, "blocks.mlp.down_proj")["dram_read_bytes"]
@@ -103,7 +107,7 @@ def test_chips_share_the_work_and_pay_for_their_links(sim):
     flags = ("--prompt", 64, "--generate", 1, *link)
     one, two, piped = sim(*flags), sim(*flags, "--chips", 2), sim(*flags, "--chips", 3)
     assert two["macs"] == piped["macs"] == one["macs"]
-    assert two["weight_bytes"] == one["weight_bytes"] // 2
+    assert two["weight_bytes"] == (one["weight_bytes"] - NORM_BYTES) // 2 + NORM_BYTES
     assert layer(two, "all_reduce")["cycles"] == (2 * BLOCKS + 1) * 2 * (64 * WIDTH + 100)
     assert (piped["tensor_parts"], piped["pipeline_stages"]) == (1, 3)
     assert piped["cycles"] == one["cycles"] + 2 * (64 * WIDTH * 2 + 100)
@@ -115,7 +119,8 @@ def test_area_is_that_of_all_chips(sim):
 
 def test_chips_beyond_the_kv_heads_each_hold_a_whole_one(sim):
     shared = sim()["weight_bytes"] - BLOCKS * KV_HEADS * (head_bytes := 2 * WIDTH * HEAD * 2)
-    assert sim("--chips", 8)["weight_bytes"] == shared // 8 + BLOCKS * head_bytes
+    whole = BLOCKS * head_bytes + NORM_BYTES
+    assert sim("--chips", 8)["weight_bytes"] == (shared - NORM_BYTES) // 8 + whole
 
 
 @pytest.mark.parametrize("family, kv_heads", [("llama", 16), ("mistral", 8), ("gemma2", 4)])
@@ -223,7 +228,13 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
         (dict(num_key_value_heads=3), (), "does not divide"),
         (dict(quantization_config={"bits": 4}), (), "quantization_config"),
         (dict(rope_scaling={"type": "longrope"}), (), "longrope"),
-        (dict(rope_scaling=dict(type="yarn", factor=2, mscale=2)), (), "rope_scaling.mscale: is"),
+        (dict(rope_scaling=dict(type="yarn", factor=2, gain=2)), (), "rope_scaling.gain: is"),
+        (dict(model_type="falcon"), (), "torch.onnx.export"),
+        (dict(kv_lora_rank=64), (), "kv_lora_rank: is not modelled"),
+        (dict(model_type="deepseek_v3", scoring_func="softmax"), (), "only as sigmoid"),
+        (dict(model_type="gemma4_text"), (), "hidden_size_per_layer_input"),
+        (dict(model_type="nemotron_h", hybrid_override_pattern="M*"), (), "has 2 blocks"),
+        (dict(model_type="qwen3", layer_types=["linear_attention"] * 6), (), "layer_types[0]"),
         (dict(rope_parameters={"full_attention": {"factor": 2}}), (), "full_attention: is not"),
         (dict(is_causal=False), (), "is_causal: bidirectional"),
         (dict(sliding_window=64), (), "sliding_window: transformers gives"),
@@ -234,7 +245,7 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
         (dict(rms_norm_eps=float("nan")), (), "rms_norm_eps: expected a number, found NaN"),
         (dict(partial_rotary_factor=0.5), (), "partial_rotary_factor"),
         (dict(hidden_act="mish"), (), "mish"),
-        (dict(num_local_experts=8), (), "no experts"),
+        (dict(num_local_experts=8), (), "num_local_experts: is not modelled"),
         ({}, ("--set", "dram.size=100 MiB"), "--chips 4"),
         ({}, ("--chips", 7), "pipeline of 7"),
         ({}, ("--dim", "depth=3"), "depth"),

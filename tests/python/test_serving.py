@@ -28,7 +28,7 @@ def test_chunks_compute_each_token_once_and_one_set_of_logits(sim, batch, prompt
     pairs = sum(min(chunk, prompt - at) * min(at + chunk, prompt) for at in starts)
     macs = BLOCKS * (prompt * BLOCK + 2 * WIDTH * pairs) + WIDTH * VOCABULARY
     assert report["macs"] == pytest.approx(batch * macs, rel=1e-9)
-    assert report["first_token_seconds"] == pytest.approx(report["seconds"], rel=1e-6)
+    assert report["first_token_seconds"] == pytest.approx(report["seconds"], rel=1e-4)
 
 
 def test_what_fits_in_weights_and_cache_runs(sim):

@@ -67,7 +67,7 @@ static tw_status run(const tw_request *request, tw_report *report, tw_error *err
 
 enum { LARGEST_BATCH = 1 << 16, MOST_REQUESTS = 1 << 22 };
 
-static const tw_lm_settings defaults = {.weights = -1, .cache = -1};
+static const tw_lm_settings defaults = {0};
 
 static const tw_option_row options[] = {
     {TW_OPTION("prompt", "N", "the prompt's length (default: 128)"),
@@ -84,9 +84,9 @@ static const tw_option_row options[] = {
     {TW_OPTION("pipeline", "N", "in N stages (default: as few as the heads allow)"),
      TW_AS_INTEGER(tw_lm_settings, pipeline, 1, TW_LM_MOST_CHIPS), .actions = TIMING},
     {TW_OPTION("weights", "TYPE", "store the weights as bf16, fp8, int8, int4, ..."),
-     TW_AS_CHOICE(tw_lm_settings, weights, tw_lm_storage_names), .actions = TIMING},
-    {TW_OPTION("cache", "TYPE", "store the KV cache so"),
-     TW_AS_CHOICE(tw_lm_settings, cache, tw_lm_storage_names), .actions = TIMING},
+     TW_AS_TEXT(tw_lm_settings, weights), .actions = TIMING},
+    {TW_OPTION("cache", "TYPE", "store the KV cache so"), TW_AS_TEXT(tw_lm_settings, cache),
+     .actions = TIMING},
     {TW_OPTION("requests", "FILE.csv", "serve these: arrival time, prompt length, output length"),
      TW_AS_TEXT(tw_lm_settings, requests), .actions = TIMING, .file = TW_READS},
     {TW_OPTION("rate", "R", "serve seeded Poisson arrivals, R a second"),

@@ -7,11 +7,7 @@
 
 #define TW_LM_HEAD_NAME "lm_head.weight"
 
-static inline const char *tw_lm_embedding_name(const tw_lm_family *family) {
-    return family->is_gpt2 ? "wte.weight" : "embed_tokens.weight";
-}
-
-/* `name` is as in the bare model, with each expert apart. NULL if there is no such weight. */
+/* `name` is as in the bare model. NULL if there is no such weight. */
 const tw_safetensor *tw_lm_find_weight(tw_arena *arena, const tw_safetensors *weights,
                                        const char *name);
 

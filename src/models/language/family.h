@@ -2,7 +2,7 @@
 #ifndef TW_MODELS_LANGUAGE_FAMILY_H
 #define TW_MODELS_LANGUAGE_FAMILY_H
 
-#include "models/language/keys.h"
+#include "base/json.h"
 
 /* Which blocks slide, if there is a window and no layer_types. */
 typedef enum {
@@ -13,31 +13,83 @@ typedef enum {
     TW_LM_ALL_BUT_EVERY_NTH_SLIDE
 } tw_lm_sliding;
 
+/* Of queries and keys. */
+typedef enum {
+    TW_LM_NO_NORMS,
+    TW_LM_NORM_EACH_HEAD,
+    TW_LM_NORM_ALL_HEADS,
+    TW_LM_NORM_ROTATED /* each head that is rotated, with no weights */
+} tw_lm_qk_norms;
+
+typedef enum { TW_LM_NO_RECURRENCE, TW_LM_DELTA_RULE, TW_LM_MAMBA2 } tw_lm_recurrence;
+
+/* The modules whose names differ between checkpoints. */
+typedef enum {
+    TW_LM_NAME_EMBEDDING,
+    TW_LM_NAME_BLOCKS,
+    TW_LM_NAME_LAST_NORM,
+    TW_LM_NAME_ATTENTION,
+    TW_LM_NAME_QKV, /* if the three are one product */
+    TW_LM_NAME_OUTPUT,
+    TW_LM_NAME_MLP,
+    TW_LM_NAME_GATE, /* this and the next two: an MLP's matrices */
+    TW_LM_NAME_UP,
+    TW_LM_NAME_DOWN,
+    TW_LM_NAME_GATE_UP, /* if the two are one product */
+    TW_LM_NAME_EXPERTS,
+    TW_LM_NAME_EXPERT_GATE, /* this and the next two: the same of an expert that is stored apart */
+    TW_LM_NAME_EXPERT_UP,
+    TW_LM_NAME_EXPERT_DOWN,
+    TW_LM_NAME_ROUTER,
+    TW_LM_NAME_CORRECTION, /* if a bias steers the choice of experts */
+    TW_LM_NAME_SHARED,
+    TW_LM_NAME_SHARED_GATE, /* if it has one */
+    TW_LM_NAMES
+} tw_lm_name;
+
 typedef struct {
     const char *name;
-    bool is_gpt2;    /* learned positions, layer norm, an ungated MLP, weights stored [in, out] */
-    bool is_gemma;   /* scaled embeddings, and norms that multiply by 1 + weight */
-    bool is_mixtral; /* its own names for experts, which are as wide as the MLP */
-    bool post_norms; /* a norm after attention and after the MLP too */
-    bool qk_norms, qkv_bias;
-    bool has_experts, has_shared_expert;
+    /* The keys that it reads: "key", "key=default", "key==the only value", or "-key" for one that
+     * changes nothing. A later word overrides an earlier one. */
+    const char *keys;
+    const char *names[TW_LM_NAMES]; /* NULL for the usual one */
+    /* Before and after the mixing of tokens, and before and after the MLP. NULL for none. */
+    const char *norms[4];
+    int positions; /* that a stretched rotation starts from, if the file does not say */
+
+    bool learns_positions, scales_embedding;
+    bool centres_norms, norms_add_one; /* to their weights */
+    bool stores_by_input;              /* a block's matrices are [in, out] */
+    bool has_plain_mlp;                /* with no gate */
+    bool means_tanh_gelu;              /* by "gelu" */
+
     tw_lm_sliding sliding;
-    /* The rest are for keys that a file lacks. */
-    bool slides_on_request; /* by use_sliding_window */
-    int window, sliding_period, positions;
-    int heads, vocabulary; /* 0 if the file must give them */
-    int kv_heads;          /* 0 for as many as the heads */
-    int head_size;         /* 0 for the width over the heads */
-    double theta, epsilon;
-    double local_theta; /* if sliding blocks have a rotation of their own */
-    double attention_cap, logit_cap;
+    bool ends_with_full_attention;
+    tw_lm_qk_norms qk_norms;
+    bool norms_values, has_sinks, gates_attention, lacks_output_bias;
+    bool rotates_part, rotates_by_kind, rotates_in_space; /* by several coordinates, for images */
+    bool means_longrope;                                  /* by "su" and "yarn" */
+    tw_lm_recurrence recurrence;
+
+    bool routes_by_sigmoid, gates_expert_input, has_expert_biases;
+    bool stores_experts_by_input, interleaves_experts; /* their gates and ways up, in one matrix */
+    bool has_experts_beside_mlp; /* each between norms of its own, and a scale for the block */
 } tw_lm_family;
 
-/* If `root` keeps its decoder under text_config, that one's usual model_type; otherwise NULL. */
-const char *tw_lm_wrapped_type(const tw_json *root);
+/* A model that puts a vision tower before a decoder, and leaves its work on text as it is. */
+typedef struct {
+    const char *name, *decoder;
+    enum { TW_LM_UNTIED, TW_LM_TIED, TW_LM_TIED_AS_DECODER } tying; /* if the file does not say */
+} tw_lm_wrapper;
+
+/* NULL unless `root` keeps its decoder under text_config. */
+const tw_lm_wrapper *tw_lm_find_wrapper(const tw_json *root);
 
 /* `usual` is for a missing model_type, and may be NULL. */
-tw_status tw_lm_read_family(tw_arena *arena, const tw_json *root, const char *usual,
-                            const tw_lm_family **family, tw_error *err);
+tw_status tw_lm_read_family(const tw_json *root, const char *usual, const tw_lm_family **family,
+                            tw_error *err);
+
+/* NULL if the family has no such module. */
+const char *tw_lm_name_in(const tw_lm_family *family, tw_lm_name name);
 
 #endif

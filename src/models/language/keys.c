@@ -5,33 +5,22 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#define QWENS "qwen2 qwen2_moe qwen3 qwen3_moe"
-#define ROTARY "llama mistral mixtral gemma gemma2 gemma3_text " QWENS
+/* Files keep keys from the models that they were derived from, and transformers ignores these
+ * wherever a family does not read them. */
+static const char inherited[] =
+    " intermediate_size num_key_value_heads head_dim rms_norm_eps rope_theta rope_scaling "
+    "rope_parameters partial_rotary_factor original_max_position_embeddings hidden_act "
+    "hidden_activation n_layer n_embd n_head n_inner n_positions layer_norm_epsilon "
+    "scale_attn_weights activation_function attention_bias mlp_bias qkv_bias "
+    "shared_expert_intermediate_size num_experts_per_tok use_sliding_window max_window_layers "
+    "layer_types sliding_window_pattern rope_local_base_freq attn_logit_softcapping "
+    "final_logit_softcapping query_pre_attn_scalar moe_intermediate_size norm_topk_prob "
+    "decoder_sparse_step mlp_only_layers ";
 
-/* Files keep keys from the models that they were derived from, and transformers ignores those. */
-static const struct {
-    const char *keys, *readers;
-} particular[] = {
-    {"intermediate_size num_key_value_heads head_dim rms_norm_eps rope_theta rope_scaling "
-     "rope_parameters partial_rotary_factor original_max_position_embeddings",
-     ROTARY},
-    {"hidden_act", "llama mistral mixtral gemma " QWENS},
-    {"hidden_activation", "gemma2 gemma3_text"},
-    {"n_layer n_embd n_head n_inner n_positions layer_norm_epsilon scale_attn_weights "
-     "activation_function",
-     "gpt2"},
-    {"attention_bias", "llama qwen3 qwen3_moe gemma gemma2 gemma3_text"},
-    {"mlp_bias", "llama"},
-    {"qkv_bias shared_expert_intermediate_size", "qwen2_moe"},
-    {"num_experts_per_tok", "mixtral qwen2_moe qwen3_moe"},
-    {"use_sliding_window", QWENS},
-    {"layer_types", "mistral qwen2 qwen2_moe qwen3 gemma2 gemma3_text"},
-    {"sliding_window_pattern rope_local_base_freq", "gemma3_text"},
-    {"attn_logit_softcapping", "gemma2"},
-    {"final_logit_softcapping query_pre_attn_scalar", "gemma2 gemma3_text"},
-    {"moe_intermediate_size norm_topk_prob decoder_sparse_step mlp_only_layers",
-     "qwen2_moe qwen3_moe"},
-};
+/* For these, null is not the default, but none. */
+static const char nullable[] = " num_key_value_heads sliding_window attn_logit_softcapping "
+                               "final_logit_softcapping q_lora_rank attention_chunk_size "
+                               "rope_interleave norm_topk_prob ";
 
 /* Patterns of keys that no forward pass in inference depends on. */
 static const char *const harmless[] = {
@@ -47,6 +36,9 @@ static const char *const harmless[] = {
     "*dropout*", "*_pdrop", "initializer_range", "gradient_checkpointing", "router_aux_loss_coef",
     "router_jitter_noise", "finetuned", "finetuning_task", "summary_*", "id2label", "label2id",
     "num_labels", "problem_type", "task_specific_params", "predict_special_tokens",
+    "aux_loss_alpha", "seq_aux", "ep_size", "num_logits_to_keep",
+    /* Heads that guess further tokens, which the decoder does not depend on */
+    "num_nextn_predict_layers", "mtp_*", "num_mtp_*", "use_mtp",
     /* The tokeniser */
     "*_token_id", "*_token_ids", "*_token_index", "*_token", "tokenizer_class", "prefix",
     "n_special", "n_ctx", "max_sequence_length", "max_seq_len*", "model_max_length", "seq_length",
@@ -68,14 +60,57 @@ tw_json tw_lm_either(const tw_json *object, const char *key, const char *other) 
     return first.value || !second.value ? first : second;
 }
 
-void tw_lm_remove_foreign_keys(tw_arena *arena, const tw_json *object, const char *family) {
-    const char *word = tw_format(arena, " %s ", family);
-    for (int i = 0; i < TW_LENGTH(particular); i++) {
-        if (strstr(tw_format(arena, " %s ", particular[i].readers), word))
-            continue;
-        for (char *rest = tw_format(arena, "%s", particular[i].keys); rest;)
-            json_object_del(object->value, strsep(&rest, " "));
+static bool is_among(const char *words, const char *key) {
+    size_t length = strlen(key);
+    for (const char *at = words; length && (at = strstr(at + 1, key));)
+        if (at[-1] == ' ' && at[length] == ' ' && !strchr(key, ' '))
+            return true;
+    return false;
+}
+
+/* JSON with single quotes, or a bare word. */
+static json_t *value_of(tw_arena *arena, char *text) {
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    json_t *value = json_loads(text, JSON_DECODE_ANY, NULL);
+    return tw_json_keep(arena, value ? value : json_string(text));
+}
+
+static bool are_equal(const json_t *a, const json_t *b) {
+    return json_is_number(a) && json_is_number(b) ? json_number_value(a) == json_number_value(b)
+                                                  : json_equal(a, b);
+}
+
+static tw_status list_key(tw_arena *arena, const tw_json *object, char *word, json_t *listed,
+                          tw_error *err) {
+    bool is_ignored = *word == '-';
+    const char *name = strsep(&word, "=") + is_ignored;
+    tw_json given = tw_json_get(object, name);
+    json_t *value = given.value;
+    if (is_ignored) {
+        json_object_del(listed, name);
+        return TW_OK;
     }
+    if (word && *word == '=') {
+        const char *cause = tw_format(arena, "is modelled only as %s", word + 1);
+        value = value_of(arena, word + 1);
+        if (given.value && !json_is_null(given.value) && !are_equal(given.value, value) &&
+            !is_among(inherited, name))
+            return tw_lm_refuse(&given, cause, err);
+    } else if (!value || (json_is_null(value) && !is_among(nullable, name))) {
+        value = word ? value_of(arena, word) : json_null();
+    }
+    return json_object_set(listed, name, value) == 0 ? TW_OK
+                                                     : tw_fail(err, TW_SYSTEM, "out of memory");
+}
+
+tw_status tw_lm_listed_keys(tw_arena *arena, const tw_json *object, const char *list,
+                            tw_json *listed, tw_error *err) {
+    *listed = *object;
+    listed->value = tw_json_keep(arena, json_object());
+    for (char *rest = tw_format(arena, "%s", list); rest && *rest;)
+        TW_TRY(list_key(arena, object, strsep(&rest, " "), listed->value, err));
+    return TW_OK;
 }
 
 /* Classifiers share their model_type with the decoder, but end in another head. */
@@ -92,31 +127,28 @@ static tw_status refuse_other_heads(const tw_json *root, tw_error *err) {
     return TW_OK;
 }
 
-static tw_status refuse(const tw_json *key, const char *cause, tw_error *err) {
-    tw_json_fail(key, err, "%s", cause);
+tw_status tw_lm_refuse(const tw_json *key, const char *cause, tw_error *err) {
+    tw_json_fail(key, err, "%s. " TW_LM_OTHER_WAY, cause);
     return err->status = TW_UNSUPPORTED;
 }
 
 tw_status tw_lm_refuse_features(const tw_json *object, tw_error *err) {
     static const char *const features[][2] = {
-        {"quantization_config",
-         "a quantised checkpoint is not modelled; remove the key, and give --weights"},
         {"add_cross_attention", "cross-attention is not modelled"},
         {"is_encoder_decoder", "an encoder is not modelled"},
         {"use_bidirectional_attention", "bidirectional attention is not modelled"},
         {"scale_attn_by_inverse_layer_idx", "a scale that depends on the block is not modelled"},
         {"rope_interleaved", "interleaved rotary embeddings are not modelled"},
-        {"kv_lora_rank", "latent attention is not modelled"},
-        {"attention_chunk_size", "chunked attention is not modelled"},
         {"use_mrope", "rotation by several coordinates is not modelled"}};
     for (int i = 0; i < TW_LENGTH(features); i++) {
         tw_json key = tw_lm_key(object, features[i][0]);
-        if (key.value && !json_is_false(key.value))
-            return refuse(&key, features[i][1], err);
+        const char *scope = json_string_value(key.value);
+        if (key.value && !json_is_false(key.value) && !(scope && strcmp(scope, "vision") == 0))
+            return tw_lm_refuse(&key, features[i][1], err);
     }
     tw_json causal = tw_lm_key(object, "is_causal");
     if (causal.value && !json_is_true(causal.value))
-        return refuse(&causal, "bidirectional attention is not modelled", err);
+        return tw_lm_refuse(&causal, "bidirectional attention is not modelled", err);
     return refuse_other_heads(object, err);
 }
 
@@ -137,14 +169,16 @@ static bool is_harmless(const char *key) {
     return false;
 }
 
-tw_status tw_lm_refuse_unread(const tw_json *object, tw_error *err) {
+tw_status tw_lm_refuse_unread(const tw_json *object, bool is_decoder, tw_error *err) {
     const char *name;
     json_t *value;
     json_object_foreach(object->value, name, value) {
-        if (tw_json_was_read(object, name) || asks_nothing(value) || is_harmless(name))
+        if (tw_json_was_read(object, name) || asks_nothing(value) || is_harmless(name) ||
+            (is_decoder && is_among(inherited, name)))
             continue;
         tw_json key = tw_json_get(object, name);
-        return refuse(&key, "is not modelled; remove it if it does not change the arithmetic", err);
+        return tw_lm_refuse(&key, "is not modelled; remove it if it does not change the arithmetic",
+                            err);
     }
     return TW_OK;
 }

@@ -1,44 +1,82 @@
 #include "models/language/parts.h"
 
-#include "models/language/checkpoint.h"
-
 #include <math.h>
+#include <string.h>
 
-const char *const tw_lm_kind_names[TW_LM_KINDS] = {"blocks.", "sliding_blocks.", "expert_blocks.",
-                                                   "sliding_expert_blocks."};
-
-static tw_id feed_forward(tw_lm_builder *lm, tw_id x) {
-    const tw_lm_config *config = lm->config;
-    if (lm->kind & TW_LM_HAS_EXPERTS)
-        return tw_lm_experts(lm, x);
-    if (!config->family->is_gpt2)
-        return tw_lm_gated_mlp(lm, "mlp", tw_lm_mlp_names, x, config->inner);
-    tw_id hidden = tw_lm_linear(lm, "mlp.c_fc", x, tw_lm_share(lm, config->inner), true);
-    return tw_lm_linear(lm, "mlp.c_proj", tw_lm_activate(lm, hidden), config->width, true);
+bool tw_lm_works_by_sequence(const char *kind) {
+    static const char *const kinds[] = {"Attention", "Scatter", "LatentExpansion",
+                                        "LinearAttention", "CausalConv"};
+    for (int i = 0; i < TW_LENGTH(kinds); i++)
+        if (strcmp(kind, kinds[i]) == 0)
+            return true;
+    return false;
 }
 
-static tw_id add_branch(tw_lm_builder *lm, tw_id x, tw_id branch, const char *post_norm) {
-    branch = tw_lm_sum_chips(lm, branch);
-    if (lm->config->family->post_norms)
-        branch = tw_lm_norm(lm, post_norm, branch);
-    return tw_binary(&lm->b, TW_FN_ADD, x, branch);
+static tw_id mix_tokens(tw_lm_builder *lm, tw_id x) {
+    if (lm->kind->mixer == TW_LM_RECURRENT)
+        return tw_lm_recurrence_branch(lm, x);
+    return lm->config->latent.rank ? tw_lm_latent_attention(lm, x) : tw_lm_attention(lm, x);
+}
+
+/* Gemma 4's experts and their router start again from the block's stream. */
+static tw_id add_experts_beside(tw_lm_builder *lm, tw_id stream, tw_id dense) {
+    tw_builder *b = &lm->b;
+    int64_t width = lm->config->width;
+    dense = tw_lm_norm(lm, "post_feedforward_layernorm_1", dense);
+    tw_id normal = tw_lm_bare_norm(lm, "router.norm", stream);
+    normal = tw_binary(b, TW_FN_MUL, normal, tw_lm_vector(lm, "router.scale", width));
+    tw_id gates = tw_lm_gates(lm, tw_lm_scale(lm, normal, 1 / sqrt((double)width)));
+    gates = tw_binary(b, TW_FN_MUL, gates,
+                      tw_lm_vector(lm, "router.per_expert_scale", lm->config->mixture.experts));
+    tw_id routed = tw_lm_experts(lm, tw_lm_norm(lm, "pre_feedforward_layernorm_2", stream), gates);
+    return tw_binary(b, TW_FN_ADD, dense,
+                     tw_lm_norm(lm, "post_feedforward_layernorm_2", tw_lm_sum_chips(lm, routed)));
+}
+
+static tw_id feed_forward(tw_lm_builder *lm, tw_id stream, tw_id x) {
+    bool has_experts = lm->kind->feed == TW_LM_EXPERTS;
+    if (has_experts && !lm->config->family->has_experts_beside_mlp)
+        return tw_lm_sum_chips(lm, tw_lm_experts(lm, x, tw_lm_gates(lm, x)));
+    tw_id y =
+        tw_lm_sum_chips(lm, tw_lm_mlp(lm, tw_lm_module(lm, TW_LM_NAME_MLP), x, lm->config->inner));
+    return has_experts ? add_experts_beside(lm, stream, y) : y;
+}
+
+static tw_id add_branch(tw_lm_builder *lm, tw_id x, tw_id branch, const char *norm) {
+    return tw_binary(&lm->b, TW_FN_ADD, x,
+                     tw_lm_scale(lm, tw_lm_norm(lm, norm, branch), lm->config->branch_scale));
 }
 
 static tw_id add_block(tw_lm_builder *lm, tw_id x) {
     const tw_lm_family *family = lm->config->family;
+    const char *const *norms = family->norms;
     lm->section++;
-    lm->weights = tw_format(lm->arena, "%s.%d.", family->is_gpt2 ? "h" : "layers", lm->block);
-    lm->layers = lm->pass->for_timing ? tw_lm_kind_names[lm->kind] : lm->weights;
-    tw_id normal = tw_lm_norm(lm, family->is_gpt2 ? "ln_1" : "input_layernorm", x);
-    x = add_branch(lm, x, tw_lm_attention(lm, normal), "post_attention_layernorm");
-    normal = tw_lm_norm(lm,
-                        family->is_gpt2      ? "ln_2"
-                        : family->post_norms ? "pre_feedforward_layernorm"
-                                             : "post_attention_layernorm",
-                        x);
-    x = add_branch(lm, x, feed_forward(lm, normal), "post_feedforward_layernorm");
+    lm->weights = tw_format(lm->arena, "%s.%d.", tw_lm_module(lm, TW_LM_NAME_BLOCKS), lm->block);
+    lm->layers = lm->pass->for_timing ? lm->kind->name : lm->weights;
+    if (lm->kind->mixer != TW_LM_NO_MIXER)
+        x = add_branch(lm, x, tw_lm_sum_chips(lm, mix_tokens(lm, tw_lm_norm(lm, norms[0], x))),
+                       norms[1]);
+    if (lm->kind->feed != TW_LM_NO_FEED)
+        x = add_branch(lm, x, feed_forward(lm, x, tw_lm_norm(lm, norms[2], x)), norms[3]);
+    if (family->has_experts_beside_mlp)
+        x = tw_binary(&lm->b, TW_FN_MUL, x,
+                      tw_lm_weight(lm, TW_LM_BUFFER, "layer_scalar", TW_DIMS(1)));
     lm->layers = lm->weights = "";
     return x;
+}
+
+static tw_id embedding_table(tw_lm_builder *lm) {
+    const tw_lm_config *config = lm->config;
+    tw_lm_holdings *holdings = lm->pass->holdings;
+    lm->holding = !holdings ? NULL : config->tied ? &holdings->head : &holdings->embedding;
+    tw_id table = tw_lm_weight(lm, config->tied ? TW_LM_MATRIX : TW_LM_PARAMETER,
+                               tw_lm_module(lm, TW_LM_NAME_EMBEDDING),
+                               TW_DIMS(tw_lm_share(lm, config->vocabulary), config->width));
+    if (holdings) {
+        holdings->tied_bytes = holdings->head.weight_bytes;
+        lm->holding = &holdings->embedding;
+    }
+    return table;
 }
 
 static tw_id embed(tw_lm_builder *lm, tw_id table) {
@@ -52,14 +90,14 @@ static tw_id embed(tw_lm_builder *lm, tw_id table) {
     lm->positions =
         tw_binary(b, TW_FN_ADD, tw_iota(b, &(tw_type){TW_I64, 1, {pass->tokens}}, 0), position);
     tw_id x = tw_gather(b, table, tokens, 0);
-    if (config->family->is_gpt2) {
-        tw_id places = tw_lm_weight(lm, "wpe.weight", TW_DIMS(config->positions, config->width));
+    if (config->family->learns_positions) {
+        tw_id places = tw_lm_weight(lm, TW_LM_PARAMETER, "wpe.weight",
+                                    TW_DIMS(config->positions, config->width));
         x = tw_binary(b, TW_FN_ADD, x, tw_gather(b, places, lm->positions, 0));
-    } else {
-        tw_lm_prepare_rotations(lm);
     }
-    if (config->family->is_gemma)
-        x = tw_binary_number(b, TW_FN_MUL, x, sqrt((double)config->width));
+    if (config->attention[0].rotation.pairs)
+        tw_lm_prepare_rotations(lm);
+    x = tw_lm_scale(lm, x, config->embedding_scale);
     return tw_lm_sum_chips(lm, tw_reshape(b, x, TW_DIMS(lm->rows, config->width)));
 }
 
@@ -69,17 +107,19 @@ static tw_id predict(tw_lm_builder *lm, tw_id x, tw_id table) {
     const tw_lm_config *config = lm->config;
     const tw_lm_pass *pass = lm->pass;
     lm->section++;
+    lm->holding = pass->holdings ? &pass->holdings->head : NULL;
     x = tw_reshape(b, x, TW_DIMS(pass->batch, pass->tokens, config->width));
     x = tw_reshape(b, tw_slice_axis(b, x, 1, pass->tokens - 1, 1),
                    TW_DIMS(pass->batch, config->width));
-    x = tw_lm_norm(lm, config->family->is_gpt2 ? "ln_f" : "norm", x);
+    x = tw_lm_norm(lm, tw_lm_module(lm, TW_LM_NAME_LAST_NORM), x);
     if (config->tied) {
         tw_lm_layer(lm, "lm_head", "MatMul");
-        x = tw_matmul(b, x, tw_transpose(b, table, (int[]){1, 0}));
+        x = tw_matmul(b, x, tw_lm_flip(lm, table));
     } else {
         x = tw_lm_linear(lm, "lm_head", x, tw_lm_share(lm, config->vocabulary), false);
     }
-    return tw_cast(b, tw_lm_cap(lm, x, config->logit_cap), TW_F32);
+    return tw_cast(b, tw_lm_cap(lm, tw_lm_scale(lm, x, config->logit_scale), config->logit_cap),
+                   TW_F32);
 }
 
 tw_status tw_lm_graph(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
@@ -88,14 +128,15 @@ tw_status tw_lm_graph(tw_arena *arena, const tw_lm_config *config, const tw_lm_p
     tw_lm_builder lm = {tw_builder_create(*graph, err),     arena,        config,       pass,
                         .rows = pass->batch * pass->tokens, .layers = "", .weights = ""};
     tw_lm_layer(&lm, "embedding", "Gather");
-    tw_id table = tw_lm_weight(&lm, tw_lm_embedding_name(config->family),
-                               TW_DIMS(tw_lm_share(&lm, config->vocabulary), config->width));
-    tw_id x = embed(&lm, table);
-    for (unsigned built = 0; lm.block < config->blocks && lm.b.status == TW_OK; lm.block++) {
-        lm.kind = config->kinds[lm.block];
-        if (!pass->each_kind_once || !(built >> lm.kind & 1))
+    tw_id table = embedding_table(&lm), x = embed(&lm, table);
+    bool *is_built = TW_NEW(arena, bool, config->kinds.count);
+    for (; lm.block < config->blocks && lm.b.status == TW_OK; lm.block++) {
+        int kind = config->kind_of[lm.block];
+        lm.kind = &config->kinds.items[kind];
+        lm.holding = pass->holdings ? &pass->holdings->kinds[kind] : NULL;
+        if (!pass->each_kind_once || !is_built[kind])
             x = add_block(&lm, x);
-        built |= 1U << lm.kind;
+        is_built[kind] = true;
     }
     /* Without this, a graph of one block would compute that block for the last token alone. */
     if (pass->each_kind_once)

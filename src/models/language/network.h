@@ -1,8 +1,8 @@
 /* The graph of one forward pass of a language model: a prompt, or one more token.
  *
  * Its inputs are `tokens` [batch, new], the `position` of the first new token, and each block's
- * keys and values [batch, kv heads, context, head size]. Its outputs are the last token's `logits`
- * and then the caches, in the order of the inputs. */
+ * caches, as keys and values [batch, kv heads, context, head size]. Its outputs are the last
+ * token's `logits` and then the caches, in the order of the inputs. */
 #ifndef TW_MODELS_LANGUAGE_NETWORK_H
 #define TW_MODELS_LANGUAGE_NETWORK_H
 
@@ -11,6 +11,24 @@
 #include "models/language/config.h"
 
 enum { TW_LM_TOKENS, TW_LM_POSITION, TW_LM_FIRST_CACHE };
+
+/* What one chip holds for a block, or for an end of the model. */
+typedef struct {
+    int64_t parameters, weight_bytes;
+    int64_t token_elements; /* of the cache, for each token that is kept */
+    int64_t state_bytes;    /* for each sequence */
+    tw_strings products;    /* their modules, inside the block */
+    int64_t sums, summed;   /* over chips: how many, and their elements for each token */
+} tw_lm_holding;
+
+typedef struct {
+    tw_dtype activations;
+    tw_dtype weights; /* of matrices, if it is to replace what the configuration says */
+    bool replaces_weights;
+    tw_lm_holding embedding, head; /* a table that both use is the head's */
+    int64_t tied_bytes;            /* of that table */
+    tw_lm_holding *kinds;
+} tw_lm_holdings;
 
 typedef struct {
     int64_t batch, tokens; /* new ones, in each sequence */
@@ -21,17 +39,33 @@ typedef struct {
     bool fixes_position;
     tw_dtype dtype;
     const tw_safetensors *weights; /* NULL gives seeded ones */
-    /* For timing, one chip's graph. Its layers are named by kind of block, as tw_lm_kind_names has
-     * them; experts get a seeded share of the tokens; and what chips sum between them leaves as an
-     * output and returns as an input. */
+    /* For timing, one chip's graph. Its layers are named by kind of block; experts get a seeded
+     * share of the tokens; and what chips sum between them leaves as an output and returns as an
+     * input. */
     bool for_timing;
     bool each_kind_once;
-    int64_t tensor_parts; /* 0 or 1 for the whole model */
+    int64_t tensor_parts;     /* 0 or 1 for the whole model */
+    tw_lm_holdings *holdings; /* if set, every weight is built, and counted here */
 } tw_lm_pass;
-
-extern const char *const tw_lm_kind_names[TW_LM_KINDS];
 
 tw_status tw_lm_graph(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
                       tw_graph **graph, tw_error *err);
+
+/* Whether the time of a layer of that kind depends on the sequences, and not only on the number of
+ * their new tokens. */
+bool tw_lm_works_by_sequence(const char *kind);
+
+/* sizes.c */
+/* Whether so many chips can each have whole heads, with the keys and values of those heads. */
+bool tw_lm_can_share(const tw_lm_config *config, int64_t parts);
+/* Give `holdings` its types. */
+tw_status tw_lm_measure(tw_arena *arena, const tw_lm_config *config, int64_t parts,
+                        tw_lm_holdings *holdings, tw_error *err);
+/* Parts the blocks of a kind that the quantisation stores in different formats. */
+tw_status tw_lm_part_kinds(tw_arena *arena, tw_lm_config *config, tw_error *err);
+/* Both ends and all blocks. */
+tw_lm_holding tw_lm_whole_holding(const tw_lm_config *config, const tw_lm_holdings *holdings);
+/* How many tokens of a sequence of that length a block keeps in its cache. */
+int64_t tw_lm_kept_tokens(const tw_lm_config *config, const tw_lm_kind *kind, int64_t length);
 
 #endif

@@ -20,9 +20,9 @@ typedef struct {
     /* For timing. */
     tw_timing_options timing;
     int64_t chips, pipeline;
-    int weights, cache; /* among tw_lm_storage_names; negative for the activations' type */
-    int64_t chunk;      /* the most prompt tokens in a pass */
-    int64_t prefix;     /* tokens before every prompt, which are in the cache already, once */
+    const char *weights, *cache; /* number formats; NULL for those of the configuration */
+    int64_t chunk;               /* the most prompt tokens in a pass */
+    int64_t prefix; /* tokens before every prompt, which are in the cache already, once */
 
     /* For serving, which any of the first four asks for. Otherwise one batch is timed. */
     const char *requests; /* a file of them */
@@ -36,9 +36,6 @@ typedef struct {
     tw_input_sources inputs;
     bool exact_numerics;
 } tw_lm_settings;
-
-/* Ends with NULL. */
-extern const char *const tw_lm_storage_names[];
 
 /* `model`, or the config.json in it if it is a folder. */
 const char *tw_lm_config_path(tw_arena *arena, const char *model);

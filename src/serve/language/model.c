@@ -30,12 +30,13 @@ tw_status tw_read_language_model(tw_arena *arena, const tw_lm_settings *settings
         (tw_language_model){.prompt = settings->prompt ? settings->prompt : DEFAULT_LENGTH,
                             .generate = settings->generate ? settings->generate : DEFAULT_LENGTH,
                             .batch = tw_max(settings->batch, 1)};
-    return tw_lm_read_config(arena, &root, &model->config, err);
+    TW_TRY(tw_lm_read_config(arena, &root, &model->config, err));
+    return tw_lm_part_kinds(arena, &model->config, err);
 }
 
 tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_error *err) {
     int64_t longest =
-        config->family->is_gpt2 ? tw_min(config->positions, TW_LM_LONGEST) : TW_LM_LONGEST;
+        config->family->learns_positions ? tw_min(config->positions, TW_LM_LONGEST) : TW_LM_LONGEST;
     if (length <= longest)
         return TW_OK;
     return tw_fail(err, TW_BAD_INPUT,

@@ -30,7 +30,8 @@ tw_lm_passes tw_lm_passes_create(tw_lm_system *system, tw_lm_extents most) {
     return (tw_lm_passes){
         system,
         grid_of(arena, true, sizes_up_to(arena, 1, 2, most.batch, false),
-                sizes_up_to(arena, 1, SHORTEST_CONTEXT, most.context, false)),
+                sizes_up_to(arena, most.least_context,
+                            tw_max(2 * most.least_context, SHORTEST_CONTEXT), most.context, false)),
         grid_of(arena, false, sizes_up_to(arena, 1, FEWEST_TOKENS, most.rows, true),
                 sizes_up_to(arena, 0, 1, 0, false)),
         grid_of(arena, false, sizes_up_to(arena, 1, SHORTEST_CONTEXT, most.piece, false),
@@ -40,6 +41,7 @@ tw_lm_passes tw_lm_passes_create(tw_lm_system *system, tw_lm_extents most) {
 /* The index of the sampled size below, and the weight of the one above. */
 static int bracket(tw_lm_sizes sizes, double size, double *above) {
     int low = 0;
+    size = fmax(size, (double)sizes.items[0]);
     while (low + 2 < sizes.count && (double)sizes.items[low + 1] < size)
         low++;
     *above = fmin(

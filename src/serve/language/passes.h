@@ -24,6 +24,7 @@ typedef struct {
 /* The largest that any pass has. */
 typedef struct {
     int64_t batch, context;
+    int64_t least_context;       /* of a step */
     int64_t rows, piece, before; /* tokens in all; of one prompt; and the context before those */
 } tw_lm_extents;
 

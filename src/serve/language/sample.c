@@ -36,20 +36,17 @@ static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample
 
 /* How many blocks a layer stands for, or 0 if it is not in a block. */
 static int64_t blocks_like(const tw_lm_config *config, const char *layer) {
-    int64_t count = 0;
-    for (int i = 0; i < config->blocks; i++) {
-        const char *prefix = tw_lm_kind_names[config->kinds[i]];
-        count += strncmp(layer, prefix, strlen(prefix)) == 0;
-    }
-    return count;
+    for (const tw_lm_kind *kind = config->kinds.items;
+         kind < config->kinds.items + config->kinds.count; kind++)
+        if (strncmp(layer, kind->name, strlen(kind->name)) == 0)
+            return kind->count;
+    return 0;
 }
 
 tw_lm_part tw_lm_part_of(const tw_layer_result *layer) {
     if (strcmp(layer->name, "lm_head") == 0 || strcmp(layer->name, "all_gather") == 0)
         return TW_LM_BY_LOGITS;
-    return tw_ends_with(layer->name, ".attention") || tw_ends_with(layer->name, ".cache")
-               ? TW_LM_BY_SEQUENCE
-               : TW_LM_BY_ROWS;
+    return tw_lm_works_by_sequence(layer->kind) ? TW_LM_BY_SEQUENCE : TW_LM_BY_ROWS;
 }
 
 static void add_layer(tw_arena *arena, tw_lm_sample *sample, tw_layer_result layer) {
@@ -81,8 +78,12 @@ static void add_collectives(const tw_lm_system *system, tw_lm_sample *sample, in
     int64_t slice = tw_dtype_bytes(system->activations,
                                    tw_ceil_div(batch * sample->tokens * config->width, parts));
     int64_t logits = tw_dtype_bytes(TW_F32, batch * tw_ceil_div(config->vocabulary, parts));
-    add_transfer(system, sample, "all_reduce", "AllReduce",
-                 (2 * config->blocks + 1) * 2 * (parts - 1), slice, senders);
+    tw_lm_holding all = tw_lm_whole_holding(config, &system->holdings);
+    int64_t mean_slice = tw_dtype_bytes(
+        system->activations,
+        tw_ceil_div(batch * sample->tokens * (all.summed / tw_max(all.sums, 1)), parts));
+    add_transfer(system, sample, "all_reduce", "AllReduce", all.sums * 2 * (parts - 1), mean_slice,
+                 senders);
     add_transfer(system, sample, "all_gather", "AllGather", parts - 1, logits, senders);
     add_transfer(system, sample, "pipeline.send", "Send", (system->stages - 1) * parts, slice,
                  senders);

@@ -42,7 +42,8 @@ static tw_status open_pool(const tw_lm_server *server, tw_lm_system *system, uns
                            tw_lm_pool *pool, tw_error *err) {
     const tw_lm_settings *settings = system->settings;
     tw_lm_requests requests = server->requests;
-    tw_lm_extents most = {.batch = tw_min(server->largest_batch, requests.count)};
+    tw_lm_extents most = {.batch = tw_min(server->largest_batch, requests.count),
+                          .least_context = INT64_MAX};
     tw_lm_demand demand = {.batch = 1,
                            .riders = work & STEPS ? most.batch - 1 : 0,
                            .chunk = settings->chunk ? settings->chunk : USUAL_CHUNK,
@@ -55,6 +56,7 @@ static tw_status open_pool(const tw_lm_server *server, tw_lm_system *system, uns
         demand.prompt += work & PROMPTS ? at->prompt : 0;
         demand.prompt_end = tw_max(demand.prompt_end, tw_lm_prompt_end(at));
         most.piece = tw_max(most.piece, at->prompt);
+        most.least_context = tw_min(most.least_context, tw_min(tw_lm_prompt_end(at) + 1, length));
     }
     demand.prompt = tw_min(demand.prompt, most.batch * most.piece);
     if (tw_lm_check_length(system->config, demand.length, err) != TW_OK ||

@@ -4,24 +4,21 @@
 #include "base/integer.h"
 #include "sim/trial.h"
 
-const char *const tw_lm_storage_names[] = {"f32",  "f16",  "bf16", "fp8", "int8",
-                                           "int4", "bfp8", "bfp4", NULL};
-
-/* Returns whether one is chosen. */
-static bool choose_storage(int choice, tw_dtype *dtype) {
-    return choice >= 0 && tw_dtype_from_name(tw_lm_storage_names[choice], dtype);
-}
-
-/* Each chip has whole heads, and the keys and values of those heads. */
-static bool splits_heads(const tw_lm_config *config, int64_t parts) {
-    return config->heads % parts == 0 &&
-           (config->kv_heads % parts == 0 || parts % config->kv_heads == 0);
+/* Leaves `format` as it is if the option has no `name`. */
+static tw_status choose_storage(const char *option, const char *name, tw_dtype *format,
+                                tw_error *err) {
+    if (!name || tw_storage_from_name(name, format))
+        return TW_OK;
+    return tw_fail(err, TW_BAD_USAGE,
+                   "--%s: '%.40s' is not a number format; some are bf16, fp8, int8, int4, mxfp4, "
+                   "nvfp4 and bfp8",
+                   option, name);
 }
 
 /* The loop ends at the latest with a stage for each chip, where no heads are split. */
 static int64_t fewest_stages(const tw_lm_config *config, int64_t chips) {
     int64_t stages = 1;
-    while (chips % stages || !splits_heads(config, chips / stages))
+    while (chips % stages || !tw_lm_can_share(config, chips / stages))
         stages++;
     return stages;
 }
@@ -32,11 +29,13 @@ static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err
     if (stages && chips % stages)
         return tw_fail(err, TW_BAD_INPUT, "--pipeline %" PRId64 " does not divide --chips %" PRId64,
                        stages, chips);
-    if (stages && !splits_heads(config, chips / stages))
+    if (stages && !tw_lm_can_share(config, chips / stages))
         return tw_fail(err, TW_BAD_INPUT,
                        "%s: %" PRId64 " heads, with %" PRId64
-                       " for keys and values, cannot be shared evenly by %" PRId64 " chips",
-                       config->path, config->heads, config->kv_heads, chips / stages);
+                       " for keys and values,%s cannot be shared evenly by %" PRId64 " chips",
+                       config->path, config->heads, config->attention[0].kv_heads,
+                       config->family->recurrence ? " and the heads of linear attention," : "",
+                       chips / stages);
     system->stages = stages ? stages : fewest_stages(config, chips);
     if (system->stages > config->blocks)
         return tw_fail(err, TW_BAD_INPUT,
@@ -44,6 +43,32 @@ static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err
                        config->path, config->blocks, system->stages);
     system->tensor_parts = chips / system->stages;
     return TW_OK;
+}
+
+/* Stages take the blocks in order, as evenly as they can; the first and the last take the fewer. */
+static void count_stage_kinds(tw_lm_system *system) {
+    const tw_lm_config *config = system->config;
+    int64_t stages = system->stages, fewer = config->blocks / stages,
+            extra = config->blocks % stages;
+    system->stage_kinds = TW_NEW(system->env->arena, int64_t, stages * config->kinds.count);
+    for (int64_t stage = 0, block = 0; stage < stages; stage++) {
+        int64_t from_end = stages - 1 - stage, count = fewer + (from_end >= 1 && from_end <= extra);
+        for (; count > 0; count--)
+            system->stage_kinds[stage * config->kinds.count + config->kind_of[block++]]++;
+    }
+}
+
+static tw_status measure(tw_lm_system *system, tw_error *err) {
+    tw_arena *arena = system->env->arena;
+    tw_lm_holdings *holdings = &system->holdings;
+    *holdings = (tw_lm_holdings){system->activations, system->weights,
+                                 .replaces_weights = system->options.map.overrides_weights};
+    TW_TRY(tw_lm_measure(arena, system->config, 1, holdings, err));
+    system->parameters = tw_lm_whole_holding(system->config, holdings).parameters;
+    count_stage_kinds(system);
+    return system->tensor_parts == 1
+               ? TW_OK
+               : tw_lm_measure(arena, system->config, system->tensor_parts, holdings, err);
 }
 
 tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
@@ -55,6 +80,9 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
                              .config = config,
                              .options = settings->tape};
     tw_map_options *map = &system->options.map;
+    if (config->quantisation.method && !settings->weights)
+        return tw_fail(err, TW_UNSUPPORTED, "%s: quantization_config: give --weights to time it",
+                       config->path);
 
     /* A sample holds only some of the blocks, so whether the model fits is for tw_lm_fit to say. */
     tw_chip *roomy = TW_CLONE(env->arena, system->chip, 1);
@@ -63,44 +91,54 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
     map->trials = tw_trials_create(env->arena);
     system->activations = map->overrides_dtype ? map->dtype : config->dtype;
     map->weight_dtype = map->state_dtype = system->activations;
-    map->overrides_weights = choose_storage(settings->weights, &map->weight_dtype);
-    map->overrides_state = choose_storage(settings->cache, &map->state_dtype);
+    TW_TRY(choose_storage("weights", settings->weights, &map->weight_dtype, err));
+    TW_TRY(choose_storage("cache", settings->cache, &map->state_dtype, err));
+    map->overrides_weights = settings->weights;
+    map->overrides_state = settings->cache;
+    if (!map->overrides_state && config->quantisation.cache != TW_LM_WIDE) {
+        map->overrides_state = true;
+        map->state_dtype = config->quantisation.cache;
+    }
     system->weights = map->weight_dtype;
     system->cache = map->state_dtype;
-    return choose_split(system, tw_max(chips, 1), err);
-}
-
-/* The stages' share of the blocks, rounded up. */
-static int64_t of_a_stage(const tw_lm_system *system, int64_t amount) {
-    int64_t blocks = system->config->blocks;
-    return system->stages == 1
-               ? amount
-               : tw_mul_sat(tw_ceil_div(amount, blocks), tw_ceil_div(blocks, system->stages));
-}
-
-/* With more chips than heads of keys and values, several hold each head's projections. */
-static int64_t repeated_parameters(const tw_lm_system *system) {
-    const tw_lm_config *config = system->config;
-    int64_t copies = tw_max(system->tensor_parts - config->kv_heads, 0);
-    return config->blocks * copies * 2 * config->head_size * (config->width + config->qkv_bias);
+    TW_TRY(choose_split(system, tw_max(chips, 1), err));
+    return measure(system, err);
 }
 
 int64_t tw_lm_weight_bytes(const tw_lm_system *system) {
-    const tw_lm_config *config = system->config;
-    int64_t looked_up = tw_lm_lookup_parameters(config), head = config->vocabulary * config->width;
-    int64_t blocks = of_a_stage(system, tw_add_sat(tw_lm_parameters(config) - looked_up - head,
-                                                   repeated_parameters(system)));
-    int64_t first = tw_dtype_bytes(system->activations, looked_up);
-    int64_t last = tw_dtype_bytes(system->weights, head);
-    int64_t ends = system->stages == 1 ? first + last : tw_max(first, last);
-    return tw_ceil_div(tw_add_sat(tw_dtype_bytes(system->weights, blocks), ends),
-                       system->tensor_parts);
+    const tw_lm_holdings *holdings = &system->holdings;
+    int kinds = system->config->kinds.count;
+    int64_t most = 0;
+    for (int64_t stage = 0; stage < system->stages; stage++) {
+        bool is_first = stage == 0, is_last = stage == system->stages - 1;
+        int64_t bytes = tw_add_sat(is_first ? holdings->embedding.weight_bytes : 0,
+                                   is_last    ? holdings->head.weight_bytes
+                                   : is_first ? holdings->tied_bytes
+                                              : 0);
+        for (int i = 0; i < kinds; i++)
+            bytes = tw_add_sat(bytes, tw_mul_sat(holdings->kinds[i].weight_bytes,
+                                                 system->stage_kinds[stage * kinds + i]));
+        most = tw_max(most, bytes);
+    }
+    return most;
 }
 
 int64_t tw_lm_cache_bytes(const tw_lm_system *system, int64_t length) {
-    int64_t elements = of_a_stage(system, tw_lm_cache_elements(system->config, length));
-    return tw_dtype_bytes(system->cache,
-                          elements / tw_min(system->tensor_parts, system->config->kv_heads));
+    const tw_lm_config *config = system->config;
+    int64_t most = 0;
+    for (int64_t stage = 0; stage < system->stages; stage++) {
+        int64_t elements = 0, state_bytes = 0;
+        for (int i = 0; i < config->kinds.count; i++) {
+            const tw_lm_holding *holding = &system->holdings.kinds[i];
+            int64_t blocks = system->stage_kinds[stage * config->kinds.count + i];
+            elements = tw_add_sat(
+                elements, tw_mul_sat(blocks * holding->token_elements,
+                                     tw_lm_kept_tokens(config, &config->kinds.items[i], length)));
+            state_bytes += blocks * holding->state_bytes;
+        }
+        most = tw_max(most, tw_add_sat(tw_dtype_bytes(system->cache, elements), state_bytes));
+    }
+    return most;
 }
 
 int64_t tw_lm_working_bytes(const tw_lm_system *system) {

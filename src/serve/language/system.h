@@ -34,6 +34,9 @@ typedef struct {
     tw_tape_options options;
     int64_t tensor_parts, stages; /* their product is the number of chips */
     tw_dtype activations, weights, cache;
+    int64_t parameters;
+    tw_lm_holdings holdings; /* of one chip */
+    int64_t *stage_kinds;    /* for each stage, its blocks of each kind */
     TW_LIST(tw_lm_sample *) samples;
     int64_t chunk;       /* the most prompt tokens in a pass */
     int64_t cache_bytes; /* the most that the fullest chip holds */

@@ -3,7 +3,12 @@
 
 #include "base/integer.h"
 
+#include <stdlib.h>
+
 enum { INTERVALS = 4 };
+
+/* A recurrence's graph grows with the tokens of a pass, so a longer prompt goes in chunks. */
+enum { LONGEST_SCAN = 4096 };
 
 /* Passes of one size, each of which begins where the last one ended. */
 typedef struct {
@@ -13,16 +18,29 @@ typedef struct {
     double times; /* that the whole series runs */
 } series;
 
-/* By the trapezoid rule on a few samples. Adds the series' cycles. */
+static tw_status sample_of(tw_lm_system *system, series passes, int64_t index,
+                           tw_lm_sample **sample, tw_error *err) {
+    return tw_lm_sample_at(system, passes.batch, passes.tokens,
+                           passes.start + (index + 1) * passes.tokens, sample, err);
+}
+
+/* By the trapezoid rule on a few samples, or on the two ends if they are within 5%. Adds the
+ * series' cycles. */
 static tw_status count_series(tw_lm_system *system, series passes, double *cycles, tw_error *err) {
-    int64_t last = passes.count - 1, intervals = tw_min(INTERVALS, last), previous = -1;
+    if (!passes.count)
+        return TW_OK;
+    int64_t last = passes.count - 1, previous = -1;
+    tw_lm_sample *start, *end;
+    TW_TRY(sample_of(system, passes, 0, &start, err));
+    TW_TRY(sample_of(system, passes, last, &end, err));
+    bool is_flat = llabs(end->cycles - start->cycles) <= start->cycles / 20;
+    int64_t intervals = tw_min(is_flat ? 1 : INTERVALS, last);
     for (int64_t i = 0; i <= intervals; i++) {
         int64_t index = intervals ? last * i / intervals : 0;
         int64_t next = i < intervals ? last * (i + 1) / intervals : last + 1;
         double weight = (double)(next - previous) / 2;
         tw_lm_sample *sample;
-        TW_TRY(tw_lm_sample_at(system, passes.batch, passes.tokens,
-                               passes.start + (index + 1) * passes.tokens, &sample, err));
+        TW_TRY(sample_of(system, passes, index, &sample, err));
         *cycles += tw_lm_use(sample, passes.parts, weight * passes.times);
         previous = index;
     }
@@ -51,11 +69,13 @@ static tw_status time_batch(tw_lm_system *system, const tw_language_model *model
     int64_t batch = model->batch, prompt_end = settings->prefix + model->prompt;
     int64_t steps = model->generate - 1; /* the prompt gives the first token */
     TW_TRY(tw_lm_check_length(&model->config, prompt_end + steps, err));
+    int64_t usual_chunk =
+        model->config.family->recurrence && model->prompt > LONGEST_SCAN ? LONGEST_SCAN : INT64_MAX;
     tw_lm_demand demand = {batch,
                            prompt_end + steps,
                            model->prompt,
                            prompt_end,
-                           .chunk = settings->chunk ? settings->chunk : INT64_MAX,
+                           .chunk = settings->chunk ? settings->chunk : usual_chunk,
                            .option = "chips"};
     TW_TRY(tw_lm_fit(system, &demand, err));
 

@@ -38,12 +38,17 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
                             system->samples.count));
     for (int i = 0; i < config->notes.count; i++)
         tw_merge_note(merger, config->notes.items[i]);
-    if (config->experts)
+    if (config->mixture.experts)
         tw_merge_note(merger, "Tokens go to experts by a seeded, uniform draw.");
-    if (system->weights != system->activations || system->cache != system->activations)
+    if (config->quantisation.method && !system->settings->weights)
         tw_merge_note(merger,
-                      "Narrow weights and caches save bytes only: the arrays multiply in their "
-                      "own type, and scale factors are not counted.");
+                      tw_format(result->arena,
+                                "Weights are stored as the checkpoint's quantisation (%s) says.",
+                                config->quantisation.method));
+    if (system->weights != system->activations || system->cache != system->activations ||
+        config->quantisation.method)
+        tw_merge_note(merger, "Narrow weights and caches save bytes only: activations keep their "
+                              "type, and the arrays multiply in it.");
     if (system->tensor_parts * system->stages > 1)
         tw_merge_note(merger,
                       tw_format(result->arena,
@@ -72,7 +77,7 @@ static int64_t memory_of(const tw_lm_system *system) {
 static void add_system(const tw_lm_run *run, tw_report *report) {
     const tw_lm_system *system = run->steps, *prompts = run->prompts;
     const tw_figure figures[] = {
-        tw_figure_integer("parameters", "parameters", "", tw_lm_parameters(system->config)),
+        tw_figure_integer("parameters", "parameters", "", system->parameters),
         tw_figure_integer("chips", "chips", "", tw_lm_chips(system)),
         tw_figure_integer("tensor_parts", NULL, "", system->tensor_parts),
         tw_figure_integer("pipeline_stages", NULL, "", system->stages),

@@ -9,14 +9,15 @@ static tw_status read_config(tw_arena *arena, const tw_fuzz_input *input, tw_err
     tw_lm_config config;
     TW_TRY(tw_json_read(arena, input->path, LARGEST_FILE, &root, err));
     TW_TRY(tw_lm_read_config(arena, &root, &config, err));
-    if (tw_lm_parameters(&config) <= tw_lm_lookup_parameters(&config) ||
-        tw_lm_cache_elements(&config, 1) <= 0)
+    tw_lm_holdings holdings = {config.dtype, .weights = config.dtype};
+    TW_TRY(tw_lm_measure(arena, &config, 1, &holdings, err));
+    if (tw_lm_whole_holding(&config, &holdings).parameters <= holdings.embedding.parameters)
         return tw_fail(err, TW_INTERNAL, "a size is not positive");
     tw_lm_pass pass = {.batch = 2, .tokens = 3, .context = 5, .dtype = config.dtype};
     pass.for_timing = pass.each_kind_once = true;
     tw_graph *graph;
     TW_TRY(tw_lm_graph(arena, &config, &pass, &graph, err));
-    if (config.blocks * (1 + config.experts) > MOST_BUILT)
+    if (config.blocks * (1 + config.mixture.experts) > MOST_BUILT)
         return TW_OK;
     pass.for_timing = pass.each_kind_once = false;
     return tw_lm_graph(arena, &config, &pass, &graph, err);

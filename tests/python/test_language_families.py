@@ -1,0 +1,113 @@
+"""The parts of today's decoders, and quantised checkpoints, against counts made by hand."""
+
+import csv
+
+import pytest
+from test_language import (
+    BLOCKS,
+    CHIP,
+    HEAD,
+    HEADS,
+    KV_HEADS,
+    WIDTH,
+    config,
+    layer,
+)
+
+ONE = ("--prompt", 1, "--generate", 1)
+LATENT = dict(
+    model_type="deepseek_v3", first_k_dense_replace=BLOCKS, kv_lora_rank=128, q_lora_rank=64
+)
+LINEAR = dict(model_type="qwen3_5_text", head_dim=HEAD, full_attention_interval=3)
+LINEAR |= dict(linear_num_key_heads=2, linear_num_value_heads=4)
+MAMBA = dict(
+    model_type="nemotron_h", hybrid_override_pattern="M-M*E-", mamba_num_heads=8, n_groups=2
+)
+MAMBA |= dict(
+    n_routed_experts=4,
+    num_experts_per_tok=2,
+    moe_intermediate_size=64,
+    moe_shared_expert_intermediate_size=64,
+)
+
+
+@pytest.fixture
+def sim(tilewright, tmp_path):
+    def simulate(*flags, **changes):
+        return tilewright.json("sim", config(tmp_path, **changes), *CHIP, *flags)
+
+    return simulate
+
+
+def test_published_files_have_their_parameters(tilewright, shared):
+    folder = shared / "reference/language"
+    for row in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
+        report = tilewright.json(
+            "sim",
+            folder / row["file"],
+            *CHIP,
+            *ONE,
+            "--weights",
+            "fp8",
+            "--set",
+            "dram.size=4096 GiB",
+        )
+        assert report["parameters"] == int(row["parameters"]), row["file"]
+
+
+def test_a_latent_step_reads_its_cache_once_and_every_chip_holds_it(sim):
+    flags = ("--prefix", 8191, *ONE, "--set", "shared.size=0 B")
+    one, two = sim(*flags, **LATENT), sim(*flags, "--chips", 2, **LATENT)
+    cache = BLOCKS * 8192 * (128 + 64) * 2
+    assert one["cache_bytes"] == two["cache_bytes"] == cache
+    attention = layer(one, "blocks.attention")
+    assert attention["macs"] == BLOCKS * HEADS * 8192 * (2 * 128 + 64)
+    assert cache <= attention["dram_read_bytes"] < 2 * cache
+
+
+def test_an_indexer_bounds_the_keys_of_a_step(sim):
+    indexed = LATENT | dict(model_type="deepseek_v32", index_topk=256, index_n_heads=4)
+    report = sim("--prefix", 8191, *ONE, **indexed)
+    assert layer(report, "blocks.attention")["macs"] == BLOCKS * HEADS * 256 * (2 * 128 + 64)
+    assert report["cache_bytes"] == BLOCKS * 8192 * (128 + 64 + 128) * 2
+
+
+def test_chunks_of_attention_see_only_themselves(sim):
+    keys = dict(model_type="llama4_text", moe_layers=[], attention_chunk_size=64, head_dim=HEAD)
+    report = sim("--prompt", 256, "--generate", 1, **keys)
+    assert layer(report, "chunked_blocks.attention")["macs"] <= 5 * 2 * WIDTH * 256 * 64
+    assert report["cache_bytes"] == (5 * 64 + 256) * 2 * KV_HEADS * HEAD * 2
+
+
+@pytest.mark.parametrize(
+    "keys, attending, state",
+    [
+        (LINEAR, 2, 4 * (4 * 128 * 128 * 4 + 4 * (2 * 2 + 4) * 128 * 2)),
+        (MAMBA, 1, 2 * (8 * 128 * 64 * 4 + 4 * (8 * 64 + 2 * 2 * 128) * 2)),
+    ],
+)
+def test_a_state_does_not_grow_and_chips_share_it(sim, keys, attending, state):
+    flags = ("--prompt", 70, "--generate", 1)
+    one, two = sim(*flags, **keys), sim(*flags, "--chips", 2, **keys)
+    assert one["cache_bytes"] == state + attending * 70 * 2 * KV_HEADS * HEAD * 2
+    assert two["cache_bytes"] == one["cache_bytes"] // 2
+    assert two["macs"] == pytest.approx(one["macs"], rel=0.01)
+    assert one["host_layers"] == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [LATENT | dict(model_type="deepseek_v32", index_topk=3, index_n_heads=16), LINEAR, MAMBA],
+)
+def test_the_chip_computes_what_the_host_does(tilewright, tmp_path, keys):
+    small = dict(hidden_size=32, intermediate_size=16, num_attention_heads=2, vocab_size=20)
+    small |= dict(num_hidden_layers=1) if keys is not MAMBA else {}
+    tilewright("check", config(tmp_path, **keys | small), *CHIP, "--prompt", 7, "--numerics", "f32")
+
+
+def test_many_experts_get_all_their_tokens(sim):
+    keys = dict(
+        model_type="qwen3_moe", num_experts=64, num_experts_per_tok=4, moe_intermediate_size=32
+    )
+    report = sim("--prompt", 200, "--generate", 1, **keys)
+    assert layer(report, "expert_blocks.experts")["macs"] == BLOCKS * 200 * 4 * 3 * WIDTH * 32
