@@ -15,6 +15,7 @@ LAYERS = (
     "chip",
     "tile",
     "sim",
+    "shard",
     "map",
     "host",
     "targets",

@@ -28,6 +28,8 @@ typedef enum {
     TW_NO_DRAM
 } tw_dram_type;
 
+typedef enum { TW_RING, TW_TORUS_2D, TW_TORUS_3D, TW_SWITCH } tw_link_topology;
+
 /* Which DRAM partition holds a buffer. */
 typedef enum { TW_PLACE_INTERLEAVED, TW_PLACE_BY_ADDRESS, TW_PLACE_LOCAL } tw_dram_placement;
 
@@ -94,6 +96,8 @@ typedef struct tw_chip {
     tw_chip_link noc;  /* between cores */
     tw_chip_link host; /* to the host */
     tw_chip_link link; /* to other chips */
+    double link_efficiency;
+    tw_link_topology topology;
     double technology; /* nm */
     struct {
         double mac, vector_operation; /* J */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 static const char *const dataflows[] = {"ws", "os", "is", NULL};
+static const char *const topologies[] = {"ring", "torus-2d", "torus-3d", "switch", NULL};
 static const char *const placements[] = {"interleaved", "address", "local", NULL};
 static const char *const dram_names[] = {"hbm2",   "hbm3",    "lpddr5", "ddr4",  "ddr3", "gddr6",
                                          "lpddr4", "lpddr5x", "ddr5",   "hbm3e", NULL};
@@ -142,6 +143,10 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(host.latency, DELAY), TW_ANY_DELAY, .fallback = "2 us"},
     {TW_CHIP_KEY(link.bandwidth, BANDWIDTH), TW_ANY_RATE, .fallback = "100 GB/s"},
     {TW_CHIP_KEY(link.latency, DELAY), TW_ANY_DELAY, .fallback = "1 us"},
+    {"link.efficiency", TW_KEY_NUMBER, .offset = offsetof(tw_chip, link_efficiency),
+     TW_WITHIN(0.01, 1), .fallback = "1"},
+    {"link.topology", TW_KEY_CHOICE, .offset = offsetof(tw_chip, topology), .choices = topologies,
+     .fallback = "ring"},
 
     {TW_CHIP_KEY(area.mac, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_mac_area},
     {TW_CHIP_KEY(area.vector_alu, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_alu_area},

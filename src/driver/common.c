@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "graph/collective.h"
 #include "train/optimiser.h"
 
 #include <stdlib.h>
@@ -97,6 +98,12 @@ static const tw_option_row rows[] = {
     {TW_OPTION("dtype", "TYPE",
                "store floating-point tensors on the chip as bf16, bfp8, bfp4, ..."),
      .parse = parse_dtype, .offset = TW_FIELD(settings, dtype, int), .actions = COMPILING,
+     .affects = TW_AFFECTS_MACHINE},
+    {TW_OPTION("chips", "N", "split the model over N chips"),
+     TW_AS_INTEGER(settings, chips, 1, TW_MAX_CHIPS), .actions = COMPILING,
+     .affects = TW_AFFECTS_MACHINE},
+    {TW_OPTION("tensor-parts", "N", "of which N share the weights (default: what is fastest)"),
+     TW_AS_INTEGER(settings, tensor_parts, 1, TW_MAX_CHIPS), .actions = COMPILING,
      .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("fusion", "max|vendor|none", "how much to fuse (default: max)"),
      TW_AS_CHOICE(settings, fusion, fusions), .actions = COMPILING, .affects = TW_AFFECTS_MACHINE},

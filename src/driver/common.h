@@ -23,6 +23,7 @@ typedef struct {
     int optimiser; /* a tw_optimiser_kind; negative if not given */
 
     int dtype; /* a tw_dtype; negative if not given */
+    int64_t chips, tensor_parts;
     tw_fusion fusion;
     const char *mapping, *written_mapping;
     tw_strings programs;

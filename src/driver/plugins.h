@@ -41,7 +41,7 @@ struct tw_kind {
 /* emitters/NAME.c: what `compile --emit NAME` writes for a graph, with tw_write_out. */
 typedef struct {
     const char *name;
-    bool needs_chip;
+    bool needs_chip, is_for_one_chip;
     tw_option_table options;
     tw_status (*emit)(const tw_request *request, const tw_tape *tape, tw_report *report,
                       tw_error *err);

@@ -17,7 +17,7 @@ typedef TW_LIST(tw_id) tw_ids;
 #define TW_MAX_NESTING 32      /* of IF and LOOP bodies */
 #define TW_MAX_TRIPS (1 << 22) /* of all the LOOPs in one run */
 
-/* Constants up to this size are folded, and are the only ones that the passes may read. */
+/* Constants up to this size are folded. The passes read no larger ones but masks. */
 #define TW_SMALL_ELEMENTS 64
 
 typedef enum {
@@ -36,13 +36,14 @@ typedef enum {
     TW_OP_BROADCAST, /* same rank; dimensions of size 1 grow */
     TW_OP_PAD,
     TW_OP_CONCAT,
-    TW_OP_GATHER,   /* data, indices[j] along `axis`; a negative index counts from the end */
-    TW_OP_SCATTER,  /* data, indices[j], updates shaped as that gather's result */
-    TW_OP_SORT,     /* the int64 indices that sort along an axis, stably */
-    TW_OP_SUPPRESS, /* see tw_suppress */
-    TW_OP_IF,       /* condition, then the inputs of both bodies */
-    TW_OP_LOOP,     /* see tw_loop */
-    TW_OP_RESULT,   /* output `index` of an IF or a LOOP */
+    TW_OP_GATHER,     /* data, indices[j] along `axis`; a negative index counts from the end */
+    TW_OP_SCATTER,    /* data, indices[j], updates shaped as that gather's result */
+    TW_OP_SORT,       /* the int64 indices that sort along an axis, stably */
+    TW_OP_SUPPRESS,   /* see tw_suppress */
+    TW_OP_IF,         /* condition, then the inputs of both bodies */
+    TW_OP_LOOP,       /* see tw_loop */
+    TW_OP_RESULT,     /* output `index` of an IF or a LOOP */
+    TW_OP_COLLECTIVE, /* between chips; only in a graph that has been sharded */
     TW_OP_COUNT
 } tw_op;
 
@@ -63,6 +64,26 @@ typedef struct {
     int64_t taps, stride, dilation, before, after, spread;
 } tw_window;
 
+/* `size` chips whose numbers lie `stride` apart. Every chip is in one such group. */
+typedef struct {
+    int64_t size, stride;
+} tw_chip_group;
+
+typedef enum {
+    TW_SHARD, /* each chip takes its own piece of what all have */
+    TW_ALL_GATHER,
+    TW_REDUCE_SCATTER,
+    TW_ALL_REDUCE,
+    TW_COLLECTIVE_COUNT
+} tw_collective_kind;
+
+typedef struct {
+    tw_collective_kind kind;
+    tw_chip_group group;
+    int axis; /* along which the pieces lie */
+    tw_reduction reduction;
+} tw_collective;
+
 typedef struct tw_graph tw_graph;
 
 typedef struct {
@@ -79,6 +100,7 @@ typedef struct {
         int index;
         tw_fn fn;
         int order[TW_MAX_RANK];
+        tw_collective collective;
         struct {
             tw_reduction kind;
             unsigned axes; /* a bit each; a scan has one */

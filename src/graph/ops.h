@@ -55,6 +55,8 @@ tw_infer tw_infer_given, tw_infer_iota, tw_infer_map, tw_infer_reduce, tw_infer_
     tw_infer_slice, tw_infer_broadcast, tw_infer_pad, tw_infer_concat, tw_infer_gather,
     tw_infer_scatter, tw_infer_sort, tw_infer_suppress, tw_infer_if, tw_infer_loop, tw_infer_result;
 
+tw_infer tw_infer_collective; /* collective.c */
+
 /* Refuses a type that no graph may hold. */
 tw_status tw_check_type(const tw_type *type, tw_error *err);
 

@@ -54,13 +54,13 @@ static void observe(void *context, tw_id node, const tw_tensor *value) {
         c->by_layer[layer] = measure(c->graph, node, value, &wanted);
 }
 
-static void note_stored(const tw_part *part, const tw_program *program, tw_id *last_of_layer) {
-    for (int i = 0; program && i < program->buffers.count; i++) {
-        const tw_buffer *buffer = &program->buffers.items[i];
-        if (buffer->node == TW_NONE)
+static void note_stored(const tw_part *part, const tw_launch *launch, tw_id *last_of_layer) {
+    for (int i = 0; launch->program && i < launch->program->buffers.count; i++) {
+        tw_id held = tw_node_held_by(launch, &launch->program->buffers.items[i]);
+        if (held == TW_NONE)
             continue;
-        const tw_node *node = tw_node_at(part->graph, buffer->node);
-        tw_id id = tw_origin(part, buffer->node);
+        const tw_node *node = tw_node_at(part->graph, held);
+        tw_id id = tw_origin(part, held);
         if (node->op != TW_OP_INPUT && !node->is_constant && id > last_of_layer[node->layer])
             last_of_layer[node->layer] = id;
     }
@@ -72,8 +72,7 @@ static tw_ids choose_nodes(tw_arena *arena, const tw_tape *tape, comparer *c) {
     for (int i = 0; i < tape->block->instructions.count; i++) {
         const tw_instruction *instruction = &tape->block->instructions.items[i];
         if (instruction->opcode == TW_TAPE_LAUNCH)
-            note_stored(instruction->part,
-                        tape->summary.launches.items[instruction->launch].program,
+            note_stored(instruction->part, &tape->summary.launches.items[instruction->launch],
                         c->last_of_layer);
     }
     tw_ids chosen = {0};

@@ -1,5 +1,6 @@
 /* Giving a launch a verified program. */
 #include "host/block.h"
+#include "host/system.h"
 
 #include <inttypes.h>
 
@@ -11,9 +12,10 @@ static tw_status check_ports(tw_arena *arena, const char *side, const tw_program
                        side, wanted->count);
     for (int i = 0; i < count; i++) {
         const tw_type *type = &tw_node_at(graph, wanted->items[i].node)->type;
-        if (!tw_same_type(&ports[i].type, type))
+        tw_type piece = tw_piece_type(&ports[i].type, &ports[i].cuts);
+        if (!tw_same_type(&piece, type))
             return tw_fail(err, TW_BAD_INPUT, "%s '%s' is %s in the program, but %s in the model",
-                           side, ports[i].name, tw_type_text(arena, &ports[i].type),
+                           side, ports[i].name, tw_type_text(arena, &piece),
                            tw_type_text(arena, type));
     }
     return TW_OK;
@@ -50,10 +52,13 @@ static tw_status bind(tw_arena *arena, tw_program *program, const tw_graph *grap
 
 tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_map_options *options,
                             tw_program *substitute, tw_launch *launch, tw_error *err) {
-    launch->program = substitute;
-    if (!substitute)
+    if (options->chips > 1) /* a substitute's constants are those of the graph that this chooses */
+        TW_TRY(tw_map_onto_chips(arena, target, options, launch, err));
+    else if (!substitute)
         TW_TRY(target->map(arena, launch, options, err));
-    else if (bind(arena, substitute, launch->graph, err) != TW_OK)
+    const tw_graph *graph = launch->pieces ? launch->program->graph : launch->graph;
+    launch->program = substitute ? substitute : launch->program;
+    if (substitute && bind(arena, substitute, graph, err) != TW_OK)
         return tw_context(err, "%s", substitute->path ? substitute->path : substitute->name);
     return target->verify(arena, launch, err);
 }

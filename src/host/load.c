@@ -12,6 +12,9 @@ typedef struct {
 typedef struct {
     const tw_tape *tape;
     const tw_part *part;
+    const tw_launch *launch;
+    tw_arena *whole_arena; /* of `whole`, in which several chips' pieces of a value are joined */
+    void *whole;
 } observer;
 
 static tw_status load_block(loader *l, tw_block *block, uint8_t *memory, tw_error *err);
@@ -31,25 +34,38 @@ static tw_tensor *tensors_of(tw_arena *arena, const tw_block *block, const tw_sl
     return tensors;
 }
 
-static void observe_buffer(void *context, const tw_buffer *buffer, const void *elements) {
-    const observer *o = context;
-    tw_tensor value = {tw_node_at(o->part->graph, buffer->node)->type, (void *)elements};
-    if (tw_dtypes[buffer->dtype].size == 0 || buffer->elements != tw_elements(&value.type))
+static void observe_buffer(void *context, const tw_buffer *buffer, int chip, const void *elements) {
+    observer *o = context;
+    tw_held_piece held =
+        o->launch->pieces ? o->launch->pieces[buffer->node] : (tw_held_piece){.node = buffer->node};
+    if (held.node == TW_NONE || tw_dtypes[buffer->dtype].size == 0 ||
+        buffer->elements != tw_elements(&tw_node_at(o->launch->program->graph, buffer->node)->type))
         return;
+    tw_tensor value = {tw_node_at(o->part->graph, held.node)->type, (void *)elements};
     value.type.dtype = buffer->dtype;
+    if (held.cuts.count && chip == 0) {
+        tw_arena_destroy(o->whole_arena);
+        o->whole_arena = tw_arena_create(o->tape->arena);
+        o->whole = tw_tensor_create(o->whole_arena, &value.type).data;
+    }
+    if (held.cuts.count) {
+        value.data = o->whole;
+        tw_copy_piece(o->tape->cpu, &value, &held.cuts, chip, (void *)elements, true);
+    }
     const tw_load_options *options = &o->tape->loaded_with;
-    options->observe(options->context, tw_origin(o->part, buffer->node), &value);
+    if (chip == tw_chips_of(o->launch->program) - 1)
+        options->observe(options->context, tw_origin(o->part, held.node), &value);
 }
 
 static tw_status load_launch(const tw_tape *tape, tw_instruction *instruction, tw_error *err) {
     tw_machine_options *options = TW_NEW(tape->arena, tw_machine_options, 1);
     options->exact_numerics = tape->loaded_with.exact_numerics;
+    const tw_launch *launch = &tape->summary.launches.items[instruction->launch];
     if (tape->loaded_with.observe) {
-        observer o = {tape, instruction->part};
+        observer o = {tape, instruction->part, .launch = launch};
         options->observe = observe_buffer;
         options->context = TW_CLONE(tape->arena, &o, 1);
     }
-    const tw_launch *launch = &tape->summary.launches.items[instruction->launch];
     return tape->target.load(tape->arena, tape->cpu, launch, options, &instruction->machine, err);
 }
 

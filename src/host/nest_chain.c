@@ -4,6 +4,7 @@
 #include "host/nest.h"
 #include "kernels/axis_set.h"
 #include "kernels/cpu.h"
+#include "nest/chains.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,38 +50,6 @@ static bool find_shape(const tw_nest *nests, chain_shape *shape) {
     return true;
 }
 
-static void count_access(int *counts, const tw_access *access) {
-    if (access->node != TW_NONE)
-        counts[access->node]++;
-}
-
-/* By node: how often it is read, written or given as an output. */
-static int *count_accesses(tw_arena *arena, const tw_graph *graph, const tw_nests *nests) {
-    int *counts = TW_NEW(arena, int, graph->nodes.count);
-    for (int i = 0; i < graph->outputs.count; i++)
-        counts[graph->outputs.items[i].node]++;
-    for (int n = 0; n < nests->count; n++) {
-        const tw_nest *nest = &nests->items[n];
-        const tw_node *anchor = tw_node_at(graph, nest->anchor);
-        if (nest->kind == TW_NEST_OPAQUE) {
-            for (int i = 0; i < anchor->arg_count; i++)
-                counts[anchor->args[i]]++;
-            continue;
-        }
-        for (int i = 0; i < nest->input_count; i++)
-            count_access(counts, &nest->inputs[i]);
-        for (int i = 0; i < nest->output_count; i++)
-            count_access(counts, &nest->outputs[i]);
-        if (nest->kind == TW_NEST_CONTRACTION) {
-            count_access(counts, &nest->a);
-            count_access(counts, &nest->b);
-        }
-        if (nest->kind == TW_NEST_INDEXED)
-            count_access(counts, &nest->indices);
-    }
-    return counts;
-}
-
 /* So that the formula can overwrite the scores. */
 static bool reads_as_it_writes(const tw_graph *graph, const tw_nest *nest, tw_id node) {
     const tw_access *output = nest->outputs;
@@ -98,24 +67,24 @@ static bool multiplies_activations(const tw_graph *graph, const tw_nest *nest) {
            !tw_node_at(graph, nest->b.node)->is_constant;
 }
 
-static bool is_chain(const tw_graph *graph, const tw_nest *chain, const int *accesses) {
+static bool is_chain(const tw_graph *graph, const tw_nest *chain, const bool *is_handed) {
     if (!multiplies_activations(graph, &chain[0]) || !multiplies_activations(graph, &chain[2]) ||
         chain[1].kind != TW_NEST_FORMULA || chain[0].output_count != 1 ||
         chain[1].output_count != 1)
         return false;
     tw_id scores = chain[0].outputs->node, weights = chain[1].outputs->node;
-    bool are_private = accesses[scores] == 2 && accesses[weights] == 2; /* a write and a read */
+
     chain_shape shape;
-    return are_private && chain[2].a.node == weights &&
+    return is_handed[scores] && is_handed[weights] && chain[2].a.node == weights &&
            reads_as_it_writes(graph, &chain[1], scores) && find_shape(chain, &shape);
 }
 
 const int *tw_host_chain_lengths(tw_arena *arena, const tw_graph *graph, const tw_nests *nests) {
-    const int *accesses = count_accesses(arena, graph, nests);
+    const bool *is_handed = tw_find_handovers(arena, graph, nests);
     int *lengths = TW_NEW(arena, int, nests->count);
     for (int i = 0; i < nests->count; i++) {
         bool chains =
-            i + TW_CHAIN_STEPS <= nests->count && is_chain(graph, &nests->items[i], accesses);
+            i + TW_CHAIN_STEPS <= nests->count && is_chain(graph, &nests->items[i], is_handed);
         lengths[i] = chains ? TW_CHAIN_STEPS : 1;
     }
     return lengths;

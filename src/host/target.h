@@ -4,6 +4,7 @@
 #define TW_HOST_TARGET_H
 
 #include "map/map.h"
+#include "shard/shard.h"
 #include "sim/simulate.h"
 #include "tile/execute.h"
 
@@ -14,7 +15,16 @@ typedef struct {
     tw_program *program;
     const tw_trials *trials; /* NULL, or what the mapper has timed on this chip */
     void *lowered;           /* the target's own form of the program, if it has one */
+    /* On several chips the program has a graph of its own. This says what each of its nodes holds
+     * of the launch's; on one chip it is NULL. */
+    const tw_held_piece *pieces;
 } tw_launch;
+
+/* The node of the launch's graph that a buffer holds, whole or a chip's piece of it; or TW_NONE. */
+static inline tw_id tw_node_held_by(const tw_launch *launch, const tw_buffer *buffer) {
+    return launch->pieces && buffer->node != TW_NONE ? launch->pieces[buffer->node].node
+                                                     : buffer->node;
+}
 
 typedef struct {
     /* NULL if the chip can compute the node, and otherwise the reason why not. */

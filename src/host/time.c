@@ -71,6 +71,8 @@ static tw_status time_launch(timer *t, int launch, tw_error *err) {
     for (int i = 0; i < part.notes.count; i++)
         tw_merge_note(&t->merger, part.notes.items[i]);
     result->peak_macs = fmax(result->peak_macs, part.peak_macs);
+    result->peak_bytes = part.peak_bytes;
+    result->chips = part.chips;
     result->compute_cycles = tw_add_sat(result->total.cycles, part.compute_cycles);
     tw_tally_add(&result->total, &part.total);
     return TW_OK;

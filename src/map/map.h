@@ -23,6 +23,9 @@ typedef struct {
      * that is updated in place, as a KV cache is. It is stored as `state_dtype` if that is set. */
     bool keeps_state, overrides_state;
     tw_dtype state_dtype;
+    /* Above 1, the graph is that of each of so many chips. Unless 0, `tensor_parts` of them are to
+     * share its weights. */
+    int64_t chips, tensor_parts;
     bool cores_are_apart;      /* no core can write to another's scratchpad */
     bool never_fetches;        /* no stage can load the constants of a later one */
     const tw_mapping *mapping; /* may be NULL */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char gemm_prefix[] = "gemm:";
+static const char gemm_prefix[] = "gemm:", all_reduce_prefix[] = "all-reduce:";
 
 static const struct {
     const char *name;
@@ -24,7 +24,7 @@ const char *tw_builtin_names(tw_arena *arena) {
     tw_text names = {.arena = arena};
     for (int i = 0; i < TW_LENGTH(networks); i++)
         tw_print(&names, "%s, ", networks[i].name);
-    tw_print(&names, "%sMxKxN", gemm_prefix);
+    tw_print(&names, "%sMxKxN, %sN", gemm_prefix, all_reduce_prefix);
     return tw_text_string(&names);
 }
 
@@ -35,12 +35,23 @@ static int find_network(const char *name) {
     return -1;
 }
 
-static bool is_gemm(const char *name) {
-    return strncasecmp(name, gemm_prefix, strlen(gemm_prefix)) == 0;
+static bool begins(const char *name, const char *prefix) {
+    return strncasecmp(name, prefix, strlen(prefix)) == 0;
 }
 
 bool tw_is_builtin(const char *name) {
-    return is_gemm(name) || find_network(name) >= 0;
+    return begins(name, gemm_prefix) || begins(name, all_reduce_prefix) || find_network(name) >= 0;
+}
+
+/* A row for each chip, which a split by batch gives to it. */
+static void build_all_reduce(tw_builder *b, const char *text, int64_t chips) {
+    char *end;
+    int64_t size = strtoll(text, &end, 10);
+    if (size < 1 || *end)
+        tw_build_fail(b, TW_BAD_INPUT, "expected a positive size, as in all-reduce:1048576");
+    tw_begin_layer(b, "sum", "ReduceSum");
+    tw_id rows = tw_input(b, "x", &(tw_type){TW_F32, 2, {tw_max(chips, 1), size}});
+    tw_output(b, "y", tw_reduce(b, TW_REDUCE_SUM, rows, 1));
 }
 
 static void build_gemm(tw_builder *b, const char *text) {
@@ -74,7 +85,9 @@ tw_status tw_builtin_model(tw_arena *arena, const char *name, const tw_builtin_o
     net.options.sequence = net.options.sequence ? net.options.sequence : 128;
     if (network >= 0)
         networks[network].build(&net);
-    else if (is_gemm(name))
+    else if (begins(name, all_reduce_prefix))
+        build_all_reduce(&net.b, name + strlen(all_reduce_prefix), net.options.chips);
+    else if (begins(name, gemm_prefix))
         build_gemm(&net.b, name + strlen(gemm_prefix));
     else
         tw_build_fail(&net.b, TW_BAD_INPUT, "no such built-in model; there are %s",

@@ -7,6 +7,7 @@
 typedef struct {
     int64_t batch;    /* 0 means 1 */
     int64_t sequence; /* of bert-base; 0 means 128 */
+    int64_t chips;    /* of all-reduce; 0 means 1 */
 } tw_builtin_options;
 
 /* "resnet18, resnet50, ...", for messages and help. */

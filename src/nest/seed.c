@@ -12,7 +12,8 @@ typedef struct {
 bool tw_is_opaque(const tw_graph *graph, tw_id id) {
     const tw_node *node = tw_node_at(graph, id);
     if (node->op == TW_OP_SORT || node->op == TW_OP_SUPPRESS || tw_body_count(node) ||
-        node->op == TW_OP_RESULT || (node->op == TW_OP_SCATTER && node->scatter.combines))
+        node->op == TW_OP_COLLECTIVE || node->op == TW_OP_RESULT ||
+        (node->op == TW_OP_SCATTER && node->scatter.combines))
         return true;
     for (int i = 0; node->op == TW_OP_CONV && i < node->type.rank - 2; i++)
         if (node->window.along[i].spread > TW_MAX_PHASES)

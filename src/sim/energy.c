@@ -71,7 +71,18 @@ static void add_table(tw_result *result, const tw_chip *chip) {
         TW_PUSH(result->arena, result->tables, table);
 }
 
-void tw_add_energy(tw_result *result, const tw_chip *chip) {
+/* One chip with the fixed power and the area of `count` of them. */
+static tw_chip side_by_side(tw_chip chip, double count) {
+    chip.energy.fixed_power *= count;
+    chip.area.mac *= count;
+    chip.area.vector_alu *= count;
+    chip.area.sram_byte *= count;
+    chip.area.other *= count;
+    return chip;
+}
+
+void tw_add_energy(tw_result *result, const tw_chip *one) {
+    const tw_chip all = side_by_side(*one, (double)tw_max(result->chips, 1)), *chip = &all;
     for (int i = 0; i < result->layers.count; i++)
         set_energy(chip, &result->layers.items[i].tally);
     set_energy(chip, &result->total);

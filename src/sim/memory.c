@@ -17,10 +17,14 @@ static int link_of(int partition) {
     return channels_of(partition) + 1;
 }
 
+int tw_memory_resources(const tw_chip *chip) {
+    return channels_of((int)chip->dram.partitions);
+}
+
 void tw_add_memory_resources(tw_flows *network, const tw_chip *chip) {
     int partitions = (int)chip->dram.partitions;
     tw_fairness *fairness = network->fairness =
-        tw_fairness_create(network->arena, channels_of(partitions));
+        tw_fairness_create(network->arena, tw_memory_resources(chip) + 1);
     tw_set_capacities(fairness, SHARED_MEMORY, 1, tw_bytes_per_cycle(chip, TW_SHARED), 1);
     tw_set_capacities(fairness, CORE_NETWORK, 1, chip->noc.bandwidth / chip->clock, 1);
     for (int i = 0; i < partitions; i++) {

@@ -44,7 +44,8 @@ typedef struct {
     int64_t link_bytes;
 } tw_transfer_plan;
 
-/* Gives the network its resources. */
+/* Gives the network that many resources, and room for the link to other chips. */
+int tw_memory_resources(const tw_chip *chip);
 void tw_add_memory_resources(tw_flows *network, const tw_chip *chip);
 
 tw_transfer_plan tw_plan_transfer(tw_arena *arena, const tw_chip *chip,

@@ -75,6 +75,7 @@ typedef struct {
 typedef struct {
     tw_arena *arena;
     const char *model, *chip;
+    int64_t chips;                /* that the counts and peaks are over; 0 stands for 1 */
     double clock;                 /* Hz */
     double peak_macs, peak_bytes; /* of the whole chip and its DRAM, per cycle */
     tw_tally total;

@@ -21,7 +21,7 @@ struct tw_routes {
 };
 
 /* The links, then the banks, then each bank's writes on dynamic channels. */
-static int resource_count(const tw_mesh *mesh) {
+int tw_mesh_resources(const tw_mesh *mesh) {
     return tw_link_count(mesh) + 2 * mesh->bank_count;
 }
 
@@ -33,7 +33,7 @@ void tw_add_mesh_resources(tw_flows *network, const tw_chip *chip) {
     const tw_mesh *mesh = tw_mesh_of(chip);
     int links = tw_link_count(mesh), banks = mesh->bank_count;
     tw_fairness *fairness = network->fairness =
-        tw_fairness_create(network->arena, resource_count(mesh));
+        tw_fairness_create(network->arena, tw_mesh_resources(mesh) + 1);
     tw_set_capacities(fairness, 0, links, chip->noc.bandwidth / chip->clock, 1);
     tw_set_capacities(fairness, links, banks, bank_rate(chip), 1);
     tw_set_capacities(fairness, links + banks, banks, bank_rate(chip) / chip->dram.efficiency,
@@ -55,7 +55,7 @@ static void mark_bank_ports(tw_routes *routes, const tw_chip *chip, tw_mesh_node
 
 tw_routes *tw_routes_create(tw_arena *arena, const tw_chip *chip) {
     const tw_mesh *mesh = tw_mesh_of(chip);
-    int resources = resource_count(mesh);
+    int resources = tw_mesh_resources(mesh);
     tw_routes routes = {arena,
                         mesh,
                         tw_link_count(mesh),

@@ -36,6 +36,7 @@ typedef struct tw_routes tw_routes;
 tw_routes *tw_routes_create(tw_arena *arena, const tw_chip *chip);
 
 /* Gives the network its resources. A link's resource has the link's number. */
+int tw_mesh_resources(const tw_mesh *mesh);
 void tw_add_mesh_resources(tw_flows *network, const tw_chip *chip);
 
 uint64_t tw_legs_hash(tw_mesh_node core, const tw_leg *legs, int count);

@@ -2,6 +2,7 @@
 
 #include "sim/energy.h"
 #include "sim/joined.h"
+#include "sim/merge.h"
 #include "sim/stage/fingerprint.h"
 #include "sim/stage/links.h"
 #include "sim/stage/sparsity.h"
@@ -132,7 +133,8 @@ static void add_rooflines(simulation *s) {
         double peak = s->peak_macs[i] > 0 ? s->peak_macs[i] * cores
                                           : fmax(result->peak_macs, vector_peak * cores);
         double bytes = (double)(source->least_bytes - s->pruned_bytes[i]);
-        double bound = fmax((double)source->macs / peak, bytes / result->peak_bytes);
+        double bound =
+            fmax((double)source->macs / (double)result->chips / peak, bytes / result->peak_bytes);
         result->layers.items[i].tally.bound_cycles = (int64_t)fmin(ceil(bound), 0x1p62);
         fastest = fmax(fastest, s->peak_macs[i] * cores);
     }
@@ -159,9 +161,24 @@ static void add_notes(const simulation *s) {
     tw_note_full_timeline(result);
 }
 
+/* One chip was timed. A layer's macs are those of all already. */
+static void count_all_chips(tw_result *result) {
+    double chips = (double)result->chips;
+    result->peak_macs *= chips;
+    result->peak_bytes *= chips;
+    for (int i = 0; i < result->layers.count && chips > 1; i++) {
+        tw_tally *tally = &result->layers.items[i].tally;
+        int64_t macs = tally->macs;
+        *tally = tw_tally_scaled(tally, 1, chips);
+        tally->macs = macs;
+    }
+}
+
 static void add_totals(simulation *s) {
     tw_result *result = s->result;
+    result->chips = tw_chips_of(s->program);
     add_rooflines(s);
+    count_all_chips(result);
     for (int i = 0; i < result->layers.count; i++)
         tw_tally_add(&result->total, &result->layers.items[i].tally);
     result->compute_cycles = tw_mean_compute_cycles(s->computed_until, s->chip->cores);

@@ -10,8 +10,9 @@ typedef struct tw_machine tw_machine;
 typedef struct {
     bool exact_numerics; /* the same schedule with none of the chip's rounding */
     /* If set, called after the last stage that writes each buffer that holds a node. The elements
-     * have the type in the `buffer` that it is given, which is never a packed one. */
-    void (*observe)(void *context, const tw_buffer *buffer, const void *elements);
+     * have the type in the `buffer` that it is given, which is never a packed one. Chips come in
+     * order. */
+    void (*observe)(void *context, const tw_buffer *buffer, int chip, const void *elements);
     void *context;
     /* If set, gives each constant buffer its value, in place of the program's graph. The value
      * lives in `arena` or longer, and has as many elements as the buffer. */

@@ -29,6 +29,20 @@ int64_t tw_shard_count(const tw_buffer *buffer) {
     return tw_ceil_div(rows, buffer->layout.shard_rows) * tw_shards_across(buffer);
 }
 
+int tw_declare_chips(tw_program *program, int64_t chips) {
+    if (!program->chip_variable) {
+        program->chip_variable = TW_VAR_PARAMETER + program->parameters.count;
+        TW_PUSH(program->arena, program->parameters, (tw_parameter){"chip", {0, chips - 1}, 0});
+    }
+    return program->chip_variable;
+}
+
+int64_t tw_chips_of(const tw_program *program) {
+    if (!program->chip_variable)
+        return 1;
+    return program->parameters.items[program->chip_variable - TW_VAR_PARAMETER].range.high + 1;
+}
+
 tw_status tw_check_parameters(const tw_program *program, tw_error *err) {
     for (int i = 0; i < program->parameters.count; i++) {
         const tw_parameter *each = &program->parameters.items[i];

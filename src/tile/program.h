@@ -8,7 +8,7 @@
 #define TW_TILE_PROGRAM_H
 
 #include "chip/memory.h"
-#include "graph/graph.h"
+#include "graph/collective.h"
 #include "kernels/formula.h"
 #include "tensor/blocks.h"
 #include "tile/expr.h"
@@ -66,6 +66,8 @@ typedef struct {
     int64_t elements; /* of one slot; slots follow each other with no gap */
     int slots;        /* 1, except in a ring */
     tw_stream producer, consumer;
+    /* Unless its size is 0, a ring's producer fills the slots of the same core on the next chip. */
+    tw_chip_group across;
     tw_id node; /* the graph's node whose row-major value it holds, or TW_NONE */
     int line;   /* in the text that it came from, or 0 */
     tw_buffer_layout layout;
@@ -204,6 +206,7 @@ typedef struct {
     const char *name;
     tw_type type; /* as the model has it; the buffer may store it in another element type */
     int buffer;
+    tw_cuts cuts; /* the buffer holds the chip's piece */
 } tw_program_port;
 
 typedef struct {
@@ -218,6 +221,7 @@ typedef struct {
     const char *path;      /* of the text that it came from, or NULL */
     const tw_graph *graph; /* gives the constants their values; NULL for a program from text */
     TW_LIST(tw_parameter) parameters;
+    int chip_variable; /* 0, or if several chips run it, the parameter that numbers them */
     TW_LIST(tw_buffer) buffers;
     TW_LIST(tw_program_port) inputs, outputs; /* an output may name an input or a constant buffer */
     TW_LIST(tw_program_layer) layers;
@@ -237,6 +241,10 @@ int64_t tw_buffer_bytes(const tw_buffer *buffer);
 /* How many shards a sharded buffer has side by side, and in all. */
 int64_t tw_shards_across(const tw_buffer *buffer);
 int64_t tw_shard_count(const tw_buffer *buffer);
+
+/* Returns the chip's variable, which it adds unless the program has it. */
+int tw_declare_chips(tw_program *program, int64_t chips);
+int64_t tw_chips_of(const tw_program *program);
 
 /* Each parameter's value lies in its range. */
 tw_status tw_check_parameters(const tw_program *program, tw_error *err);

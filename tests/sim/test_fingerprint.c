@@ -42,6 +42,7 @@ static tw_buffer home_buffer(void) {
                        1,
                        UNTIMED(TW_STREAM_LOAD, TW_STREAM_STORE),
                        UNTIMED(TW_STREAM_LOAD, TW_STREAM_STORE),
+                       {0, 0}, /* only a ring's */
                        UNTIMED(0, 1),
                        UNTIMED(0, 1),
                        layout,
@@ -118,12 +119,13 @@ static tw_statements loop_body(void) {
 static tw_program *program_with_change(int changed) {
     fields.changed = changed;
     fields.seen = 0;
-    tw_program *program = program_from("");
+    tw_program *program = program_from("chips 8");
     TW_PUSH(test_arena, program->buffers, home_buffer());
     TW_PUSH(test_arena, program->buffers, (tw_buffer){.memory = TW_SCRATCHPAD, .slots = 1});
     TW_PUSH(test_arena, program->buffers,
             (tw_buffer){.role = TW_BUFFER_RING,
                         .slots = TIMED(2, 3),
+                        .across = {TIMED(2, 0), TIMED(1, 2)},
                         .producer = TIMED(TW_STREAM_LOAD, TW_STREAM_STORE)});
     tw_statement loop = statement_of(TIMED(TW_DO_FOR, TW_DO_IF), TW_STREAM_LOAD);
     loop.block =

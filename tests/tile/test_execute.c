@@ -154,7 +154,8 @@ static tw_status give_counting(void *context, tw_arena *arena, const tw_buffer *
     return TW_OK;
 }
 
-static void keep_last(void *last, const tw_buffer *buffer, const void *elements) {
+static void keep_last(void *last, const tw_buffer *buffer, int chip, const void *elements) {
+    assert_int_equal(chip, 0);
     *(double *)last = tw_load_scalar(buffer->dtype, elements, buffer->elements - 1).real;
 }
 

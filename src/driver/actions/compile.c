@@ -20,6 +20,9 @@ static tw_status choose_emitter(const tw_request *request, const tw_emitter **em
 static tw_status compile_graph(const tw_request *request, tw_report *report, tw_error *err) {
     const tw_emitter *emitter;
     TW_TRY(choose_emitter(request, &emitter, err));
+    if (emitter->is_for_one_chip && request->common.chips > 1)
+        return tw_fail(err, TW_BAD_USAGE, "--emit %s is for one chip; --emit tile takes --chips",
+                       emitter->name);
     tw_named_tensors inputs;
     TW_TRY(tw_read_inputs(request, &inputs, err));
     tw_graph *graph;

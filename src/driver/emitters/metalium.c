@@ -119,5 +119,8 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
 static const tw_option_row options[] = {
     {TW_COMMON("input"), .actions = "compile"}, {TW_COMMON("seed"), .actions = "compile"}, {0}};
 
-const tw_emitter tw_emitter_metalium = {
-    .name = "metalium", .needs_chip = true, .options.rows = options, .emit = emit};
+const tw_emitter tw_emitter_metalium = {.name = "metalium",
+                                        .needs_chip = true,
+                                        .is_for_one_chip = true,
+                                        .options.rows = options,
+                                        .emit = emit};

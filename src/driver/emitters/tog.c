@@ -46,5 +46,8 @@ static const tw_option_row options[] = {
      TW_AS_FLAG(settings, sizes_in_bytes), .actions = "compile"},
     {0}};
 
-const tw_emitter tw_emitter_tog = {
-    .name = "tog", .needs_chip = true, .options = TW_OPTION_TABLE(options, defaults), .emit = emit};
+const tw_emitter tw_emitter_tog = {.name = "tog",
+                                   .needs_chip = true,
+                                   .is_for_one_chip = true,
+                                   .options = TW_OPTION_TABLE(options, defaults),
+                                   .emit = emit};

@@ -29,7 +29,7 @@ static tw_status read_options(const tw_request *request, tw_builtin_options *opt
 static tw_status build(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                        tw_error *err) {
     (void)inputs;
-    tw_builtin_options options = {0};
+    tw_builtin_options options = {.chips = request->common.chips};
     TW_TRY(read_options(request, &options, err));
     return tw_builtin_model(request->env.arena, request->model, &options, graph, err);
 }

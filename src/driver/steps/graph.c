@@ -83,6 +83,7 @@ static tw_status choose_target(const tw_chip *chip, const tw_target **target, tw
 tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *options, tw_error *err) {
     const tw_common_settings *common = &request->common;
     const char *for_chip = common->dtype >= 0                        ? "dtype"
+                           : common->chips                           ? "chips"
                            : common->mapping                         ? "mapping"
                            : common->written_mapping                 ? "write-mapping"
                            : common->programs.count > 0              ? "program"
@@ -96,9 +97,20 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
         options->map.overrides_dtype = true;
         options->map.dtype = (tw_dtype)common->dtype;
     }
+    options->map.chips = tw_max(common->chips, 1);
+    options->map.tensor_parts = common->tensor_parts;
+    if (common->tensor_parts && options->map.chips % common->tensor_parts)
+        return tw_fail(err, TW_BAD_USAGE,
+                       "--tensor-parts %" PRId64 " does not divide --chips %" PRId64,
+                       common->tensor_parts, options->map.chips);
     if (common->mapping)
         TW_TRY(tw_mapping_read(request->env.arena, common->mapping, &options->map.mapping, err));
-    return request->chip ? choose_target(request->chip, &options->target, err) : TW_OK;
+    if (request->chip)
+        TW_TRY(choose_target(request->chip, &options->target, err));
+    if (common->chips > 1 && options->target && options->target->map)
+        return tw_fail(err, TW_UNSUPPORTED, "%s has no links, so its programs are for one chip",
+                       request->chip->name);
+    return TW_OK;
 }
 
 tw_status tw_read_program(tw_arena *arena, const char *path, tw_program **program, tw_error *err) {

@@ -25,7 +25,8 @@ static void declare_values(tw_program *program, tw_mapper *mapper, int64_t sub_b
 
 static tw_program_port port_of(const tw_mapper *mapper, const tw_port *port) {
     return (tw_program_port){port->name, tw_node_at(mapper->graph, port->node)->type,
-                             mapper->values.items[tw_value_home(mapper, port->node)].buffer};
+                             .buffer =
+                                 mapper->values.items[tw_value_home(mapper, port->node)].buffer};
 }
 
 /* Each element counts in the roofline of the first layer that loads or stores it. */

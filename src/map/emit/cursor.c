@@ -32,6 +32,13 @@ tw_statements *tw_unless_empty(const tw_emit_cursor *at, tw_statements *body, un
     return least ? tw_emit_if(at, body, least) : body;
 }
 
+const tw_core_range *tw_holders_of(const tw_emit_cursor *at, const tw_work_operand *operand) {
+    if (!operand->replicated || operand->use != TW_USE_OUTPUT)
+        return NULL;
+    tw_expr zero = tw_literal(at, 0), last = tw_literal(at, tw_max(operand->holders - 1, 0));
+    return TW_CLONE(at->arena, (&(tw_core_range){zero, zero, last, zero}), 1);
+}
+
 tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operand) {
     if (operand->use == TW_USE_OUTPUT)
         return at->work->kind == TW_NEST_CONTRACTION && !at->accumulator_ring.exists

@@ -99,6 +99,9 @@ static inline int64_t tw_reach_behind(const tw_emit_cursor *at, int window) {
                                    : 0;
 }
 
+/* The cores that an output is sent to, or NULL if it is only stored. */
+const tw_core_range *tw_holders_of(const tw_emit_cursor *at, const tw_work_operand *operand);
+
 /* Above 0 once the loops along these axes have left their first block. */
 tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes);
 
@@ -118,6 +121,10 @@ void tw_emit_releases(const tw_emit_cursor *at, tw_statements *body, unsigned in
 /* group.c */
 void tw_emit_group(tw_ring_space *space, tw_statements *body, const tw_group *group,
                    const tw_group_tiling *tiling);
+
+/* exchange.c */
+void tw_emit_exchange(tw_ring_space *space, tw_statements *body, const tw_map_work *work,
+                      const tw_schedule *schedule);
 
 /* multicast.c: fills a slot of the operand's ring on every core of its group. */
 void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int operand);

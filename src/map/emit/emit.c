@@ -187,6 +187,8 @@ tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_cand
     tw_ring_space space = {.program = program, .address = base};
     if (group->count > 1) {
         tw_emit_group(&space, body, group, chosen->tiling);
+    } else if (group->works->kind == TW_NEST_OPAQUE) {
+        tw_emit_exchange(&space, body, group->works, &chosen->schedule);
     } else {
         tw_emit_begin(&at, &space, group->works, &chosen->schedule);
         tw_emit_loops(&at, body, 0);

@@ -133,10 +133,7 @@ static void add_copy(const tw_emit_cursor *at, tw_statements *body, tw_stream st
                       TW_CLONE(at->arena, way.slot, way.rank)};
     copy->to = operand->use == TW_USE_OUTPUT ? home : slot;
     copy->from = operand->use == TW_USE_OUTPUT ? slot : home;
-    if (operand->replicated && operand->use == TW_USE_OUTPUT) {
-        tw_expr zero = tw_literal(at, 0), last = tw_literal(at, tw_max(operand->holders - 1, 0));
-        copy->receivers = TW_CLONE(at->arena, (&(tw_core_range){zero, zero, last, zero}), 1);
-    }
+    copy->receivers = tw_holders_of(at, operand);
     if (pads) {
         copy->before = TW_CLONE(at->arena, way.before, way.rank);
         copy->padding = at->work->padding;

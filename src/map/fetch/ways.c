@@ -32,7 +32,7 @@ static bool can_fetch(const tw_mapper *mapper, const tw_map_work *work,
     const tw_value *value = &mapper->values.items[operand->value];
     const tw_ratio *sparsity = &mapper->chip->matrix.sparsity;
     if (operand->chained || operand->memory != TW_DRAM || value->slice ||
-        work->kind == TW_NEST_INDEXED ||
+        work->kind >= TW_NEST_INDEXED ||
         (value->role != TW_BUFFER_CONSTANT && value->role != TW_BUFFER_INPUT) ||
         (operand->use <= TW_USE_B && sparsity->kept != sparsity->of))
         return false;

@@ -2,9 +2,11 @@
  * product with the one that it feeds, takes the form that the estimates favour. */
 #include "base/integer.h"
 #include "chip/mesh.h"
+#include "map/group/exchange.h"
 #include "map/group/sums.h"
 #include "map/pins/mapping.h"
 #include "map/search/split.h"
+#include "nest/chains.h"
 
 #include <math.h>
 
@@ -196,38 +198,18 @@ static form try_chain(tw_mapper *mapper, const tw_link_scope *scope, tw_map_work
     return cycles <= cycles_of(mapper, &apart[0]) + cycles_of(mapper, &apart[1]) ? best : (form){0};
 }
 
-/* The operand of `work` that is needed before all its other outputs, or NULL. */
-static const tw_work_operand *first_needed(const tw_map_work *work, const int *next_use) {
-    const tw_work_operand *first = tw_work_output(work),
-                          *end = work->operands + work->operand_count;
-    bool is_alone = true;
-    for (const tw_work_operand *other = first + 1; other < end && other->use == TW_USE_OUTPUT;
-         other++)
-        if (next_use[other->value] <= next_use[first->value]) {
-            is_alone = next_use[other->value] < next_use[first->value];
-            first = other;
-        }
-    return is_alone ? first : NULL;
-}
-
-/* For each work, the one that alone writes its operand a for it alone and can wait until it runs,
- * or -1. */
+/* For each product, the work that hands it its operand a, or -1. */
 static int *find_feeders(tw_mapper *mapper, const tw_map_work *works, int count,
-                         const int *accesses) {
-    int *next_use = TW_NEW(mapper->arena, int, mapper->values.count);
+                         const bool *is_handed) {
+    int *writers = TW_NEW(mapper->arena, int, mapper->values.count); /* plus one */
     int *feeders = TW_NEW(mapper->arena, int, count);
-    for (int i = 0; i < mapper->values.count; i++)
-        next_use[i] = count;
-    for (int i = count - 1; i >= 0; i--) {
-        const tw_work_operand *link = first_needed(&works[i], next_use);
-        int reader = link ? next_use[link->value] : count;
-        feeders[i] = -1;
-        if (reader < count && works[reader].kind == TW_NEST_CONTRACTION &&
-            works[reader].operands[0].value == link->value && accesses[link->value] == 2 &&
-            mapper->values.items[link->value].role == TW_BUFFER_TEMPORARY)
-            feeders[reader] = i;
+    for (int i = 0; i < count; i++) {
+        int a = works[i].operands[0].value;
+        bool is_fed =
+            works[i].kind == TW_NEST_CONTRACTION && a < mapper->graph->nodes.count && is_handed[a];
+        feeders[i] = is_fed ? writers[a] - 1 : -1;
         for (int j = 0; j < works[i].operand_count; j++)
-            next_use[works[i].operands[j].value] = i;
+            writers[works[i].operands[j].value] = i + 1;
     }
     return feeders;
 }
@@ -250,14 +232,14 @@ static tw_status pinned_form(tw_mapper *mapper, const tw_group *group, form *pin
 
 /* A group runs where its last work would. Sets `has_all` unless some rows are too long as they are.
  */
-static tw_status add_stages(tw_mapper *mapper, tw_map_work *works, int count, bool *has_all,
-                            tw_error *err) {
+static tw_status add_stages(tw_mapper *mapper, tw_map_work *works, int count, const bool *is_handed,
+                            bool *has_all, tw_error *err) {
     int *accesses = TW_NEW(mapper->arena, int, mapper->values.count);
     for (int i = 0; i < count; i++)
         for (int j = 0; j < works[i].operand_count; j++)
             accesses[works[i].operands[j].value]++;
     const tw_link_scope scope = {mapper->arena, mapper->graph, &mapper->values, accesses};
-    int *feeders = find_feeders(mapper, works, count, accesses);
+    int *feeders = find_feeders(mapper, works, count, is_handed);
     form *forms = TW_NEW(mapper->arena, form, count);
     bool *is_taken = TW_NEW(mapper->arena, bool, count);
     for (int i = 0; i < count; i++) {
@@ -287,38 +269,41 @@ static tw_status add_stages(tw_mapper *mapper, tw_map_work *works, int count, bo
     return TW_OK;
 }
 
-static tw_status list_works(tw_mapper *mapper, bool streams, tw_map_work **works, int *count,
-                            tw_error *err) {
+static tw_status list_works(tw_mapper *mapper, bool streams, tw_map_works *works,
+                            const bool **is_handed, tw_error *err) {
     int64_t longest = tw_longest_row(mapper->chip);
     tw_fusion_rules rules = {mapper->options->fusion,   longest, longest, false, TW_MOST_INPUTS,
                              .streams_softmax = streams};
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_nests nests;
     TW_TRY(tw_fuse(scratch, mapper->graph, &rules, &nests, err));
-    tw_map_works all = {0};
-    for (int i = 0; i < nests.count; i++) {
-        if (nests.items[i].kind == TW_NEST_OPAQUE) {
+    *is_handed = tw_find_handovers(mapper->arena, mapper->graph, &nests);
+    works->items = TW_NEW(mapper->arena, tw_map_work, works->capacity = nests.count);
+    for (const tw_nest *nest = nests.items; nest < nests.items + nests.count; nest++) {
+        if (nest->kind != TW_NEST_OPAQUE) {
+            tw_add_works(mapper, nest, works);
+        } else if (tw_node_at(mapper->graph, nest->anchor)->op == TW_OP_COLLECTIVE) {
+            tw_add_exchanges(mapper, nest->anchor, works);
+        } else {
             tw_fail(err, TW_UNSUPPORTED, "a chip cannot compute it");
-            return tw_layer_context(mapper->graph, nests.items[i].anchor, err);
+            return tw_layer_context(mapper->graph, nest->anchor, err);
         }
-        tw_add_works(mapper, &nests.items[i], &all);
     }
-    *works = all.items;
-    *count = all.count;
     tw_arena_destroy(scratch);
     return TW_OK;
 }
 
 static tw_status form_all(tw_mapper *mapper, bool streams, bool *has_all, tw_error *err) {
-    tw_map_work *works = NULL;
-    int count = 0;
-    TW_TRY(list_works(mapper, streams, &works, &count, err));
-    count = tw_settle_values(mapper, works, count);
+    tw_map_works listed = {0};
+    const bool *is_handed = NULL;
+    TW_TRY(list_works(mapper, streams, &listed, &is_handed, err));
+    tw_map_work *works = listed.items;
+    int count = tw_settle_values(mapper, works, listed.count);
     TW_TRY(tw_cut_batch(mapper, works, count, err));
     for (int i = 0; i < count; i++)
         tw_follow_tiles(&works[i]);
     TW_TRY(tw_attach_pins(mapper, works, count, err));
-    return add_stages(mapper, works, count, has_all, err);
+    return add_stages(mapper, works, count, is_handed, has_all, err);
 }
 
 /* Fusion lets a softmax before a product have rows of any length. If one then cannot take its keys

@@ -314,7 +314,7 @@ bool tw_link_works(const tw_link_scope *scope, const tw_map_work *works, int cou
     const tw_layer *layers = scope->graph->layers.items;
     linker job = {scope, TW_NEW(scope->arena, tw_map_work, count), .count = count};
     for (int i = 0; i < count; i++) {
-        if (works[i].kind == TW_NEST_INDEXED ||
+        if (works[i].kind >= TW_NEST_INDEXED ||
             layers[works[i].layer].section != layers[works->layer].section)
             return false;
         job.works[i] = tw_work_copy(scope->arena, &works[i]);

@@ -67,6 +67,15 @@ typedef struct {
 
 typedef enum { TW_SIDE_M, TW_SIDE_N, TW_SIDE_K, TW_SIDE_COUNT } tw_side;
 
+/* What an OPAQUE work does: a collective on one ring of chips. */
+typedef struct {
+    tw_collective_kind kind;
+    tw_reduction reduction;
+    tw_chip_group ring;
+    int64_t chips;
+
+} tw_exchange;
+
 typedef struct {
     const tw_chip *chip;
     tw_nest_kind kind;
@@ -91,6 +100,7 @@ typedef struct {
     int shared_count, shared[TW_MAX_AXES]; /* in a group: its axis for each shared loop */
     int sum_axis;
     int64_t sum_span; /* unless 0, a core sums only this much of that axis */
+    tw_exchange exchange;
     const tw_pins *pins;
 } tw_map_work;
 

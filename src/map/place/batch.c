@@ -44,7 +44,7 @@ enum { UNSEEN, WHOLE, SLICED };
 /* Every access to a value must take the same slice of it, or it is read whole and never written. */
 static bool cut_work(const tw_mapper *mapper, tw_map_work *work, char *fates) {
     int axis = batch_axis(work, mapper->sub_batches);
-    if (axis < 0)
+    if (axis < 0 || work->kind == TW_NEST_OPAQUE)
         return false;
     for (const tw_work_operand *operand = work->operands;
          operand < work->operands + work->operand_count; operand++) {

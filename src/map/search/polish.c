@@ -110,7 +110,7 @@ static tw_status climb(polisher *job, tw_candidate at, tw_error *err) {
 
 tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
     const tw_group *group = &choice->group;
-    if (choice->is_polished || group->count > 1)
+    if (choice->is_polished || group->count > 1 || group->works->kind == TW_NEST_OPAQUE)
         return TW_OK;
     choice->is_polished = true;
     const tw_schedule *chosen = &tw_best_of(choice)->schedule;

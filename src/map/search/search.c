@@ -229,6 +229,8 @@ tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allow
     if (group->count > 1)
         return tw_search_tiles(arena, group, allowance);
     const tw_map_work *work = group->works;
+    if (work->kind == TW_NEST_OPAQUE)
+        return tw_search_exchange(arena, work, allowance);
     tw_findings found = search_sharings(arena, work, allowance, work->tiled);
     if (found.candidates.count || !work->tiled || work->kind != TW_NEST_FORMULA)
         return found;

@@ -36,6 +36,9 @@ typedef struct {
 
 tw_findings tw_search(tw_arena *arena, const tw_group *group, tw_allowance allowance);
 
+/* exchange.c: that search, for a collective. */
+tw_findings tw_search_exchange(tw_arena *arena, const tw_map_work *work, tw_allowance allowance);
+
 /* tiles.c: that search, for several works. */
 tw_findings tw_search_tiles(tw_arena *arena, const tw_group *group, tw_allowance allowance);
 

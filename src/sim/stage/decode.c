@@ -53,6 +53,13 @@ static int ring_semaphore(tw_decoded_stage *decoded, const tw_statement *stateme
     return decoded->counters + 2 * ring + full_slots;
 }
 
+static void note_link(tw_decoded_stage *decoded, tw_decoded_statement *info, int buffer) {
+    tw_chip_group across = decoded->program->buffers.items[buffer].across;
+    if (across.size)
+        info->link =
+            tw_load_of_ring(decoded->arena, decoded->chip, tw_chips_of(decoded->program), across);
+}
+
 /* Other offsets never matter to time, and a matmul that may accumulate is charged as if it did. */
 static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
                      tw_decoded_statement *info) {
@@ -69,6 +76,9 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
         note_receivers(arena, info, statement->copy->receivers, note_size);
         note_place(decoded, info, &statement->copy->from);
         note_place(decoded, info, &statement->copy->to);
+        if (decoded->program->buffers.items[statement->copy->to.buffer].producer ==
+            statement->stream)
+            note_link(decoded, info, statement->copy->to.buffer);
         if (statement->copy->indices)
             note_place(decoded, info, statement->copy->indices);
         info->operation = decoded->operations++;
@@ -85,6 +95,8 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
     case TW_DO_ACQUIRE:
     case TW_DO_RELEASE:
         info->semaphore = ring_semaphore(decoded, statement);
+        if (statement->kind == TW_DO_RELEASE)
+            note_link(decoded, info, statement->buffer);
         break;
     case TW_DO_SIGNAL:
     case TW_DO_WAIT:

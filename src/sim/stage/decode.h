@@ -2,6 +2,7 @@
 #ifndef TW_SIM_STAGE_DECODE_H
 #define TW_SIM_STAGE_DECODE_H
 
+#include "sim/chip_link.h"
 #include "sim/mesh_transfer.h"
 #include "sim/stage/subexprs.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     int operation;        /* its number among the stage's copies, matmuls and maps */
     int tally;            /* of a copy */
     tw_ratio sparsity;    /* of the weights that it fetches or multiplies */
+    tw_ring_load link;    /* of a copy or a release that goes to another chip; otherwise zero */
     int64_t *key;
     TW_LIST(const struct tw_op_cost *) costs;
     tw_table cost_by_key;

@@ -156,7 +156,7 @@ uint64_t tw_stage_fingerprint(const tw_decoded_stage *decoded) {
             const tw_flat_statement *entry = &decoded->bodies[stream].items[i];
             const tw_decoded_statement *info = &decoded->infos[stream][i];
             hash = COMBINE(hash, stream, entry->jump, info->semaphore, info->sparsity.kept,
-                           info->sparsity.of);
+                           info->sparsity.of, info->link.sharers, tw_ticks_of(info->link.hops));
             hash = combine(hash, statement_hash(decoded, entry->statement));
         }
     }

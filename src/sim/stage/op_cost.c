@@ -10,6 +10,7 @@ typedef struct {
     const int64_t *values;
     int partition;
     tw_ratio sparsity;
+    tw_ring_load link;
     bool is_void; /* a copy that can deliver nothing, whose regions the verifier does not bound */
 } op_context;
 
@@ -83,7 +84,11 @@ static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement)
     if (copy->indices)
         transfer.indices = access_of(at, copy->indices, -1);
     tw_op_cost work = {0};
-    if (at->decoded->mesh) {
+    if (at->link.sharers) {
+        tw_transfer_plan plan =
+            tw_plan_send(at->decoded->arena, at->decoded->chip, at->link, transfer.to.bytes);
+        work.plan = TW_CLONE(at->decoded->arena, &plan, 1);
+    } else if (at->decoded->mesh) {
         work.mesh_copy = mesh_copy_of(at, statement);
     } else {
         tw_transfer_plan plan = tw_plan_transfer(at->decoded->arena, at->decoded->chip, &transfer);
@@ -185,7 +190,8 @@ const tw_op_cost *tw_op_cost_of(tw_decoded_stage *decoded, tw_decoded_statement 
             return info->costs.items[known];
         tw_table_put(decoded->arena, &info->cost_by_key, info->key, key_size, info->costs.count);
     }
-    op_context at = {decoded, values, partition, info->sparsity, is_void(info->statement, values)};
+    op_context at = {decoded,        values,     partition,
+                     info->sparsity, info->link, is_void(info->statement, values)};
     const tw_op_cost *work = new_cost(&at, info);
     TW_PUSH(decoded->arena, info->costs, work);
     decoded->op_costs++;

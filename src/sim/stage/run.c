@@ -76,6 +76,7 @@ static void start_run(tw_decoded_stage *decoded, const tw_timing_options *option
     tw_event_queue_start(arena, &run->events, firsts.count * TW_STREAM_COUNT);
     (decoded->mesh ? tw_add_mesh_resources : tw_add_memory_resources)(&run->events.network,
                                                                       decoded->chip);
+    tw_add_chip_link(run->events.network.fairness, decoded->chip);
     for (int core = 0; core < decoded->cores; core++)
         run->cores[run->representatives[core]].copies++;
     for (int i = 0; i < firsts.count; i++)

@@ -260,7 +260,11 @@ static bool perform(const agent *a, const tw_flat_statement *entry, tw_decoded_s
     }
     case TW_DO_RELEASE: {
         bool fills = (info->semaphore - a->run->decoded->counters) % 2;
-        post(a->run, a->core_number, info->semaphore, 1, fills ? a->state->results_at : 0);
+        tw_ticks when = fills ? a->state->results_at : 0;
+        if (info->link.sharers)
+            when = tw_max(when, a->run->events.now) +
+                   tw_ticks_of(info->link.hops * (double)a->run->decoded->chip->link.latency);
+        post(a->run, a->core_number, info->semaphore, 1, when);
         return true;
     }
     case TW_DO_SIGNAL:

@@ -131,7 +131,7 @@ static void observe_stage(const tw_vtpu_runner *runner, int stage) {
         tw_buffer stored = runner->code->tiles->buffers.items[buffers->items[i]];
         tw_operand home = home_of(runner, buffers->items[i]);
         stored.dtype = home.dtype;
-        runner->options.observe(runner->options.context, &stored, home.data);
+        runner->options.observe(runner->options.context, &stored, 0, home.data);
     }
 }
 

@@ -13,7 +13,7 @@ static tw_operand line(void *data, tw_dtype dtype) {
 }
 
 /* A scratchpad buffer gets the tensor on every core. */
-static void write_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
+void tw_machine_write(tw_machine *machine, int buffer, const tw_tensor *tensor) {
     const tw_storage *storage = &machine->storage[buffer];
     tw_box box = {1, {tw_elements(&tensor->type)}};
     tw_operand from = line(tensor->data, tensor->type.dtype);
@@ -24,7 +24,7 @@ static void write_buffer(tw_machine *machine, int buffer, const tw_tensor *tenso
     }
 }
 
-static void read_buffer(tw_machine *machine, int buffer, const tw_tensor *tensor) {
+void tw_machine_read(tw_machine *machine, int buffer, const tw_tensor *tensor) {
     tw_operand from = line(machine->storage[buffer].bytes, machine->storage[buffer].dtype);
     tw_operand to = line(tensor->data, tensor->type.dtype);
     tw_copy(machine->cpu, &(tw_box){1, {tw_elements(&tensor->type)}}, &to, &from);
@@ -52,7 +52,7 @@ static tw_status load_constant(tw_arena *scratch, tw_machine *machine, tw_evalua
         return tw_fail(err, TW_BAD_INPUT,
                        "constant '%s' holds %" PRId64 " elements, but its value has %" PRId64,
                        buffer->name, buffer->elements, tw_elements(&value.type));
-    write_buffer(machine, index, &value);
+    tw_machine_write(machine, index, &value);
     return TW_OK;
 }
 
@@ -158,17 +158,13 @@ static void create_cores(tw_arena *arena, tw_machine *machine) {
     }
 }
 
-tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *program,
-                            const tw_chip *chip, const tw_machine_options *options,
-                            tw_machine **created, tw_error *err) {
-    tw_machine *machine = *created = TW_NEW(arena, tw_machine, 1);
-    *machine = (tw_machine){.cpu = cpu,
-                            .program = program,
-                            .options = *options,
-                            .accumulator = chip->matrix.accumulate,
-                            .mesh = tw_mesh_of(chip),
-                            .storage = TW_NEW(arena, tw_storage, program->buffers.count),
-                            .plans = TW_NEW(arena, tw_stage_walk, program->stages.count)};
+tw_status tw_machine_set_up(tw_arena *arena, tw_machine *machine, const tw_chip *chip,
+                            tw_error *err) {
+    const tw_program *program = machine->program;
+    machine->accumulator = chip->matrix.accumulate;
+    machine->mesh = tw_mesh_of(chip);
+    machine->storage = TW_NEW(arena, tw_storage, program->buffers.count);
+    machine->plans = TW_NEW(arena, tw_stage_walk, program->stages.count);
     for (int i = 0; i < program->buffers.count; i++)
         machine->storage[i] = (tw_storage){.first_writer = -1, .last_writer = -1, .ring = -1};
     for (int i = 0; i < program->stages.count; i++)
@@ -179,36 +175,9 @@ tw_status tw_machine_create(tw_arena *arena, tw_cpu *cpu, const tw_program *prog
     return load_constants(arena, machine, err);
 }
 
-static void observe(tw_machine *machine, int index) {
+void tw_machine_observe(tw_machine *machine, int index) {
     tw_buffer buffer = machine->program->buffers.items[index];
     buffer.dtype = machine->storage[index].dtype;
-    machine->options.observe(machine->options.context, &buffer, machine->storage[index].bytes);
-}
-
-static tw_status check_tensors(const tw_program_port *ports, const tw_tensor *tensors, int count,
-                               tw_error *err) {
-    for (int i = 0; i < count; i++)
-        if (tw_elements(&tensors[i].type) != tw_elements(&ports[i].type))
-            return tw_fail(err, TW_BAD_INPUT, "'%s' has %" PRId64 " elements, not %" PRId64,
-                           ports[i].name, tw_elements(&ports[i].type),
-                           tw_elements(&tensors[i].type));
-    return TW_OK;
-}
-
-tw_status tw_machine_run(tw_machine *machine, const tw_tensor *inputs, const tw_tensor *outputs,
-                         tw_error *err) {
-    const tw_program *program = machine->program;
-    TW_TRY(tw_check_parameters(program, err));
-    TW_TRY(check_tensors(program->inputs.items, inputs, program->inputs.count, err));
-    TW_TRY(check_tensors(program->outputs.items, outputs, program->outputs.count, err));
-    for (int i = 0; i < program->inputs.count; i++)
-        write_buffer(machine, program->inputs.items[i].buffer, &inputs[i]);
-    for (int i = 0; i < program->stages.count; i++) {
-        TW_TRY(tw_machine_run_stage(machine, i, err));
-        for (int k = 0; machine->options.observe && k < machine->plans[i].last_written.count; k++)
-            observe(machine, machine->plans[i].last_written.items[k]);
-    }
-    for (int i = 0; i < program->outputs.count; i++)
-        read_buffer(machine, program->outputs.items[i].buffer, &outputs[i]);
-    return TW_OK;
+    machine->options.observe(machine->options.context, &buffer, machine->chip,
+                             machine->storage[index].bytes);
 }

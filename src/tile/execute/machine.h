@@ -40,7 +40,10 @@ typedef struct {
     tw_ints scaled;   /* those with one scale for all, which are rounded once it has written them */
 } tw_stage_walk;
 
+/* One chip. Those of a program lie side by side. */
 struct tw_machine {
+    int chip, chip_count;
+    void *piece; /* room for a chip's piece of any port */
     tw_cpu *cpu;
     const tw_program *program;
     tw_machine_options options;
@@ -73,6 +76,14 @@ void tw_view_round(const tw_view *view, const tw_box *box);
 void tw_storage_round(const tw_storage *storage, int core);
 void tw_view_copy(tw_machine *machine, const tw_box *box, const tw_view *to, const tw_view *from);
 
+/* The chip that has a ring's slots and counts, for that stream. */
+static inline const tw_machine *tw_home_of(const tw_machine *machine, const tw_buffer *ring,
+                                           tw_stream stream) {
+    bool is_remote = ring->across.size && stream == ring->producer;
+    return is_remote ? machine + (tw_next_chip(ring->across, machine->chip) - machine->chip)
+                     : machine;
+}
+
 /* The slot that a stream of a core holds; any other buffer has only one. */
 uint8_t *tw_held_slot(const tw_machine *machine, int buffer, int core, tw_stream stream);
 
@@ -83,6 +94,16 @@ void tw_machine_multiply(tw_machine *machine, const tw_contraction *job);
 tw_status tw_machine_perform(tw_machine *machine, const tw_stage *stage, int core,
                              const tw_statement *statement, tw_error *err);
 
-tw_status tw_machine_run_stage(tw_machine *machine, int stage, tw_error *err);
+/* Given its program and options: sets up the memories, and loads the constants. */
+tw_status tw_machine_set_up(tw_arena *arena, tw_machine *machine, const tw_chip *chip,
+                            tw_error *err);
+void tw_machine_write(tw_machine *machine, int buffer, const tw_tensor *tensor);
+void tw_machine_read(tw_machine *machine, int buffer, const tw_tensor *tensor);
+void tw_machine_observe(tw_machine *machine, int index);
+
+void tw_machine_start_stage(tw_machine *machine, int index);
+/* Until no core is queued. */
+tw_status tw_machine_advance(tw_machine *machine, int index, tw_error *err);
+tw_status tw_machine_end_stage(tw_machine *machine, int index, tw_error *err);
 
 #endif

@@ -123,6 +123,7 @@ void tw_machine_lay_out(tw_arena *arena, tw_machine *machine) {
 
 uint8_t *tw_held_slot(const tw_machine *machine, int index, int core, tw_stream stream) {
     const tw_buffer *buffer = &machine->program->buffers.items[index];
+    machine = tw_home_of(machine, buffer, stream);
     const tw_storage *storage = &machine->storage[index];
     int64_t slot = 0;
     if (buffer->role == TW_BUFFER_RING) {

@@ -18,24 +18,37 @@ static void clear_if_packed(const tw_storage *storage, uint8_t *slot) {
         memset(slot, 0, storage->slot_bytes);
 }
 
-static bool must_wait(const tw_machine *machine, const tw_machine_core *core,
-                      const tw_statement *statement) {
+static tw_ring_counts *counts_of(const tw_machine *machine, int core,
+                                 const tw_statement *statement) {
+    const tw_buffer *ring = &machine->program->buffers.items[statement->buffer];
+    return &tw_home_of(machine, ring, statement->stream)
+                ->cores[core]
+                .rings[machine->storage[statement->buffer].ring];
+}
+
+static bool must_wait(const tw_machine *machine, int number, const tw_statement *statement) {
+    const tw_machine_core *core = &machine->cores[number];
     if (statement->kind == TW_DO_WAIT)
         return core->counters[statement->sync.counter] <
                tw_expr_value(statement->sync.amount, core->cursors[statement->stream].values);
     if (statement->kind != TW_DO_ACQUIRE)
         return false;
     const tw_buffer *buffer = &machine->program->buffers.items[statement->buffer];
-    const tw_ring_counts *ring = &core->rings[machine->storage[statement->buffer].ring];
+    const tw_ring_counts *ring = counts_of(machine, number, statement);
     return ring->filled - ring->emptied ==
            (statement->stream == buffer->producer ? buffer->slots : 0);
 }
 
 static void use_ring(tw_machine *machine, int core, const tw_statement *statement) {
     const tw_storage *storage = &machine->storage[statement->buffer];
-    tw_ring_counts *ring = &machine->cores[core].rings[storage->ring];
-    bool produces =
-        statement->stream == machine->program->buffers.items[statement->buffer].producer;
+    const tw_buffer *buffer = &machine->program->buffers.items[statement->buffer];
+    tw_ring_counts *ring = counts_of(machine, core, statement);
+    bool produces = statement->stream == buffer->producer;
+    if (buffer->across.size && statement->kind == TW_DO_RELEASE) {
+        int64_t other = produces ? tw_next_chip(buffer->across, machine->chip)
+                                 : tw_previous_chip(buffer->across, machine->chip);
+        enqueue(machine + (other - machine->chip), core);
+    }
     if (statement->kind == TW_DO_RELEASE)
         ++*(produces ? &ring->filled : &ring->emptied);
     else if (produces)
@@ -61,7 +74,7 @@ static tw_status run_stream(tw_machine *machine, const tw_stage *stage, int core
     tw_machine_core *state = &machine->cores[core];
     tw_cursor *cursor = &state->cursors[stream];
     const tw_statement **next = &state->blocked_at[stream];
-    for (; *next && !must_wait(machine, state, *next); *next = tw_cursor_next(cursor)) {
+    for (; *next && !must_wait(machine, core, *next); *next = tw_cursor_next(cursor)) {
         tw_statement_kind kind = (*next)->kind;
         if (kind == TW_DO_ACQUIRE || kind == TW_DO_RELEASE)
             use_ring(machine, core, *next);
@@ -106,20 +119,28 @@ static void round_scaled_buffers(tw_machine *machine, const tw_stage_walk *plan)
     }
 }
 
-tw_status tw_machine_run_stage(tw_machine *machine, int index, tw_error *err) {
+void tw_machine_start_stage(tw_machine *machine, int index) {
     const tw_stage *stage = &machine->program->stages.items[index];
     int cores = tw_stage_cores(stage);
     clear_newborn_buffers(machine, &machine->plans[index]);
     machine->queued = 0;
     for (int core = cores - 1; core >= 0; core--)
         start_core(machine, stage, &machine->plans[index], core);
+}
+
+tw_status tw_machine_advance(tw_machine *machine, int index, tw_error *err) {
+    const tw_stage *stage = &machine->program->stages.items[index];
     while (machine->queued) { /* latest first, which keeps one scratchpad in the host's cache */
         int core = machine->queue[--machine->queued];
         machine->cores[core].is_queued = false;
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
             TW_TRY(run_stream(machine, stage, core, stream, err));
     }
-    for (int core = 0; core < cores; core++)
+    return TW_OK;
+}
+
+tw_status tw_machine_end_stage(tw_machine *machine, int index, tw_error *err) {
+    for (int core = 0; core < tw_stage_cores(&machine->program->stages.items[index]); core++)
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)
             if (machine->cores[core].blocked_at[stream])
                 return tw_fail(err, TW_INTERNAL, "the %s stream of core %d never finishes",

@@ -28,6 +28,13 @@ static tw_buffer_layout parse_layout(tw_lexer *lexer) {
     return layout;
 }
 
+static tw_chip_group parse_chip_group(tw_lexer *lexer) {
+    tw_chip_group group = {tw_lex_integer(lexer, "the number of chips", 2, TW_MAX_CHIPS), 1};
+    if (tw_lex_take(lexer, "apart"))
+        group.stride = tw_lex_integer(lexer, "their distance", 1, TW_MAX_CHIPS);
+    return group;
+}
+
 void tw_parse_buffer(tw_parser *parser) {
     tw_lexer *lexer = parser->lexer;
     tw_buffer buffer = {.memory = TW_SCRATCHPAD, .slots = 1, .node = TW_NONE};
@@ -57,6 +64,8 @@ void tw_parse_buffer(tw_parser *parser) {
     }
     if (tw_lex_take(lexer, "slots"))
         buffer.slots = (int)tw_lex_integer(lexer, "the number of slots", 1, TW_MAX_SLOTS);
+    if (buffer.role == TW_BUFFER_RING && tw_lex_take(lexer, "among"))
+        buffer.across = parse_chip_group(lexer);
     if (tw_lex_take(lexer, "node"))
         buffer.node = (tw_id)tw_lex_integer(lexer, "the node", 0, INT32_MAX);
     tw_names_add(parser->arena, &parser->buffers, buffer.name, parser->program->buffers.count);
@@ -79,6 +88,11 @@ static tw_program_port parse_port(tw_parser *parser) {
     }
     tw_lex_expect(lexer, "in");
     port.buffer = tw_parse_buffer_name(parser);
+    while (port.cuts.count < TW_MAX_AXES && tw_lex_take(lexer, "cut")) {
+        int axis = (int)tw_lex_integer(lexer, "the axis", 0, port.type.rank - 1);
+        tw_lex_expect(lexer, "among");
+        TW_PUSH(parser->arena, port.cuts, (tw_cut){axis, parse_chip_group(lexer)});
+    }
     return port;
 }
 
@@ -116,6 +130,16 @@ static void parse_parameter(tw_parser *parser) {
                           ? tw_lex_integer(lexer, "the value", range->low, range->high)
                           : range->low;
     TW_PUSH(parser->arena, parser->program->parameters, parameter);
+}
+
+static void parse_chips(tw_parser *parser) {
+    tw_program *program = parser->program;
+    int64_t chips = tw_lex_integer(parser->lexer, "the number of chips", 2, TW_MAX_CHIPS);
+    if (program->chip_variable || program->parameters.count == TW_MAX_PARAMETERS)
+        tw_lex_fail(parser->lexer, "the chips are declared once, and count as one of %d parameters",
+                    TW_MAX_PARAMETERS);
+    else
+        parser->variables[tw_declare_chips(program, chips)] = "chip";
 }
 
 static int add_layer(tw_parser *parser, const char *name) {
@@ -190,11 +214,11 @@ static void parse_stage(tw_parser *parser) {
 }
 
 static void parse_declaration(tw_parser *parser) {
-    static const char *const keywords[] = {"program", "note",   "parameter", "buffer",
-                                           "input",   "output", "layer",     "stage"};
+    static const char *const keywords[] = {"program", "note",  "parameter", "buffer", "input",
+                                           "output",  "layer", "stage",     "chips"};
     static void (*const parsers[])(tw_parser *) = {parse_name,      parse_note,  parse_parameter,
                                                    tw_parse_buffer, parse_input, parse_output,
-                                                   parse_layer,     parse_stage};
+                                                   parse_layer,     parse_stage, parse_chips};
     parsers[tw_lex_choice(parser->lexer, "a declaration", keywords, TW_LENGTH(keywords))](parser);
 }
 

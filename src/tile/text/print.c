@@ -144,6 +144,13 @@ static void print_layout(tw_text *text, const tw_buffer_layout *layout) {
         tw_print(text, " bank %d", layout->bank);
 }
 
+static void print_chip_group(tw_text *text, tw_chip_group group) {
+    if (group.size)
+        tw_print(text, " among %" PRId64, group.size);
+    if (group.stride > 1)
+        tw_print(text, " apart %" PRId64, group.stride);
+}
+
 static void declare(tw_printer *printer, int index) {
     const tw_buffer *buffer = &printer->program->buffers.items[index];
     tw_text *text = printer->text;
@@ -167,6 +174,7 @@ static void declare(tw_printer *printer, int index) {
         tw_print(text, " slots %d", buffer->slots);
     else if (buffer->node != TW_NONE)
         tw_print(text, " node %d", buffer->node);
+    print_chip_group(text, buffer->across);
 }
 
 static void declare_used(void *printer, const tw_statement *statement) {
@@ -204,6 +212,10 @@ static void print_ports(tw_printer *printer, const char *keyword, const tw_progr
         tw_print_quoted(printer, ports[i].name);
         tw_print(printer->text, " %s in ", tw_type_text(printer->text->arena, &ports[i].type));
         tw_print_name(printer, printer->program->buffers.items[ports[i].buffer].name);
+        for (int j = 0; j < ports[i].cuts.count; j++) {
+            tw_print(printer->text, " cut %d", ports[i].cuts.items[j].axis);
+            print_chip_group(printer->text, ports[i].cuts.items[j].group);
+        }
     }
 }
 
@@ -217,6 +229,11 @@ static void print_heading(tw_printer *printer) {
     }
     for (int i = 0; i < program->parameters.count; i++) {
         const tw_parameter *parameter = &program->parameters.items[i];
+        if (TW_VAR_PARAMETER + i == program->chip_variable) {
+            printer->variables[program->chip_variable] = parameter->name;
+            tw_print(printer->text, "\nchips %" PRId64, tw_chips_of(program));
+            continue;
+        }
         tw_print(printer->text, "\nparameter ");
         name_variable(printer, TW_VAR_PARAMETER + i, parameter->name);
         tw_print(printer->text, " in %" PRId64 " .. %" PRId64 " = %" PRId64, parameter->range.low,

@@ -258,9 +258,10 @@ static tw_status check_port(tw_verifier *v, const tw_program_port *port, bool is
     REQUIRE_AT(buffer->line, !tw_is_packed(port->type.dtype),
                "'%s' cannot be %s, which only a buffer holds", port->name,
                tw_dtypes[port->type.dtype].name);
-    REQUIRE_AT(buffer->line, tw_elements(&port->type) <= buffer->elements,
+    tw_type piece = tw_piece_type(&port->type, &port->cuts);
+    REQUIRE_AT(buffer->line, tw_elements(&piece) <= buffer->elements,
                "'%s' is %s, but buffer '%s' has only %" PRId64 " elements", port->name,
-               tw_type_text(v->arena, &port->type), buffer->name, buffer->elements);
+               tw_type_text(v->arena, &piece), buffer->name, buffer->elements);
     bool suits = is_input ? buffer->role == TW_BUFFER_INPUT || buffer->role == TW_BUFFER_STATE
                           : buffer->role != TW_BUFFER_TEMPORARY && buffer->role != TW_BUFFER_RING;
     REQUIRE_AT(buffer->line, suits, "%s '%s' cannot be in the %s buffer '%s'",
@@ -274,6 +275,7 @@ tw_status tw_verify_form(tw_verifier *v) {
     REQUIRE_AT(0, program->parameters.count <= TW_MAX_PARAMETERS,
                "there are more than %d parameters", TW_MAX_PARAMETERS);
     TW_TRY(tw_check_parameters(program, v->err));
+    TW_TRY(tw_verify_chip_groups(v));
     for (int i = 0; i < program->buffers.count; i++) {
         v->facts[i].first_stage = v->facts[i].last_stage = v->facts[i].now.stage = -1;
         TW_TRY(check_buffer(v, tw_buffer_at(v, i)));

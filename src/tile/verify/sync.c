@@ -82,7 +82,9 @@ static tw_status use_ring(tw_order *o, tw_agent *agent, tw_order_event event) {
         return TW_OK;
     }
     TW_TRY(tw_check_slot_is_idle(o, agent, event, slot));
-    if (o->ordered_streams >> ring->producer & o->ordered_streams >> ring->consumer & 1)
+    /* The other end of a ring between chips learns nothing of this chip's memories. */
+    if (o->ordered_streams >> ring->producer & o->ordered_streams >> ring->consumer & 1 &&
+        !ring->across.size)
         publish(o, agent, &slot->released);
     state->released[consumes]++;
     o->totals[tw_filled_index(o, agent->core, index)] =

@@ -43,6 +43,8 @@ typedef struct {
 tw_status tw_verify_form(tw_verifier *v);
 tw_status tw_verify_formula(const tw_formula *formula, tw_error *err);
 tw_status tw_verify_placement(tw_verifier *v);
+tw_status tw_verify_chip_groups(const tw_verifier *v);
+tw_status tw_verify_chips_are_alike(const tw_verifier *v); /* in the stage */
 
 /* Fills `used` and the facts that the stage's text alone gives. */
 void tw_survey_stage(tw_verifier *v);

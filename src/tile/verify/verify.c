@@ -6,6 +6,11 @@
 #define USUAL_EFFORT ((int64_t)1 << 28)
 #define MOST_BYTES ((int64_t)512 << 20) /* that one stage may add */
 
+static int64_t held_elements(const tw_program_port *port) {
+    tw_type piece = tw_piece_type(&port->type, &port->cuts);
+    return tw_elements(&piece);
+}
+
 static void add_interval(tw_verifier *v, int buffer, int64_t start, int64_t count) {
     if (count)
         TW_PUSH(v->arena, v->facts[buffer].written,
@@ -44,11 +49,11 @@ static void note_initial_values(tw_verifier *v) {
     }
     for (int i = 0; i < program->inputs.count; i++) {
         const tw_program_port *port = &program->inputs.items[i];
-        if (!tw_elements(&port->type))
+        if (!held_elements(port))
             continue;
         tw_set_builder loaded;
         tw_set_begin(&loaded, 0);
-        tw_set_add_axis(&loaded, tw_elements(&port->type), 1);
+        tw_set_add_axis(&loaded, held_elements(port), 1);
         tw_set_add_axis(&loaded, TW_MAX_STAGE_CORES, tw_core_step(tw_buffer_at(v, port->buffer)));
         TW_PUSH(v->arena, v->facts[port->buffer].written, tw_set_finish(&v->space, &loaded));
     }
@@ -81,6 +86,7 @@ static tw_status check_budget(tw_verifier *v, tw_status status) {
 
 static tw_status verify_stage(tw_verifier *v) {
     tw_survey_stage(v);
+    TW_TRY(tw_verify_chips_are_alike(v));
     if (v->program->parameters.count)
         TW_TRY(tw_verify_parameter_bounds(v));
     TW_TRY(tw_verify_regions(v));
@@ -104,9 +110,9 @@ static tw_status check_outputs(tw_verifier *v) {
     for (int i = 0; i < v->program->outputs.count; i++) {
         const tw_program_port *port = &v->program->outputs.items[i];
         const tw_sets *written = &v->facts[port->buffer].written;
-        if (!tw_elements(&port->type))
+        if (!held_elements(port))
             continue;
-        tw_set all = tw_set_interval(&v->space, 0, tw_elements(&port->type));
+        tw_set all = tw_set_interval(&v->space, 0, held_elements(port));
         int64_t element = tw_sets_missing(&v->space, &all, 1, written->items, written->count);
         if (element != TW_NO_ELEMENT)
             return tw_fault_at_line(v, TW_BAD_INPUT, tw_buffer_at(v, port->buffer)->line,

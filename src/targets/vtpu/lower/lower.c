@@ -119,6 +119,9 @@ static void lower_stage(tw_vtpu_lowering *l, const tw_stage *stage, tw_vtpu_laun
 /* Before any unrolling, so that a model that is far too large is refused at once. */
 static tw_status check_scale(tw_vtpu_lowering *l) {
     const tw_program *tiles = l->code->tiles;
+    if (tw_chips_of(tiles) > 1)
+        return tw_fail(l->err, TW_UNSUPPORTED,
+                       "a vTPU has no links, so its programs are for one chip");
     int64_t bytes = l->code->hbm_bytes, macs = 0;
     for (int i = 0; i < tiles->buffers.count; i++) {
         const tw_buffer *buffer = &tiles->buffers.items[i];
