@@ -20,6 +20,8 @@ const char *tw_unparsed_option(const tw_request *request, const char *name);
 
 /* Refuses a setting that the action takes for no model. */
 tw_status tw_check_option_names(const tw_request *request, const tw_action *action, tw_error *err);
+/* perform.c: gives the request the kind that claims its model most strongly. */
+tw_status tw_choose_kind(tw_request *request, tw_error *err);
 /* Fills the typed settings, once the request has its action and kind. Refuses a bad value, and an
  * option that is not for this kind or emitter. */
 tw_status tw_parse_options(tw_request *request, tw_error *err);

@@ -36,7 +36,7 @@ static tw_status refuse_model(const tw_request *request, tw_error *err) {
                    tw_text_string(&kinds));
 }
 
-static tw_status choose_kind(tw_request *request, tw_error *err) {
+tw_status tw_choose_kind(tw_request *request, tw_error *err) {
     if (request->built) {
         request->kind = &tw_kind_built;
         request->model = tw_format(request->env.arena, "%s", request->built->name);
@@ -114,7 +114,7 @@ tw_status tw_start_request(tw_arena *arena, tw_arena *for_threads, const tw_requ
     request->action = action->name;
     TW_TRY(tw_check_option_names(request, action, err));
     if (action->takes_model)
-        TW_TRY(choose_kind(request, err));
+        TW_TRY(tw_choose_kind(request, err));
     TW_TRY(tw_parse_options(request, err));
     TW_TRY(protect_inputs(request, err));
 

@@ -8,7 +8,7 @@
 #include "report/report.h"
 
 typedef struct {
-    enum { TW_CHANGE_CHIP_KEY, TW_CHANGE_DIMENSION, TW_CHANGE_OPTION } kind;
+    enum { TW_CHANGE_CHIP_KEY, TW_CHANGE_DIMENSION, TW_CHANGE_OPTION, TW_CHANGE_MODEL } kind;
     const char *name, *value;
 } tw_change;
 

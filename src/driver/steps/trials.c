@@ -23,8 +23,18 @@ static tw_status copy_changed(const tw_request *original, const tw_env *env,
         if (tw_find_option(&rows, original->settings.items[i].name)->affects !=
             TW_AFFECTS_NO_FIGURE)
             TW_PUSH(env->arena, request->settings, original->settings.items[i]);
-    for (int i = 0; i < changes->count; i++)
-        TW_PUSH(env->arena, request->settings, setting_of(env->arena, &changes->items[i]));
+    for (int i = 0; i < changes->count; i++) {
+        const tw_change *change = &changes->items[i];
+        if (change->kind != TW_CHANGE_MODEL) {
+            TW_PUSH(env->arena, request->settings, setting_of(env->arena, change));
+            continue;
+        }
+        request->model = change->value;
+        request->built = NULL;
+        request->network = NULL;
+        request->kind = NULL;
+        TW_TRY(tw_choose_kind(request, err));
+    }
     return tw_parse_options(request, err);
 }
 

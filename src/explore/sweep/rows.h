@@ -2,9 +2,10 @@
 #ifndef TW_EXPLORE_SWEEP_ROWS_H
 #define TW_EXPLORE_SWEEP_ROWS_H
 
-#include "explore/sweep/journal.h"
+#include "explore/sweep/budget.h"
 #include "explore/sweep/space.h"
 
-void tw_add_sweep_rows(const tw_sweep_space *space, const tw_outcome *outcomes, tw_report *report);
+void tw_add_sweep_rows(const tw_sweep_space *space, const tw_budget *budget,
+                       const tw_outcome *outcomes, tw_report *report);
 
 #endif

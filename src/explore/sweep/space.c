@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/table.h"
 #include "chip/keys.h"
+#include "explore/sweep/follow.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -112,20 +113,63 @@ static tw_status classify_axis(tw_arena *arena, const tw_sweep_settings *setting
     return check_chip_key(arena, settings->chip, axis->key, err);
 }
 
+static tw_status read_key(tw_arena *arena, const char *text, const tw_sweep_space *space,
+                          tw_sweep_axis *axis, tw_error *err) {
+    *axis = (tw_sweep_axis){.key = trimmed(arena, text, strcspn(text, "="))};
+    if (!*axis->key || strlen(axis->key) > LONGEST_KEY)
+        return tw_fail(err, TW_BAD_USAGE, "a key must have from 1 to %d bytes", LONGEST_KEY);
+    for (int i = 0; i < space->axes.count + space->followers.count; i++) {
+        const tw_sweep_axis *other = i < space->axes.count
+                                         ? &space->axes.items[i]
+                                         : &space->followers.items[i - space->axes.count].key;
+        if (strcmp(other->key, axis->key) == 0)
+            return tw_fail(err, TW_BAD_USAGE, "'%s' is varied twice", axis->key);
+    }
+    return TW_OK;
+}
+
 static tw_status add_axis(tw_arena *arena, const tw_sweep_settings *settings, const char *text,
                           tw_sweep_space *space, tw_error *err) {
     const char *equals = strchr(text, '=');
     if (!equals)
         return tw_fail(err, TW_BAD_USAGE, "write it as KEY=A,B,C");
-    tw_sweep_axis axis = {.key = trimmed(arena, text, (size_t)(equals - text))};
-    if (!*axis.key || strlen(axis.key) > LONGEST_KEY)
-        return tw_fail(err, TW_BAD_USAGE, "a key must have from 1 to %d bytes", LONGEST_KEY);
-    for (int i = 0; i < space->axes.count; i++)
-        if (strcmp(space->axes.items[i].key, axis.key) == 0)
-            return tw_fail(err, TW_BAD_USAGE, "'%s' is varied twice", axis.key);
+    tw_sweep_axis axis;
+    TW_TRY(read_key(arena, text, space, &axis, err));
     TW_TRY(read_values(arena, equals + 1, &axis.values, err));
     TW_TRY(classify_axis(arena, settings, &axis, err));
     TW_PUSH(arena, space->axes, axis);
+    return TW_OK;
+}
+
+static tw_status add_follower(tw_arena *arena, const tw_sweep_settings *settings, const char *text,
+                              tw_sweep_space *space, tw_error *err) {
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return tw_fail(err, TW_BAD_USAGE, "write it as KEY=OTHER, or KEY=2*OTHER");
+    tw_follower follower = {0};
+    TW_TRY(read_key(arena, text, space, &follower.key, err));
+    TW_TRY(classify_axis(arena, settings, &follower.key, err));
+    TW_TRY(tw_read_factors(arena, trimmed(arena, equals + 1, strlen(equals + 1)), space, &follower,
+                           err));
+    for (int i = 0; i < follower.factors.count; i++)
+        if (follower.factors.items[i].axis >= 0)
+            space->axes.items[follower.factors.items[i].axis].changes_work |=
+                follower.key.changes_work;
+    TW_PUSH(arena, space->followers, follower);
+    return TW_OK;
+}
+
+static tw_status add_model(tw_arena *arena, const char *text, tw_sweep_space *space,
+                           tw_error *err) {
+    char *end;
+    double weight = strtod(text, &end);
+    const char *star = end + strspn(end, " \t");
+    bool is_weighted = end != text && *star == '*';
+    if (is_weighted && !(weight > 0 && isfinite(weight)))
+        return tw_fail(err, TW_BAD_USAGE, "--also %s: a weight must be above 0", text);
+    TW_PUSH(arena, space->models,
+            (tw_sweep_model){is_weighted ? trimmed(arena, star + 1, strlen(star + 1)) : text,
+                             is_weighted ? weight : 1});
     return TW_OK;
 }
 
@@ -151,34 +195,45 @@ tw_status tw_read_sweep_space(tw_arena *arena, const tw_sweep_settings *settings
     tw_strings texts = settings->vary;
     if (texts.count == 0)
         return tw_fail(err, TW_BAD_USAGE, "sweep needs --vary");
-    if (texts.count > MOST_AXES)
+    if (texts.count + settings->follow.count > MOST_AXES)
         return tw_fail(err, TW_BAD_USAGE, "a sweep may vary at most %d keys, not %d", MOST_AXES,
-                       texts.count);
+                       texts.count + settings->follow.count);
     int64_t grid = 1;
     for (int i = 0; i < texts.count; i++) {
         if (add_axis(arena, settings, texts.items[i], space, err) != TW_OK)
             return tw_context(err, "--vary %s", texts.items[i]);
         grid = tw_mul_sat(grid, TW_LAST(space->axes).values.count);
     }
+    for (int i = 0; i < settings->follow.count; i++)
+        if (add_follower(arena, settings, settings->follow.items[i], space, err) != TW_OK)
+            return tw_context(err, "--follow %s", settings->follow.items[i]);
+    TW_PUSH(arena, space->models, (tw_sweep_model){NULL, 1});
+    for (int i = 0; i < settings->suite.count; i++)
+        TW_TRY(add_model(arena, settings->suite.items[i], space, err));
+    int most = TW_MAX_SWEEP_POINTS / space->models.count;
     int64_t wanted = settings->sample ? settings->sample : grid;
     if (settings->seed >= 0 && !settings->sample)
         return tw_fail(err, TW_BAD_USAGE, "--seed needs --sample");
     if (grid == INT64_MAX)
         return tw_fail(err, TW_BAD_INPUT, "the grid has more than 2^63 points");
-    if (wanted > TW_MAX_SWEEP_POINTS)
+    if (wanted > most)
         return tw_fail(err, TW_BAD_INPUT,
                        "the grid has %" PRId64 " points, and the limit is %d: use --sample N", grid,
-                       TW_MAX_SWEEP_POINTS);
+                       most);
     space->count = (int)tw_min(wanted, grid);
     space->cells = sample_cells(arena, grid, space->count, (uint64_t)tw_max(settings->seed, 0));
     return TW_OK;
 }
 
-int tw_point_choice(const tw_sweep_space *space, int point, int axis) {
+static int choice_at(const tw_sweep_space *space, int point, int axis) {
     int64_t cell = space->cells[point];
     for (int later = space->axes.count - 1; later > axis; later--)
         cell /= space->axes.items[later].values.count;
     return (int)(cell % space->axes.items[axis].values.count);
+}
+
+const char *tw_point_value(const tw_sweep_space *space, int point, int axis) {
+    return space->axes.items[axis].values.items[choice_at(space, point, axis)];
 }
 
 tw_changes tw_point_changes(tw_arena *arena, const tw_sweep_space *space, int point) {
@@ -186,7 +241,12 @@ tw_changes tw_point_changes(tw_arena *arena, const tw_sweep_space *space, int po
     for (int i = 0; i < space->axes.count; i++) {
         const tw_sweep_axis *axis = &space->axes.items[i];
         TW_PUSH(arena, changes, axis->change);
-        TW_LAST(changes).value = axis->values.items[tw_point_choice(space, point, i)];
+        TW_LAST(changes).value = tw_point_value(space, point, i);
+    }
+    for (int i = 0; i < space->followers.count; i++) {
+        const tw_follower *follower = &space->followers.items[i];
+        TW_PUSH(arena, changes, follower->key.change);
+        TW_LAST(changes).value = tw_followed_value(arena, space, follower, point);
     }
     return changes;
 }
@@ -195,7 +255,6 @@ int64_t tw_point_workload(const tw_sweep_space *space, int point) {
     int64_t workload = 0;
     for (int i = 0; i < space->axes.count; i++)
         if (space->axes.items[i].changes_work)
-            workload =
-                workload * space->axes.items[i].values.count + tw_point_choice(space, point, i);
+            workload = workload * space->axes.items[i].values.count + choice_at(space, point, i);
     return workload;
 }

@@ -1,6 +1,7 @@
 #include "explore/sweep/sweep.h"
 
 #include "explore/sweep/rows.h"
+#include "explore/sweep/suite.h"
 #include "explore/sweep/work.h"
 
 #include <stdlib.h>
@@ -16,11 +17,11 @@ static tw_status require_some_chip(const tw_sweep_settings *settings, const tw_s
     return tw_fail(err, TW_BAD_USAGE, "sweep needs --chip; 'tilewright chips' lists the presets");
 }
 
-static bool any_is_possible(const tw_journal *journal) {
-    for (int i = 0; i < journal->count; i++)
-        if (!journal->outcomes[i].reason)
-            return true;
-    return false;
+static const tw_outcome *first_possible(const tw_outcome *outcomes, int count) {
+    for (int i = 0; i < count; i++)
+        if (!outcomes[i].reason)
+            return &outcomes[i];
+    return NULL;
 }
 
 static tw_status stop_early(tw_journal *journal, tw_error *err) {
@@ -54,22 +55,28 @@ tw_status tw_sweep(const tw_env *env, const tw_model_timer *timer,
     tw_sweep_space space;
     TW_TRY(tw_read_sweep_space(env->arena, settings, &space, err));
     TW_TRY(require_some_chip(settings, &space, err));
+    tw_budget budget;
+    TW_TRY(tw_read_budget(env->arena, settings, &budget, err));
     tw_journal journal;
-    TW_TRY(tw_open_journal(env, settings, space.count, &journal, err));
+    TW_TRY(tw_open_journal(env, settings, tw_run_count(&space), &journal, err));
     int resumed = journal.finished;
     if (tw_finish_sweep(env, timer, &settings->cluster, &space, &journal, err) != TW_OK)
         return stop_early(&journal, err);
     if (settings->cluster.rank > 0)
         return TW_OK;
-    if (!any_is_possible(&journal)) {
+    const tw_outcome *outcomes = tw_weigh_suite(env->arena, &space, journal.outcomes);
+    const tw_outcome *possible = first_possible(outcomes, space.count);
+    if (!possible) {
         tw_remove_journal(&journal);
         return tw_fail(err, TW_BAD_INPUT, "no point of the sweep is possible; the first: %s",
-                       journal.outcomes[0].reason);
+                       outcomes[0].reason);
     }
+    if (tw_check_budget(env->arena, &budget, possible, err) != TW_OK)
+        return stop_early(&journal, err);
 
     report->result.chip = settings->chip ? settings->chip->name : NULL;
     add_notes(&journal.notes, report);
-    tw_add_sweep_rows(&space, journal.outcomes, report);
+    tw_add_sweep_rows(&space, &budget, outcomes, report);
     tw_report_add(report, tw_figure_integer("resumed_count", resumed ? "from the journal" : NULL,
                                             "", resumed));
     report->superseded = journal.path;

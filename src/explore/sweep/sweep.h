@@ -17,6 +17,10 @@ typedef struct {
 typedef struct {
     const tw_chip *chip; /* whose keys may vary; NULL if the chip itself does */
     tw_strings vary;     /* each is KEY=A,B,C */
+    tw_strings follow;   /* each is KEY=FACTORS */
+    tw_strings suite;    /* further models, each as MODEL or WEIGHT*MODEL */
+    tw_strings limits;   /* each is like area_mm2<=2 */
+    const char *goal;    /* the total by which a point is best; NULL for its time */
     TW_LIST(tw_variable_option) options;
     int64_t sample; /* the points to draw; 0 for the whole grid */
     int64_t seed;   /* of the sample; negative if not given */

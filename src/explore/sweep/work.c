@@ -146,20 +146,29 @@ static int by_workload(const void *left, const void *right) {
     return a->point - b->point;
 }
 
+static task task_of(tw_arena *arena, const tw_sweep_space *space, int run) {
+    int models = space->models.count, point = run / models;
+    const char *model = space->models.items[run % models].name;
+    task made = {run, tw_add_sat(tw_mul_sat(tw_point_workload(space, point), models), run % models),
+                 .changes = tw_point_changes(arena, space, point)};
+    if (model)
+        TW_PUSH(arena, made.changes, (tw_change){TW_CHANGE_MODEL, "model", model});
+    return made;
+}
+
 /* Each round of points starts at another rank. With plain round-robin, one rank could get the
  * slowest value of an axis every time. */
 static int choose_tasks(const sweeper *all, const tw_sweep_space *space, task *tasks) {
 
     uint64_t ranks = (uint64_t)tw_max(all->cluster->size, 1), assigned = 0;
     int count = 0;
-    for (int point = 0; point < space->count; point++) {
+    for (int point = 0; point < tw_run_count(space); point++) {
         if (all->journal->is_finished[point])
             continue;
         uint64_t owner = (assigned + tw_mix(assigned / ranks) % ranks) % ranks;
         assigned++;
         if (owner == (uint64_t)all->cluster->rank)
-            tasks[count++] = (task){point, tw_point_workload(space, point),
-                                    .changes = tw_point_changes(all->env->arena, space, point)};
+            tasks[count++] = task_of(all->env->arena, space, point);
     }
     qsort(tasks, (size_t)count, sizeof *tasks, by_workload);
     return count;
@@ -169,7 +178,7 @@ tw_status tw_finish_sweep(const tw_env *env, const tw_model_timer *timer, const 
                           const tw_sweep_space *space, tw_journal *journal, tw_error *err) {
 
     if (cluster->size > 1)
-        cluster->broadcast(cluster->context, journal->is_finished, (size_t)space->count);
+        cluster->broadcast(cluster->context, journal->is_finished, (size_t)journal->count);
     sweeper all = {.env = env,
                    .timer = timer,
                    .cluster = cluster,
@@ -177,7 +186,7 @@ tw_status tw_finish_sweep(const tw_env *env, const tw_model_timer *timer, const 
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .journal = journal,
                    .message = TW_NEW(env->arena, char, TW_LONGEST_OUTCOME)};
-    task *tasks = TW_NEW(env->arena, task, space->count);
+    task *tasks = TW_NEW(env->arena, task, journal->count);
     int count = choose_tasks(&all, space, tasks);
     for (int done = 0; done < count && !all.has_failed;)
         done += run_round(&all, tasks + done, count - done);

@@ -24,7 +24,7 @@ static tw_status show(tw_arena *arena, const tw_sweep_space *space, tw_journal *
             journal->outcomes[point].reason = "not simulated";
     tw_report *report = tw_report_create(arena);
     report->result.notes = journal->notes;
-    tw_add_sweep_rows(space, journal->outcomes, report);
+    tw_add_sweep_rows(space, &(tw_budget){0}, journal->outcomes, report);
     static const char *const formats[] = {"text", "csv", "html"};
     for (int i = 0; i < TW_LENGTH(formats); i++)
         TW_TRY(tw_write_report(&(tw_text){.arena = arena}, report, formats[i], err));
