@@ -30,10 +30,10 @@ tw_status tw_host_constant(tw_host_constants *constants, const tw_graph *graph, 
 }
 
 void **tw_host_layout(tw_host_constants *constants, const tw_constant_layout *layout) {
-    enum { HEAD = 6 };
-    int64_t key[HEAD + 3 * TW_MAX_AXES] = {(intptr_t)layout->graph, layout->node,
-                                           layout->offset,          layout->summed,
-                                           layout->sum_type,        layout->reader.dtype};
+    enum { HEAD = 7 };
+    int64_t key[HEAD + 3 * TW_MAX_AXES] = {
+        (intptr_t)layout->graph, layout->node,         layout->offset,     layout->summed,
+        layout->sum_type,        layout->reader.dtype, layout->has_small_a};
     int length = HEAD;
     for (int i = 0; i < layout->box.rank; i++) {
         key[length++] = layout->box.extents[i];

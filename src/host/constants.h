@@ -22,6 +22,7 @@ typedef struct {
     tw_operand source, reader; /* without addresses */
     int summed;                /* of the box's axes; 0 unless it is packed for a product */
     tw_dtype sum_type;
+    bool has_small_a;
 } tw_constant_layout;
 
 /* The values are in `arena`. `scratch` may die once the last one is stored. */

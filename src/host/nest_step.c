@@ -73,6 +73,14 @@ static tw_status pack_weights(tw_host_constants *constants, const tw_graph *grap
     return TW_OK;
 }
 
+/* Unsigned values with no zero point to correct for are those of a ReLU, and mostly small. */
+static bool has_no_zero_point(const tw_formula *formula) {
+    for (const tw_step *step = formula->steps; step < formula->steps + formula->count; step++)
+        if (step->kind == TW_STEP_MAP && step->args[0] == 0)
+            return step->fn != TW_FN_SUB;
+    return false;
+}
+
 /* Constant weights are kept only in their packed form, if they have one. */
 static tw_status prepare_weights(tw_host_constants *constants, const tw_graph *graph,
                                  tw_host_step *step, tw_error *err) {
@@ -83,12 +91,15 @@ static tw_status prepare_weights(tw_host_constants *constants, const tw_graph *g
                           .a = step->accesses[TW_STEP_A].operand,
                           .b = b->operand,
                           .c.dtype = step->sum_type};
-    bool packs = tw_winograd_suits(cpu, &job, &step->winograd) || tw_packing_pays(cpu, &job);
+    bool transforms = tw_winograd_suits(cpu, &job, &step->winograd);
+    job.has_small_a = step->has_small_a =
+        job.a.dtype == TW_U8 && !transforms && has_no_zero_point(&step->nest->formula);
+    bool packs = transforms || tw_packing_pays(cpu, &job);
     if (!packs || !is_constant(graph, b))
         return materialise(constants, graph, b, err);
-    void **packed =
-        tw_host_layout(constants, &(tw_constant_layout){graph, b->node, b->offset, job.box, job.b,
-                                                        job.a, job.summed, step->sum_type});
+    void **packed = tw_host_layout(
+        constants, &(tw_constant_layout){graph, b->node, b->offset, job.box, job.b, job.a,
+                                         job.summed, step->sum_type, job.has_small_a});
     if (!*packed)
         TW_TRY(pack_weights(constants, graph, step, job, packed, err));
     step->packed_b = *packed;
@@ -161,7 +172,8 @@ static tw_contraction contraction_of(const tw_host_step *step, const tw_box *box
                             .b = operands[TW_STEP_B],
                             .c.dtype = step->sum_type,
                             .epilogue = epilogue,
-                            .packed_b = step->packed_b};
+                            .packed_b = step->packed_b,
+                            .has_small_a = step->has_small_a};
 }
 
 void tw_host_step_compute(tw_cpu *cpu, const tw_host_step *step, const tw_box *box,

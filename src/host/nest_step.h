@@ -22,6 +22,7 @@ typedef struct {
     int operand_count;
     tw_host_access *accesses; /* the node is TW_NONE where the nest has no such operand */
     const void *packed_b;
+    bool has_small_a;
     tw_winograd_needs winograd; /* zero if it is not used */
     int64_t padded_bytes, workspace;
 } tw_host_step;

@@ -12,13 +12,15 @@ enum {
     STREAMED_TERMS = 32, /* rows of such an operand that are read side by side */
     MANY_COLUMNS = 96,   /* enough to repay transposing the left operand */
     LEAST_SHARED_MACS = 1 << 19,
-    PANELS_BYTES = 7 << 18
+    PANELS_BYTES = 7 << 18,
+    SMALL_BYTE_TERMS = 2048
 };
 
 typedef struct {
     int64_t packed_block; /* whose columns `panels` holds for every term, or -1 */
     int64_t left_rows[TW_BLOCK_ROWS], sum_rows[TW_BLOCK_ROWS], to_rows[TW_BLOCK_ROWS];
     int64_t addend_rows[TW_BLOCK_ROWS], runs[TW_BLOCK_TERMS];
+    tw_large_word large[TW_BLOCK_ROWS * SMALL_BYTE_TERMS / 4];
     _Alignas(64) int64_t sums[TW_BLOCK_ROWS * (TW_BLOCK_COLUMNS + PITCH_PADDING)];
     _Alignas(64) char rows[TW_BLOCK_ROWS * sizeof(float) * (TW_BLOCK_TERMS + 2 * PITCH_PADDING)];
     _Alignas(64) char panels[PANELS_BYTES];
@@ -52,6 +54,8 @@ static void choose_sources(schedule *plan) {
         plan->run = (tw_run){terms, 1};
     plan->terms =
         TW_BLOCK_TERMS * (int64_t)sizeof(float) / tw_dtypes[product->arithmetic.factor].size;
+    if (product->arithmetic.takes_large_words)
+        plan->terms = SMALL_BYTE_TERMS;
     if (product->job->packed_b) {
         plan->right = PACKED_AHEAD;
     } else if (product->rows.count <= FEW_ROWS && is_usable(product, product->right) &&
@@ -184,6 +188,8 @@ static void multiply_span(const schedule *plan, scratch *own, const tw_product_b
     bool first = terms.first == 0, last = terms.first + terms.count == product->terms.count;
     tw_panel_product call = {.rows = block->rows.count, .b_step = arithmetic->panel};
     prepare_left(plan, own, block, terms, &call);
+    const tw_small_byte_kernels *small = &product->simd->small_bytes;
+    int64_t large = arithmetic->takes_large_words ? small->take(&call, own->large) : 0;
     panel_series panels = prepare_right(plan, own, block, terms);
     if (plan->right == IN_PLACE)
         call.b_step = tw_axis_set_run(&product->terms, product->right).step;
@@ -216,6 +222,8 @@ static void multiply_span(const schedule *plan, scratch *own, const tw_product_b
             call.bounds = direct->bounded ? direct->bounds : NULL;
         }
         arithmetic->multiply(&call);
+        if (large)
+            small->add(&call, own->large, large);
         call.b = next;
     }
 }
@@ -247,11 +255,12 @@ static void multiply_blocks(const void *context, tw_cpu *thread, int64_t first, 
     const schedule *plan = context;
     const tw_product *product = &plan->product;
     scratch *own = (scratch *)thread->contraction_scratch;
+    int64_t tile_rows = product->arithmetic.takes_large_words ? TW_SMALL_TILE_ROWS : TW_TILE_ROWS;
     for (int64_t i = first; i < end; i++) {
         int64_t strip = i / plan->row_blocks, terms = product->terms.count;
         tw_product_block block = {
             strip / plan->column_blocks,
-            tw_even_part(product->rows.count, TW_TILE_ROWS, plan->row_blocks, i % plan->row_blocks),
+            tw_even_part(product->rows.count, tile_rows, plan->row_blocks, i % plan->row_blocks),
             tw_even_part(product->columns.count, product->arithmetic.panel, plan->column_blocks,
                          strip % plan->column_blocks)};
         if (plan->right == PACKED_PER_BLOCK && own->packed_block != strip) {

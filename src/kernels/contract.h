@@ -23,6 +23,7 @@ typedef struct {
     const tw_epilogue
         *epilogue;        /* optional: takes the sums in place of c, which gives their type */
     const void *packed_b; /* optional: from tw_contract_pack, and read in place of b's data */
+    bool has_small_a;     /* a hint that few of a's bytes are large, as after a ReLU */
 } tw_contraction;
 
 void tw_contract(tw_cpu *cpu, const tw_contraction *job);

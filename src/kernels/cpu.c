@@ -5,15 +5,27 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 enum { LEAST_SHARED_COST = 1 << 15, RANGES_PER_THREAD = 8 };
 
-int tw_simd_levels(const tw_simd *levels[3]) {
+int tw_simd_levels(const tw_simd *levels[TW_SIMD_LEVELS]) {
     int count = 0;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl"))
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+    unsigned features, other;
+    if (has_avx512 && __builtin_cpu_supports("avx512vnni"))
+        levels[count++] = &tw_simd_avx512_vnni;
+    if (has_avx512)
         levels[count++] = &tw_simd_avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    if (has_avx2 && __get_cpuid_count(7, 1, &features, &other, &other, &other) &&
+        features & bit_AVXVNNI)
+        levels[count++] = &tw_simd_avx2_vnni;
+    if (has_avx2)
         levels[count++] = &tw_simd_avx2;
 #endif
     levels[count++] = &tw_simd_portable;
@@ -35,7 +47,7 @@ tw_cpu *tw_cpu_create_at(tw_arena *arena, tw_pool *pool, const tw_simd *simd) {
 }
 
 tw_cpu *tw_cpu_create(tw_arena *arena, tw_pool *pool) {
-    const tw_simd *levels[3];
+    const tw_simd *levels[TW_SIMD_LEVELS];
     const char *wanted = getenv("TILEWRIGHT_SIMD");
     int chosen = tw_simd_levels(levels) - 1;
     while (chosen > 0 && !(wanted && strcasecmp(wanted, levels[chosen]->name) == 0))

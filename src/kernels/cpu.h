@@ -15,7 +15,7 @@ struct tw_cpu {
 };
 
 /* The levels that this processor runs, best first. */
-int tw_simd_levels(const tw_simd *levels[3]);
+int tw_simd_levels(const tw_simd *levels[TW_SIMD_LEVELS]);
 
 tw_cpu *tw_cpu_create_at(tw_arena *arena, tw_pool *pool, const tw_simd *simd);
 

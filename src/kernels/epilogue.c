@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-static bool same_for_all_rows(const tw_product *product, const tw_operand *operand) {
-    tw_run run = tw_axis_set_run(&product->rows, operand);
-    return run.length == product->rows.count && (run.step == 0 || run.length == 1);
-}
-
 /* Adds `fn` of the value so far and `other` to the output, if the kernel can do that next. */
 static bool absorb(const tw_product *product, tw_fn fn, const tw_step *other,
                    tw_direct_output *direct) {
@@ -23,7 +18,7 @@ static bool absorb(const tw_product *product, tw_fn fn, const tw_step *other,
         direct->addend)
         return false;
     const tw_operand *operand = &product->job->epilogue->inputs[other->operand];
-    *(!direct->bias && same_for_all_rows(product, operand) ? &direct->bias : &direct->addend) =
+    *(!direct->bias && tw_same_for_all_rows(product, operand) ? &direct->bias : &direct->addend) =
         operand;
     return tw_holds_vectors(product, operand, TW_F32);
 }
@@ -34,7 +29,7 @@ static bool absorb_per_column(const tw_product *product, const tw_step *other, t
     if (other->kind != TW_STEP_LOAD || other->operand == 0 || other->dtype != dtype || *slot)
         return false;
     *slot = &product->job->epilogue->inputs[other->operand];
-    return same_for_all_rows(product, *slot) && tw_holds_vectors(product, *slot, dtype);
+    return tw_same_for_all_rows(product, *slot) && tw_holds_vectors(product, *slot, dtype);
 }
 
 /* `step` must go on from step `latest`, which is the value so far. */
@@ -89,7 +84,8 @@ tw_direct_output tw_direct_output_of(const tw_product *product) {
     tw_direct_output direct = {.to = job->epilogue ? job->epilogue->outputs : &job->c,
                                .from = !job->epilogue && job->accumulate ? &job->c : NULL,
                                .bounds = {-INFINITY, INFINITY}};
-    if ((job->epilogue && !absorb_epilogue(product, &direct)) ||
+    if (product->arithmetic.takes_large_words ||
+        (job->epilogue && !absorb_epilogue(product, &direct)) ||
         !tw_holds_vectors(product, direct.to, result_type(product, &direct)))
         return (tw_direct_output){0};
     return direct;
@@ -139,6 +135,10 @@ static void run_epilogue(tw_cpu *thread, const tw_product *product, const tw_epi
 void tw_finish_block(tw_cpu *thread, const tw_product *product, const tw_product_block *block,
                      const tw_plane *sums) {
     const tw_contraction *job = product->job;
+    if (product->stage.exists) {
+        tw_run_output_stage(product, block, sums);
+        return;
+    }
     if (job->epilogue) {
         run_epilogue(thread, product, job->epilogue, block, sums);
         return;

@@ -100,9 +100,9 @@ void tw_pack_rows(const tw_product *product, const tw_product_block *block, tw_s
         source_of(product, product->left, block->batch, &product->rows, &product->terms);
     tw_plane rows = {to, arithmetic->factor, pitch * arithmetic->per_unit, 1};
     gather(&source, block->rows, terms, rows);
-    if (terms.count % arithmetic->per_unit)
-        for (int64_t r = 0; r < block->rows.count; r++)
-            *(int16_t *)tw_plane_element(&rows, r, terms.count) = 0;
+    int64_t spare = -terms.count & (arithmetic->per_unit - 1);
+    for (int64_t r = 0; spare && r < block->rows.count; r++)
+        memset(tw_plane_element(&rows, r, terms.count), 0, tw_dtype_bytes(rows.dtype, spare));
 }
 
 static void pack_slab(const source_matrix *source, tw_subrange terms, tw_subrange columns,
@@ -116,11 +116,11 @@ static void pack_slab(const source_matrix *source, tw_subrange terms, tw_subrang
         return;
     }
     int32_t single[TRANSPOSED_SLAB_TERMS * TW_MOST_PANEL_COLUMNS];
-    int64_t pairs = (terms.count + 1) / 2;
-    if (columns.count < panel || terms.count % 2)
-        memset(single, 0, 2 * pairs * panel * sizeof *single);
+    int64_t units = tw_ceil_div(terms.count, arithmetic->per_unit);
+    if (columns.count < panel || terms.count % arithmetic->per_unit)
+        memset(single, 0, arithmetic->per_unit * units * panel * sizeof *single);
     gather(source, terms, columns, (tw_plane){single, TW_I32, panel, 1});
-    source->product->simd->pair_rows(pairs, to, single);
+    source->product->simd->join_rows(units, arithmetic->per_unit, to, single);
 }
 
 void tw_pack_panels(const tw_product *product, const tw_product_block *block, tw_subrange terms,

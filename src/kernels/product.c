@@ -46,15 +46,16 @@ static tw_arithmetic arithmetic_of(const tw_simd *simd, const tw_contraction *jo
                   round_to != TW_F64;
     int64_t lanes = simd->lanes;
     if (a == TW_F64 || b == TW_F64)
-        return (tw_arithmetic){rounds ? round_to : TW_F64, TW_F64,     TW_F64,    1, 8,
-                               multiply_doubles,           WIDE_PANEL, WIDE_PANEL};
+        return (tw_arithmetic){rounds ? round_to : TW_F64, TW_F64,     TW_F64,     1,    8,
+                               multiply_doubles,           WIDE_PANEL, WIDE_PANEL, false};
     if (tw_dtypes[a].is_float || tw_dtypes[b].is_float)
-        return (tw_arithmetic){rounds ? round_to : TW_F32, TW_F32, TW_F32,   1, 4,
-                               simd->multiply_floats,      lanes,  2 * lanes};
+        return (tw_arithmetic){rounds ? round_to : TW_F32, TW_F32, TW_F32,    1,    4,
+                               simd->multiply_floats,      lanes,  2 * lanes, false};
     if (fits_int16(a) && fits_int16(b) && sums_fit_int32(job, terms))
-        return (tw_arithmetic){TW_I16, TW_I16,   TW_I32, 2, 4, simd->multiply_pairs,
-                               lanes,  2 * lanes};
-    return (tw_arithmetic){TW_I64, TW_I64, TW_I64, 1, 8, multiply_longs, WIDE_PANEL, WIDE_PANEL};
+        return (tw_arithmetic){TW_I16, TW_I16,    TW_I32, 2, 4, simd->multiply_pairs,
+                               lanes,  2 * lanes, false};
+    return (tw_arithmetic){TW_I64,         TW_I64,     TW_I64,     1,    8,
+                           multiply_longs, WIDE_PANEL, WIDE_PANEL, false};
 }
 
 /* Columns should fill vectors, and be contiguous in the output. An operand that only a row or two
@@ -75,6 +76,21 @@ static bool should_swap(const tw_product *product, const tw_operand *output) {
     return rows >= lanes && tw_axis_set_run(&product->rows, output).step == 1 &&
            (short_sums || !b_across ||
             (a_across && tw_axis_set_run(&product->rows, product->left).length >= lanes));
+}
+
+static void prefer_quads(tw_product *product) {
+    const tw_simd *simd = product->simd;
+    tw_arithmetic *arithmetic = &product->arithmetic;
+    tw_panel_kernel *multiply = simd->multiply_quads;
+    if (!multiply && product->job->has_small_a && product->left == &product->job->a)
+        multiply = simd->small_bytes.multiply;
+    if (!multiply || arithmetic->per_unit != 2 || product->left->dtype != TW_U8 ||
+        product->right->dtype != TW_I8)
+        return;
+    arithmetic->rounded = arithmetic->factor = TW_U8;
+    arithmetic->per_unit = 4;
+    arithmetic->multiply = multiply;
+    arithmetic->takes_large_words = multiply == simd->small_bytes.multiply;
 }
 
 void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap,
@@ -104,10 +120,12 @@ void tw_product_of(const tw_simd *simd, const tw_contraction *job, bool may_swap
         product->left = &job->b;
         product->right = &job->a;
     }
+    prefer_quads(product);
     tw_axis_set_sort(&product->terms, product->left);
     if (may_swap && product->terms.count >= LONG_SUM &&
         !tw_holds_vectors(product, output, product->arithmetic.sum))
         tw_axis_set_sort(&product->columns, product->right);
+    tw_find_output_stage(product);
 }
 
 bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_dtype dtype) {
@@ -116,4 +134,9 @@ bool tw_holds_vectors(const tw_product *product, const tw_operand *operand, tw_d
     int64_t unit = run.length == product->columns.count ? arithmetic->lanes : arithmetic->panel;
     return operand->dtype == dtype && arithmetic->unit_bytes == 4 && run.step == 1 &&
            (run.length & (unit - 1)) == 0;
+}
+
+bool tw_same_for_all_rows(const tw_product *product, const tw_operand *operand) {
+    tw_run run = tw_axis_set_run(&product->rows, operand);
+    return run.length == product->rows.count && (run.step == 0 || run.length == 1);
 }

@@ -3,15 +3,17 @@
 #include "base/integer.h"
 #include "kernels/copy.h"
 #include "kernels/product.h"
+#include "tensor/byte.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-    TILE = 4,
+    TILE = 4, /* of floats; bytes have half */
     PATCH = 6,
     POINTS = PATCH * PATCH,
     MOST_CHANNELS = 1024,
+    MOST_UNSIGNED_CHANNELS = (1 << 29) / (9 * 255 * 255), /* so that four times a sum fits int32 */
     LEAST_TILES = 12,      /* with fewer, reading four times the weights takes the longer */
     BATCH_BYTES = 1 << 20, /* of transformed inputs and outputs at a time, unless */
     BATCH_TILES = 48       /* that would be fewer tiles than this */
@@ -23,11 +25,14 @@ static const float zeros[MOST_CHANNELS];
 typedef struct {
     tw_product product;
     int y, x, tap_y, tap_x, channel; /* axes */
+    const tw_winograd_kernels *kernels;
+    int tile, patch, points;
     int64_t height, width, channels, outputs;
+    int64_t depth; /* the words that a point's channels take */
     int64_t bands_per_image, band_tiles, bands, batches;
-    int64_t input_pitch, output_pitch, weight_pitch; /* floats from one point to the next */
+    int64_t input_pitch, output_pitch, weight_pitch; /* words from one point to the next */
     tw_subrange batch;
-    float *inputs, *sums, *weights;
+    float *inputs, *sums, *weights; /* or other words */
 } convolution;
 
 static int tap_along(const tw_product *product, int position) {
@@ -39,12 +44,27 @@ static int tap_along(const tw_product *product, int position) {
     return -1;
 }
 
+/* Bytes gain nothing where four are multiplied at once. */
+static bool choose_kernels(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
+    const tw_arithmetic *arithmetic = &conv->product.arithmetic;
+    bool has_floats =
+        job->a.dtype == TW_F32 && job->b.dtype == TW_F32 && arithmetic->rounded == TW_F32;
+    conv->kernels = has_floats              ? &simd->winograd_floats
+                    : job->a.dtype == TW_I8 ? &simd->winograd_int8
+                                            : &simd->winograd_uint8;
+    conv->tile = has_floats ? TILE : TILE / 2;
+    conv->patch = conv->tile + 2;
+    conv->points = conv->patch * conv->patch;
+    return has_floats ||
+           (tw_is_byte(job->a.dtype) && tw_is_byte(job->b.dtype) && arithmetic->per_unit == 2);
+}
+
 static bool find_axes(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
     const tw_product *product = &conv->product;
     const tw_axis_set *rows = &product->rows, *terms = &product->terms;
     tw_product_of(simd, job, false, &conv->product);
-    if (job->a.dtype != TW_F32 || job->b.dtype != TW_F32 || product->arithmetic.rounded != TW_F32 ||
-        product->batch.rank || rows->rank < 2 || product->columns.rank != 1 || terms->rank != 3)
+    if (!choose_kernels(simd, job, conv) || product->batch.rank || rows->rank < 2 ||
+        product->columns.rank != 1 || terms->rank != 3)
         return false;
     conv->y = rows->axes[rows->rank - 2];
     conv->x = rows->axes[rows->rank - 1];
@@ -52,7 +72,8 @@ static bool find_axes(const tw_simd *simd, const tw_contraction *job, convolutio
     conv->tap_x = tap_along(product, conv->x);
     conv->channel = terms->axes[2];
     return conv->tap_y >= 0 && conv->tap_x >= 0 && conv->tap_y != conv->tap_x &&
-           job->a.strides[conv->channel] == 1 && terms->extents[2] % 16 == 0;
+           job->a.strides[conv->channel] == 1 &&
+           terms->extents[2] % ((int64_t)16 * product->arithmetic.per_unit) == 0;
 }
 
 static bool describe(const tw_simd *simd, const tw_contraction *job, convolution *conv) {
@@ -61,23 +82,25 @@ static bool describe(const tw_simd *simd, const tw_contraction *job, convolution
     conv->height = job->box.extents[conv->y];
     conv->width = job->box.extents[conv->x];
     conv->channels = job->box.extents[conv->channel];
+    conv->depth = conv->channels / conv->product.arithmetic.per_unit;
     conv->outputs = conv->product.columns.count;
-    conv->bands_per_image = tw_ceil_div(conv->height, TILE);
-    conv->band_tiles = tw_ceil_div(conv->width, TILE);
+    conv->bands_per_image = tw_ceil_div(conv->height, conv->tile);
+    conv->band_tiles = tw_ceil_div(conv->width, conv->tile);
     conv->bands = conv->product.rows.count / conv->height / conv->width * conv->bands_per_image;
     int64_t tiles = conv->bands * conv->band_tiles;
-    int64_t tile_bytes = POINTS * (conv->channels + conv->outputs) * (int64_t)sizeof(float);
+    int64_t tile_bytes = conv->points * (conv->depth + conv->outputs) * (int64_t)sizeof(float);
     conv->batches = tw_max(1, tiles / tw_max(BATCH_TILES, BATCH_BYTES / tile_bytes));
     conv->batches = tw_min(conv->batches, conv->bands);
     int64_t most = tw_ceil_div(conv->bands, conv->batches) * conv->band_tiles;
     /* An odd number of cache lines apart, so that the points do not evict one another. */
-    conv->input_pitch = most * conv->channels | 16;
+    conv->input_pitch = most * conv->depth | 16;
     conv->output_pitch = most * conv->outputs | 16;
-    conv->weight_pitch =
-        conv->channels * tw_round_up(conv->outputs, conv->product.arithmetic.panel);
-    return conv->outputs % 16 == 0 && conv->channels <= MOST_CHANNELS && tiles >= LEAST_TILES &&
-           2 * tiles * POINTS <= 9 * conv->product.rows.count &&
-           (TILE * conv->width + 1) * conv->outputs * (int64_t)sizeof(float) <=
+    conv->weight_pitch = conv->depth * tw_round_up(conv->outputs, conv->product.arithmetic.panel);
+    return conv->outputs % 16 == 0 &&
+           conv->channels <= (job->b.dtype == TW_U8 ? MOST_UNSIGNED_CHANNELS : MOST_CHANNELS) &&
+           tiles >= LEAST_TILES &&
+           tiles * conv->points * (conv->tile == TILE ? 4 : 3) <= 18 * conv->product.rows.count &&
+           (conv->tile * conv->width + 1) * conv->outputs * (int64_t)sizeof(float) <=
                TW_CONTRACTION_SCRATCH;
 }
 
@@ -85,36 +108,39 @@ bool tw_winograd_suits(const tw_cpu *cpu, const tw_contraction *job, tw_winograd
     convolution conv;
     if (!describe(cpu->simd, job, &conv))
         return false;
-    needs->weights = POINTS * conv.weight_pitch * (int64_t)sizeof(float);
-    needs->workspace = POINTS * (conv.input_pitch + conv.output_pitch) * (int64_t)sizeof(float);
+    needs->weights = conv.points * conv.weight_pitch * (int64_t)sizeof(float);
+    needs->workspace =
+        conv.points * (conv.input_pitch + conv.output_pitch) * (int64_t)sizeof(float);
     return true;
 }
 
-/* Gives the layout of tw_contract_pack: [point][panel][channel][column]. */
+/* Gives the layout of tw_contract_pack: [point][panel][word of channels][column]. */
 static void transform_panels(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
     const convolution *conv = context;
     const tw_operand *b = conv->product.right;
-    int64_t panel = conv->product.arithmetic.panel, length = conv->channels * panel;
-    int64_t step = b->strides[conv->product.columns.axes[0]];
+    const tw_arithmetic *arithmetic = &conv->product.arithmetic;
+    int64_t panel = arithmetic->panel, length = conv->depth * panel, each = arithmetic->per_unit;
+    int64_t step = b->strides[conv->product.columns.axes[0]], pitch = length + 16;
     float *gathered = (float *)thread->contraction_scratch;
-    tw_operand taps = {gathered, TW_F32, {3 * (length + 16), length + 16, panel, 1}};
+    tw_operand taps = {
+        gathered, arithmetic->factor, {3 * pitch * each, pitch * each, panel * each, each, 1}};
     for (int64_t i = first; i < end; i++) {
-        tw_box box = {4, {3, 3, conv->channels, panel}};
+        tw_box box = {5, {3, 3, conv->depth, panel, each}};
         if (conv->outputs < (i + 1) * panel) {
             tw_fill(thread, &box, &taps, (tw_scalar){0});
             box.extents[3] = conv->outputs - i * panel;
         }
         tw_copy(thread, &box, &taps,
-                &(tw_operand){tw_element_at(b->data, TW_F32, i * panel * step),
-                              TW_F32,
+                &(tw_operand){tw_element_at(b->data, b->dtype, i * panel * step),
+                              b->dtype,
                               {b->strides[conv->tap_y], b->strides[conv->tap_x],
-                               b->strides[conv->channel], step}});
+                               b->strides[conv->channel] * each, step, b->strides[conv->channel]}});
         void *from[9], *to[POINTS];
         for (int tap = 0; tap < 9; tap++)
-            from[tap] = gathered + tap * taps.strides[1];
-        for (int point = 0; point < POINTS; point++)
+            from[tap] = gathered + tap * pitch;
+        for (int point = 0; point < conv->points; point++)
             to[point] = conv->weights + point * conv->weight_pitch + i * length;
-        thread->simd->transform_weights(length, to, from);
+        conv->kernels->weights(length, to, from);
     }
 }
 
@@ -123,36 +149,36 @@ void tw_winograd_weights(tw_cpu *cpu, const tw_contraction *job, void *weights) 
     describe(cpu->simd, job, &conv);
     conv.weights = weights;
     tw_share_range(cpu, tw_ceil_div(conv.outputs, conv.product.arithmetic.panel),
-                   POINTS * conv.weight_pitch, transform_panels, &conv);
+                   conv.points * conv.weight_pitch, transform_panels, &conv);
 }
 
 /* A band's output positions, counted over the product's rows. */
 static tw_subrange positions_of(const convolution *conv, int64_t band) {
-    int64_t image = band / conv->bands_per_image, y = band % conv->bands_per_image * TILE;
+    int64_t image = band / conv->bands_per_image, y = band % conv->bands_per_image * conv->tile;
     return (tw_subrange){(image * conv->height + y) * conv->width,
-                         tw_min(TILE, conv->height - y) * conv->width};
+                         tw_min(conv->tile, conv->height - y) * conv->width};
 }
 
 static void transform_inputs(const void *context, tw_cpu *thread, int64_t first, int64_t end) {
+    (void)thread;
     const convolution *conv = context;
     const tw_operand *a = conv->product.left;
     for (int64_t band = first; band < end; band++) {
         tw_subrange positions = positions_of(conv, conv->batch.first + band);
         int64_t start = tw_axis_set_offset(&conv->product.rows, a, positions.first);
         int64_t height = positions.count / conv->width + 2;
-        for (int64_t x = 0; x < conv->width; x += TILE) {
+        for (int64_t x = 0; x < conv->width; x += conv->tile) {
             void *from[POINTS], *to[POINTS];
-            float *tile = conv->inputs + (band * conv->band_tiles + x / TILE) * conv->channels;
-            for (int i = 0, point = 0; i < PATCH; i++) {
-                for (int j = 0; j < PATCH; j++, point++) {
+            float *tile = conv->inputs + (band * conv->band_tiles + x / conv->tile) * conv->depth;
+            for (int i = 0, point = 0; i < conv->patch; i++) {
+                for (int j = 0; j < conv->patch; j++, point++) {
                     int64_t at = start + i * a->strides[conv->y] + (x + j) * a->strides[conv->x];
                     bool inside = i < height && x + j < conv->width + 2;
-                    from[point] =
-                        inside ? (char *)a->data + at * (int64_t)sizeof(float) : (void *)zeros;
+                    from[point] = inside ? tw_element_at(a->data, a->dtype, at) : (void *)zeros;
                     to[point] = tile + point * conv->input_pitch;
                 }
             }
-            thread->simd->transform_input(conv->channels, to, from);
+            conv->kernels->input(conv->depth, to, from);
         }
     }
 }
@@ -214,23 +240,24 @@ static void transform_outputs(const void *context, tw_cpu *thread, int64_t first
     float *sums = (float *)thread->contraction_scratch;
     for (int64_t band = first; band < end; band++) {
         tw_subrange positions = positions_of(conv, conv->batch.first + band);
-        for (int64_t x = 0; x < conv->width; x += TILE) {
+        for (int64_t x = 0; x < conv->width; x += conv->tile) {
             void *from[POINTS], *to[TILE * TILE];
-            float *tile = conv->sums + (band * conv->band_tiles + x / TILE) * conv->outputs;
-            for (int point = 0; point < POINTS; point++)
+            float *tile = conv->sums + (band * conv->band_tiles + x / conv->tile) * conv->outputs;
+            for (int point = 0; point < conv->points; point++)
                 from[point] = tile + point * conv->output_pitch;
             /* Columns past the edge go to a spare position after the band. */
-            for (int i = 0; i < TILE; i++)
-                for (int j = 0; j < TILE; j++)
-                    to[i * TILE + j] =
+            for (int i = 0; i < conv->tile; i++)
+                for (int j = 0; j < conv->tile; j++)
+                    to[i * conv->tile + j] =
                         sums + conv->outputs * (x + j < conv->width ? i * conv->width + x + j
-                                                                    : TILE * conv->width);
-            thread->simd->transform_output(conv->outputs, to, from);
-            mend_tile(conv, positions, x, sums);
+                                                                    : conv->tile * conv->width);
+            conv->kernels->output(conv->outputs, to, from);
+            if (conv->product.arithmetic.sum == TW_F32)
+                mend_tile(conv, positions, x, sums);
         }
         tw_product_block block = {0, positions, {0, conv->outputs}};
         tw_finish_block(thread, &conv->product, &block,
-                        &(tw_plane){sums, TW_F32, conv->outputs, 1});
+                        &(tw_plane){sums, conv->product.arithmetic.sum, conv->outputs, 1});
     }
 }
 
@@ -239,20 +266,24 @@ void tw_winograd_run(tw_cpu *cpu, const tw_contraction *job, const void *weights
     describe(cpu->simd, job, &conv);
     conv.weights = (float *)weights;
     conv.inputs = workspace;
-    conv.sums = conv.inputs + POINTS * conv.input_pitch;
+    conv.sums = conv.inputs + conv.points * conv.input_pitch;
+    const tw_arithmetic *arithmetic = &conv.product.arithmetic;
     for (int64_t i = 0; i < conv.batches; i++) {
         conv.batch = tw_even_part(conv.bands, 1, conv.batches, i);
         int64_t tiles = conv.batch.count * conv.band_tiles;
-        tw_share_range(cpu, conv.batch.count, POINTS * tiles * conv.channels, transform_inputs,
+        tw_share_range(cpu, conv.batch.count, conv.points * tiles * conv.channels, transform_inputs,
                        &conv);
-        tw_contract(cpu, &(tw_contraction){
-                             .box = {4, {POINTS, tiles, conv.outputs, conv.channels}},
-                             .summed = 1,
-                             .a = {conv.inputs, TW_F32, {conv.input_pitch, conv.channels, 0, 1}},
-                             .b = {NULL, TW_F32, {conv.weight_pitch, 0, 1, conv.outputs}},
-                             .c = {conv.sums, TW_F32, {conv.output_pitch, conv.outputs, 1}},
-                             .packed_b = weights});
-        tw_share_range(cpu, conv.batch.count, POINTS * tiles * conv.outputs, transform_outputs,
+        tw_contract(cpu,
+                    &(tw_contraction){
+                        .box = {4, {conv.points, tiles, conv.outputs, conv.channels}},
+                        .summed = 1,
+                        .a = {conv.inputs,
+                              arithmetic->factor,
+                              {conv.input_pitch * arithmetic->per_unit, conv.channels, 0, 1}},
+                        .b = {NULL, arithmetic->factor, {conv.weight_pitch, 0, 1, conv.outputs}},
+                        .c = {conv.sums, arithmetic->sum, {conv.output_pitch, conv.outputs, 1}},
+                        .packed_b = weights});
+        tw_share_range(cpu, conv.batch.count, conv.points * tiles * conv.outputs, transform_outputs,
                        &conv);
     }
 }

@@ -1,5 +1,6 @@
-/* Dense 3x3 convolutions of stride 1 in f32, by Winograd's F(4x4, 3x3), which needs a quarter of
- * the multiplications. It rounds differently from the direct sum. */
+/* Dense 3x3 convolutions of stride 1 by Winograd's method. In f32 that is F(4x4, 3x3), which needs
+ * a quarter of the multiplications and rounds differently from the direct sum. Bytes take F(2x2,
+ * 3x3), which needs four ninths of them and is exact. */
 #ifndef TW_KERNELS_WINOGRAD_H
 #define TW_KERNELS_WINOGRAD_H
 

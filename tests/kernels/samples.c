@@ -6,7 +6,7 @@
 #include <string.h>
 
 sample_levels sample_all_levels(tw_arena *arena) {
-    const tw_simd *simd[4];
+    const tw_simd *simd[TW_SIMD_LEVELS + 1];
     sample_levels levels = {.count = tw_simd_levels(simd)};
     simd[levels.count++] = &sample_wide_level;
     tw_pool *pool = tw_pool_create(arena, 3);

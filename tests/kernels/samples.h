@@ -9,7 +9,7 @@ extern const tw_simd sample_wide_level;
 
 typedef struct {
     int count;
-    tw_cpu *alone[4], *threaded[4];
+    tw_cpu *alone[TW_SIMD_LEVELS + 1], *threaded[TW_SIMD_LEVELS + 1];
 } sample_levels;
 
 sample_levels sample_all_levels(tw_arena *arena);

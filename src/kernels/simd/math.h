@@ -22,8 +22,12 @@ INLINE floats with_sign_of(floats size, floats x) {
 }
 
 INLINE floats round_to_even(floats x) {
+#if AVX2
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
     floats size = magnitude(x);
     return choose(size < 0x1p23f, with_sign_of(size + 0x1p23f - 0x1p23f, x), x);
+#endif
 }
 
 INLINE floats round_down(floats x) {

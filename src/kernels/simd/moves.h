@@ -148,6 +148,8 @@ INLINE void convert_rows(tw_plane_size area, tw_plane target, tw_dtype to, tw_dt
     X(TW_F32, TW_BF16, TW_BF16) \
     X(TW_BF16, TW_BF16, TW_F32) \
     X(TW_F32, TW_F32, TW_I32)   \
+    X(TW_F32, TW_F32, TW_U8)    \
+    X(TW_F32, TW_F32, TW_I8)    \
     X(TW_I16, TW_I16, TW_I8)    \
     X(TW_I16, TW_I16, TW_U8)    \
     X(TW_I32, TW_I32, TW_I8)    \
@@ -221,12 +223,16 @@ static void transpose(tw_plane_size area, const tw_plane *to, const tw_plane *fr
             memcpy(word_at(out, r * pitch + c), word_at(in, c * step + r), WORD);
 }
 
-static void pair_rows(int64_t pairs, void *to, const void *from) {
-    for (int64_t r = 0; r < pairs; r++) {
+static void join_rows(int64_t rows, int per_word, void *to, const void *from) {
+    int width = 32 / per_word;
+    for (int64_t r = 0; r < rows; r++) {
         for (int c = 0; c < PANEL; c += LANES) {
-            bits even = (bits)load(word_at(from, 2 * r * PANEL + c));
-            bits odd = (bits)load(word_at(from, (2 * r + 1) * PANEL + c));
-            store(word_at(to, r * PANEL + c), (floats)((even & 0xffff) | odd << 16));
+            bits joined = {0};
+            for (int i = 0; i < per_word; i++) {
+                bits part = (bits)load(word_at(from, (per_word * r + i) * PANEL + c));
+                joined |= (part & ((1U << width) - 1)) << i * width;
+            }
+            store(word_at(to, r * PANEL + c), (floats)joined);
         }
     }
 }

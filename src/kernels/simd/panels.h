@@ -8,10 +8,12 @@ enum { TERMS_AT_ONCE = 4 };
 
 typedef floats tile[TW_TILE_ROWS][2];
 
+typedef enum { FLOATS, PAIRS, DOT_PAIRS, QUADS } word_kind;
+
 /* These are constants once inlined. */
 typedef struct {
     int rows, vectors;
-    bool pairs;
+    word_kind words;
 } tile_shape;
 
 #define EACH_ROW(r) UNROLLED for (int r = 0; (r) < shape.rows; (r)++)       /* NOLINT */
@@ -27,8 +29,10 @@ INLINE void add_term(tile sums, tile_shape shape, const char *const *a, int64_t 
     EACH_ROW(r) {
         floats x = load_splat(a[r] + at);
         EACH_VECTOR(v) {
-            sums[r][v] = shape.pairs ? accumulate_pairs(x, across[v], sums[r][v])
-                                     : accumulate(x, across[v], sums[r][v]);
+            sums[r][v] = shape.words == FLOATS  ? accumulate(x, across[v], sums[r][v])
+                         : shape.words == PAIRS ? accumulate_pairs(x, across[v], sums[r][v])
+                         : shape.words == QUADS ? dot_quads(x, across[v], sums[r][v])
+                                                : dot_pairs(x, across[v], sums[r][v]);
         }
     }
 }
@@ -76,11 +80,11 @@ INLINE void add_strided_terms(tile sums, tile_shape shape, const tw_panel_produc
 }
 
 INLINE void finish_tile(tile sums, tile_shape shape, const tw_panel_product *p, int64_t first) {
-    if (shape.pairs && p->offset)
+    if (shape.words != FLOATS && p->offset)
         EACH_ROW(r) EACH_VECTOR(v) {
             sums[r][v] = (floats)((bits)sums[r][v] - (bits)load(word_at(p->offset, v * LANES)));
         }
-    if (shape.pairs && p->scale)
+    if (shape.words != FLOATS && p->scale)
         EACH_ROW(r) EACH_VECTOR(v) {
             sums[r][v] = to_floats((ints)sums[r][v]) * load(word_at(p->scale, v * LANES));
         }
@@ -107,7 +111,7 @@ INLINE void multiply_tile(tile_shape shape, const tw_panel_product *p, int64_t f
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = load(vector_at(p->from, first + r, v));
     else
         EACH_ROW(r) EACH_VECTOR(v) sums[r][v] = (floats){0};
-    if (shape.pairs || (p->a_step == 1 && p->b_step == PANEL))
+    if (shape.words != FLOATS || (p->a_step == 1 && p->b_step == PANEL))
         add_dense_terms(sums, shape, p, a, upcoming, pace);
     else
         add_strided_terms(sums, shape, p, a);
@@ -131,21 +135,18 @@ typedef void tile_kernel(const tw_panel_product *p, int64_t first, const char *u
                          int64_t pace);
 
 /* A function for each shape, so that each has all the registers to itself. */
-#define TILE_KERNEL(kind, rows, vectors, pairs)                                      \
+#define TILE_KERNEL(kind, rows, vectors, words)                                      \
     static void kind##_##rows##x##vectors(const tw_panel_product *p, int64_t first,  \
                                           const char *upcoming, int64_t pace) {      \
-        multiply_tile((tile_shape){rows, vectors, pairs}, p, first, upcoming, pace); \
+        multiply_tile((tile_shape){rows, vectors, words}, p, first, upcoming, pace); \
     }
-#define TILE_NAME(kind, rows, vectors, pairs) kind##_##rows##x##vectors,
-#define EACH_HEIGHT(X, kind, vectors, pairs) \
-    X(kind, 1, vectors, pairs)               \
-    X(kind, 2, vectors, pairs)               \
-    X(kind, 3, vectors, pairs)               \
-    X(kind, 4, vectors, pairs) X(kind, 5, vectors, pairs) X(kind, 6, vectors, pairs)
-#define EACH_SHAPE(X, kind, pairs) EACH_HEIGHT(X, kind, 1, pairs) EACH_HEIGHT(X, kind, 2, pairs)
-
-EACH_SHAPE(TILE_KERNEL, float_tile, false)
-EACH_SHAPE(TILE_KERNEL, pair_tile, true)
+#define TILE_NAME(kind, rows, vectors, words) kind##_##rows##x##vectors,
+#define EACH_HEIGHT(X, kind, vectors, words) \
+    X(kind, 1, vectors, words)               \
+    X(kind, 2, vectors, words)               \
+    X(kind, 3, vectors, words)               \
+    X(kind, 4, vectors, words) X(kind, 5, vectors, words) X(kind, 6, vectors, words)
+#define EACH_SHAPE(X, kind, words) EACH_HEIGHT(X, kind, 1, words) EACH_HEIGHT(X, kind, 2, words)
 
 INLINE void multiply_panel(const tw_panel_product *p, tile_kernel *const *kernels) {
     /* The upcoming panel is fetched evenly over all the tiles, so that memory never falls behind.
@@ -162,15 +163,19 @@ INLINE void multiply_panel(const tw_panel_product *p, tile_kernel *const *kernel
     }
 }
 
-static void multiply_floats(const tw_panel_product *product) {
-    static tile_kernel *const kernels[] = {EACH_SHAPE(TILE_NAME, float_tile, false)};
-    multiply_panel(product, kernels);
-}
+#define PANEL_KERNEL(name, kind, words)                                             \
+    EACH_SHAPE(TILE_KERNEL, kind, words)                                            \
+    static void name(const tw_panel_product *product) {                             \
+        static tile_kernel *const kernels[] = {EACH_SHAPE(TILE_NAME, kind, words)}; \
+        multiply_panel(product, kernels);                                           \
+    }
 
-/* Both operands are packed. */
-static void multiply_pairs(const tw_panel_product *product) {
-    static tile_kernel *const kernels[] = {EACH_SHAPE(TILE_NAME, pair_tile, true)};
-    multiply_panel(product, kernels);
-}
+/* Both operands of the integer ones are packed. */
+PANEL_KERNEL(multiply_floats, float_tile, FLOATS)
+PANEL_KERNEL(multiply_pairs, pair_tile, PAIRS)
+PANEL_KERNEL(multiply_quads, quad_tile, QUADS)
+#ifdef X86
+PANEL_KERNEL(multiply_dot_pairs, dot_pair_tile, DOT_PAIRS)
+#endif
 
 #endif

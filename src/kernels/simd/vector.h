@@ -170,6 +170,37 @@ INLINE floats accumulate_pairs(floats x, floats y, floats sum) {
 #endif
 }
 
+#if AVX512
+#define VNNI(instruction) instruction " %2, %1, %0"
+#elif AVX2
+#define VNNI(instruction) "%{vex%} " instruction " %2, %1, %0"
+#endif
+
+/* The same as one instruction, which on x86 needs VNNI. */
+INLINE floats dot_pairs(floats x, floats y, floats sum) {
+#ifdef X86
+    __asm__ volatile(VNNI("vpdpwssd") : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+#else
+    return accumulate_pairs(x, y, sum);
+#endif
+}
+
+/* Each word of x is four uint8, and of y four int8. On x86 it needs VNNI. */
+INLINE floats dot_quads(floats x, floats y, floats sum) {
+#ifdef X86
+    __asm__ volatile(VNNI("vpdpbusd") : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+#else
+    typedef int16_t shorts __attribute__((vector_size(VECTOR)));
+    typedef uint16_t unsigned_shorts __attribute__((vector_size(VECTOR)));
+    shorts low = ((shorts)x & 0xff) * ((shorts)((unsigned_shorts)y << 8) >> 8);
+    shorts high = (shorts)((unsigned_shorts)x >> 8) * ((shorts)y >> 8);
+    ints first = ((ints)((bits)low << 16) >> 16) + ((ints)((bits)high << 16) >> 16);
+    return (floats)((bits)sum + (bits)(first + ((ints)low >> 16) + ((ints)high >> 16)));
+#endif
+}
+
 INLINE floats square_root(floats x) {
 #ifdef X86
     return X86(sqrt_ps)(x);
@@ -213,8 +244,9 @@ INLINE halves narrow_to_halves(ints x) {
 
 INLINE octets narrow_to_octets(ints x) {
 #if AVX2
-    __m128i low = (__m128i)narrow_to_halves(x & 0xff);
-    return (octets)_mm_cvtsi128_si64(_mm_packus_epi16(low, low));
+    __m256i low = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
+    return (octets)_mm_cvtsi128_si64(
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
 #else
     return __builtin_convertvector(x, octets);
 #endif
