@@ -23,6 +23,7 @@ static tw_status write_operands(quantisation *q, tw_error *err) {
     for (int i = 0; i < q->chosen.operands.count; i++) {
         const tw_quantised_operand *operand = &q->chosen.operands.items[i];
         if (operand->activation >= 0) {
+            q->ranges[operand->activation] = q->ranges[operand->range_from];
             q->written[i] =
                 tw_qdq_activation(&q->writer, operand->first_reader, operand->value.name,
                                   q->ranges[operand->activation], q->activation_type);
@@ -49,8 +50,9 @@ static tw_status quantise_layers(quantisation *q, tw_error *err) {
     TW_TRY(write_operands(q, err));
     for (int i = 0; i < q->chosen.layers.count; i++) {
         const tw_quantised_layer *layer = &q->chosen.layers.items[i];
-        for (int input = 0; input < 2; input++)
-            tw_qdq_rewire(&q->writer, layer->node, input, q->written[layer->operands[input]].name);
+        for (int input = 0; input < layer->operands.count; input++)
+            tw_qdq_rewire(&q->writer, layer->node, input,
+                          q->written[layer->operands.items[input]].name);
     }
     return TW_OK;
 }
@@ -60,8 +62,10 @@ static void describe(const quantisation *q, tw_report *report) {
     tw_result_table *table = tw_report_add_table(report, "quantized", "Quantised layers");
     for (int i = 0; i < q->chosen.layers.count; i++) {
         const tw_quantised_layer *layer = &q->chosen.layers.items[i];
-        bool weights_first = q->chosen.operands.items[layer->operands[0]].activation < 0;
-        int input = layer->operands[weights_first], other = layer->operands[!weights_first];
+        const int *operands = layer->operands.items;
+        bool weights_first = q->chosen.operands.items[operands[0]].activation < 0;
+        int input = operands[weights_first],
+            other = operands[weights_first ? 0 : layer->operands.count - 1];
         tw_value_range range = q->ranges[q->chosen.operands.items[input].activation];
         const tw_figure row[] = {
             tw_figure_text("name", "layer", layer->name),

@@ -5,7 +5,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 from onnx import helper, numpy_helper
-from onnx_graphs import Graph
+from onnx_graphs import Graph, oracle
 from onnxruntime import quantization
 from rounding import assert_only_ties_differ
 
@@ -204,3 +204,41 @@ def test_sim_says_when_quantised_weights_are_timed_as_floats(tilewright, quantiz
     next(node for node in model.graph.node if node.name == "fc").input[0] = "d"
     onnx.save(model, path)
     assert "timed as floats" in tilewright(*sim)
+
+
+def quantised_kinds(tilewright, g, output, tmp_path):
+    onnx.save(g.model(output), tmp_path / "m.onnx")
+    inputs = tilewright.input_flags(g.inputs)
+    report = tilewright.json("quantize", tmp_path / "m.onnx", *inputs, "--out", tmp_path / "q.onnx")
+    return [row["op"] for row in report["quantized"]]
+
+
+@pytest.mark.parametrize("group", [1, 2])
+def test_a_u_net_is_8_bit_throughout(tilewright, tmp_path, group):
+    g = Graph()
+
+    def conv(x, channels):
+        return g.op("Conv", x, g.normal(8, channels, 3, 3) / 6, g.normal(8), pads=[1] * 4)
+
+    top = g.op("Relu", conv(g.input(2, 3, 12, 12), 3))
+    low = g.op("MaxPool", top, kernel_shape=[2, 2], strides=[2, 2])
+    low = g.op("Relu", g.op("Add", conv(low, 8), low))
+    up = g.op("ConvTranspose", low, g.normal(8, 8 // group, 2, 2) / 4, strides=[2, 2], group=group)
+    joined = g.op("AveragePool", g.op("Concat", up, top, axis=1), kernel_shape=[2, 2])
+    kinds = quantised_kinds(tilewright, g, conv(joined, 16), tmp_path)
+    assert kinds == [node.op_type for node in g.nodes if node.op_type != "Relu"]
+
+    path = tmp_path / "q.onnx"
+    assert error(oracle(path, g.inputs)[0], oracle(tmp_path / "m.onnx", g.inputs)[0]) < 0.04
+    assert_only_ties_differ(tilewright, path, g.inputs, tmp_path, "--chip", "tpu-v1")
+    tilewright("compile", path, "--chip", "tpu-v1", "--emit", "tile", "--out", tmp_path)
+    lines = (tmp_path / "program.tile").read_text().splitlines()
+    assert all(" int8[" in line for line in lines if " temporary " in line and "node" in line)
+
+
+def test_masks_and_normalised_sums_stay_wide(tilewright, tmp_path):
+    g = Graph()
+    x, mask = g.input(4, 16), g.given(np.full((4, 16), -1e4, np.float32))
+    total = g.op("Add", g.op("MatMul", x, g.normal(16, 16)), x)
+    y = g.op("MatMul", g.op("LayerNormalization", total, g.normal(16)), g.normal(16, 16))
+    assert quantised_kinds(tilewright, g, g.op("Add", y, mask), tmp_path) == ["MatMul"] * 2
