@@ -3,7 +3,8 @@
 #include "graph/passes/passes.h"
 
 static tw_rule *const pipeline[] = {
-    tw_pass_simplify, tw_pass_integers, tw_pass_layout, tw_pass_idioms, tw_pass_windows,
+    tw_pass_simplify, tw_pass_bytes,  tw_pass_integers,
+    tw_pass_layout,   tw_pass_idioms, tw_pass_windows,
 };
 
 /* `outer` is the builder of the graph that this one is a body of, or NULL. */

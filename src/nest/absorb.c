@@ -1,5 +1,6 @@
 /* Replacing the load of a node by its computation, for each primitive that can be fused. */
 #include "nest/draft.h"
+#include "tensor/byte.h"
 
 #include <string.h>
 
@@ -353,10 +354,23 @@ static const struct {
     [TW_OP_MATMUL] = {absorb_matmul, 3, true}, [TW_OP_CONV] = {absorb_conv, 3, true},
 };
 
+/* A load casts, so a window's sum can read the bytes that its integers are made of. */
+static bool widens_in_load(const absorption *job) {
+    return absorbed(job)->kind == TW_TERM_SEALED && job->draft->kind == TW_NEST_FORMULA &&
+           job->draft->padding.integer == 0 && job->node->op == TW_OP_MAP &&
+           job->node->fn == TW_FN_CAST && job->node->type.dtype == TW_I32 &&
+           tw_is_byte(operand_type(job, 0)->dtype);
+}
+
 bool tw_draft_absorb(tw_arena *arena, const tw_graph *graph, tw_draft *draft, int term) {
     tw_id id = draft->terms.items[term].access.node;
     const absorption job = {arena, graph, draft, term, tw_node_at(graph, id)};
     tw_op op = job.node->op, anchor = tw_node_at(graph, draft->anchor)->op;
+    if (widens_in_load(&job)) {
+        absorbed(&job)->access.node = job.node->args[0];
+        TW_PUSH(arena, draft->nodes, id);
+        return true;
+    }
     if (!rules[op].absorb || (absorbed(&job)->kind != TW_TERM_STEP && !tw_is_view(op)))
         return false;
     bool anchored = rules[anchor].is_anchor && draft->anchor != id;

@@ -1,10 +1,11 @@
 /* The fusion policies. Nodes are visited last to first, so all readers of a node are drafts by the
  * time it is reached. It then joins one of them, is repeated in all of them, or starts its own. */
 #include "nest/draft.h"
+#include "tensor/byte.h"
 
 #include <string.h>
 
-enum { MOST_OUTPUTS = 4 };
+enum { MOST_OUTPUTS = 4, LONGEST_WIDENING = 4, MOST_ATTEMPTS = 4 };
 
 typedef struct {
     tw_ints readers; /* drafts, which run in the reverse of their order */
@@ -16,6 +17,8 @@ typedef struct {
     bool is_normalised; /* made, elementwise, from a value of its own rows */
     bool feeds_reduction;
     bool has_other_users; /* than elementwise work that is computed again in each reader */
+    int widenings;  /* unless 0, it is an 8-bit value after so many casts, shifts and scalings */
+    tw_id narrowed; /* unless 0, the 8-bit value that it goes into, which has joined a reader */
 } node_facts;
 
 typedef struct {
@@ -25,6 +28,8 @@ typedef struct {
     node_facts *facts;
     tw_drafts drafts;
     tw_ints last_read; /* for each draft, the latest node whose readers listed it */
+    bool *is_cut; /* by node: 8-bit values that join no reader, so that nothing wider is stored */
+    bool cuts_more;
 } fusion;
 
 typedef struct {
@@ -101,6 +106,11 @@ static bool breaks_chain(const fusion *job, const tw_draft *draft, const tw_node
     return false;
 }
 
+/* Whether each reader makes it again, wherever it is needed. */
+static bool is_remade(const node_facts *facts) {
+    return facts->is_outer || facts->widenings;
+}
+
 static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool store) {
     tw_op op = tw_node_at(job->graph, id)->op;
     int absorbed = 0;
@@ -109,7 +119,7 @@ static bool absorb_loads(const fusion *job, tw_draft *draft, tw_id id, bool stor
     for (int term = 0, count = draft->terms.count; term < count; term++) {
         if (!tw_term_loads(&draft->terms.items[term], id))
             continue;
-        if (!tw_is_view(op) && !(job->facts[id].is_outer && !store)) {
+        if (!tw_is_view(op) && !(is_remade(&job->facts[id]) && !store)) {
             bool whole = store || op != TW_OP_MAP;
             if (absorbed++ || draft->terms.items[term].kind != TW_TERM_STEP ||
                 (whole && !covers_node(job, draft, term, id)) || !settle_rows(job, draft, term, id))
@@ -162,7 +172,7 @@ static bool join_all(const fusion *job, tw_id id) {
 static bool join_first(const fusion *job, tw_id id) {
     const node_facts *facts = &job->facts[id];
     bool store = facts->must_store || facts->readers.count > 1;
-    if (!facts->readers.count || job->rules->policy == TW_FUSION_NONE ||
+    if (!facts->readers.count || job->rules->policy == TW_FUSION_NONE || job->is_cut[id] ||
         (store && job->rules->policy == TW_FUSION_VENDOR && !facts->follows_contraction))
         return false;
     int first = 0;
@@ -177,7 +187,7 @@ static bool is_recomputed(const fusion *job, tw_id id) {
     const tw_node *node = tw_node_at(job->graph, id);
     const node_facts *facts = &job->facts[id];
     if (job->rules->policy != TW_FUSION_VENDOR || node->op != TW_OP_MAP ||
-        (!facts->feeds_reduction && facts->has_other_users))
+        tw_is_byte(node->type.dtype) || (!facts->feeds_reduction && facts->has_other_users))
         return false;
     int full_size = 0;
     for (int i = 0; i < node->arg_count; i++)
@@ -246,6 +256,19 @@ static void start_drafts(fusion *job, tw_id id) {
     }
 }
 
+/* If the work that ends in an 8-bit value cannot all follow it into its reader, the next attempt
+ * stores that value instead. */
+static void follow_narrowing(fusion *job, tw_id id, bool has_joined) {
+    const tw_node *node = tw_node_at(job->graph, id);
+    bool is_byte = tw_is_byte(node->type.dtype);
+    tw_id narrowed = is_byte ? id : job->facts[id].narrowed;
+    if (!has_joined && !is_byte && narrowed && !job->is_cut[narrowed])
+        job->cuts_more = job->is_cut[narrowed] = true;
+    bool passes_on = has_joined && narrowed && (node->op == TW_OP_MAP || tw_is_view(node->op));
+    for (int i = 0; passes_on && i < node->arg_count; i++)
+        job->facts[node->args[i]].narrowed = narrowed;
+}
+
 static void place(fusion *job, tw_id id) {
     const tw_node *node = tw_node_at(job->graph, id);
     const node_facts *facts = &job->facts[id];
@@ -260,11 +283,12 @@ static void place(fusion *job, tw_id id) {
             join_all(job, id);
         return;
     }
-    bool repeated = tw_is_view(node->op) || facts->is_outer || is_recomputed(job, id);
+    bool repeated = tw_is_view(node->op) || is_remade(facts) || is_recomputed(job, id);
     bool placed = !tw_is_opaque(job->graph, id) && !facts->read_opaquely &&
                   (repeated ? !facts->must_store && join_all(job, id) : join_first(job, id));
     if (!placed)
         start_drafts(job, id);
+    follow_narrowing(job, id, placed);
     for (int i = 0; i < node->arg_count; i++) {
         job->facts[node->args[i]].feeds_reduction |= node->op == TW_OP_REDUCE;
         job->facts[node->args[i]].has_other_users |= !(repeated && node->op == TW_OP_MAP);
@@ -303,6 +327,19 @@ static bool is_constant_mask(const fusion *job, const tw_node *node) {
     return compares;
 }
 
+static int count_widenings(const fusion *job, const tw_node *node) {
+    if (node->op != TW_OP_MAP || node->is_constant || tw_dtypes[node->type.dtype].size == 1)
+        return 0;
+    const tw_node *operand = tw_node_at(job->graph, node->args[0]);
+    if (node->fn == TW_FN_CAST && tw_is_byte(operand->type.dtype))
+        return 1;
+    int before = job->facts[node->args[0]].widenings;
+    bool goes_on =
+        node->fn == TW_FN_CAST || ((node->fn == TW_FN_SUB || node->fn == TW_FN_MUL) &&
+                                   tw_node_at(job->graph, node->args[1])->op == TW_OP_BROADCAST);
+    return goes_on && before && before < LONGEST_WIDENING ? before + 1 : 0;
+}
+
 static void trace_origins(const fusion *job) {
     for (tw_id id = 0; id < job->graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(job->graph, id);
@@ -324,21 +361,33 @@ static void trace_origins(const fusion *job) {
         }
         facts->follows_contraction &= !after_row_value;
         facts->is_normalised |= after_row_value;
+        facts->widenings = count_widenings(job, node);
         facts->is_outer = node->is_constant ? is_constant_mask(job, node) : is_outer(job, node);
     }
+}
+
+static void place_all(fusion *job) {
+    const tw_graph *graph = job->graph;
+    job->facts = TW_NEW(job->arena, node_facts, graph->nodes.count);
+    for (int i = 0; i < graph->outputs.count; i++)
+        job->facts[graph->outputs.items[i].node].must_store = true;
+    trace_origins(job);
+    for (tw_id id = graph->nodes.count - 1; id >= 0; id--)
+        place(job, id);
 }
 
 tw_status tw_fuse(tw_arena *arena, const tw_graph *graph, const tw_fusion_rules *rules,
                   tw_nests *nests, tw_error *err) {
     if (rules->most_inputs < 3 || rules->most_inputs > TW_MAX_OPERANDS)
         return tw_fail(err, TW_INTERNAL, "fusion asked for %d inputs a nest", rules->most_inputs);
-    fusion job = {.arena = tw_arena_create(arena), .graph = graph, .rules = rules};
-    job.facts = TW_NEW(job.arena, node_facts, graph->nodes.count);
-    for (int i = 0; i < graph->outputs.count; i++)
-        job.facts[graph->outputs.items[i].node].must_store = true;
-    trace_origins(&job);
-    for (tw_id id = graph->nodes.count - 1; id >= 0; id--)
-        place(&job, id);
+    tw_arena *scratch = tw_arena_create(arena);
+    bool *is_cut = TW_NEW(scratch, bool, graph->nodes.count);
+    fusion job = {.cuts_more = true};
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && job.cuts_more; attempt++) {
+        tw_arena_destroy(job.arena);
+        job = (fusion){tw_arena_create(scratch), graph, rules, .is_cut = is_cut};
+        place_all(&job);
+    }
     if (rules->policy == TW_FUSION_MAX)
         tw_store_pieces_in_place(job.arena, graph, &job.drafts);
 
@@ -346,6 +395,6 @@ tw_status tw_fuse(tw_arena *arena, const tw_graph *graph, const tw_fusion_rules 
     *nests = (tw_nests){TW_NEW(arena, tw_nest, count), count, count};
     for (int i = 0; i < count; i++)
         nests->items[i] = tw_draft_finish(arena, job.arena, job.drafts.items[count - 1 - i]);
-    tw_arena_destroy(job.arena);
+    tw_arena_destroy(scratch);
     return TW_OK;
 }

@@ -105,3 +105,61 @@ def test_four_bit_weights_and_zero_points(tilewright, kind, low):
         "DequantizeLinear", g.op("QuantizeLinear", g.input(50), step, "zero"), step, "zero"
     )
     assert_matches(tilewright, g, [weights, rounded])
+
+
+@pytest.mark.parametrize("kind", [0, 1])
+def test_bitsandbytes_weights(tilewright, kind):
+    g = Graph()
+    operands = g.input(3, 48), g.integers(np.uint8, 120), scale(g, 8)
+    sizes = {"K": 48, "N": 5, "block_size": 32, "quant_type": kind}
+    assert_matches(tilewright, g, [g.op("MatMulBnb4", *operands, domain=MICROSOFT, **sizes)])
+
+
+def packed(g, kind, weights, scales, *zeros, **attributes):
+    operands = g.input(2, 48), g.integers(np.uint8, *weights), scale(g, scales), *zeros
+    return g.op(kind, *operands, domain=MICROSOFT, K=48, N=4, **attributes)
+
+
+def dequantised(g, *parameters, **attributes):
+    return g.op("DequantizeLinear", g.given(g.integers(np.int8, 4, 32)), *parameters, **attributes)
+
+
+def convolved(g, input_scales, weight_scales):
+    x, w, zero = g.given(g.integers(np.uint8, 1, 4, 2, 2)), np.ones((4, 4, 1, 1), "u1"), np.uint8(0)
+    parameters = scale(g, input_scales), zero, w, scale(g, weight_scales), zero, scale(g), zero
+    return g.op("QLinearConv", x, *parameters)
+
+
+WRONG_BLOCKS = {
+    "blocks of 5 do not divide the 32 elements of axis 1, so the scales must be f32[4,7]": (
+        lambda g: dequantised(g, scale(g, 4, 6), axis=1, block_size=5)
+    ),
+    "the scales must be f32[4,2], not f32[4,3]": (
+        lambda g: dequantised(g, scale(g, 4, 3), axis=1, block_size=16)
+    ),
+    "the zero points must be int8[4,2], not int8[1,2]": (
+        lambda g: dequantised(g, scale(g, 4, 2), np.int8([[1, 2]]), axis=1, block_size=16)
+    ),
+    "axis 0 has 4 elements": lambda g: dequantised(g, scale(g, 32), axis=0),
+    "which do not divide K, need 128 bytes of weights, not 96": (
+        lambda g: packed(g, "MatMulNBits", (4, 24), 8, block_size=32)
+    ),
+    "need 12 scales, not 4": lambda g: packed(g, "MatMulNBits", (4, 3, 8), 4, block_size=16),
+    "need 8 bytes of zero points, not 12": (
+        lambda g: packed(g, "MatMulNBits", (4, 3, 8), 12, np.ones(12, "u1"), block_size=16)
+    ),
+    "need 6 scales, not 8": (
+        lambda g: packed(g, "MatMulBnb4", (96,), 8, block_size=32, quant_type=1)
+    ),
+    "the input has 4 scales": lambda g: convolved(g, 4, 4),
+    "the weights have 3 scales": lambda g: convolved(g, 1, 3),
+}
+
+
+@pytest.mark.parametrize("cause", WRONG_BLOCKS)
+def test_wrong_blocks_and_scales_name_their_node(tilewright, cause):
+    g = Graph()
+    output = WRONG_BLOCKS[cause](g)
+    g.nodes[-1].name = "culprit"
+    refusal = tilewright.refuses("inspect", saved(tilewright, g.model(output)))
+    assert cause in refusal and "'culprit'" in refusal

@@ -3,114 +3,12 @@
  *
  *     sum (a - za)(b - zb) = sum ab - za * sum (b - zb) - zb * sum a */
 #include "base/integer.h"
+#include "graph/passes/dequantised.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/views.h"
 
-#include <math.h>
-
-enum {
-    MOST_STEPS_BACK = 10,
-    MOST_TERMS = 1 << 15,      /* of up to 255 * 255 each, so that the sum fits int32 */
-    MOST_ZERO_POINTS = 1 << 16 /* that are read, to see whether all are 0 */
-};
-
-/* (values - zero) * scale, all of one shape. An absent part is TW_NONE. */
-typedef struct {
-    tw_id values, zero, scale;
-} quantised;
-
-static const quantised no_match = {TW_NONE, TW_NONE, TW_NONE};
-
-static quantised match(tw_builder *b, tw_id id, int steps);
-
-static bool is_byte(tw_dtype dtype) {
-    return dtype == TW_I8 || dtype == TW_U8;
-}
-
-static bool holds_differences(tw_dtype dtype) {
-    return tw_dtypes[dtype].size > 1 && (tw_dtypes[dtype].is_float || tw_dtypes[dtype].is_signed);
-}
-
-/* The range of a vector of whole numbers in memory, seen through views and casts. */
-static bool whole_range(const tw_builder *b, tw_id id, double *low, double *high) {
-    for (int i = 0; i < MOST_STEPS_BACK; i++)
-        if (tw_is_view(tw_node_at(b->graph, id)->op) ||
-            (tw_is_fn(b, id, TW_FN_CAST) && holds_differences(tw_type_of(b, id).dtype)))
-            id = tw_arg(b, id, 0);
-    const tw_node *node = tw_node_at(b->graph, id);
-    if (node->op != TW_OP_CONSTANT || node->data->kind != TW_DATA_BYTES ||
-        tw_elements(&node->type) > MOST_ZERO_POINTS)
-        return false;
-    *low = INFINITY;
-    *high = -INFINITY;
-    for (int64_t i = 0; i < tw_elements(&node->type); i++) {
-        tw_dtype dtype = node->type.dtype;
-        double value = tw_scalar_value(dtype, tw_load_scalar(dtype, node->data->bytes, i));
-        if (value != floor(value))
-            return false;
-        *low = fmin(*low, value);
-        *high = fmax(*high, value);
-    }
-    return true;
-}
-
-static quantised match_difference(tw_builder *b, const tw_node *node, int steps) {
-    quantised q = match(b, node->args[0], steps);
-    if (q.values == TW_NONE || q.zero != TW_NONE || q.scale != TW_NONE)
-        return no_match;
-    tw_dtype dtype = tw_type_of(b, q.values).dtype;
-    double low, high, least = dtype == TW_I8 ? INT8_MIN : 0;
-    if (whole_range(b, node->args[1], &low, &high)) {
-        q.zero = low == 0 && high == 0 ? TW_NONE : node->args[1];
-        return low >= least && high <= least + UINT8_MAX ? q : no_match;
-    }
-    quantised zero = match(b, node->args[1], steps);
-    q.zero = zero.values;
-    return tw_type_of(b, zero.values).dtype == dtype && zero.zero == TW_NONE &&
-                   zero.scale == TW_NONE
-               ? q
-               : no_match;
-}
-
-static quantised match_scaled(tw_builder *b, const tw_node *node, int steps) {
-    for (int side = 0; side < 2; side++) {
-        quantised q = match(b, node->args[side], steps);
-        tw_id scale = node->args[1 - side];
-        if (q.values == TW_NONE)
-            continue;
-        if (q.scale != TW_NONE)
-            scale = tw_binary(b, TW_FN_MUL, tw_unbroadcast(b, q.scale), tw_unbroadcast(b, scale));
-        q.scale = tw_compose_broadcast(b, scale, &node->type);
-        return q;
-    }
-    return no_match;
-}
-
-static tw_id viewed(tw_builder *b, const tw_node *view, tw_id part) {
-    return part != TW_NONE ? tw_compose_view(b, view, part) : TW_NONE;
-}
-
-static quantised match(tw_builder *b, tw_id id, int steps) {
-    tw_node node = *tw_node_at(b->graph, id);
-    if (is_byte(node.type.dtype))
-        return (quantised){id, TW_NONE, TW_NONE};
-    if (steps-- == 0 || !holds_differences(node.type.dtype))
-        return no_match;
-    if (tw_is_fn(b, id, TW_FN_SUB))
-        return match_difference(b, &node, steps);
-    if (tw_is_fn(b, id, TW_FN_MUL) && tw_dtypes[node.type.dtype].is_float)
-        return match_scaled(b, &node, steps);
-    if (!tw_is_view(node.op) && !tw_is_fn(b, id, TW_FN_CAST))
-        return no_match;
-    quantised q = match(b, node.args[0], steps);
-    if (node.op == TW_OP_MAP)
-        return q.scale == TW_NONE ? q : no_match;
-    q.values = viewed(b, &node, q.values);
-    q.zero = viewed(b, &node, q.zero);
-    q.scale = viewed(b, &node, q.scale);
-    return q;
-}
+enum { MOST_TERMS = 1 << 15 }; /* of up to 255 * 255 each, so that the sum fits int32 */
 
 /* Strips a part's broadcast, and converts it. False if it varies along one of `axes`. */
 static bool factor_out(tw_builder *b, tw_id *part, unsigned axes, tw_dtype dtype) {
@@ -131,7 +29,7 @@ static tw_id multiply(tw_builder *b, tw_node product, tw_id left, tw_id right) {
 
 /* A convolution's padding stands for a real zero. This writes it out as the zero point, if that is
  * known, and says whether every product then meets an element. */
-static bool write_out_padding(tw_builder *b, tw_node *conv, quantised *x) {
+static bool write_out_padding(tw_builder *b, tw_node *conv, tw_dequantised *x) {
     int64_t before[TW_MAX_RANK] = {0}, after[TW_MAX_RANK] = {0};
     tw_node bare = *conv;
     bool is_padded = false;
@@ -160,8 +58,8 @@ static bool write_out_padding(tw_builder *b, tw_node *conv, quantised *x) {
 }
 
 /* For each result, the sum of (b - zb) over the terms in which `a` has an element. */
-static tw_id right_sums(tw_builder *b, const tw_node *product, const quantised *x,
-                        const quantised *y, unsigned summed, bool is_dense) {
+static tw_id right_sums(tw_builder *b, const tw_node *product, const tw_dequantised *x,
+                        const tw_dequantised *y, unsigned summed, bool is_dense) {
     tw_id centred = tw_cast(b, y->values, TW_I32);
     if (y->zero != TW_NONE)
         centred = tw_binary(b, TW_FN_SUB, centred, y->zero);
@@ -174,8 +72,8 @@ static tw_id right_sums(tw_builder *b, const tw_node *product, const quantised *
 }
 
 /* For each result, the sum of its terms' `a`. */
-static tw_id left_sums(tw_builder *b, const tw_node *product, const quantised *x,
-                       const quantised *y) {
+static tw_id left_sums(tw_builder *b, const tw_node *product, const tw_dequantised *x,
+                       const tw_dequantised *y) {
     int last = product->type.rank - 1;
     if (product->op == TW_OP_MATMUL)
         return tw_reduce(b, TW_REDUCE_SUM, tw_cast(b, x->values, TW_I32), 1U << last);
@@ -191,7 +89,8 @@ static tw_id left_sums(tw_builder *b, const tw_node *product, const quantised *x
     return tw_compose_reshape(b, tw_compose_broadcast(b, sums, &split), &product->type);
 }
 
-static tw_id exact_sums(tw_builder *b, tw_node product, quantised x, quantised y, unsigned summed) {
+static tw_id exact_sums(tw_builder *b, tw_node product, tw_dequantised x, tw_dequantised y,
+                        unsigned summed) {
     bool is_dense = x.zero != TW_NONE && write_out_padding(b, &product, &x);
     tw_id sums = multiply(b, product, x.values, y.values);
     if (x.zero != TW_NONE) {
@@ -209,8 +108,8 @@ tw_id tw_pass_integers(tw_rewriter *r, const tw_node *node) {
     tw_builder *b = &r->b;
     if ((node->op != TW_OP_MATMUL && node->op != TW_OP_CONV) || tw_elements(&node->type) == 0)
         return TW_NONE;
-    quantised x = match(b, node->args[0], MOST_STEPS_BACK);
-    quantised y = x.values != TW_NONE ? match(b, node->args[1], MOST_STEPS_BACK) : no_match;
+    tw_dequantised x = tw_match_dequantised(b, node->args[0]);
+    tw_dequantised y = x.values != TW_NONE ? tw_match_dequantised(b, node->args[1]) : x;
     int last = node->type.rank - 1;
     unsigned left = node->op == TW_OP_CONV ? ~1U : 1U << last;
     unsigned right = node->op == TW_OP_CONV ? (1U << last) - 1 : 1U << (last - 1);

@@ -5,6 +5,7 @@
 #include "graph/rewrite.h"
 
 tw_rule tw_pass_simplify; /* algebra, and views of views */
+tw_rule tw_pass_bytes;    /* pooling, picking and joining of quantised values stay 8-bit */
 tw_rule tw_pass_integers; /* quantised products become exact 8-bit ones */
 tw_rule tw_pass_layout;   /* views sink towards the outputs, where they meet and cancel */
 tw_rule tw_pass_idioms;   /* exporters' spellings become the canonical ones */

@@ -4,6 +4,8 @@
 #include "formats/onnx/ops/quantised.h"
 #include "formats/onnx/ops/windows.h"
 
+#include <inttypes.h>
+
 static tw_id as_int32(tw_site *s, tw_id x) {
     return cast(s, x, TW_I32);
 }
@@ -127,8 +129,19 @@ static tw_id padded_with(tw_site *s, tw_id x, tw_id zero, tw_windows *windows) {
     return tw_pad_with(s, x, before, after, zero);
 }
 
+static void require_parameters(tw_site *s, tw_quantised x, int64_t channels, const char *whose) {
+    const tw_id parameters[] = {x.scale, x.zero};
+    for (int i = 0; i < TW_LENGTH(parameters); i++) {
+        int64_t count = parameters[i] == TW_NONE ? 1 : count_of(s, parameters[i]);
+        tw_require(s, count == 1 || count == channels, "%s %" PRId64 " %s, not one%s", whose, count,
+                   i ? "zero points" : "scales", channels > 1 ? " or one for each filter" : "");
+    }
+}
+
 /* The result has its channels last. */
 static tw_id integer_conv(tw_site *s, tw_quantised x, tw_quantised w) {
+    require_parameters(s, x, 1, "the input has");
+    require_parameters(s, w, size_along(s, w.value, 0), "the weights have");
     x = checked(s, x);
     w = checked(s, w);
     tw_windows windows = tw_convolution_windows(s, x.value, w.value);
@@ -158,41 +171,9 @@ static tw_id conv_integer(tw_site *s) {
 
 static tw_id linear_conv(tw_site *s) {
     tw_quantised x = quantised_input(s, 0), w = quantised_input(s, 3);
+    require_parameters(s, quantised_input(s, 5), 1, "the result has");
     tw_id sums = biased(s, integer_conv(s, x, w), optional_input(s, 8));
     return channels_second(s, requantised(s, sums, joint_scale(s, x, w), 6));
-}
-
-/* Rows of bytes as rows of `count` fields, low bits first, as f32. */
-static tw_id unpacked(tw_site *s, tw_id bytes, int64_t rows, int64_t bits, int64_t count) {
-    bytes = tw_insert_axis(s, tw_split_axis(s, tw_lay_along(s, bytes, 0, 1), 0, rows), 2);
-    tw_id shifts = cast(s, times(s, tw_count_along(s, 8 / bits, 2, 3), (double)bits), TW_U8);
-    tw_id fields = with_number(s, TW_FN_AND, combine(s, TW_FN_SHIFT_RIGHT, bytes, shifts),
-                               ldexp(1, (int)bits) - 1);
-    return cast(s, cut(s, tw_merge_axes(s, fields, 1), 1, 0, count), TW_F32);
-}
-
-/* Only the weights are quantised, so they become a constant matrix of floats. */
-static tw_id matmul_packed_weights(tw_site *s) {
-    int64_t inner = tw_attr_size(s, "K"), columns = tw_attr_size(s, "N");
-    int64_t bits = tw_attr_int(s, "bits", 4), block = tw_attr_size(s, "block_size");
-    int64_t blocks = tw_ceil_div(inner, block);
-    tw_attr_allow_value(s, "weight_prepacked", 0);
-    tw_attr_ignore(s, "accuracy_level"); /* It is the least that is asked for. */
-    if (has_input(s, 4) || (bits != 2 && bits != 4 && bits != 8))
-        tw_refuse(s, "only weights of 2, 4 or 8 bits in their plain order are supported");
-    tw_id zero = tw_number(s->b, TW_F32, ldexp(1, (int)bits - 1));
-    if (has_input(s, 3)) {
-        zero = dtype_of(s, s->in[3]) == TW_U8 ? unpacked(s, s->in[3], columns, bits, blocks)
-                                              : s->in[3];
-        zero = RESHAPE(s, zero, columns, blocks, 1);
-    }
-    tw_id steps =
-        RESHAPE(s, unpacked(s, s->in[1], columns, bits, blocks * block), columns, blocks, block);
-    steps = subtract(s, steps, zero);
-    tw_id weights =
-        tw_merge_axes(s, multiply(s, steps, RESHAPE(s, s->in[2], columns, blocks, 1)), 1);
-    tw_id y = tw_matmul(s->b, s->in[0], PERMUTE(s, cut(s, weights, 1, 0, inner), 1, 0));
-    return biased(s, y, optional_input(s, 5));
 }
 
 static const tw_onnx_operator rows[] = {
@@ -202,8 +183,6 @@ static const tw_onnx_operator rows[] = {
     {"QLinearMatMul", linear_matmul, .inputs = {8, 8}, .note = "Not float8."},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_matmul, .inputs = {3, 5}},
     {"com.microsoft.MatMulIntegerToFloat", matmul_to_float, .inputs = {4, 7}},
-    {"com.microsoft.MatMulNBits", matmul_packed_weights, .inputs = {3, 6}, .in_f32 = true,
-     .note = "The weights are expanded, and timed, as floats. No `g_idx`."},
     {"com.microsoft.QGemm", linear_gemm, .inputs = {6, 9}},
 };
 TW_ONNX_FAMILY(integer_product, "Quantised products", rows);

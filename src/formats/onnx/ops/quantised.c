@@ -2,6 +2,8 @@
 #include "formats/onnx/ops/activation.h"
 #include "formats/onnx/ops/windows.h"
 
+#include <inttypes.h>
+
 static tw_id quantise_to(tw_site *s, tw_id x, tw_id scale, tw_id zero, tw_dtype dtype, int bits) {
     const tw_dtype_info *info = &tw_dtypes[dtype];
     if (info->size > 2 || (info->is_float && dtype != TW_FP8))
@@ -15,6 +17,8 @@ static tw_id quantise_to(tw_site *s, tw_id x, tw_id scale, tw_id zero, tw_dtype 
         steps = add(s, steps, cast(s, zero, TW_F32));
     if (info->is_float)
         return cast(s, clamp(s, steps, -TW_LARGEST_FP8, TW_LARGEST_FP8), dtype);
+    if (bits == info->bits)
+        return cast(s, steps, dtype); /* which saturates */
     double levels = ldexp(1, bits);
     double lowest = info->is_signed ? -levels / 2 : 0;
     return cast(s, clamp(s, steps, lowest, lowest + levels - 1), dtype);
@@ -54,10 +58,24 @@ static tw_id parameter(tw_site *s, int input) {
     if (count_of(s, given) == 1)
         return shaped(s, given, (tw_type){0});
     int rank = rank_of(s, s->in[0]), axis = tw_attr_axis(s, 1, rank);
-    if (!tw_attr_int(s, "block_size", 0))
+    const char *what = input == 1 ? "scales" : "zero points";
+    tw_type wanted = tw_site_type(s, s->in[0]), found = tw_site_type(s, given);
+    int64_t size = wanted.dims[axis];
+    if (!tw_attr_int(s, "block_size", 0)) {
+        tw_require(s, tw_elements(&found) == size,
+                   "axis %d has %" PRId64 " elements, so it needs as many %s or one, not %s", axis,
+                   size, what, tw_type_text(s->scratch, &found));
         return tw_lay_along(s, given, axis, rank);
-    tw_id spread = tw_repeat(s, given, axis, tw_attr_size(s, "block_size"));
-    return cut(s, spread, axis, 0, size_along(s, s->in[0], axis));
+    }
+    int64_t block = tw_attr_size(s, "block_size");
+    wanted.dtype = found.dtype;
+    wanted.dims[axis] = tw_ceil_div(size, block);
+    tw_require(s, tw_same_shape(&found, &wanted),
+               "blocks of %" PRId64 " %s the %" PRId64
+               " elements of axis %d, so the %s must be %s, not %s",
+               block, size % block ? "do not divide" : "divide", size, axis, what,
+               tw_type_text(s->scratch, &wanted), tw_type_text(s->scratch, &found));
+    return cut(s, tw_repeat(s, given, axis, block), axis, 0, size);
 }
 
 static tw_id quantise(tw_site *s) {
