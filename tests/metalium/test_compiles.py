@@ -9,7 +9,13 @@ from pathlib import Path
 
 import pytest
 from kernel_compiler import KernelCompiler, Stage
-from metalium_projects import CASES, assert_elementwise, elementwise, longest_formula
+from metalium_projects import (
+    CASES,
+    assert_elementwise,
+    elementwise,
+    longest_formula,
+    normalised_often,
+)
 
 # Between them, these two make nearly every call.
 OTHER_CHIP = {"perceptron": "blackhole-p150", "functions": "blackhole-p150"}
@@ -20,6 +26,7 @@ ALL = CASES | {
 for chip in "wormhole-n150", "blackhole-p150":
     ALL[f"elementwise on {chip}"] = elementwise(chip=chip)
 ALL["longest formula"] = longest_formula()
+ALL["largest kernel"] = normalised_often(8)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +68,8 @@ def test_every_kernel_links_and_fits(tilewright, compiler, tmp_path, name):
     tilewright(*ALL[name].arguments(tmp_path))
     project = tmp_path / "project"
     stages = read_stages(project)
-    for launch in json.loads((project / "launches.json").read_text())["launches"]:
+    launches = json.loads((project / "launches.json").read_text())["launches"]
+    for launch in {each["source"]: each for each in launches}.values():
         source, stage = project / launch["source"], stages[launch["stage"]]
         for footprint in compiler.footprints(tmp_path, source, launch, stage):
             assert footprint.fits, launch["source"]

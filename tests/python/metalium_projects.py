@@ -29,6 +29,9 @@ class Case:
     given: dict = field(default_factory=dict)  # inputs that are not random
     outputs: tuple = ("y",)
 
+    def type_of(self, port):
+        return self.given[port].dtype if port in self.given else np.dtype("f")
+
     def model(self):
         random, nodes = np.random.default_rng(1), []
         for node in self.nodes:
@@ -47,7 +50,8 @@ class Case:
             for name, shape in self.weights.items()
         ]
         ports = [
-            helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in self.inputs.items()
+            helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(self.type_of(n)), s)
+            for n, s in self.inputs.items()
         ]
         results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in self.outputs]
         graph = helper.make_graph(nodes, "case", ports, results, weights)
@@ -154,6 +158,90 @@ FUNCTIONS = [
     "y = Add(p, t)",
 ]
 
+BF16 = ("--dtype", "bf16")
+SMALL_L1 = ("--set", "scratchpad.size=160 KiB")
+SAME = {"pads": [1] * 4}
+RESIDUAL = (
+    [
+        ("a = Conv(x, stem)", {"pads": [3] * 4, "strides": [2, 2]}),
+        ("p = MaxPool(a)", {"kernel_shape": [3, 3], "strides": [2, 2]} | SAME),
+        ("c = Conv(p, w, b)", SAME),
+        "r = Add(c, p)",
+        "s = Relu(r)",
+        "y = GlobalAveragePool(s)",
+    ],
+    {"x": [1, 3, 28, 28]},
+    {"stem": [32, 3, 7, 7], "w": [32, 32, 3, 3], "b": [32]},
+)
+DEPTHWISE = (
+    [
+        "a = Conv(x, u)",
+        "r = Relu(a)",
+        ("d = Conv(r, w)", {"group": 40} | SAME),
+        ("y = AveragePool(d)", {"kernel_shape": [2, 2], "strides": [2, 2]}),
+    ],
+    {"x": [2, 6, 10, 12]},
+    {"u": [40, 6, 1, 1], "w": [40, 1, 3, 3]},
+)
+EMBEDDING = (
+    [
+        "e = Gather(table, ids)",
+        ("kept = Cast(mask)", {"to": TensorProto.FLOAT}),
+        "y = Mul(e, kept)",
+    ],
+    {"ids": [2, 21], "mask": [2, 21, 1]},
+    {"table": [300, 72]},
+)
+TOKENS = {
+    "ids": np.random.default_rng(3).integers(-300, 300, (2, 21)),
+    "mask": np.arange(42).reshape(2, 21, 1) % 3,
+}
+TRANSPOSES = (
+    [("t = Transpose(x)", {"perm": [0, 2, 1]}), "s = Add(t, z)", "y = Transpose(s)"],
+    {"x": [2, 64, 70], "z": [70, 64]},
+)
+
+
+def attention(queries, keys, causal=False, **options):
+    nodes = ["s = MatMul(q, k)", "m = Add(s, mask)", "p = Softmax(m)", "y = MatMul(p, v)"]
+    mask = np.triu(np.full((queries, keys), -np.inf, "f"), 1) if causal else np.array(0.5, "f")
+    inputs = {"q": [2, queries, 32], "k": [2, 32, keys], "v": [2, keys, 32]}
+    return Case(nodes, inputs, {"mask": mask}, **options)
+
+
+def vit_block(side, width, **options):
+    """Patches of 16 by 16, a class token, and one block with heads of 64."""
+    tokens = (side // 16) ** 2 + 1
+    nodes = [
+        ("patches = Conv(image, embed)", {"strides": [16, 16]}),
+        "flat = Reshape(patches, planes)",
+        ("rows = Transpose(flat)", {"perm": [0, 2, 1]}),
+        ("all = Concat(first, rows)", {"axis": 1}),
+        "placed = Add(all, places)",
+        "x = LayerNormalization(placed, scale, shift)",
+        *encoder(tokens).nodes[:-5],
+        "out = MatMul(joined, wo)",
+        "sum = Add(out, placed)",
+        *encoder(tokens).nodes[-4:-1],
+        "narrow = MatMul(bent, down)",
+        "y = Add(narrow, sum)",
+    ]
+    weights = encoder(tokens).weights | {f"w{name}": [width, width] for name in "qkvo"}
+    weights |= {
+        "embed": [width, 3, 16, 16],
+        "planes": np.array([1, width, -1]),
+        "first": [1, 1, width],
+        "places": [1, tokens, width],
+        "split": np.array([1, tokens, -1, 64]),
+        "whole": np.array([1, tokens, width]),
+        "scale": [width],
+        "shift": [width],
+        "up": [width, 4 * width],
+        "down": [4 * width, width],
+    }
+    return Case(nodes, {"image": [1, 3, side, side]}, weights, **options)
+
+
 CASES = {
     "reuse": matmul("reuse"),
     "multicast-a": matmul("multicast-a", (64, 150, 400), chip=BLACKHOLE),
@@ -179,6 +267,14 @@ CASES = {
     "total": Case(["y = ReduceSum(x)"], {"x": [50, 70]}, tolerance=0.02),
     "encoder": encoder(64, flags=("--dtype", "bf16"), tolerance=0.04),
     "ragged encoder": encoder(40, chip=BLACKHOLE),
+    "residual block": Case(*RESIDUAL, flags=BF16, tolerance=0.03),
+    "depthwise": Case(*DEPTHWISE, chip=BLACKHOLE),
+    "embedding": Case(*EMBEDDING, given=TOKENS, flags=BF16, chip=BLACKHOLE, tolerance=0.03),
+    "transposes": Case(*TRANSPOSES, flags=BF16, tolerance=0.02),
+    "ViT block": vit_block(48, 128, flags=BF16, tolerance=0.05),
+    "split sum": Case(["y = MatMul(a, b)"], {"a": [8, 8200], "b": [8200, 40]}),
+    "online softmax": attention(40, 9000, flags=BF16, tolerance=0.04),
+    "causal": attention(330, 330, causal=True, flags=SMALL_L1 + BF16_SUMS, tolerance=0.03),
 }
 
 
@@ -245,6 +341,16 @@ def longest_formula():
     return Case(nodes, {"x": (3, 40, 70), **inputs})
 
 
+def normalised_often(times):
+    """One formula, whose every pass computes again all that went before."""
+    nodes = ["s0 = Sum(x0, x1, x2, x3, x4, x5)"]
+    for i in range(times):
+        nodes += [f"m{i} = ReduceMax(s{i}, last)", f"d{i} = Sub(s{i}, m{i})"]
+        nodes += [f"t{i} = Tanh(d{i})", f"s{i + 1} = Add(t{i}, x{i % 6})"]
+    inputs = {f"x{i}": (40, 70) for i in range(6)}
+    return Case(nodes, inputs, {"last": np.array([1])}, outputs=(f"s{times}",))
+
+
 @np.errstate(all="ignore")
 def assert_elementwise(case, project):
     for i, (call, (function, error)) in enumerate(ELEMENTWISE.items()):
@@ -294,10 +400,10 @@ class Mock:
         launches = json.loads((project / "launches.json").read_text())["launches"]
         lines = [
             f'#include "{name}"'
-            for name in ("kernels/movement.hpp", "kernels/compute.hpp", "host/model.cpp")
+            for name in ("kernels/pieces.hpp", "kernels/compute.hpp", "host/model.cpp")
         ]
         entries = []
-        for i, launch in enumerate(launches):
+        for i, launch in enumerate({each["source"]: each for each in launches}.values()):
             lines.append(
                 f'#define kernel_main kernel{i}\n#include "{launch["source"]}"\n#undef kernel_main'
             )

@@ -7,7 +7,17 @@ import subprocess
 import numpy as np
 import onnxruntime
 import pytest
-from metalium_projects import CASES, MOCK, Case, Mock, assert_elementwise, elementwise, matmul
+from metalium_projects import (
+    CASES,
+    MOCK,
+    Case,
+    Mock,
+    assert_elementwise,
+    attention,
+    elementwise,
+    matmul,
+    normalised_often,
+)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +42,9 @@ def test_a_project_computes_its_model(tilewright, run_on_mock, tmp_path, name):
     done = run_on_mock(project, case.chip)
     assert done.returncode == 0 and "y: agrees" in done.stdout, done.stdout + done.stderr
     inputs = {
-        port: np.fromfile(project / f"data/input_{i}.f32", "f").reshape(shape)
+        port: np.fromfile(project / f"data/input_{i}.f32", "f")
+        .reshape(shape)
+        .astype(case.type_of(port))
         for i, (port, shape) in enumerate(case.inputs.items())
     }
     (want,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, inputs)
@@ -77,6 +89,27 @@ def test_the_mock_notices_a_wrong_set_up(tilewright, run_on_mock, tmp_path, old,
     path = tmp_path / "project/kernels/metalium.hpp"
     path.write_text(path.read_text().replace(old, new))
     assert complaint in run_on_mock(tmp_path / "project").stderr
+
+
+def test_the_mock_notices_a_link_that_is_read_too_soon(tilewright, run_on_mock, tmp_path):
+    tilewright(*CASES["causal"].arguments(tmp_path))
+    path = tmp_path / "project/kernels/compute.hpp"
+    path.write_text(path.read_text().replace("hold(empty, 1);", "return;"))
+    assert "waits for the packer" in run_on_mock(tmp_path / "project").stderr
+
+
+def test_a_causal_mask_is_exact_past_the_matrix_units_bits(tilewright, run_on_mock, tmp_path):
+    """With equal scores, a row's result is the mean of the values that it sees."""
+    case = attention(8, 2100, causal=True, flags=("--set", "scratchpad.size=256 KiB"))
+    case.weights["mask"] = np.triu(np.full((8, 2100), -np.inf, "f"), 2093)
+    values = np.zeros((2, 2100, 32), "f")
+    values[:, 2092:] = 1
+    case.given = {"q": np.zeros((2, 8, 32), "f"), "v": values}
+    tilewright(*case.arguments(tmp_path))
+    assert " int32[" in (tmp_path / "project/program.tile").read_text()
+    run_on_mock(tmp_path / "project")
+    got = np.fromfile(tmp_path / "project/data/output_0.f32", "f").reshape(2, 8, 32)
+    np.testing.assert_allclose(got[0, :, 0], np.arange(1, 9) / np.arange(2093, 2101), 0.01)
 
 
 def test_the_mock_takes_only_constant_places_in_dst():
@@ -163,26 +196,29 @@ def test_names_stay_text(tilewright, run_on_mock, tmp_path):
     assert run_on_mock(tmp_path / "project").stdout.startswith(f"{name}: agrees")
 
 
+HUGE = {"n": np.array([5, 2**24 + 1])}
 IMAGE = {"x": [1, 4, 16, 16]}
 
 
 @pytest.mark.parametrize(
     ("case", "words"),
     [
-        (
-            Case([("y = Conv(x, w)", {"pads": [1] * 4})], IMAGE, {"w": [8, 4, 3, 3]}),
-            "layer 'y' (Conv)",
-        ),
-        (Case([("y = MaxPool(x)", {"kernel_shape": [3, 3]})], IMAGE), "layer 'y' (MaxPool)"),
+        (Case(["y = Conv(x, w)"], IMAGE, {"w": [8, 4, 3, 3]}, ("--dtype", "bfp8")), "'y' (Conv)"),
         (Case(["y = Sin(x)"], IMAGE), "the function 'sin'"),
         (Case(["y = CumSum(x, axis)"], IMAGE, {"axis": np.array(3)}), "a running sum"),
-        (Case(["y = Gather(x, at)"], {"x": [9, 40]}, {"at": np.array([3, 1, 8])}), "a gather"),
+        (Case([("y = Cast(n)", {"to": 1})], {"n": [2]}, given=HUGE), "integers beyond 2^24"),
         (Case(["y = Relu(x)"], IMAGE, flags=("--dtype", "f16")), "f16 values"),
     ],
 )
 def test_the_rest_is_refused_by_name(tilewright, tmp_path, case, words):
     message = tilewright.refuses(*case.arguments(tmp_path))
     assert "does not cover" in message and words in message
+    assert not (tmp_path / "project").exists()
+
+
+def test_a_kernel_that_is_too_large_is_refused(tilewright, tmp_path):
+    message = tilewright.refuses(*normalised_often(10).arguments(tmp_path))
+    assert "layer '" in message and "too large for its processor" in message
     assert not (tmp_path / "project").exists()
 
 

@@ -5,6 +5,7 @@
 #include "chip/mesh.h"
 #include "map/mapper.h"
 #include "map/search/split.h"
+#include "tile/engine.h"
 
 /* Of a run's cycles and of the whole model's, the least gain that is worth a search. */
 static const double RUN_GAIN = 0.07, MODEL_GAIN = 0.01;
@@ -276,15 +277,17 @@ static tw_allowance make_room(const merging *job, run stages, tw_group *group) {
                           tw_room_beside(mapper->chip, group, resident)};
 }
 
-/* TT-Metalium output has no link between two formulas, so a mesh takes one only beside a window,
- * which it does not cover either. */
-static bool suits_chip(const tw_group *group) {
-    bool suits = true;
-    for (const tw_group_link *link = group->links; link < group->links + group->link_count; link++)
-        suits &= group->works[link->consumer].operands[link->input].use <= TW_USE_B;
-    for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
-        suits |= work->rank > work->loop_rank;
-    return suits || !tw_mesh_of(group->works->chip);
+/* A mesh core has few circular buffers. Each buffer of a group takes one, a window takes more to
+ * be cut into tiles, and the kernels keep some for constants and statistics. */
+static bool has_circular_buffers(const tw_group *group) {
+    enum { FOR_KERNELS = 7 };
+    int count = FOR_KERNELS + group->link_count;
+    for (const tw_map_work *work = group->works; work < group->works + group->count; work++) {
+        count += (work->kind == TW_NEST_CONTRACTION) + 2 * (work->rank > work->loop_rank);
+        for (int i = 0; i < work->operand_count; i++)
+            count += !work->operands[i].chained;
+    }
+    return count <= TW_MAX_CIRCULAR_BUFFERS || !tw_mesh_of(group->works->chip);
 }
 
 static tw_status judge(merging *job, run stages, tw_error *err) {
@@ -297,7 +300,7 @@ static tw_status judge(merging *job, run stages, tw_error *err) {
     apart -= (double)job->mapper->chip->stage_cycles;
     verdict found = {0};
     if (tw_link_works(&job->scope, works, stages.last - stages.first + 1, &found.group) &&
-        suits_chip(&found.group)) {
+        has_circular_buffers(&found.group)) {
         tw_choice *choice =
             tw_choice_for(job->mapper, &found.group, make_room(job, stages, &found.group));
         if (tw_estimated_cycles(choice) < apart)

@@ -171,12 +171,18 @@ void cb_push_back(uint32_t index, uint32_t pages) {
     require(pages <= buffer.reserved, "pages are reserved before they are pushed");
     buffer.reserved -= pages;
     buffer.pushed += pages;
+    self().packed.merge(self().packing);
+    self().packing.clear();
+    self().last_pushed = index;
+    buffer.is_held = self().kernel->engine == compute && pages == buffer.pages;
 }
 
 void cb_wait_front(uint32_t index, uint32_t pages) {
     CircularBuffer &buffer = circular_buffer(index);
     wait_until([&] { return buffer.pushed - buffer.popped >= pages; });
     buffer.awaited = pages;
+    if (index == self().last_pushed)
+        self().packed.clear();
 }
 
 void cb_pop_front(uint32_t index, uint32_t pages) {
@@ -186,6 +192,7 @@ void cb_pop_front(uint32_t index, uint32_t pages) {
     std::memset(l1(self().core, get_read_ptr(index), bytes), 0xff, bytes);
     buffer.awaited -= pages;
     buffer.popped += pages;
+    buffer.is_held = false;
 }
 
 uint32_t get_write_ptr(uint32_t index) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct CircularBuffer {
     uint32_t address, pages, page_bytes;
     uint32_t pushed = 0, popped = 0;
     uint32_t reserved = 0, awaited = 0; // pages that the producer and the consumer may touch
+    bool is_held = false;               // the compute kernel has pushed all of it
 };
 
 struct ComputeMode {
@@ -57,6 +59,10 @@ struct Thread {
     // lands.
     Requests reads = {}, departures = {}, landings = {};
     bool has_writes = false, has_atomics = false; // that no barrier has awaited
+    // Pages that the packer may still be writing. It is done with them at its next push, and the
+    // unpacker knows that once it has waited for that buffer.
+    std::set<std::pair<uint32_t, uint32_t>> packing = {}, packed = {};
+    uint32_t last_pushed = ~0U;
 };
 
 struct Chip {

@@ -64,6 +64,8 @@ Tile unpack(uint32_t index, uint32_t page, Format configured, bool may_bypass = 
     const CircularBuffer &buffer = circular_buffer(index);
     const bool bypasses = self().kernel->mode.unpacks_to_dst >> index & 1;
     require(page < buffer.awaited, "a tile is awaited before it is unpacked");
+    require(!self().packing.count({index, page}) && !self().packed.count({index, page}),
+            "the unpacker waits for the packer before it reads back");
     require(buffer.format == configured, "the unpacker is set for the buffer's format");
     require(may_bypass || !bypasses, "a buffer that unpacks to Dst does not feed the matrix unit");
     Tile tile =
@@ -123,7 +125,8 @@ void mailbox_write(ThreadId to, uint32_t) {
 }
 
 void mailbox_read(ThreadId from) {
-    require(from == ThreadId::UnpackThreadId && unit().set_up == Unit::announced, "no kernel hangs");
+    require(from == ThreadId::UnpackThreadId && unit().set_up == Unit::announced,
+            "no kernel hangs");
     unit().set_up = Unit::known;
 }
 
@@ -183,7 +186,10 @@ void mock::pack(uint32_t d, uint32_t index, uint32_t page) {
     const CircularBuffer &buffer = circular_buffer(index);
     require(unit().phase == Phase::packing && d < unit().dst.size(),
             "the packer has waited for a tile of Dst");
-    require(page < buffer.reserved, "a page is reserved before it is packed");
+    require(page < (buffer.is_held ? buffer.awaited : buffer.reserved),
+            "a page is reserved before it is packed");
+    if (buffer.is_held)
+        self().packing.insert({index, page});
     require(buffer.format == unit().packed, "the packer is set for the buffer's format");
     uint8_t *bytes =
         l1(self().core, get_write_ptr(index) + page * buffer.page_bytes, buffer.page_bytes);
@@ -197,6 +203,14 @@ void mock::pack(uint32_t d, uint32_t index, uint32_t page) {
 void copy_tile(uint32_t index, uint32_t page, uint32_t d) {
     expect("copy");
     round_dst(dst(d) = unpack(index, page, unit().source_a, true));
+}
+
+void transpose_wh_tile(uint32_t index, uint32_t page, uint32_t d) {
+    expect("transpose");
+    const Tile tile = unpack(index, page, unit().source_a);
+    for (uint32_t i = 0; i < tile_elements; i++)
+        dst(d)[i] = tile[i % 32 * 32 + i / 32];
+    round_dst(dst(d));
 }
 
 void mock::add_broadcast(BroadcastType way, uint32_t a, uint32_t b, uint32_t a_page,

@@ -9,6 +9,7 @@
 #define MAIN kernel_main()
 #define MATH(call) call
 #define UNPACK(call) call
+#define NOC_DRAM_READ_ALIGNMENT_BYTES mock::dram_read_alignment()
 #define DST_ACCUM_MODE mock::has_f32_dst
 
 enum class BroadcastType { ROW, COL, SCALAR };
@@ -35,6 +36,7 @@ inline struct DstMode {
 } constexpr has_f32_dst;
 
 int own_noc();
+uint32_t dram_read_alignment();
 uint32_t argument_word(int word, bool is_common);
 uint64_t dram_page(uint32_t base, uint32_t page_bytes, uint32_t page);
 void prepare(const char *operation);
@@ -105,6 +107,7 @@ void tile_regs_commit();
 void tile_regs_wait();
 void tile_regs_release();
 void copy_tile(uint32_t buffer, uint32_t page, uint32_t d);
+void transpose_wh_tile(uint32_t buffer, uint32_t page, uint32_t d);
 void mm_block_init_short(uint32_t a, uint32_t b, uint32_t transposes, uint32_t wide, uint32_t high,
                          uint32_t step);
 void matmul_block(uint32_t a, uint32_t b, uint32_t a_page, uint32_t b_page, uint32_t d,
@@ -121,6 +124,9 @@ inline void matmul_tiles(uint32_t a, uint32_t b, uint32_t a_page, uint32_t b_pag
 
 inline void copy_tile_to_dst_init_short(uint32_t) {
     mock::prepare("copy");
+}
+inline void transpose_wh_init_short(uint32_t) {
+    mock::prepare("transpose");
 }
 inline void add_bcast_rows_init_short(uint32_t, uint32_t) {
     mock::prepare("rows");

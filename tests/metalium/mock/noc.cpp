@@ -67,6 +67,10 @@ int mock::own_noc() {
     return self().kernel->noc;
 }
 
+uint32_t mock::dram_read_alignment() {
+    return chip().is_blackhole ? 64 : 32;
+}
+
 uint64_t mock::dram_page(uint32_t base, uint32_t page_bytes, uint32_t page) {
     return get_noc_addr(dram_node, dram_node, base + page * page_bytes);
 }
@@ -81,7 +85,7 @@ uint64_t get_noc_addr(uint32_t x, uint32_t y, uint32_t address) {
 }
 
 void noc_async_read(uint64_t from, uint32_t to, uint32_t bytes) {
-    const uint32_t alignment = corner(from, 0) != dram_node ? 16 : chip().is_blackhole ? 64 : 32;
+    const uint32_t alignment = corner(from, 0) != dram_node ? 16 : dram_read_alignment();
     require((uint32_t(from) - to) % alignment == 0, "both ends of a read are aligned alike");
     self().reads.push_back(
         [bytes, source = remote(from, bytes), target = l1(self().core, to, bytes)] {

@@ -65,8 +65,9 @@ inline struct Dst {
         const int vector = at.vector + index.vectors, face = vector / 8 % 4;
         if (vector < 0 || vector >= 32 * at.tiles)
             mock::require(false, "a tile lies within Dst");
-        return at.first[vector / 32 * 1024 + (face / 2 * 16 + vector % 8 / 2 * 4 + at.lane / 8) * 32 +
-                        face % 2 * 16 + at.lane % 8 * 2 + vector % 2];
+        return at
+            .first[vector / 32 * 1024 + (face / 2 * 16 + vector % 8 / 2 * 4 + at.lane / 8) * 32 +
+                   face % 2 * 16 + at.lane % 8 * 2 + vector % 2];
     }
     MOCK_LANE void operator++(int) const {
         mock::cursor.vector++;

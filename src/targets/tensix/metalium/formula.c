@@ -4,6 +4,7 @@
 #include "targets/tensix/metalium/source.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { HALF_F32_DST = 4, MOST_CALLS = 400, NOT_HELD = -1 };
@@ -50,7 +51,8 @@ typedef struct {
     int statistic[TW_MAX_STEPS]; /* the extra buffer that holds a reduction's result */
     int height[TW_MAX_STEPS];    /* tiles that a step takes if nothing is held */
     int held[TW_MAX_STEPS];      /* the tile that keeps a step's value through this pass */
-    tw_strings calls;            /* of this pass */
+    const tw_operation_facts *facts;
+    tw_strings calls; /* of this pass */
     int tiles;
 } lowering;
 
@@ -76,36 +78,56 @@ static bool repeats(tw_region_span span) {
     return !span.stride && !tw_is_one(span.extent);
 }
 
-static const char *place(const lowering *l) {
-    return l->blocks[0].segments ? "row, column, segment" : "row, column";
+static const char *tile_text(const lowering *l, const char *stem, int number, int operand) {
+    const tw_region_block *block = &l->blocks[operand];
+    tw_text text = {.arena = l->source->body.arena};
+    tw_print(&text, "%s%d.at(row, column", stem, number);
+    const char *joint = ", ";
+    for (int i = 0; i < block->segment_axes; i++)
+        if (block->segments[i].stride) {
+            tw_print(&text, "%ssegment%d * %" PRId64, joint, i, block->segments[i].stride);
+            joint = " + ";
+        }
+    tw_print(&text, ")");
+    return text.bytes;
 }
 
-static void begin_columns(const lowering *l, const char *end) {
-    const tw_region_span *segments = l->blocks[0].segments;
-    if (segments)
-        tw_kernel_line(l->source, "for (int32_t segment = 0; segment < %s; segment++) {",
-                       tw_kernel_expr(l->source, segments->extent));
-    tw_kernel_line(l->source, "for (int32_t column = 0; column < %s; column += 32) {", end);
+/* The loops over the tiles of a row, or over those that `output` has of it. Returns how many. */
+static int begin_row_tiles(const lowering *l, const tw_region_block *output) {
+    int loops = 0;
+    for (int i = 0; i < l->blocks->segment_axes; i++) {
+        bool is_first_only = output && !output->segments[i].stride;
+        tw_kernel_line(
+            l->source, "for (int32_t segment%d = 0; segment%d < %s; segment%d++) {", i, i,
+            is_first_only ? "1" : tw_kernel_expr(l->source, l->blocks->segments[i].extent), i);
+        loops++;
+    }
+    if (l->facts->reduces_columns)
+        tw_kernel_line(l->source, "for (int32_t column = 0; column < %s; column += 32) {",
+                       output && repeats(output->columns) ? "1" : "columns");
+    return loops + l->facts->reduces_columns;
 }
 
-static void end_columns(const lowering *l) {
-    tw_kernel_line(l->source, "}");
-    if (l->blocks[0].segments)
+static void end_loops(const lowering *l, int count) {
+    for (int i = 0; i < count; i++)
         tw_kernel_line(l->source, "}");
 }
 
 static void load(lowering *l, int operand, int tile) {
     static const char *const spreads[2][2] = {{NULL, "column"}, {"row", "element"}};
     const tw_region_block *block = &l->blocks[operand];
-    const char *spread = spreads[repeats(block->rows)][repeats(block->columns)];
-    if (!spread) {
-        CALL(l, "load(%d, in%d.at(%s));", tile, operand, place(l));
-        return;
-    }
-    tw_circular_buffer_of(l->source->plan, block->buffer)->feeds_sources = true;
-    const char *zeros = tw_kernel_extra(l->source, TW_EXTRA_ZEROS);
-    CALL(l, "spread<Repeat::%s>(%d, in%d.at(%s), %s.index);", spread, tile, operand, place(l),
-         zeros);
+    tw_circular_buffer *buffer = tw_circular_buffer_of(l->source->plan, block->buffer);
+    bool has_columns = buffer->is_spread || (buffer->is_held && !buffer->has_bare_columns),
+         is_flipped = tw_is_flipped(block, buffer->tiling);
+    const char *spread = spreads[repeats(block->rows) && !buffer->is_spread]
+                                [repeats(block->columns) && !has_columns],
+               *place = tile_text(l, "in", operand, operand);
+    buffer->feeds_sources |= spread || is_flipped;
+    if (spread)
+        CALL(l, "spread<Repeat::%s>(%d, %s, %s.index);", spread, tile, place,
+             tw_kernel_extra(l->source, TW_EXTRA_ZEROS));
+    else
+        CALL(l, "%s(%d, %s);", is_flipped ? "load_transposed" : "load", tile, place);
 }
 
 static void evaluate(lowering *l, int index, int tile);
@@ -156,6 +178,8 @@ static void evaluate(lowering *l, int index, int tile) {
         CALL(l, "fill(%d, %s);", tile, number_text(l, number_of(l, index)));
     } else if (step->kind == TW_STEP_LOAD) {
         load(l, step->operand, tile);
+    } else if (step->kind == TW_STEP_REDUCE && !l->facts->reduces_columns) {
+        CALL(l, "load(%d, {%s.index, 0});", tile, tw_kernel_extra(l->source, l->statistic[index]));
     } else if (step->kind == TW_STEP_REDUCE) {
         const char *statistic = tw_kernel_extra(l->source, l->statistic[index]),
                    *zeros = tw_kernel_extra(l->source, TW_EXTRA_ZEROS);
@@ -203,7 +227,6 @@ static tw_status print_pass(lowering *l, int root, int first_tile, int *result) 
             if (l->tiles > room || l->calls.count > MOST_CALLS)
                 continue;
             plan->takes_all_dst |= room > half;
-            l->source->calls += l->calls.count;
             for (int i = 0; i < l->calls.count; i++)
                 tw_kernel_line(l->source, "%s", l->calls.items[i]);
             return TW_OK;
@@ -214,43 +237,87 @@ static tw_status print_pass(lowering *l, int root, int first_tile, int *result) 
         2 * half, MOST_CALLS);
 }
 
-static tw_status print_reduction(lowering *l, int index, const tw_operation_facts *facts) {
+static tw_status print_reduction(lowering *l, int index) {
     tw_kernel_source *source = l->source;
     const char *kind = reductions[l->steps[index].reduction];
     tw_kernel_line(source, "begin_row<%s>();", kind);
-    begin_columns(l, "columns");
-    int tile;
+    int loops = begin_row_tiles(l, NULL), tile;
     TW_TRY(print_pass(l, l->steps[index].args[0], 1, &tile));
-    if (facts->is_ragged[1])
+    if (l->facts->reduces_columns && l->facts->is_ragged[1])
         tw_kernel_line(source, "ignore_past<%s>(%d, columns - column);", kind, tile);
     tw_kernel_line(source, "gather<%s, %d>();", kind, tile);
-    end_columns(l);
-    const char *statistic = tw_kernel_extra(source, l->statistic[index]),
-               *terms = tw_kernel_extra(source, TW_EXTRA_TERMS);
+    end_loops(l, loops);
+    const char *statistic = tw_kernel_extra(source, l->statistic[index]);
+    if (!l->facts->reduces_columns) {
+        tw_kernel_line(source, "push_tile(0, %s.index);", statistic);
+        return TW_OK;
+    }
+    const char *terms = tw_kernel_extra(source, TW_EXTRA_TERMS);
     tw_kernel_line(source, "end_row<%s>(%s.index, %s.index, %s.index);", kind, statistic, terms,
                    tw_kernel_extra(source, TW_EXTRA_ONES));
     return TW_OK;
 }
 
-static tw_status print_store(lowering *l, const tw_step *store, const tw_region_block *block,
-                             const tw_operation_facts *facts) {
+static tw_status print_store(lowering *l, const tw_step *store, int operand) {
     tw_kernel_source *source = l->source;
-    const char *end = repeats(block->columns) ? "1" : "columns";
-    begin_columns(l, end);
+    const tw_region_block *block = &l->blocks[operand];
+    int loops = begin_row_tiles(l, block), tile;
     tw_kernel_line(source, "tile_regs_acquire();");
-    int tile;
     TW_TRY(print_pass(l, store->args[0], 0, &tile));
-    if (!tw_circular_buffer_of(source->plan, block->buffer)->is_folded) {
-        if (facts->is_ragged[0])
+    const tw_circular_buffer buffer = *tw_circular_buffer_of(source->plan, block->buffer);
+    if (!buffer.is_folded && !buffer.is_held) {
+        if (l->facts->is_ragged[0])
             tw_kernel_line(source, "fill_past<Axis::rows>(%d, rows - row, 0.0f);", tile);
-        if (facts->is_ragged[1] || repeats(block->columns))
-            tw_kernel_line(source, "fill_past<Axis::columns>(%d, %s - column, 0.0f);", tile, end);
+        if (l->facts->is_ragged[1] || repeats(block->columns))
+            tw_kernel_line(source, "fill_past<Axis::columns>(%d, %s - column, 0.0f);", tile,
+                           repeats(block->columns) ? "1" : "columns");
     }
-    const char *carry = tw_kernel_carry(source, block->buffer);
-    tw_kernel_line(source, "store(%d, out%d.at(%s)%s);", tile, store->operand, place(l),
-                   carry ? tw_format(source->body.arena, ", %s.index", carry) : "");
-    end_columns(l);
+    if (tw_is_flipped(block, buffer.tiling))
+        tw_kernel_line(source, "transpose(%d, %s.index);", tile,
+                       tw_kernel_extra(source, TW_EXTRA_TURNED));
+    const char *mirror = tw_kernel_mirror(source, block->buffer);
+    tw_kernel_line(source, "store(%d, %s%s);", tile, tile_text(l, "out", store->operand, operand),
+                   mirror ? tw_format(source->body.arena, ", %s.index", mirror) : "");
+    end_loops(l, loops);
     return TW_OK;
+}
+
+/* Whether the pass that computes a step loads from that buffer. */
+static bool loads(const lowering *l, int root, int buffer) {
+    uint64_t needed = (uint64_t)1 << root;
+    for (int i = root; i >= 0; i--) {
+        const tw_step *step = &l->steps[i];
+        if (!(needed >> i & 1))
+            continue;
+        if (step->kind == TW_STEP_LOAD && l->blocks[step->operand].buffer == buffer)
+            return true;
+        for (int k = 0; step->kind == TW_STEP_MAP && k < tw_step_arity(step); k++)
+            needed |= (uint64_t)1 << step->args[k];
+    }
+    return false;
+}
+
+/* Each store is a pass of its own, so it waits for those that need what it overwrites. */
+static tw_status print_stores(lowering *l, const tw_formula *formula) {
+    uint64_t left = 0;
+    for (int i = 0; i < formula->count; i++)
+        left |= (uint64_t)(l->steps[i].kind == TW_STEP_STORE) << i;
+    for (uint64_t before = 0; left && left != before;) {
+        before = left;
+        for (int i = 0; i < formula->count; i++) {
+            int operand = formula->inputs + l->steps[i].operand;
+            bool is_free = left >> i & 1;
+            for (int k = 0; is_free && k < formula->count; k++)
+                is_free = k == i || !(left >> k & 1) ||
+                          !loads(l, l->steps[k].args[0], l->blocks[operand].buffer);
+            if (is_free)
+                TW_TRY(print_store(l, &l->steps[i], operand));
+            left &= ~((uint64_t)is_free << i);
+        }
+    }
+    return left ? tw_not_covered(l->source->plan->err,
+                                 "a formula whose results replace each other's inputs")
+                : TW_OK;
 }
 
 static tw_status check_step(const lowering *l, const tw_step *step) {
@@ -263,15 +330,18 @@ static tw_status check_step(const lowering *l, const tw_step *step) {
         return tw_not_covered(err, "the function '%s'", tw_fns[step->fn].name);
     if (step->kind == TW_STEP_CONSTANT && isnan(tw_scalar_value(step->dtype, step->value)))
         return tw_not_covered(err, "a constant that is NaN");
-    bool makes_bool =
-        step->kind == TW_STEP_LOAD || (step->kind == TW_STEP_MAP && step->fn == TW_FN_CAST);
-    if (!tw_dtypes[step->dtype].is_float && (step->dtype != TW_BOOL || makes_bool))
+    /* An integer is held as an f32, so it may be made a float or compared, but not computed. */
+    bool casts = step->kind == TW_STEP_MAP && step->fn == TW_FN_CAST;
+    bool is_given = step->kind == TW_STEP_LOAD ||
+                    (step->kind == TW_STEP_CONSTANT && llabs(step->value.integer) <= TW_MOST_EXACT);
+    if (tw_is_integer(step->dtype) ? !is_given : casts && step->dtype == TW_BOOL)
         return tw_not_covered(err, "a formula that makes %s values", tw_dtypes[step->dtype].name);
     return TW_OK;
 }
 
 static tw_status measure_steps(lowering *l, int count) {
-    for (int i = 0, statistic = TW_EXTRA_STATISTICS; i < count; i++) {
+    int statistic = l->facts->reduces_columns ? TW_EXTRA_STATISTICS : TW_EXTRA_TOTALS;
+    for (int i = 0; i < count; i++) {
         const tw_step *step = &l->steps[i];
         TW_TRY(check_step(l, step));
         if (step->kind == TW_STEP_REDUCE)
@@ -286,53 +356,47 @@ static tw_status measure_steps(lowering *l, int count) {
     return TW_OK;
 }
 
-static void renew_carry(tw_kernel_source *source, int buffer) {
-    const char *carry = tw_kernel_carry(source, buffer);
-    if (carry)
-        tw_kernel_line(source, "renew(%s, %s);", carry,
-                       tw_kernel_declare(source, "bool",
-                                         tw_format(source->body.arena, "has_%s", carry), "false"));
+/* Returns whether it writes any that a later formula may read back. */
+static bool declare_operands(const lowering *l, const tw_formula *formula) {
+    tw_kernel_source *source = l->source;
+    bool is_read_back = false;
+    for (int i = 0; i < formula->inputs + formula->outputs; i++) {
+        const tw_region_block *block = &l->blocks[i];
+        const char *ring = tw_kernel_ring(source, block->buffer),
+                   *mirror = tw_kernel_mirror(source, block->buffer);
+        tw_kernel_line(source, "[[maybe_unused]] const Operand %s%d{%s, %s};",
+                       block->writes ? "out" : "in", block->writes ? i - formula->inputs : i,
+                       mirror && !block->writes ? mirror : ring, tw_kernel_block(source, block));
+        is_read_back |= block->writes &&
+                        (mirror || tw_circular_buffer_of(source->plan, block->buffer)->is_held);
+    }
+    return is_read_back;
 }
 
 tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *statement) {
     const tw_formula *formula = &statement->vector->formula;
-    const tw_operation_facts *facts = tw_facts_of(source->plan, statement);
-    lowering l = {.source = source, .steps = formula->steps};
+    lowering l = {
+        .source = source, .steps = formula->steps, .facts = tw_facts_of(source->plan, statement)};
     TW_TRY(measure_steps(&l, formula->count));
-    int count = tw_blocks_of(statement, l.blocks);
+    tw_blocks_of(statement, l.blocks);
     const char *rows = tw_kernel_expr(source, l.blocks[0].rows.extent);
     tw_kernel_line(source, "if (const int32_t rows = %s, columns = %s; columns > 0) {", rows,
                    tw_kernel_expr(source, l.blocks[0].columns.extent));
-    for (int i = 0; i < count; i++) {
-        const tw_region_block *block = &l.blocks[i];
-        const char *ring = tw_kernel_ring(source, block->buffer),
-                   *carry = tw_kernel_carry(source, block->buffer);
-        if (carry)
-            tw_kernel_line(source, "%s(%s.index, %s.pages);",
-                           block->writes ? "cb_reserve_back" : "cb_wait_front", carry, carry);
-        const char *step =
-            block->segments ? tw_format(source->body.arena, ", %" PRId64, block->segments->stride)
-                            : "";
-        tw_kernel_line(source, "const Operand %s%d{%s, %s%s};", block->writes ? "out" : "in",
-                       block->writes ? i - formula->inputs : i,
-                       carry && !block->writes ? carry : ring, tw_kernel_block(source, block),
-                       step);
-    }
+    bool is_read_back = declare_operands(&l, formula);
     tw_kernel_line(source, "for (int32_t row = 0; row < rows; row += 32) {");
-    for (int i = 0; i < formula->count; i++) {
-        const tw_step *step = &l.steps[i];
-        if (step->kind == TW_STEP_REDUCE)
-            TW_TRY(print_reduction(&l, i, facts));
-        if (step->kind == TW_STEP_STORE)
-            TW_TRY(print_store(&l, step, &l.blocks[formula->inputs + step->operand], facts));
-    }
+    if (!l.facts->reduces_columns)
+        tw_kernel_line(source, "for (int32_t column = 0; column < columns; column += 32) {");
+    for (int i = 0; i < formula->count; i++)
+        if (l.statistic[i])
+            TW_TRY(print_reduction(&l, i));
+    TW_TRY(print_stores(&l, formula));
     for (int i = 0; i < formula->count; i++)
         if (l.statistic[i])
             tw_kernel_line(source, "cb_pop_front(%s.index, 1);",
                            tw_kernel_extra(source, l.statistic[i]));
-    tw_kernel_line(source, "}");
-    for (int i = formula->inputs; i < count; i++)
-        renew_carry(source, l.blocks[i].buffer);
+    end_loops(&l, l.facts->reduces_columns ? 1 : 2);
+    if (is_read_back)
+        tw_kernel_line(source, "await_packer(%s.index);", tw_kernel_extra(source, TW_EXTRA_TERMS));
     tw_kernel_line(source, "}");
     return TW_OK;
 }

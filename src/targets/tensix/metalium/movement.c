@@ -1,6 +1,8 @@
 /* The copies, fences, signals and waits of a movement kernel. */
 #include "targets/tensix/metalium/source.h"
 
+#include <string.h>
+
 static const char *tensor_text(tw_kernel_source *source, int buffer) {
     tw_arena *arena = source->body.arena;
     const tw_buffer *tensor = tw_planned_buffer(source->plan, buffer);
@@ -9,14 +11,13 @@ static const char *tensor_text(tw_kernel_source *source, int buffer) {
     while (source->class->program.tensors.items[word] != buffer)
         word++;
     tw_text value = {.arena = arena};
-    tw_print(&value, "tensor_address(%d), %" PRId64 ", {%" PRId64 ", 0, false}", word,
-             tw_tile_bytes(tensor->dtype), layout->columns);
+    tw_print(&value, "tensor_address(%d), %" PRId64 ", {%" PRId64 ", 0, Order::faces}", word,
+             tw_tile_bytes(tensor->dtype), tw_tensor_columns(tensor));
     if (layout->shard_rows)
         tw_print(&value, ", %" PRId64 ", %" PRId64 ", %d", layout->shard_rows / TW_TILE,
                  layout->shard_columns / TW_TILE, layout->grid_x);
-    return tw_kernel_declare(
-        source, layout->shard_rows ? "const Sharded" : "const Interleaved",
-        tw_format(arena, "tensor%d_%s", word, tw_name_stem(arena, tensor->name)), value.bytes);
+    return tw_kernel_declare(source, layout->shard_rows ? "const Sharded" : "const Interleaved",
+                             tw_format(arena, "tensor%d", word), value.bytes);
 }
 
 static const char *slot_text(tw_kernel_source *source, const tw_statement *statement, int buffer) {
@@ -36,30 +37,59 @@ static const char *cores_text(tw_kernel_source *source, const tw_core_range *cor
     return text.bytes;
 }
 
-static void print_tensor_copy(tw_kernel_source *source, const tw_statement *statement,
-                              const tw_region_block *slot, const tw_region_block *home) {
-    tw_arena *arena = source->body.arena;
-    bool by_element = tw_facts_of(source->plan, statement)->moves_elements;
-    int page = source->class->engine == TW_ENGINE_DM0 ? TW_EXTRA_DM0_PAGE : TW_EXTRA_DM1_PAGE;
-    const char *through = by_element ? tw_format(arena, ", %s", tw_kernel_extra(source, page)) : "";
-    const char *tensor = tensor_text(source, home->buffer), *place = tw_kernel_block(source, home);
-    tw_kernel_line(source, "%s_%s(%s, %s,", home->writes ? "write" : "read",
-                   by_element ? "elements" : "tiles", tensor, place);
-    const char *ring = slot_text(source, statement, slot->buffer),
-               *rows = tw_kernel_expr(source, slot->rows.extent);
-    place = tw_kernel_block(source, slot);
-    tw_kernel_line(source, "    %s, %s, /* rows, columns */ %s, %s%s);", ring, place, rows,
-                   tw_kernel_expr(source, slot->columns.extent), through);
-    source->writes |= home->writes;
+static const char *end_text(tw_kernel_source *source, const tw_statement *statement, int buffer) {
+    return tw_circular_buffer_of(source->plan, buffer) ? slot_text(source, statement, buffer)
+                                                       : tensor_text(source, buffer);
 }
 
-static void print_fetch(tw_kernel_source *source, const tw_region_block *from,
-                        const tw_region_block *to) {
-    const char *home = tensor_text(source, from->buffer), *shards = tensor_text(source, to->buffer);
-    const char *place = tw_kernel_block(source, to),
-               *rows = tw_kernel_expr(source, to->rows.extent);
-    tw_kernel_line(source, "fetch_tiles(%s, %s, %s, /* rows, columns */ %s, %s);", home, shards,
-                   place, rows, tw_kernel_expr(source, to->columns.extent));
+static const char *spare_page(tw_kernel_source *source) {
+    int page = source->class->engine == TW_ENGINE_DM0 ? TW_EXTRA_DM0_PAGE : TW_EXTRA_DM1_PAGE;
+    return tw_format(source->body.arena, "get_write_ptr(%s.index)", tw_kernel_extra(source, page));
+}
+
+/* The source's block, moved by a gather's index. */
+static const char *source_block(tw_kernel_source *source, const tw_copy_op *op,
+                                const tw_region_block *from) {
+    const char *block = tw_kernel_block(source, from);
+    if (!op->indices)
+        return block;
+    const char *list = tensor_text(source, op->indices->buffer),
+               *place = tw_kernel_expr(source, op->indices->offset);
+    return tw_format(source->body.arena,
+                     "Block%s.moved(%" PRId64 " * read_index(%s, %s, %" PRId64 ", %s))", block,
+                     op->indexed.stride, list, place, op->indexed.limit, spare_page(source));
+}
+
+static void print_transfer(tw_kernel_source *source, const tw_statement *statement,
+                           const tw_region_block *from, const tw_region_block *to) {
+    bool in_pieces = tw_facts_of(source->plan, statement)->in_pieces;
+    bool reads = tw_circular_buffer_of(source->plan, to->buffer),
+         writes = !reads && tw_circular_buffer_of(source->plan, from->buffer);
+    const char *call = in_pieces ? "copy_pieces"
+                       : reads   ? "read_tiles"
+                       : writes  ? "write_tiles"
+                                 : "fetch_tiles";
+    const char *end = end_text(source, statement, from->buffer);
+    tw_kernel_line(source, "%s(%s, %s,", call, end, source_block(source, statement->copy, from));
+    end = end_text(source, statement, to->buffer);
+    tw_kernel_line(source, "    %s, %s,", end, tw_kernel_block(source, to));
+    const char *rows = tw_kernel_expr(source, to->rows.extent),
+               *columns = tw_kernel_expr(source, to->columns.extent);
+    tw_kernel_line(source, "    /* rows, columns */ %s, %s%s%s);", rows, columns,
+                   in_pieces ? ", " : "", in_pieces ? spare_page(source) : "");
+    source->writes |= writes;
+}
+
+static void print_fill(tw_kernel_source *source, const tw_statement *statement) {
+    int buffer = statement->copy->to.buffer;
+    float value = (float)tw_scalar_value(tw_planned_buffer(source->plan, buffer)->dtype,
+                                         statement->copy->padding);
+    uint32_t word;
+    memcpy(&word, &value, sizeof word);
+    if (tw_circular_buffer_of(source->plan, buffer)->dtype != TW_F32)
+        word = (word & 0xffff0000) | word >> 16;
+    tw_kernel_line(source, "fill_slot(%s, 0x%" PRIx32 ");", slot_text(source, statement, buffer),
+                   word);
 }
 
 static void print_send(tw_kernel_source *source, const tw_statement *statement,
@@ -102,15 +132,11 @@ static void print_copy(tw_kernel_source *source, const tw_statement *statement) 
     tw_region_block blocks[TW_MAX_USES];
     tw_blocks_of(statement, blocks);
     const tw_region_block *from = &blocks[0], *to = &blocks[1];
-    if (!tw_circular_buffer_of(source->plan, from->buffer) &&
-        !tw_circular_buffer_of(source->plan, to->buffer))
-        print_fetch(source, from, to);
-    else if (!tw_circular_buffer_of(source->plan, from->buffer))
-        print_tensor_copy(source, statement, to, from);
-    else if (!tw_circular_buffer_of(source->plan, to->buffer))
-        print_tensor_copy(source, statement, from, to);
-    else if (tw_facts_of(source->plan, statement)->deliveries)
+    const tw_operation_facts *facts = tw_facts_of(source->plan, statement);
+    if (facts->deliveries)
         print_send(source, statement, from, to);
+    else if (facts->elements > 0)
+        print_transfer(source, statement, from, to);
 }
 
 static void print_sync(tw_kernel_source *source, const tw_statement *statement) {
@@ -137,34 +163,13 @@ static void print_sync(tw_kernel_source *source, const tw_statement *statement) 
     }
 }
 
-typedef struct {
-    tw_stage_plan *plan;
-    int ring;
-    bool is_found;
-} search;
-
-static void find_element_read(void *context, const tw_statement *statement) {
-    search *s = context;
-    s->is_found |= statement->kind == TW_DO_COPY && statement->copy->to.buffer == s->ring &&
-                   tw_facts_of(s->plan, statement)->moves_elements;
-}
-
-/* Elements leave a tile's padding as it was, and only formulas mask theirs. */
-static void clear_for_elements(tw_kernel_source *source, const tw_statement *acquire) {
-    search s = {source->plan, acquire->buffer, false};
-    const tw_buffer *ring = tw_planned_buffer(source->plan, s.ring);
-    tw_visit(&source->class->program.body, find_element_read, &s);
-    if (s.is_found && ring->producer == acquire->stream && ring->consumer != TW_STREAM_VECTOR)
-        tw_kernel_line(source, "clear(%s);", slot_text(source, acquire, s.ring));
-}
-
 void tw_print_movement(tw_kernel_source *source, const tw_statement *statement) {
-    if (statement->kind == TW_DO_COPY)
+    if (tw_is_fill(statement))
+        print_fill(source, statement);
+    else if (statement->kind == TW_DO_COPY)
         print_copy(source, statement);
     else if (statement->kind == TW_DO_SIGNAL || statement->kind == TW_DO_WAIT)
         print_sync(source, statement);
-    else if (statement->kind == TW_DO_ACQUIRE)
-        clear_for_elements(source, statement);
     else if (statement->kind == TW_DO_FENCE)
         tw_kernel_line(source, "fence();");
 }

@@ -5,6 +5,9 @@
 #include "targets/tensix/metalium/tables.h"
 #include "tile/size.h"
 #include "tile/text.h"
+#include "tile/verify.h"
+
+#include <ctype.h>
 
 /* The files of project/, which are the same for every model. */
 static const tw_project_file fixed_files[] = {
@@ -16,7 +19,27 @@ static void add_file(tw_arena *arena, tw_metalium_project *project, const char *
     TW_PUSH(arena, project->files, (tw_project_file){path, tw_text_string(text)});
 }
 
-static tw_status add_kernels(tw_stage_plan *plan, tw_metalium_project *project) {
+static bool is_in_word(char letter) {
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* Code and stack grow with the names and numbers in a kernel; docs/metalium.md has the rates. */
+static tw_status check_size(const tw_stage_plan *plan, const tw_kernel_class *class,
+                            const char *body) {
+    enum { MOST_IN_MOVEMENT = 1600, MOST_IN_COMPUTE = 2600 };
+    int words = 0, most = class->engine == TW_ENGINE_COMPUTE ? MOST_IN_COMPUTE : MOST_IN_MOVEMENT;
+    for (const char *at = body; *at; at++)
+        words += is_in_word(at[0]) && !is_in_word(at[1]);
+    if (words <= most)
+        return TW_OK;
+    return tw_fail(plan->err, TW_DOES_NOT_FIT,
+                   "kernel %s is too large for its processor: it has %d names and numbers, and "
+                   "there is room for %d; try --fusion vendor",
+                   class->name, words, most);
+}
+
+static tw_status print_kernels(tw_stage_plan *plan) {
+    plan->bodies = TW_NEW(plan->arena, const char *, plan->classes.count);
     for (int i = 0; i < plan->classes.count; i++) {
         const tw_kernel_class *class = &plan->classes.items[i];
         int words = tw_argument_words(&class->program, tw_mesh_of(plan->chip));
@@ -24,31 +47,97 @@ static tw_status add_kernels(tw_stage_plan *plan, tw_metalium_project *project) 
             return tw_fail(plan->err, TW_DOES_NOT_FIT,
                            "kernel %s needs at least %d words of arguments, and has %d",
                            class->name, words, TW_MAX_ARGUMENT_WORDS);
-        tw_text text = {.arena = plan->arena};
-        TW_TRY(tw_print_kernel(plan, class, &text));
-        add_file(plan->arena, project, tw_kernel_path(plan, class), &text);
-        project->kernels++;
+        TW_TRY(tw_print_kernel(plan, class, &plan->bodies[i]));
+        TW_TRY(check_size(plan, class, plan->bodies[i]));
     }
     return TW_OK;
 }
 
-static tw_status add_stage(tw_stage_plan *plan, tw_metalium_project *project) {
-    if (tw_size_of_stage(plan->program, &plan->stage).steps > TW_MAX_STAGE_STEPS)
-        return tw_not_covered(plan->err, "a stage of more than %" PRId64 " steps",
-                              TW_MAX_STAGE_STEPS);
-    bool multiplies = tw_flatten(plan->arena, &plan->stage.body, ~0U, 1U << TW_DO_MATMUL).count;
-    plan->has_f32_dst = !multiplies || plan->chip->matrix.accumulate == TW_F32;
-    plan->takes_all_dst = multiplies && tw_dst_tiles(plan->chip) > (plan->has_f32_dst ? 4 : 8);
-    TW_TRY(tw_check_stage_covered(plan->program, &plan->stage.body, plan->err));
+/* Stages share the file of a kernel, which Metalium then builds once. */
+static void add_kernels(tw_stage_plan *plan, tw_table *files, tw_metalium_project *project) {
+    tw_arena *arena = plan->arena;
+    const char *layer = tw_name_stem(arena, plan->program->layers.items[plan->stage.layer].name);
+    plan->paths = TW_NEW(arena, const char *, plan->classes.count);
+    for (int i = 0; i < plan->classes.count; i++) {
+        const tw_kernel_class *class = &plan->classes.items[i];
+        const char *key = tw_format(arena, "%d%s", class->engine, plan->bodies[i]);
+        if (tw_table_get_name(files, key) < 0) {
+            tw_table_put_name(arena, files, key, project->files.count);
+            TW_PUSH(arena, project->files,
+                    (tw_project_file){
+                        tw_format(arena, "kernels/%d_%s/%s.cpp", plan->number, layer, class->name),
+                        tw_kernel_file(plan, class, plan->bodies[i])});
+            project->kernels++;
+        }
+        plan->paths[i] = project->files.items[tw_table_get_name(files, key)].path;
+    }
+}
+
+static tw_status try_stage(tw_stage_plan *plan) {
+    TW_TRY(tw_retile_stage(plan));
+    plan->program->stages.items[plan->number] = plan->stage;
     TW_TRY(tw_shape_stage(plan));
-    TW_TRY(tw_survey_tiles(plan));
+    if (!plan->is_stale)
+        TW_TRY(tw_survey_tiles(plan));
+    if (plan->is_stale)
+        return TW_OK;
     tw_find_announced_counters(plan);
     plan->classes = tw_classes_of(plan->arena, plan->program, &plan->stage);
-    TW_TRY(add_kernels(plan, project));
-    TW_TRY(tw_prove_classes(plan->arena, plan->program, &plan->stage, &plan->classes, plan->err));
-    if (plan->moves_elements)
-        TW_PUSH(plan->arena, project->element_stages, plan->number);
-    return tw_place_circular_buffers(plan);
+    TW_TRY(print_kernels(plan));
+    TW_TRY(tw_place_circular_buffers(plan));
+    return tw_prove_classes(plan->arena, plan->program, &plan->stage, &plan->classes, plan->err);
+}
+
+static void note_integers(void *compares, const tw_statement *statement) {
+    *(bool *)compares |= tw_compares_integers(statement);
+}
+
+static void choose_dst(tw_stage_plan *plan) {
+    bool multiplies = tw_flatten(plan->arena, &plan->stage.body, ~0U, 1U << TW_DO_MATMUL).count;
+    plan->has_f32_dst = !multiplies || plan->chip->matrix.accumulate == TW_F32;
+    tw_visit(&plan->stage.body, note_integers, &plan->has_f32_dst);
+    plan->takes_all_dst = multiplies && tw_dst_tiles(plan->chip) > (plan->has_f32_dst ? 4 : 8);
+}
+
+/* The stage is planned anew whenever a buffer turns out to need a remedy, and with smaller slots
+ * for its retiled operands while they do not fit. */
+static tw_status add_stage(tw_stage_plan *plan, const tw_program *mapped) {
+    enum { MOST_RETILED = 256 << 10, LEAST_RETILED = 4 << 10 };
+    if (tw_size_of_stage(mapped, &plan->stage).steps > TW_MAX_STAGE_STEPS)
+        return tw_not_covered(plan->err, "a stage of more than %" PRId64 " steps",
+                              TW_MAX_STAGE_STEPS);
+    TW_TRY(tw_check_stage_covered(mapped, &plan->stage.body, plan->err));
+    choose_dst(plan);
+    plan->first_added = plan->program->buffers.count;
+    plan->most_retiled = MOST_RETILED;
+    for (tw_stage_plan start = *plan;; *plan = start) {
+        tw_status status = try_stage(plan);
+        if (plan->lacks_l1 && plan->retiled.count && start.most_retiled > LEAST_RETILED)
+            start.most_retiled /= 2;
+        else if (status != TW_OK || !plan->is_stale)
+            return status;
+        plan->program->buffers.count = plan->first_added;
+        for (int i = 0; i < plan->retiled.count; i++)
+            plan->program->buffers.items[plan->retiled.items[i].origin] =
+                mapped->buffers.items[plan->retiled.items[i].origin];
+    }
+}
+
+static tw_program *copy_of(tw_arena *arena, const tw_program *mapped) {
+    tw_program *program = TW_CLONE(arena, mapped, 1);
+    program->arena = arena;
+    program->buffers.items = TW_CLONE(arena, mapped->buffers.items, mapped->buffers.count);
+    program->buffers.capacity = mapped->buffers.count;
+    program->stages.items = TW_CLONE(arena, mapped->stages.items, mapped->stages.count);
+    return program;
+}
+
+/* Outputs are alive to the end. */
+static const tw_buffer_life *lives_of(tw_arena *arena, const tw_program *program) {
+    tw_buffer_life *lives = tw_buffer_lives(arena, program);
+    for (int i = 0; i < program->outputs.count; i++)
+        lives[program->outputs.items[i].buffer].used.high = program->stages.count;
+    return lives;
 }
 
 /* Metalium's allocator gives each tensor in DRAM bytes of its own. */
@@ -59,7 +148,7 @@ static tw_status check_tensors(tw_arena *arena, const tw_program *program, const
         const tw_buffer *each = &program->buffers.items[i];
         if (each->role == TW_BUFFER_STATE)
             return tw_not_covered(err, "state that lasts between runs, as '%s' does", each->name);
-        if (each->elements && each->role != TW_BUFFER_RING)
+        if (each->elements && each->memory != TW_SCRATCHPAD)
             TW_TRY(tw_check_buffer_covered(each, err));
         bytes = tw_add_sat(bytes, each->memory == TW_DRAM ? tw_buffer_bytes(each) : 0);
     }
@@ -70,28 +159,35 @@ static tw_status check_tensors(tw_arena *arena, const tw_program *program, const
     return TW_OK;
 }
 
-tw_status tw_metalium_project_of(tw_arena *arena, const tw_program *program, const tw_chip *chip,
+tw_status tw_metalium_project_of(tw_arena *arena, const tw_program *mapped, const tw_chip *chip,
                                  tw_metalium_project *project, tw_error *err) {
-    *project = (tw_metalium_project){0};
+    tw_program *program = copy_of(arena, mapped);
+    *project = (tw_metalium_project){.program = program};
     tw_stage_plan *plans = TW_NEW(arena, tw_stage_plan, program->stages.count);
-    bool *has_dirty_padding = TW_NEW(arena, bool, program->buffers.count);
-    tw_occupancy *l1 = tw_occupy_with_shards(arena, program);
+    tw_table files = {0};
+    const tw_stage_plan common = {arena,
+                                  program,
+                                  chip,
+                                  .lives = lives_of(arena, mapped),
+                                  .remedies = TW_NEW(arena, unsigned, mapped->buffers.count),
+                                  .has_dirty_padding = TW_NEW(arena, bool, mapped->buffers.count),
+                                  .mapped_buffers = mapped->buffers.count,
+                                  .err = err};
     for (int i = 0; i < program->stages.count; i++) {
-        plans[i] = (tw_stage_plan){arena,
-                                   program,
-                                   chip,
-                                   i,
-                                   program->stages.items[i],
-                                   .has_dirty_padding = has_dirty_padding,
-                                   .l1 = l1,
-                                   .err = err};
+        plans[i] = common;
+        plans[i].number = i;
+        plans[i].stage = mapped->stages.items[i];
         const tw_program_layer *layer = &program->layers.items[plans[i].stage.layer];
-        if (add_stage(&plans[i], project) != TW_OK)
+        if (add_stage(&plans[i], mapped) != TW_OK) {
+            project->lacks_l1 = plans[i].lacks_l1;
             return layer->kind && *layer->kind
                        ? tw_context(err, "layer '%s' (%s)", layer->name, layer->kind)
                        : tw_context(err, "layer '%s'", layer->name);
+        }
+        add_kernels(&plans[i], &files, project);
     }
     TW_TRY(check_tensors(arena, program, chip, err));
+    TW_TRY(tw_verify(arena, program, chip, err));
 
     tw_text tables = {.arena = arena}, launches = tables, schedule = tables;
     tw_print_model_tables(&tables, program, chip, plans);

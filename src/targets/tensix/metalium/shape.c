@@ -1,263 +1,184 @@
-/* Giving each operation rows and columns, and each ring the tiling that its users need. */
-#include "targets/tensix/metalium/plan.h"
+/* Giving each operation rows and columns, and loops for its other axes. */
+#include "targets/tensix/metalium/frame.h"
 
-enum { ABSENT = -1, MOST_KEPT = 3 };
+enum { ABSENT = -1 };
 
-/* The axes that an operation keeps. All others that are longer than 1 become loops. */
 typedef struct {
-    int count, axes[MOST_KEPT];
-} kept_axes;
+    tw_stage_plan *plan;
+    tw_arena *arena;
+    tw_frames frames;
+} shaper;
+
+static tw_expr number(const shaper *s, int64_t value) {
+    return tw_expr_number(s->arena, value);
+}
+
+static tw_expr combined(const shaper *s, tw_expr left, tw_expr_kind kind, tw_expr right) {
+    return tw_expr_make(s->arena, kind, left, right);
+}
+
+/* from + (count - 1) * stride */
+static tw_expr at_last(const shaper *s, tw_expr from, tw_expr count, int64_t stride) {
+    tw_expr steps = combined(s, count, TW_EXPR_SUB, number(s, 1));
+    return combined(s, from, TW_EXPR_ADD, combined(s, steps, TW_EXPR_MUL, number(s, stride)));
+}
 
 static bool is_long(const tw_region *region, int axis) {
     return !tw_is_one(region->spans[axis].extent);
 }
 
-static bool is_outer(const tw_region *region, const kept_axes *kept, int axis) {
-    for (int i = 0; i < kept->count; i++)
-        if (kept->axes[i] == axis)
-            return false;
-    return is_long(region, axis);
+static unsigned long_axes(const tw_region *region) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < region->rank; axis++)
+        axes |= (unsigned)is_long(region, axis) << axis;
+    return axes;
 }
 
-static int count_long(const tw_region *region, int first) {
-    int count = 0;
-    for (int axis = first; axis < region->rank; axis++)
-        count += is_long(region, axis);
-    return count;
+static tw_expr loop_index(const shaper *s, unsigned loops, int axis, int depth) {
+    return tw_expr_variable(s->arena,
+                            TW_VAR_LOOP + depth + __builtin_popcount(loops & ((1U << axis) - 1)));
 }
 
-static int last_long(const tw_region *region, int other_than) {
+/* `box` has every axis. */
+static tw_region_span span_of(const shaper *s, const tw_region *box, const tw_region *region,
+                              const tw_frame_side *side) {
+    tw_expr extent = side->count ? box->spans[side->axes[0]].extent : number(s, 1);
+    for (int i = 1; i < side->count; i++)
+        extent = at_last(s, extent, box->spans[side->axes[i]].extent, side->pitches[i]);
+    return (tw_region_span){extent, tw_side_stride(region, side)};
+}
+
+static tw_region reshaped(const shaper *s, const tw_region *box, const tw_region *region,
+                          const tw_frame_side *sides, int count, unsigned loops, int depth) {
+    tw_region_span *spans = TW_NEW(s->arena, tw_region_span, count);
+    for (int i = 0; i < count; i++)
+        spans[i] = span_of(s, box, region, &sides[i]);
+    tw_expr offset = region->offset;
+    for (int axis = 0; axis < region->rank; axis++)
+        if (loops >> axis & 1)
+            offset = combined(s, offset, TW_EXPR_ADD,
+                              combined(s, loop_index(s, loops, axis, depth), TW_EXPR_MUL,
+                                       number(s, region->spans[axis].stride)));
+    return (tw_region){region->buffer, offset, count, spans};
+}
+
+static void wrap_in_loops(const shaper *s, tw_statement *statement, const tw_region *box,
+                          unsigned loops) {
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        if (!(loops >> axis & 1))
+            continue;
+        tw_statement loop = {.kind = TW_DO_FOR,
+                             .block = {.name = "plane", .amount = box->spans[axis].extent}};
+        TW_PUSH(s->arena, loop.block.body, *statement);
+        *statement = loop;
+    }
+}
+
+static unsigned other_axes(const tw_region *box, const tw_frame_side *sides, int count) {
+    unsigned axes = long_axes(box);
+    for (int i = 0; i < count; i++)
+        axes &= ~tw_side_axis_set(&sides[i]);
+    return axes;
+}
+
+static void shape_matmul(const shaper *s, tw_statement *statement, int depth) {
+    const tw_matmul_op *op = statement->matmul;
+    const tw_tile_frame *frame = tw_frame_of(&s->frames, statement);
+    unsigned loops = other_axes(&op->a, frame->sides, TW_FRAME_SIDES);
+    tw_matmul_op *shaped = TW_CLONE(s->arena, op, 1);
+    shaped->summed = 1;
+    shaped->a = reshaped(s, &op->a, &op->a, frame->sides, TW_FRAME_SIDES, loops, depth);
+    shaped->b = reshaped(s, &op->a, &op->b, frame->sides, TW_FRAME_SIDES, loops, depth);
+    shaped->c = reshaped(s, &op->a, &op->c, frame->sides, 2, loops, depth);
+    for (int axis = op->c.rank; axis < op->a.rank; axis++)
+        if (loops >> axis & 1)
+            shaped->accumulate =
+                combined(s, shaped->accumulate, TW_EXPR_MAX, loop_index(s, loops, axis, depth));
+    statement->matmul = shaped;
+    wrap_in_loops(s, statement, &op->a, loops);
+}
+
+static tw_region folded(const shaper *s, tw_region row) {
+    tw_region_span *spans = TW_CLONE(s->arena, row.spans, row.rank), list = row.spans[1];
+    tw_expr tile = number(s, TW_TILE);
+    tw_expr end = combined(s, list.extent, TW_EXPR_ADD, number(s, TW_TILE - 1));
+    spans[0] = (tw_region_span){combined(s, end, TW_EXPR_DIV, tile), list.stride * TW_TILE};
+    spans[1].extent = tile;
+    row.spans = spans;
+    return row;
+}
+
+static tw_frame_side side_of(int axis) {
+    return (tw_frame_side){axis != ABSENT, {axis}, {1}};
+}
+
+static void shape_formula(const shaper *s, tw_statement *statement, int depth) {
+    const tw_vector_op *op = statement->vector;
+    const tw_tile_frame *frame = tw_frame_of(&s->frames, statement);
+    tw_frame_side sides[2 + TW_MAX_AXES] = {frame->sides[TW_FRAME_ROWS],
+                                            frame->sides[TW_FRAME_COLUMNS]};
+    int rank = 2;
+    unsigned others = other_axes(op->outputs, sides, rank), loops = others & ~frame->reduced;
+    for (int axis = 0; axis < frame->rank; axis++)
+        if ((others & frame->reduced) >> axis & 1)
+            sides[rank++] = side_of(axis);
+    tw_use uses[TW_MAX_USES];
+    int count = tw_uses(statement, uses);
+    tw_region *regions = TW_NEW(s->arena, tw_region, count);
+    for (int i = 0; i < count; i++) {
+        regions[i] = reshaped(s, op->outputs, uses[i].region, sides, rank, loops, depth);
+        if (frame->folds)
+            regions[i] = folded(s, regions[i]);
+        const tw_buffer *own = tw_planned_buffer(s->plan, regions[i].buffer);
+        tw_circular_buffer *buffer = tw_circular_buffer_of(s->plan, regions[i].buffer);
+        buffer->is_held = own->role != TW_BUFFER_RING;
+        buffer->is_read_back |=
+            !buffer->is_held && !uses[i].writes && own->producer == statement->stream;
+        buffer->has_bare_columns |=
+            uses[i].writes && op->formula.inputs &&
+            (regions[i].spans[1].stride || tw_is_one(regions[i].spans[1].extent));
+    }
+    tw_vector_op shaped = {op->formula, rank - 1, regions, regions + op->formula.inputs};
+    statement->vector = TW_CLONE(s->arena, &shaped, 1);
+    tw_facts_of(s->plan, statement)->reduces_columns =
+        tw_side_axis_set(&sides[TW_FRAME_COLUMNS]) & frame->reduced;
+    wrap_in_loops(s, statement, op->outputs, loops);
+}
+
+static int with_stride(const tw_region *region, unsigned axes, int64_t stride) {
     for (int axis = region->rank - 1; axis >= 0; axis--)
-        if (axis != other_than && is_long(region, axis))
+        if (axes >> axis & 1 && region->spans[axis].stride == stride)
             return axis;
     return ABSENT;
-}
-
-static int with_stride(const tw_region *region, int64_t stride, int other_than) {
-    for (int axis = region->rank - 1; axis >= 0; axis--)
-        if (axis != other_than && is_long(region, axis) && region->spans[axis].stride == stride)
-            return axis;
-    return ABSENT;
-}
-
-static int64_t stride_along(const tw_region *region, int axis) {
-    return axis == ABSENT ? 0 : region->spans[axis].stride;
 }
 
 /* The least stride above `floor`, or 0. */
-static int64_t next_stride(const tw_region *region, int64_t floor) {
+static int64_t next_stride(const tw_region *region, unsigned axes, int64_t floor) {
     int64_t least = 0;
     for (int axis = 0; axis < region->rank; axis++) {
         int64_t stride = region->spans[axis].stride;
-        if (is_long(region, axis) && stride > floor && (!least || stride < least))
+        if (axes >> axis & 1 && stride > floor && (!least || stride < least))
             least = stride;
     }
     return least;
 }
 
-static tw_tiling tiling_for(const tw_stage_plan *plan, const tw_region *region, int rows,
-                            int columns) {
-    int64_t down = stride_along(region, rows), across = stride_along(region, columns);
-    int64_t widest = tw_max(down, across);
-    tw_tiling tiling = {widest, next_stride(region, widest), across > 1 || (down == 1 && !across)};
-    if (widest <= 1)
-        tiling.columns = tiling.plane
-                             ? tiling.plane
-                             : tw_max(tw_planned_buffer(plan, region->buffer)->elements, 1);
-    if (tiling.plane % (tiling.columns * TW_TILE) == 0)
-        tiling.plane = 0;
-    return tiling;
-}
-
-static tw_status set_tiling(tw_stage_plan *plan, int buffer, tw_tiling tiling) {
-    tw_tiling *own = &tw_circular_buffer_of(plan, buffer)->tiling;
-    if (own->columns && (own->columns != tiling.columns || own->plane != tiling.plane ||
-                         own->is_transposed != tiling.is_transposed))
-        return tw_not_covered(plan->err, "ring '%s', whose users need it tiled in two ways",
-                              tw_planned_buffer(plan, buffer)->name);
-    *own = tiling;
-    return TW_OK;
-}
-
-static tw_status fold(tw_stage_plan *plan, int buffer) {
-    tw_circular_buffer_of(plan, buffer)->is_folded = true;
-    return set_tiling(plan, buffer, (tw_tiling){.columns = TW_TILE});
-}
-
-static tw_region reshaped(tw_arena *arena, const tw_region *region, const kept_axes *kept,
-                          int depth) {
-    tw_region_span *spans = TW_NEW(arena, tw_region_span, kept->count);
-    for (int i = 0; i < kept->count; i++)
-        spans[i] = kept->axes[i] == ABSENT ? (tw_region_span){tw_expr_number(arena, 1), 0}
-                                           : region->spans[kept->axes[i]];
-    tw_expr offset = region->offset;
-    for (int axis = 0; axis < region->rank; axis++)
-        if (is_outer(region, kept, axis))
-            offset = tw_expr_make(arena, TW_EXPR_ADD, offset,
-                                  tw_expr_make(arena, TW_EXPR_MUL,
-                                               tw_expr_variable(arena, TW_VAR_LOOP + depth++),
-                                               tw_expr_number(arena, region->spans[axis].stride)));
-    return (tw_region){region->buffer, offset, kept->count, spans};
-}
-
-static void wrap_in_loops(tw_arena *arena, tw_statement *statement, const tw_region *region,
-                          const kept_axes *kept) {
-    for (int axis = region->rank - 1; axis >= 0; axis--) {
-        if (!is_outer(region, kept, axis))
-            continue;
-        tw_statement loop = {.kind = TW_DO_FOR,
-                             .block = {.name = "plane", .amount = region->spans[axis].extent}};
-        TW_PUSH(arena, loop.block.body, *statement);
-        *statement = loop;
-    }
-}
-
-static tw_status shape_matmul(tw_stage_plan *plan, tw_statement *statement, int depth) {
-    const tw_matmul_op *op = statement->matmul;
-    if (count_long(&op->a, op->c.rank) > 1)
-        return tw_not_covered(plan->err,
-                              "a product that sums over several axes, as a convolution does");
-    int m = ABSENT, n = ABSENT,
-        k = count_long(&op->a, op->c.rank) ? last_long(&op->a, ABSENT) : ABSENT;
-    for (int axis = 0; axis < op->c.rank; axis++) {
-        if (is_long(&op->c, axis) && !op->b.spans[axis].stride)
-            m = axis;
-        else if (is_long(&op->c, axis) && !op->a.spans[axis].stride)
-            n = axis;
-    }
-    kept_axes factors = {3, {m, n, k}}, result = {2, {m, n}};
-    tw_matmul_op *shaped = TW_CLONE(plan->arena, op, 1);
-    shaped->summed = 1;
-    shaped->a = reshaped(plan->arena, &op->a, &factors, depth);
-    shaped->b = reshaped(plan->arena, &op->b, &factors, depth);
-    shaped->c = reshaped(plan->arena, &op->c, &result, depth);
-    TW_TRY(set_tiling(plan, op->a.buffer, tiling_for(plan, &op->a, m, k)));
-    TW_TRY(set_tiling(plan, op->b.buffer,
-                      tw_transposes_b(shaped) ? tiling_for(plan, &op->b, n, k)
-                                              : tiling_for(plan, &op->b, k, n)));
-    TW_TRY(set_tiling(plan, op->c.buffer, tiling_for(plan, &op->c, m, n)));
-    statement->matmul = shaped;
-    wrap_in_loops(plan->arena, statement, &op->c, &result);
-    return TW_OK;
-}
-
-static kept_axes axes_of_tiling(const tw_region *region, tw_tiling tiling) {
-    int minor = with_stride(region, 1, ABSENT);
-    int major =
-        tiling.plane == tiling.columns ? ABSENT : with_stride(region, tiling.columns, minor);
-    return tiling.is_transposed ? (kept_axes){2, {minor, major}} : (kept_axes){2, {major, minor}};
-}
-
-/* A reduction runs along the columns. Otherwise the axes follow a ring that a product has tiled, or
- * else the operands' unit strides. */
-static kept_axes formula_axes(tw_stage_plan *plan, const tw_vector_op *op, const tw_use *uses,
-                              int count) {
-    const tw_region *result = &op->outputs[0];
-    bool has_row = count_long(result, result->rank - op->row_rank) > 0;
-    int columns = has_row ? last_long(result, ABSENT) : ABSENT;
-    for (int i = 0; i < count; i++) {
-        tw_tiling tiling = tw_circular_buffer_of(plan, uses[i].region->buffer)->tiling;
-        kept_axes kept = axes_of_tiling(uses[i].region, tiling);
-        if (tiling.columns && (!op->row_rank || kept.axes[1] == columns))
-            return kept;
-    }
-    if (!op->row_rank)
-        columns = with_stride(result, 1, ABSENT);
-    for (int i = 0; i < count; i++) {
-        const tw_region *region = uses[i].region;
-        if (stride_along(region, columns) > 1 && with_stride(region, 1, columns) != ABSENT)
-            return (kept_axes){2, {with_stride(region, 1, columns), columns}};
-    }
-    return (kept_axes){2, {last_long(result, columns), columns}};
-}
-
-/* A row of two axes, such as the heads of an attention's result, is reduced a segment at a time. */
-static kept_axes segmented_axes(const tw_vector_op *op) {
-    tw_region outer = op->outputs[0];
-    int columns = last_long(&outer, ABSENT), segments = last_long(&outer, columns);
-    outer.rank -= op->row_rank;
-    return (kept_axes){3, {last_long(&outer, ABSENT), columns, segments}};
-}
-
-static bool reduces(const tw_formula *formula) {
-    for (int i = 0; i < formula->count; i++)
-        if (formula->steps[i].kind == TW_STEP_REDUCE)
-            return true;
-    return false;
-}
-
-/* As one row, a long list would fill 1 in 32 of its tiles' places. */
-static bool is_list(tw_stage_plan *plan, const tw_vector_op *op, const tw_use *uses, int count) {
-    for (int i = 0; i < count; i++) {
-        const tw_circular_buffer *ring = tw_circular_buffer_of(plan, uses[i].region->buffer);
-        if ((ring->tiling.columns && !ring->is_folded) || next_stride(uses[i].region, 1))
-            return false;
-    }
-    return count_long(&op->outputs[0], 0) == 1 && !reduces(&op->formula);
-}
-
-static tw_region folded(tw_arena *arena, tw_region row) {
-    tw_region_span list = row.spans[1];
-    tw_expr tile = tw_expr_number(arena, TW_TILE);
-    tw_expr end = tw_expr_make(arena, TW_EXPR_ADD, list.extent, tw_expr_number(arena, TW_TILE - 1));
-    tw_region_span spans[] = {{tw_expr_make(arena, TW_EXPR_DIV, end, tile), list.stride * TW_TILE},
-                              {tile, list.stride}};
-    row.spans = TW_CLONE(arena, spans, 2);
-    return row;
-}
-
-static tw_status shape_formula(tw_stage_plan *plan, tw_statement *statement, int depth) {
-    const tw_vector_op *op = statement->vector;
-    int row_axes = count_long(&op->outputs[0], op->outputs[0].rank - op->row_rank);
-    if (row_axes > 2)
-        return tw_not_covered(plan->err, "a reduction over %d axes that are not adjacent",
-                              row_axes);
-    tw_use uses[TW_MAX_USES];
-    int count = tw_uses(statement, uses);
-    bool folds = is_list(plan, op, uses, count);
-    kept_axes kept = folds           ? (kept_axes){2, {ABSENT, last_long(&op->outputs[0], ABSENT)}}
-                     : row_axes == 2 ? segmented_axes(op)
-                                     : formula_axes(plan, op, uses, count);
-    if (reduces(&op->formula) && !op->row_rank && kept.axes[1] != ABSENT)
-        kept = (kept_axes){2, {kept.axes[1], ABSENT}};
-    tw_region *regions = TW_NEW(plan->arena, tw_region, count);
-    for (int i = 0; i < count; i++) {
-        const tw_region *region = uses[i].region;
-        regions[i] = reshaped(plan->arena, region, &kept, depth);
-        tw_circular_buffer_of(plan, region->buffer)->is_read_back |=
-            !uses[i].writes &&
-            tw_planned_buffer(plan, region->buffer)->producer == statement->stream;
-        if (folds)
-            regions[i] = folded(plan->arena, regions[i]);
-        TW_TRY(folds ? fold(plan, region->buffer)
-                     : set_tiling(plan, region->buffer,
-                                  tiling_for(plan, region, kept.axes[0], kept.axes[1])));
-    }
-    tw_vector_op shaped = {op->formula, kept.count - 1, regions, regions + op->formula.inputs};
-    statement->vector = TW_CLONE(plan->arena, &shaped, 1);
-    wrap_in_loops(plan->arena, statement, &op->outputs[0], &kept);
-    return TW_OK;
-}
-
-static bool is_between_rings(tw_stage_plan *plan, const tw_copy_op *op) {
-    return tw_circular_buffer_of(plan, op->to.buffer) &&
-           tw_circular_buffer_of(plan, op->from.buffer);
-}
-
-/* A ring that only movement engines use is tiled as the ring that it feeds, or as its copy runs. */
-static tw_status tile_for_copy(tw_stage_plan *plan, const tw_copy_op *op, const tw_region *slot) {
-    int minor = with_stride(slot, 1, ABSENT);
-    if (!tw_circular_buffer_of(plan, slot->buffer)->tiling.columns)
-        TW_TRY(count_long(slot, 0) < 2
-                   ? fold(plan, slot->buffer)
-                   : set_tiling(plan, slot->buffer,
-                                tiling_for(plan, slot,
-                                           with_stride(slot, next_stride(slot, 1), minor), minor)));
-    if (!is_between_rings(plan, op))
-        return TW_OK;
-    const tw_circular_buffer *to = tw_circular_buffer_of(plan, op->to.buffer);
-    return to->is_folded ? fold(plan, op->from.buffer)
-                         : set_tiling(plan, op->from.buffer, to->tiling);
+/* A buffer that only movement engines use is tiled as its first copy runs. One that is retiled
+ * needs no whole tiles, so it wastes no room on padding. */
+static void tile_for_copy(tw_stage_plan *plan, const tw_region *slot) {
+    tw_circular_buffer *buffer = tw_circular_buffer_of(plan, slot->buffer);
+    if (!buffer || buffer->tiling.columns)
+        return;
+    int64_t pitch = next_stride(slot, long_axes(slot), 1),
+            plane = next_stride(slot, long_axes(slot), pitch);
+    bool is_retiled = tw_has_remedy(plan, slot->buffer, TW_RETILE_READS | TW_RETILE_WRITES);
+    if (pitch && pitch % TW_TILE == 0 &&
+        (is_retiled || plane % pitch || plane % (pitch * TW_TILE) == 0))
+        buffer->tiling = (tw_tiling){.columns = pitch};
+    else if (pitch && !is_retiled && plane % pitch == 0)
+        buffer->tiling = (tw_tiling){.columns = pitch, .plane = plane};
+    else
+        buffer->tiling = (tw_tiling){.columns = TW_TILE * TW_TILE, .is_flat = true};
 }
 
 static bool is_same_place(const tw_region *a, const tw_region *b) {
@@ -267,62 +188,150 @@ static bool is_same_place(const tw_region *a, const tw_region *b) {
     return tw_same_expr(a->offset, b->offset);
 }
 
-static tw_status shape_copy(tw_stage_plan *plan, tw_statement *statement, int depth) {
+/* A copy to cores is one write, of the pages from its first element to its last. */
+static tw_status shape_send(const shaper *s, tw_statement *statement) {
     const tw_copy_op *op = statement->copy;
-    const tw_region *slot = tw_circular_buffer_of(plan, op->to.buffer) ? &op->to : &op->from;
-    if (!tw_circular_buffer_of(plan, slot->buffer))
-        return is_same_place(&op->to, &op->from) && !op->receivers
-                   ? TW_OK
-                   : tw_not_covered(plan->err, "a copy into a shard that does not keep its place");
-    if (is_between_rings(plan, op) ? !is_same_place(&op->to, &op->from) : op->receivers != NULL)
-        return tw_not_covered(plan->err,
-                              "a copy to cores or rings that does not keep its place in a slot");
-    TW_TRY(tile_for_copy(plan, op, slot));
-    tw_tiling tiling = tw_circular_buffer_of(plan, slot->buffer)->tiling;
-    kept_axes kept = axes_of_tiling(slot, tiling);
-    tw_copy_op *shaped = TW_CLONE(plan->arena, op, 1);
-    shaped->to = reshaped(plan->arena, &op->to, &kept, depth);
-    shaped->from = reshaped(plan->arena, &op->from, &kept, depth);
+    if (!tw_circular_buffer_of(s->plan, op->from.buffer) ||
+        !tw_circular_buffer_of(s->plan, op->to.buffer) || !is_same_place(&op->to, &op->from))
+        return tw_not_covered(s->plan->err,
+                              "a copy to cores that does not keep its place in a slot");
+    tile_for_copy(s->plan, &op->to);
+    const tw_circular_buffer to = *tw_circular_buffer_of(s->plan, op->to.buffer);
+    tw_circular_buffer *from = tw_circular_buffer_of(s->plan, op->from.buffer);
+    from->tiling = to.tiling;
+    from->is_folded = to.is_folded;
+    tw_expr any = number(s, 1), length = any;
+    for (int axis = 0; axis < op->to.rank; axis++) {
+        any = combined(s, any, TW_EXPR_MIN, op->to.spans[axis].extent);
+        length = at_last(s, length, op->to.spans[axis].extent, op->to.spans[axis].stride);
+    }
+    int64_t pitch = next_stride(&op->to, long_axes(&op->to), 1);
+    if (pitch && pitch < to.tiling.columns &&
+        !to.tiling.is_flat) { /* an earlier row may be longer */
+        tw_expr columns = number(s, to.tiling.columns);
+        tw_expr rows = combined(s, at_last(s, length, columns, 1), TW_EXPR_DIV, columns);
+        length = combined(s, rows, TW_EXPR_MUL, columns);
+    }
+    const tw_region_span spans[] = {{any, 0}, {length, 1}};
+    tw_copy_op *shaped = TW_CLONE(s->arena, op, 1);
+    shaped->to.rank = shaped->from.rank = TW_LENGTH(spans);
+    shaped->to.spans = shaped->from.spans = TW_CLONE(s->arena, spans, TW_LENGTH(spans));
     statement->copy = shaped;
-    wrap_in_loops(plan->arena, statement, slot, &kept);
     return TW_OK;
 }
 
-/* Compute operations decide the tilings, and copies follow them. */
-typedef enum { COMPUTE, BETWEEN_RINGS, OTHER_COPIES, PASS_COUNT } pass;
+/* The axis, and those that continue it at both ends of the copy with strides below `limit`. */
+static tw_frame_side run_from(const tw_region *slot, const tw_region *other, unsigned *axes,
+                              int axis, int64_t limit) {
+    tw_frame_side side = side_of(axis);
+    while (axis != ABSENT) {
+        *axes &= ~(1U << axis);
+        tw_expr extent = slot->spans[axis].extent;
+        if (extent->kind != TW_EXPR_NUMBER)
+            break;
+        int next = with_stride(slot, *axes, slot->spans[axis].stride * extent->value);
+        if (next == ABSENT || slot->spans[next].stride >= limit ||
+            other->spans[next].stride != other->spans[axis].stride * extent->value)
+            break;
+        side.pitches[side.count] = side.pitches[side.count - 1] * extent->value;
+        side.axes[side.count++] = axis = next;
+    }
+    return side;
+}
 
-static tw_status shape_operation(tw_stage_plan *plan, tw_statement *statement, int depth,
-                                 pass now) {
-    if (statement->kind == TW_DO_COPY &&
-        now == (is_between_rings(plan, statement->copy) ? BETWEEN_RINGS : OTHER_COPIES))
-        return shape_copy(plan, statement, depth);
-    if (statement->kind == TW_DO_MATMUL && now == COMPUTE)
-        return shape_matmul(plan, statement, depth);
-    if (statement->kind == TW_DO_VECTOR && now == COMPUTE)
-        return shape_formula(plan, statement, depth);
+/* Those of the slot's tiles if the copy may be of whole tiles, and else those along which the other
+ * end lies closest. */
+static void choose_copy_sides(const tw_region *slot, const tw_region *other, tw_tiling tiling,
+                              unsigned axes, tw_frame_side sides[2]) {
+    int minor = with_stride(slot, axes, 1), unit = with_stride(other, axes, 1);
+    if (tiling.is_flat || tiling.is_transposed ||
+        (minor != ABSENT && unit != ABSENT && other->spans[minor].stride != 1)) {
+        sides[1] = run_from(slot, other, &axes, unit == ABSENT ? minor : unit, INT64_MAX);
+        sides[0] = run_from(slot, other, &axes,
+                            with_stride(other, axes, next_stride(other, axes, 1)), INT64_MAX);
+        return;
+    }
+    bool is_short = minor != ABSENT && slot->spans[minor].extent->value % TW_TILE;
+    sides[1] = run_from(slot, other, &axes, minor, is_short ? tiling.columns : 0);
+    sides[0] =
+        run_from(slot, other, &axes,
+                 tiling.plane == tiling.columns ? ABSENT : with_stride(slot, axes, tiling.columns),
+                 tiling.plane ? tiling.plane : INT64_MAX);
+}
+
+static tw_status shape_copy(const shaper *s, tw_statement *statement, int depth) {
+    const tw_copy_op *op = statement->copy;
+    tile_for_copy(s->plan, &op->to);
+    tile_for_copy(s->plan, &op->from);
+    const tw_circular_buffer *to = tw_circular_buffer_of(s->plan, op->to.buffer),
+                             *from = tw_circular_buffer_of(s->plan, op->from.buffer);
+    if (!to && !from)
+        return is_same_place(&op->to, &op->from)
+                   ? TW_OK
+                   : tw_not_covered(s->plan->err,
+                                    "a copy into a shard that does not keep its place");
+    bool leaves = !to || (from && from->buffer >= s->plan->mapped_buffers);
+    unsigned indexed = op->indices ? 1U << op->indexed.axis : 0;
+    tw_frame_side sides[2];
+    choose_copy_sides(leaves ? &op->from : &op->to, leaves ? &op->to : &op->from,
+                      (leaves ? from : to)->tiling, long_axes(&op->to) & ~indexed, sides);
+    unsigned loops = other_axes(&op->to, sides, 2);
+    tw_copy_op *shaped = TW_CLONE(s->arena, op, 1);
+    shaped->to = reshaped(s, &op->to, &op->to, sides, 2, loops, depth);
+    shaped->from = reshaped(s, &op->to, &op->from, sides, 2, loops, depth);
+    if (loops & indexed) {
+        const tw_frame_side none = {0};
+        tw_region index = reshaped(s, op->indices, op->indices, &none, 1, 1,
+                                   depth + __builtin_popcount(loops & (indexed - 1)));
+        shaped->indices = TW_CLONE(s->arena, &index, 1);
+    }
+    statement->copy = shaped;
+    tw_facts_of(s->plan, statement)->timed = (tw_copy_op *)op;
+    wrap_in_loops(s, statement, &op->to, loops);
     return TW_OK;
 }
 
-static tw_status shape_body(tw_stage_plan *plan, tw_statements *body, int depth, pass now) {
+/* Copies to cores come first, as both their ends must be tiled alike. */
+typedef enum { SENDS, OTHERS, PASS_COUNT } pass;
+
+static tw_status shape_operation(const shaper *s, tw_statement *statement, int depth, pass now) {
+    if (now != (statement->kind == TW_DO_COPY && statement->copy->receivers ? SENDS : OTHERS))
+        return TW_OK;
+    if (tw_is_fill(statement))
+        tw_circular_buffer_of(s->plan, statement->copy->to.buffer)->is_filled = true;
+    else if (statement->kind == TW_DO_COPY)
+        return now == SENDS ? shape_send(s, statement) : shape_copy(s, statement, depth);
+    else if (statement->kind == TW_DO_MATMUL)
+        shape_matmul(s, statement, depth);
+    else if (statement->kind == TW_DO_VECTOR)
+        shape_formula(s, statement, depth);
+    return TW_OK;
+}
+
+static tw_status shape_body(const shaper *s, tw_statements *body, int depth, pass now) {
     if (!body->count)
         return TW_OK;
-    body->items = TW_CLONE(plan->arena, body->items, body->count);
+    body->items = TW_CLONE(s->arena, body->items, body->count);
     body->capacity = body->count;
     for (int i = 0; i < body->count; i++) {
         tw_statement *each = &body->items[i];
         tw_use uses[TW_MAX_USES];
-        if (tw_uses(each, uses) && depth + count_long(uses[0].region, 0) > TW_MAX_DEPTH)
-            return tw_not_covered(plan->err, "more than %d loops and axes around an element",
+        int count = tw_uses(each, uses);
+        if (count &&
+            depth + tw_max(uses[0].region->rank, uses[count - 1].region->rank) > TW_MAX_DEPTH)
+            return tw_not_covered(s->plan->err, "more than %d loops and axes around an element",
                                   TW_MAX_DEPTH);
         TW_TRY(tw_is_block(each)
-                   ? shape_body(plan, &each->block.body, depth + (each->kind == TW_DO_FOR), now)
-                   : shape_operation(plan, each, depth, now));
+                   ? shape_body(s, &each->block.body, depth + (each->kind == TW_DO_FOR), now)
+                   : shape_operation(s, each, depth, now));
     }
     return TW_OK;
 }
 
 tw_status tw_shape_stage(tw_stage_plan *plan) {
-    for (pass now = 0; now < PASS_COUNT; now++)
-        TW_TRY(shape_body(plan, &plan->stage.body, 0, now));
+    shaper s = {plan, .arena = plan->arena};
+    TW_TRY(tw_choose_frames(plan, &s.frames));
+    for (pass now = 0; now < PASS_COUNT && !plan->is_stale; now++)
+        TW_TRY(shape_body(&s, &plan->stage.body, 0, now));
     return TW_OK;
 }

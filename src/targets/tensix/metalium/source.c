@@ -94,12 +94,15 @@ const char *tw_kernel_expr(tw_kernel_source *source, tw_expr expr) {
 
 static const char *declare_ring(tw_kernel_source *source, const tw_circular_buffer *ring) {
     tw_tiling tiling = ring->tiling;
-    return tw_kernel_declare(
-        source, "static constexpr Ring", ring->name,
-        tw_format(
-            source->body.arena, "%d, %" PRId64 ", %" PRId64 ", {%" PRId64 ", %" PRId64 ", %s}",
-            (int)(ring - source->plan->buffers.items), ring->pages, tw_tile_bytes(ring->dtype),
-            tiling.columns, tiling.plane, tiling.is_transposed ? "true" : "false"));
+    return tw_kernel_declare(source, "static constexpr Ring", ring->name,
+                             tw_format(source->body.arena,
+                                       "%d, %" PRId64 ", %" PRId64 ", {%" PRId64 ", %" PRId64
+                                       ", %s}",
+                                       (int)(ring - source->plan->buffers.items), ring->pages,
+                                       tw_tile_bytes(ring->dtype), tiling.columns, tiling.plane,
+                                       tiling.is_flat         ? "Order::flat"
+                                       : tiling.is_transposed ? "Order::transposed"
+                                                              : "Order::faces"));
 }
 
 const char *tw_kernel_ring(tw_kernel_source *source, int buffer) {
@@ -111,10 +114,10 @@ const char *tw_kernel_extra(tw_kernel_source *source, int extra) {
     return declare_ring(source, tw_extra_buffer(source->plan, extra));
 }
 
-const char *tw_kernel_carry(tw_kernel_source *source, int buffer) {
+const char *tw_kernel_mirror(tw_kernel_source *source, int buffer) {
     if (!tw_circular_buffer_of(source->plan, buffer)->is_read_back)
         return NULL;
-    return declare_ring(source, tw_carry_of(source->plan, buffer));
+    return declare_ring(source, tw_mirror_of(source->plan, buffer));
 }
 
 const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block) {
@@ -218,9 +221,14 @@ static void start_compute(tw_kernel_source *source) {
         if (source->extras >> extra & 1)
             tw_kernel_line(source, "make_constant(%s.index, %d.0f);",
                            tw_kernel_extra(source, extra), extra == TW_EXTRA_ONES);
+    for (int i = 0; i < source->plan->buffers.count; i++)
+        if (source->plan->buffers.items[i].is_held) {
+            const char *held = declare_ring(source, &source->plan->buffers.items[i]);
+            tw_kernel_line(source, "hold(%s.index, %s.pages);", held, held);
+        }
 }
 
-tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_text *text) {
+tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, const char **body) {
     tw_arena *arena = plan->arena;
     tw_kernel_source source = {plan, class, .head.arena = arena, .body.arena = arena, .indent = 1};
     bool computes = class->engine == TW_ENGINE_COMPUTE;
@@ -232,19 +240,27 @@ tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_
     source.body = (tw_text){.arena = arena};
     if (computes)
         start_compute(&source);
-    tw_print(&source.body, "%s", rest);
-    tw_print(text, "// %s of stage %d, layer %s, on %d core%s. Written by tilewright.\n",
-             class->name, plan->number,
-             tw_cpp_string(arena, plan->program->layers.items[plan->stage.layer].name),
-             class->members.count, class->members.count == 1 ? "" : "s");
-    /* Inside the namespace, our names hide Metalium's many global ones. */
-    const char *name = tw_format(arena, "stage%d_%s", plan->number, class->name);
-    tw_print(text, "#include \"../%s.hpp\"\n\nnamespace tilewright {\n\n",
-             computes ? "compute" : "movement");
-    tw_print(text, "inline void %s() {\n%s%s%s}\n\n} // namespace tilewright\n\n", name,
-             tw_text_string(&source.head), source.head.length ? "\n" : "",
-             tw_text_string(&source.body));
-    tw_print(text, computes ? "COMPUTE_KERNEL(%s)\n" : "void kernel_main() { tilewright::%s(); }\n",
-             name);
+    *body = tw_format(arena, "%s%s%s%s", tw_text_string(&source.head),
+                      source.head.length ? "\n" : "", tw_text_string(&source.body), rest);
     return TW_OK;
+}
+
+const char *tw_kernel_file(const tw_stage_plan *plan, const tw_kernel_class *class,
+                           const char *body) {
+    tw_text text = {.arena = plan->arena};
+    bool computes = class->engine == TW_ENGINE_COMPUTE;
+    tw_print(&text,
+             "// %s of stage %d, layer %s, and of any later one that is alike.\n// Written by "
+             "tilewright.\n",
+             class->name, plan->number,
+             tw_cpp_string(plan->arena, plan->program->layers.items[plan->stage.layer].name));
+    /* Inside the namespace, our names hide Metalium's many global ones. */
+    const char *name = tw_format(plan->arena, "stage%d_%s", plan->number, class->name);
+    tw_print(&text, "#include \"../%s.hpp\"\n\nnamespace tilewright {\n\n",
+             computes ? "compute" : "pieces");
+    tw_print(&text, "inline void %s() {\n%s}\n\n} // namespace tilewright\n\n", name, body);
+    tw_print(&text,
+             computes ? "COMPUTE_KERNEL(%s)\n" : "void kernel_main() { tilewright::%s(); }\n",
+             name);
+    return text.bytes;
 }

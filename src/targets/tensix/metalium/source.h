@@ -13,10 +13,12 @@ typedef struct {
     tw_table declared;
     bool writes, increments; /* what a movement kernel asks of its NoC */
     unsigned extras;         /* a bit for each of those before the statistics that it uses */
-    int calls;               /* of its formulas */
 } tw_kernel_source;
 
-tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, tw_text *text);
+/* The inside of its function, which is equal for layers that are alike, and then its file. */
+tw_status tw_print_kernel(tw_stage_plan *plan, const tw_kernel_class *class, const char **body);
+const char *tw_kernel_file(const tw_stage_plan *plan, const tw_kernel_class *class,
+                           const char *body);
 
 /* The arguments that differ among the members, and so are passed at run time. They follow the
  * core's x and y, and the address of each of the class's tensors. */
@@ -34,7 +36,7 @@ const char *tw_kernel_expr(tw_kernel_source *source, tw_expr expr);
 const char *tw_kernel_ring(tw_kernel_source *source, int buffer);
 const char *tw_kernel_extra(tw_kernel_source *source, int extra);
 /* NULL unless the ring is read back. */
-const char *tw_kernel_carry(tw_kernel_source *source, int buffer);
+const char *tw_kernel_mirror(tw_kernel_source *source, int buffer);
 /* "{OFFSET, ROW_STRIDE, COLUMN_STRIDE}" */
 const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block);
 

@@ -15,12 +15,6 @@ const char *tw_metalium_constant_path(tw_arena *arena, int buffer) {
     return tw_format(arena, "data/constant_%d.f32", buffer);
 }
 
-const char *tw_kernel_path(const tw_stage_plan *plan, const tw_kernel_class *class) {
-    const char *layer = plan->program->layers.items[plan->stage.layer].name;
-    return tw_format(plan->arena, "kernels/%d_%s/%s.cpp", plan->number,
-                     tw_name_stem(plan->arena, layer), class->name);
-}
-
 static const char *truth(bool value) {
     return value ? "true" : "false";
 }
@@ -35,7 +29,7 @@ static void print_rectangles(tw_text *text, const tw_kernel_class *class, const 
 
 static void print_launch(tw_text *text, const tw_stage_plan *plan, const tw_kernel_class *class) {
     tw_print(text, "        {.source = \"%s\",\n         .engine = Engine::%s,\n",
-             tw_kernel_path(plan, class), tw_core_engines[class->engine].name);
+             plan->paths[class - plan->classes.items], tw_core_engines[class->engine].name);
     if (class->engine != TW_ENGINE_COMPUTE)
         tw_print(text, "         .noc = %d,\n", tw_engine_noc(class->engine));
     tw_print(text, "         .rectangles = {");
@@ -94,13 +88,13 @@ static const char *values_path(tw_arena *arena, const tw_program *program, int b
 static void print_tensor(tw_text *text, const tw_program *program, const tw_chip *chip, int index) {
     const tw_buffer *buffer = &program->buffers.items[index];
     const tw_buffer_layout *layout = &buffer->layout;
-    if (buffer->role == TW_BUFFER_RING || !buffer->elements)
+    if (buffer->memory == TW_SCRATCHPAD || !buffer->elements)
         return;
     tw_print(text,
              "        {.id = %d, .name = %s, .format = Format::%s, .elements = %" PRId64
              ", .columns = %" PRId64,
              index, tw_cpp_string(text->arena, buffer->name), tw_metalium_format(buffer->dtype),
-             buffer->elements, layout->columns);
+             buffer->elements, tw_tensor_columns(buffer));
     if (layout->shard_rows)
         tw_print(text,
                  ",\n         .shards = {.rows = %" PRId64 ", .columns = %" PRId64
@@ -163,8 +157,7 @@ void tw_print_launches(tw_text *text, const tw_program *program, const tw_stage_
             tw_print(text,
                      "%s\n  {\"stage\": %d, \"source\": \"%s\", \"engine\": \"%s\", \"noc\": %s, "
                      "\"rectangles\": [",
-                     i || k ? "," : "", i, tw_kernel_path(&plans[i], class),
-                     tw_core_engines[class->engine].name,
+                     i || k ? "," : "", i, plans[i].paths[k], tw_core_engines[class->engine].name,
                      class->engine == TW_ENGINE_COMPUTE ? "null"
                      : tw_engine_noc(class->engine)     ? "1"
                                                         : "0");

@@ -4,8 +4,6 @@
 
 #include "targets/tensix/metalium/plan.h"
 
-const char *tw_kernel_path(const tw_stage_plan *plan, const tw_kernel_class *class);
-
 /* Each takes a plan for every stage of the program. */
 void tw_print_model_tables(tw_text *text, const tw_program *program, const tw_chip *chip,
                            const tw_stage_plan *plans);

@@ -36,8 +36,7 @@ Tensors load_tensors(Device *device, const Path &folder) {
     return tensors;
 }
 
-bool check_output(Device *device, const Output &output, const Placed &placed,
-                  const Path &folder) {
+bool check_output(Device *device, const Output &output, const Placed &placed, const Path &folder) {
     const std::vector<float> got = from_pages(*placed.tensor, read_pages(device, placed)),
                              expected = read_values(folder / output.expected, got.size());
     const Path path = folder / "data" / ("output_" + std::to_string(output.number) + ".f32");

@@ -45,8 +45,8 @@ inline bool close_device(Device *device) {
 #ifdef SLOW_DISPATCH // a simulator has no command queue
 
 inline void write_pages(Device *, const Placed &to, std::vector<uint32_t> words) {
-    metal::detail::WriteToBuffer(*to.buffer,
-                                 {reinterpret_cast<const uint8_t *>(words.data()), 4 * words.size()});
+    metal::detail::WriteToBuffer(
+        *to.buffer, {reinterpret_cast<const uint8_t *>(words.data()), 4 * words.size()});
 }
 
 inline std::vector<uint32_t> read_pages(Device *, const Placed &from) {
@@ -131,8 +131,8 @@ inline std::shared_ptr<metal::Buffer> create_buffer(Device *device, const Tensor
                                metal::DeviceAddr{tensor.shards.address});
 }
 
-inline metal::KernelHandle create_kernel(metal::Program &program, const Stage &stage, const Launch &launch,
-                                  const Path &folder) {
+inline metal::KernelHandle create_kernel(metal::Program &program, const Stage &stage,
+                                         const Launch &launch, const Path &folder) {
     std::vector<CoreRange> ranges;
     for (const Rectangle &each : launch.rectangles)
         ranges.emplace_back(CoreCoord(each.x0, each.y0), CoreCoord(each.x1, each.y1));
@@ -173,7 +173,7 @@ inline std::vector<uint32_t> noc_coordinates(Device *device) {
 }
 
 inline void run_stage(Device *device, const Stage &stage, const Tensors &tensors,
-               const Path &folder) {
+                      const Path &folder) {
     constexpr tt::DataFormat formats[] = {tt::DataFormat::Float32, tt::DataFormat::Float16_b,
                                           tt::DataFormat::Bfp8_b, tt::DataFormat::Bfp4_b};
     metal::Program program = metal::CreateProgram();

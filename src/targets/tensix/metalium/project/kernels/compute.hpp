@@ -9,11 +9,11 @@ namespace tilewright {
 struct Operand {
     Ring ring;
     Block block;
-    int32_t segment_stride = 0; // for a row that lies in pieces
 
+    // `segment` is the offset of a part of a row that lies across tiles.
     INLINE Tile tile(int32_t row, int32_t column, int32_t segment = 0) const {
-        return {ring.index, static_cast<uint32_t>(ring.tiling.page(block.at(row, column) +
-                                                                   segment * segment_stride))};
+        return {ring.index,
+                static_cast<uint32_t>(ring.tiling.page(block.at(row, column) + segment))};
     }
 
     // The same for a formula. Left alone, the compiler would work out the pages of all its operands
@@ -24,41 +24,53 @@ struct Operand {
     }
 };
 
-constexpr uint32_t no_carry = ~0U;
+constexpr uint32_t no_mirror = ~0U;
 
-// Also gives up Dst. A carry is a copy that later formulas can read back.
-SHARED void store(uint32_t d, Tile tile, uint32_t carry = no_carry) {
+// Also gives up Dst. A mirror is a copy that later formulas can read back.
+SHARED void store(uint32_t d, Tile tile, uint32_t mirror = no_mirror) {
     tile_regs_commit();
     tile_regs_wait();
     pack_for(tile.buffer);
     pack(d, tile);
-    if (carry != no_carry)
-        pack(d, {carry, tile.page});
+    if (mirror != no_mirror)
+        pack(d, {mirror, tile.page});
     tile_regs_release();
 }
 
-// Replaces the carry's front slot, if it has one, by the one just written.
-INLINE void renew(Ring carry, bool &has_front) {
-    if (has_front) {
-        cb_wait_front(carry.index, carry.pages);
-        cb_pop_front(carry.index, carry.pages);
-    }
-    cb_push_back(carry.index, carry.pages);
-    has_front = true;
+// Keeps a buffer full for the whole kernel. Its packer and unpacker then both count from its start.
+INLINE void hold(uint32_t buffer, uint32_t pages) {
+    cb_reserve_back(buffer, pages);
+    cb_push_back(buffer, pages);
+    cb_wait_front(buffer, pages);
 }
 
-SHARED void push_first_tile(uint32_t buffer) {
+// Stops the unpacker until all that went before is packed, by passing a page through an empty
+// buffer.
+SHARED void await_packer(uint32_t empty) {
+    hold(empty, 1);
+    cb_pop_front(empty, 1);
+}
+
+SHARED void push_tile(uint32_t d, uint32_t buffer) {
     cb_reserve_back(buffer, 1);
-    store(0, {buffer, 0});
+    store(d, {buffer, 0});
     cb_push_back(buffer, 1);
     cb_wait_front(buffer, 1);
+}
+
+// Only the unpacker transposes, so the tile goes out of Dst and back.
+SHARED void transpose(uint32_t d, uint32_t empty) {
+    push_tile(d, empty);
+    tile_regs_acquire();
+    load_transposed(d, {empty, 0});
+    cb_pop_front(empty, 1);
 }
 
 // A tile that stays at the front of its buffer for the whole kernel.
 INLINE void make_constant(uint32_t buffer, Number number) {
     tile_regs_acquire();
     fill(0, number);
-    push_first_tile(buffer);
+    push_tile(0, buffer);
 }
 
 // Products. Dst holds a sub-block of sums, which the packer writes to c or adds to it.
@@ -123,18 +135,21 @@ template <Row kind> INLINE void ignore_past(uint32_t d, int32_t count) {
 }
 
 template <Row kind, int d> INLINE void gather() {
-    map<(kind == Row::sum ? lanes::add : kind == Row::max ? lanes::larger : lanes::smaller), 0, 0, d>();
+    map<(kind == Row::sum   ? lanes::add
+         : kind == Row::max ? lanes::larger
+                            : lanes::smaller),
+        0, 0, d>();
 }
 
 // Leaves each row's result in the first column of the statistic's front tile.
 template <Row kind> SHARED void end_row(uint32_t statistic, uint32_t terms, uint32_t ones) {
     if constexpr (kind == Row::min)
         map<lanes::negate, 0, 0>();
-    push_first_tile(terms);
+    push_tile(0, terms);
     reduce_rows<kind == Row::sum>(terms, ones, statistic);
     if constexpr (kind == Row::min)
         map<lanes::negate, 0, 0>();
-    push_first_tile(statistic);
+    push_tile(0, statistic);
     end_reduction(statistic);
     cb_pop_front(terms, 1);
 }

@@ -216,8 +216,9 @@ INLINE vFloat hyperbolic_tangent(vFloat x) {
 // The polynomial is the logarithm of 1 - erf, which from 4 is lost in the rounding.
 INLINE vFloat error_function(vFloat x) {
     const vFloat t = smaller(absolute(x), 4.0f);
-    const vFloat p = polynomial(t, -4.06506356e-5f, 3.80569083e-4f, -1.25048881e-3f, -2.07517659e-4f,
-                                0.0193230459f, -0.102814894f, -0.636616423f, -1.12837921f);
+    const vFloat p =
+        polynomial(t, -4.06506356e-5f, 3.80569083e-4f, -1.25048881e-3f, -2.07517659e-4f,
+                   0.0193230459f, -0.102814894f, -0.636616423f, -1.12837921f);
     return sfpi::setsgn(exponential_less_one(p * t), x);
 }
 

@@ -21,31 +21,25 @@ constexpr int32_t tiles_in(int32_t count) {
     return (count + 31) / 32;
 }
 
-// A tile is four 16x16 faces, each row-major.
-constexpr int32_t place_in_tile(int32_t row, int32_t column) {
-    return (row / 16 * 2 + column / 16) * 256 + row % 16 * 16 + column % 16;
-}
+// A flat buffer is no tiles at all, but the elements in order. Only movement kernels use one.
+enum class Order { faces, transposed, flat };
 
 // The elements form planes, or one if `plane` is 0. Each is a matrix, padded to whole tiles.
 struct Tiling {
     int32_t columns, plane;
-    bool transposed; // within each tile
+    Order order; // within each tile
 
     INLINE constexpr int32_t within_plane(int32_t element) const {
         return plane ? element % plane : element;
     }
 
     INLINE constexpr int32_t page(int32_t element) const {
+        if (order == Order::flat)
+            return element / 1024;
         const int32_t at = within_plane(element);
         const int32_t rows_before =
             plane ? element / plane * tiles_in((plane + columns - 1) / columns) : 0;
         return (rows_before + at / columns / 32) * tiles_in(columns) + at % columns / 32;
-    }
-
-    INLINE constexpr int32_t place(int32_t element) const {
-        const int32_t at = within_plane(element), row = at / columns % 32,
-                      column = at % columns % 32;
-        return transposed ? place_in_tile(column, row) : place_in_tile(row, column);
     }
 };
 
@@ -55,6 +49,9 @@ struct Block {
 
     INLINE constexpr int32_t at(int32_t row, int32_t column) const {
         return offset + row * row_stride + column * column_stride;
+    }
+    INLINE constexpr Block moved(int32_t elements) const {
+        return {offset + elements, row_stride, column_stride};
     }
 };
 

@@ -8,13 +8,17 @@
 #define INLINE inline __attribute__((always_inline))
 // One copy of each keeps a long formula within the processors' 24 KiB of code. These take numbers
 // only, as an object that is passed would have to lie in the 2 KiB of data and stack.
-#define SHARED inline __attribute__((noinline))
+#define SHARED inline __attribute__((noinline, noclone))
 
 #ifndef COMPILE_FOR_TRISC
 
 #include "dataflow_api.h"
 
 namespace tilewright {
+
+INLINE uint32_t dram_read_alignment() {
+    return NOC_DRAM_READ_ALIGNMENT_BYTES;
+}
 
 INLINE uint64_t dram_page_address(uint32_t tensor, uint32_t page_bytes, int32_t page) {
     return InterleavedAddrGen<true>{tensor, page_bytes}.get_noc_addr(page);
@@ -35,6 +39,7 @@ INLINE uint64_t dram_page_address(uint32_t tensor, uint32_t page_bytes, int32_t 
 #include "compute_kernel_api/matmul.h"
 #include "compute_kernel_api/reduce.h"
 #include "compute_kernel_api/tile_move_copy.h"
+#include "compute_kernel_api/transpose_wh.h"
 #include "sfpi.h"
 #ifdef TRISC_MATH
 #include "llk_math_eltwise_unary_sfpu_init.h"
@@ -80,6 +85,12 @@ SHARED void load(uint32_t d, Tile tile) {
     reconfig_data_format_srca(tile.buffer);
     copy_tile_to_dst_init_short(tile.buffer);
     copy_tile(tile.buffer, tile.page, d);
+}
+
+SHARED void load_transposed(uint32_t d, Tile tile) {
+    reconfig_data_format_srca(tile.buffer);
+    transpose_wh_init_short(tile.buffer);
+    transpose_wh_tile(tile.buffer, tile.page, d);
 }
 
 enum class Repeat { row, column, element };
@@ -148,7 +159,8 @@ template <bool sums> INLINE void reduce_rows(uint32_t terms, uint32_t ones, uint
     // term of a sum to 5 bits.
     MATH((llk_math_reduce_init<pool, ReduceDim::REDUCE_ROW, all_phases>()));
     tile_regs_acquire();
-    MATH((llk_math_reduce<pool, ReduceDim::REDUCE_ROW, DST_ACCUM_MODE, all_phases>(terms, ones, 0)));
+    MATH(
+        (llk_math_reduce<pool, ReduceDim::REDUCE_ROW, DST_ACCUM_MODE, all_phases>(terms, ones, 0)));
     UNPACK((llk_unpack_AB(terms, ones, 0, 0)));
 }
 

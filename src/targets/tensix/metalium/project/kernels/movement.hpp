@@ -77,26 +77,21 @@ struct Sharded {
 };
 
 struct Slot {
-    const Ring &ring;
-    uint32_t address;
+    uint32_t address, page_bytes;
+    Tiling tiling;
+    uint32_t pages;
 
-    uint32_t tile(int32_t element) const {
-        return address + ring.tiling.page(element) * ring.page_bytes;
-    }
-    uint32_t element_bytes() const {
-        return ring.page_bytes / 1024;
-    }
-    uint32_t element(int32_t at) const {
-        return tile(at) + ring.tiling.place(at) * element_bytes();
+    INLINE uint32_t tile(int32_t element) const {
+        return address + tiling.page(element) * page_bytes;
     }
 };
 
 // The slot that the producer has reserved, and the one that the consumer has waited for.
-inline Slot back(const Ring &ring) {
-    return {ring, get_write_ptr(ring.index)};
+INLINE Slot back(Ring ring) {
+    return {get_write_ptr(ring.index), ring.page_bytes, ring.tiling, ring.pages};
 }
-inline Slot front(const Ring &ring) {
-    return {ring, get_read_ptr(ring.index)};
+INLINE Slot front(Ring ring) {
+    return {get_read_ptr(ring.index), ring.page_bytes, ring.tiling, ring.pages};
 }
 
 // The bytes of a slot from a block's first tile to its last.
@@ -129,7 +124,7 @@ inline void read_tiles(const Tensor &tensor, Block from, Slot slot, Block to, in
 }
 
 template <typename Tensor>
-inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows,
+inline void write_tiles(Slot slot, Block from, const Tensor &tensor, Block to, int32_t rows,
                         int32_t columns) {
     for (int32_t row = 0; row < rows; row += 32) {
         int32_t page = tensor.tiling.page(to.at(row, 0));
@@ -140,8 +135,8 @@ inline void write_tiles(const Tensor &tensor, Block to, Slot slot, Block from, i
 }
 
 // From DRAM to the same place in this core's own shard.
-inline void fetch_tiles(const Interleaved &home, const Sharded &shards, Block block, int32_t rows,
-                        int32_t columns) {
+inline void fetch_tiles(const Interleaved &home, Block block, const Sharded &shards, Block,
+                        int32_t rows, int32_t columns) {
     for (int32_t row = 0; row < rows; row += 32) {
         int32_t page = home.tiling.page(block.at(row, 0));
         for (int32_t column = 0; column < columns; column += 32, page++)
@@ -149,60 +144,24 @@ inline void fetch_tiles(const Interleaved &home, const Sharded &shards, Block bl
     }
 }
 
-// Elements are f32 or bf16. Narrowing rounds to even.
-inline void move_element(uint32_t to, uint32_t to_bytes, uint32_t from, uint32_t from_bytes) {
-    const uint32_t word =
-        from_bytes == 4 ? *in_l1<uint32_t>(from) : uint32_t{*in_l1<uint16_t>(from)} << 16;
-    const bool is_nan = (word & 0x7fffffff) > 0x7f800000;
-    if (to_bytes == 4)
-        *in_l1<uint32_t>(to) = word;
-    else
-        *in_l1<uint16_t>(to) = is_nan ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+// A load of the same place returns only once the processor's store has reached L1.
+INLINE void await_store(uint32_t address) {
+    const uint16_t stored = *in_l1<uint16_t>(address);
+    asm volatile("" : : "r"(stored));
 }
 
-// The NoC needs both ends of a transfer aligned alike, so single elements pass through a spare
-// page, at the places that they have in the tensor's tile.
-template <typename Tensor>
-void read_elements(const Tensor &tensor, Block from, Slot slot, Block to, int32_t rows,
-                   int32_t columns, const Ring &spare) {
-    const uint32_t copy = get_write_ptr(spare.index), size = slot.element_bytes();
-    int32_t held = -1;
-    for (int32_t first = 0; first < columns; first += 32)
-        for (int32_t row = 0; row < rows; row++)
-            for (int32_t column = first; column < min_of(first + 32, columns); column++) {
-                const int32_t element = from.at(row, column);
-                if (tensor.tiling.page(element) != held) {
-                    held = tensor.tiling.page(element);
-                    noc_async_read(tensor.page_address(held), copy, tensor.page_bytes);
-                    noc_async_read_barrier();
-                }
-                move_element(slot.element(to.at(row, column)), size,
-                             copy + tensor.tiling.place(element) * size, size);
-            }
-}
-
-template <typename Tensor>
-void write_elements(const Tensor &tensor, Block to, Slot slot, Block from, int32_t rows,
-                    int32_t columns, const Ring &spare) {
-    const uint32_t copy = get_write_ptr(spare.index), size = tensor.page_bytes / 1024;
-    for (int32_t row = 0; row < rows; row++)
-        for (int32_t column = 0; column < columns;) {
-            const int32_t page = tensor.tiling.page(to.at(row, column));
-            const uint32_t start = tensor.tiling.place(to.at(row, column)) * size;
-            uint32_t end = start;
-            for (; column < columns && tensor.tiling.page(to.at(row, column)) == page &&
-                   tensor.tiling.place(to.at(row, column)) * size == end;
-                 column++, end += size)
-                move_element(copy + end, size, slot.element(from.at(row, column)),
-                             slot.element_bytes());
-            noc_async_write(copy + start, tensor.page_address(page) + start, end - start);
-            noc_async_writes_flushed();
-        }
-}
-
-inline void clear(Slot slot) {
-    for (uint32_t i = 0; i < slot.ring.pages * slot.ring.page_bytes / 4; i++)
-        in_l1<uint32_t>(slot.address)[i] = 0;
+// The processor writes the first words, and the NoC doubles them until the slot is full.
+SHARED void fill_slot(const Slot &slot, uint32_t word) {
+    constexpr uint32_t seed = 256;
+    const uint32_t bytes = slot.pages * slot.page_bytes;
+    for (uint32_t i = 0; i < seed / 4; i++)
+        in_l1<uint32_t>(slot.address)[i] = word;
+    await_store(slot.address + seed - 4);
+    for (uint32_t done = seed; done < bytes; done *= 2) {
+        noc_async_read(Cores::self().address(slot.address), slot.address + done,
+                       min_of(done, bytes - done));
+        noc_async_read_barrier();
+    }
 }
 
 inline void wait_for(uint32_t semaphore, int32_t count) {

@@ -64,7 +64,8 @@ uint64_t clocks; // since the host last did more than poll
     setenv("TT_METAL_HOME", PRIVATE_METALIUM "/libexec/tt-metalium", true);
     setenv("TT_METAL_CACHE", PRIVATE_METALIUM "/cache", true);
     return setenv("TT_METAL_SIMULATOR",
-                  is_blackhole ? PRIVATE_METALIUM "/blackhole" : PRIVATE_METALIUM "/wormhole", true);
+                  is_blackhole ? PRIVATE_METALIUM "/blackhole" : PRIVATE_METALIUM "/wormhole",
+                  true);
 }();
 
 // Points the PCI window at a core's memory, and returns the window's size.
@@ -95,7 +96,8 @@ void power_on() {
 
 // The chip runs only while the host polls it.
 template <typename Byte, typename Move>
-void transfer(tt_xy_pair core, uint64_t address, Byte *bytes, uint32_t size, bool polls, Move move) {
+void transfer(tt_xy_pair core, uint64_t address, Byte *bytes, uint32_t size, bool polls,
+              Move move) {
     const std::lock_guard guard(lock);
     power_on();
     for (uint32_t done = 0, part; done < size; done += part) {
