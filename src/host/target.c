@@ -6,6 +6,7 @@ static tw_status map_tiles(tw_arena *arena, tw_launch *launch, const tw_map_opti
                            tw_error *err) {
     tw_map_options own = *options;
     own.trials = options->trials ? options->trials : tw_trials_create(arena);
+    tw_attend_trials(own.trials, options->env);
     launch->trials = own.trials;
     tw_status status = tw_map(arena, launch->graph, launch->chip, &own, &launch->program, err);
     tw_trim_trials(own.trials);

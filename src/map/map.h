@@ -30,6 +30,7 @@ typedef struct {
     bool never_fetches;        /* no stage can load the constants of a later one */
     const tw_mapping *mapping; /* may be NULL */
     bool is_part; /* the graph is part of a model, so the mapping may name layers that it lacks */
+    const tw_env *env; /* may be NULL: has threads for the trials, and is told of their progress */
     tw_trials *trials; /* may be NULL: what earlier maps for this chip have timed */
     /* If set, receives the schedule that was chosen, as the text of a mapping file. */
     const char **chosen_mapping;

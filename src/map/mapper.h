@@ -138,12 +138,17 @@ tw_status tw_check_group_pins(const tw_mapper *mapper, const tw_group *group, tw
 int64_t tw_cores_for(const tw_mapper *mapper, const tw_group *group);
 tw_choice *tw_choice_for(tw_mapper *mapper, const tw_group *group, tw_allowance allowance);
 double tw_estimated_cycles(const tw_choice *choice); /* infinite if nothing fits */
-/* Times the shortlist with the simulator, once. */
-tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err);
-
+tw_status tw_try_candidate(const tw_mapper *mapper, const tw_group *group,
+                           const tw_candidate *candidate, double give_up, tw_trial_time *time,
+                           tw_error *err);
 tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
                             const tw_candidate *candidate, double give_up, int64_t *cycles,
                             tw_error *err);
+
+/* settle.c: times the shortlist with the simulator, once. */
+tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err);
+/* That for each of a plan's stages, on several threads. */
+tw_status tw_settle_stages(tw_mapper *mapper, const tw_planned_stage *stages, tw_error *err);
 
 /* polish.c: improves a settled choice by timing the schedules next to its best ones. */
 tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err);

@@ -206,10 +206,12 @@ tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip 
                       const tw_timing_options *options, tw_result *result, tw_error *err) {
     *result = blank_result(arena, program, chip);
     tw_arena *scratch = tw_arena_create(arena);
+    tw_timing_options own = *options;
+    own.watch.stages = program->stages.count;
     simulation s = {scratch,
                     program,
                     chip,
-                    options,
+                    &own,
                     result,
                     .computed_until = TW_NEW(scratch, int64_t, chip->cores),
                     .pruned_bytes = TW_NEW(scratch, int64_t, program->layers.count),
@@ -222,6 +224,7 @@ tw_status tw_simulate(tw_arena *arena, const tw_program *program, const tw_chip 
     tw_status status = TW_OK;
     for (int i = 0; i < program->stages.count && status == TW_OK; i++) {
         tw_arena *for_stage = tw_arena_create(scratch);
+        own.watch.stage = i + 1;
         status = add_stage(&s, for_stage, &program->stages.items[i], err);
         tw_arena_destroy(for_stage);
     }

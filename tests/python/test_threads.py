@@ -1,4 +1,4 @@
-"""The host gives the same bytes on any number of threads."""
+"""The host and the mapper give the same bytes on any number of threads."""
 
 import numpy as np
 import onnx
@@ -40,3 +40,12 @@ def test_the_same_bytes(tilewright, tmp_path, command):
 
     alone = written(1)
     assert alone and written(2) == alone and written(7) == alone
+
+
+def test_a_mesh_is_scheduled_alike(tilewright):
+    def report(threads):
+        return tilewright(
+            "sim", "resnet18", "--chip", "wormhole-n150", "--json", "--threads", threads
+        )
+
+    assert report(1) == report(3)

@@ -143,10 +143,10 @@ static uint64_t fingerprint_of(const tw_program *program, const tw_chip *chip) {
 }
 
 static int64_t cycles_of(const tw_program *program, const tw_chip *chip) {
-    int64_t cycles;
+    tw_trial_time time;
     assert_ok(
-        tw_time_trial(NULL, program, program->stages.items, chip, INT64_MAX, &cycles, &test_error));
-    return cycles;
+        tw_time_trial(NULL, program, program->stages.items, chip, INT64_MAX, &time, &test_error));
+    return time.cycles;
 }
 
 TEST(each_field_changes_the_fingerprint_or_leaves_the_time) {

@@ -188,10 +188,11 @@ TEST(a_trial_is_recalled_only_if_it_went_far_enough) {
     const int64_t give_ups[] = {100, 50, 5000, 100};
     for (int i = 0; i < 2 * TW_LENGTH(give_ups); i++) {
         const tw_program *program = programs[i % 2];
-        int64_t cycles, whole = (8 + i % 2) * (32 + 100), give_up = give_ups[i / 2];
-        assert_ok(tw_time_trial(trials, program, program->stages.items, &chip, give_up, &cycles,
+        tw_trial_time time;
+        int64_t whole = (8 + i % 2) * (32 + 100), give_up = give_ups[i / 2];
+        assert_ok(tw_time_trial(trials, program, program->stages.items, &chip, give_up, &time,
                                 &test_error));
-        assert_in_range(cycles, tw_min(give_up + 1, whole), whole);
+        assert_in_range(time.cycles, tw_min(give_up + 1, whole), whole);
     }
 }
 

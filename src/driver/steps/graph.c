@@ -92,7 +92,8 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
     if (for_chip && !request->chip)
         return tw_fail(err, TW_BAD_USAGE, "--%s needs --chip", for_chip);
 
-    *options = (tw_tape_options){.chip = request->chip, .map.fusion = common->fusion};
+    *options = (tw_tape_options){.chip = request->chip,
+                                 .map = {.fusion = common->fusion, .env = &request->env}};
     if (common->dtype >= 0) {
         options->map.overrides_dtype = true;
         options->map.dtype = (tw_dtype)common->dtype;

@@ -5,6 +5,7 @@
 tw_timing_options tw_read_timing_options(const tw_request *request) {
     const tw_common_settings *common = &request->common;
     return (tw_timing_options){.exact = common->exact,
+                               .watch = tw_start_watch(&request->env, "stages timed"),
                                .timeline = common->timeline || common->trace || common->page};
 }
 

@@ -113,11 +113,13 @@ tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *s
         TW_PUSH(program.arena, pieces, piece);
     }
     tw_stage trial = tw_emit_stage(&program, &group, tw_best_of(stage->choice), stage->base);
+    tw_trial_time time = {0};
     tw_status status =
         tw_add_pieces(&program, mapper->chip, &trial, tw_cores_of(stage->choice), &pieces)
             ? tw_time_trial(mapper->options->trials, &program, &trial, mapper->chip, INT64_MAX,
-                            cycles, err)
+                            &time, err)
             : tw_fail(err, TW_UNSUPPORTED, "a stage's grid cannot grow to fetch");
+    *cycles = time.cycles;
     tw_arena_destroy(program.arena);
     return status;
 }

@@ -14,7 +14,7 @@ tw_mapper tw_fork(const tw_mapper *mapper) {
 
 /* A rival that does not fit, passes a limit or cannot obey the pins is merely out. */
 static bool is_fatal(tw_status status) {
-    return status == TW_SYSTEM || status == TW_INTERNAL;
+    return status == TW_SYSTEM || status == TW_INTERNAL || status == TW_INTERRUPTED;
 }
 
 tw_status tw_unless_fatal(tw_status status, const tw_error *own, tw_error *err) {

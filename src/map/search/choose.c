@@ -1,13 +1,8 @@
-/* Searching once for each kind of group, and letting the simulator pick from the shortlist. */
+/* Searching once for each kind of group, and timing its candidates. */
 #include "map/emit/emit.h"
 #include "map/mapper.h"
 
 #include <math.h>
-
-/* Estimates are rarely further than this from the simulator's order. */
-static const double WORTH_TIMING = 1.2;
-/* No schedule is timed for the sake of less than this. */
-static const double WORTH_GAINING = 1.015;
 
 int64_t tw_cores_for(const tw_mapper *mapper, const tw_group *group) {
     for (const tw_map_work *work = group->works; work < group->works + group->count; work++)
@@ -44,9 +39,9 @@ double tw_estimated_cycles(const tw_choice *choice) {
 }
 
 /* A program of one stage, in which each operand has a buffer of its own. */
-tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
-                            const tw_candidate *candidate, double give_up, int64_t *cycles,
-                            tw_error *err) {
+tw_status tw_try_candidate(const tw_mapper *mapper, const tw_group *group,
+                           const tw_candidate *candidate, double give_up, tw_trial_time *time,
+                           tw_error *err) {
     tw_program program = {.arena = tw_arena_create(mapper->arena), .name = "trial"};
     tw_group trial = tw_group_copy(program.arena, group);
     for (int i = 0; i < group->count; i++) {
@@ -65,29 +60,16 @@ tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
     }
     tw_stage stage = tw_emit_stage(&program, &trial, candidate, 0);
     tw_status status = tw_time_trial(mapper->options->trials, &program, &stage, mapper->chip,
-                                     (int64_t)fmin(give_up, 0x1p62), cycles, err);
+                                     (int64_t)fmin(give_up, 0x1p62), time, err);
     tw_arena_destroy(program.arena);
     return status;
 }
 
-tw_status tw_settle(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
-    if (choice->cycles)
-        return TW_OK;
-    double least = INFINITY;
-    for (int i = 0; i < choice->found.candidates.count; i++) {
-        const tw_candidate *candidate = &choice->found.candidates.items[i];
-        if (candidate->estimate.cycles > WORTH_TIMING * least)
-            break;
-        if (tw_busiest(&candidate->estimate) * WORTH_GAINING > least)
-            continue;
-        int64_t cycles;
-        TW_TRY(tw_time_candidate(mapper, &choice->group, candidate, least, &cycles, err));
-        double merit = tw_merit((double)cycles, &candidate->estimate);
-        if (merit < least) {
-            least = merit;
-            choice->best = i;
-            choice->cycles = cycles;
-        }
-    }
-    return TW_OK;
+tw_status tw_time_candidate(const tw_mapper *mapper, const tw_group *group,
+                            const tw_candidate *candidate, double give_up, int64_t *cycles,
+                            tw_error *err) {
+    tw_trial_time time = {0};
+    tw_status status = tw_try_candidate(mapper, group, candidate, give_up, &time, err);
+    *cycles = time.cycles;
+    return status;
 }

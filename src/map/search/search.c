@@ -2,6 +2,7 @@
 #include "map/search/search.h"
 
 #include "base/integer.h"
+#include "chip/mesh.h"
 
 #include "map/pins/mapping.h"
 #include "map/search/space.h"
@@ -13,6 +14,7 @@
 enum {
     MOST_GRID_POINTS = 250,
     MOST_GRID_POINTS_IN_GROUP = 30,
+    MOST_GRID_POINTS_ON_MESH = 60, /* which has many more sharings to search */
     CLIMBS = 2,
     MOST_SLOTS = 4,
     PER_SHARING = 7
@@ -139,14 +141,16 @@ static void note_start(block_search *search, point found) {
 
 static void try_grid(block_search *search, bool units_full) {
     tw_ints picks[TW_SIDE_COUNT];
+    int most = search->trial.schedule.shared    ? MOST_GRID_POINTS_IN_GROUP
+               : tw_mesh_of(search->work->chip) ? MOST_GRID_POINTS_ON_MESH
+                                                : MOST_GRID_POINTS;
     double ratio = 1.4;
     do {
         ratio *= 1.4;
         for (int side = 0; side < TW_SIDE_COUNT; side++)
             picks[side] = sample(search->arena, &search->sides[side], ratio,
                                  units_full ? search->sides[side].least_full : 1);
-    } while (picks[0].count * picks[1].count * picks[2].count >
-             (search->trial.schedule.shared ? MOST_GRID_POINTS_IN_GROUP : MOST_GRID_POINTS));
+    } while (picks[0].count * picks[1].count * picks[2].count > most);
     for (int m = 0; m < picks[0].count; m++)
         for (int n = 0; n < picks[1].count; n++)
             for (int k = 0; k < picks[2].count; k++) {

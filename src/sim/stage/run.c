@@ -9,6 +9,7 @@
 /* A stage that is too long to step through gets this many steps in which to jump. */
 #define DEFAULT_STEP_LIMIT ((int64_t)1 << 25)
 #define MOST_OP_COSTS (1 << 20)
+#define EVENTS_BETWEEN_NEWS (1 << 16)
 
 static bool can_step_through(const tw_decoded_stage *decoded) {
     return tw_size_of_stage(decoded->program, decoded->stage).steps <= TW_MAX_STAGE_STEPS;
@@ -103,6 +104,8 @@ tw_status tw_run_stage(tw_decoded_stage *decoded, const tw_timing_options *optio
         }
         if (now >= TW_LONGEST)
             return too_long(err);
+        if (run->events.handled % EVENTS_BETWEEN_NEWS == 1)
+            TW_TRY(tw_tell_watch(&options->watch, err));
         tw_handle_event(run, event);
         if (run->steps_left < 0 && !tw_extend_step_limit(run))
             return tw_fail(err, TW_UNSUPPORTED,
