@@ -127,6 +127,15 @@ tw_status tw_checkpoint_read(tw_arena *scratch, const char *path, tw_checkpoint 
     return TW_OK;
 }
 
+bool tw_checkpoint_is_of_release_0_1(tw_arena *scratch, const char *path) {
+    header head = {0};
+    tw_bytes body = {0};
+    tw_error unread;
+    return open_checked(scratch, path, &head, &body, &unread) == TW_OK &&
+           !strstr(tw_string(scratch, (const char *)body.data, (size_t)head.identity_bytes),
+                   "\nmodel with checksum ");
+}
+
 tw_status tw_checkpoint_may_replace(tw_arena *scratch, const char *path, tw_error *err) {
     if (access(path, F_OK) != 0)
         return TW_OK;

@@ -22,6 +22,9 @@ tw_status tw_checkpoint_write(tw_arena *scratch, const char *path, const tw_chec
 tw_status tw_checkpoint_read(tw_arena *scratch, const char *path, tw_checkpoint *checkpoint,
                              tw_error *err);
 
+/* False also if the file cannot be read. */
+bool tw_checkpoint_is_of_release_0_1(tw_arena *scratch, const char *path);
+
 /* Fails if the file exists and is anything but the checkpoint of a run that finished. */
 tw_status tw_checkpoint_may_replace(tw_arena *scratch, const char *path, tw_error *err);
 

@@ -4,99 +4,36 @@
 #include "base/table.h"
 
 #include "formats/onnx/tensor.h"
+#include "train/checkpoint.h"
 #include "train/digests.h"
 #include "train/dropout.h"
 #include "train/examples.h"
 #include "train/statistics.h"
 #include "train/untie.h"
+#include "train/weights.h"
+#include "train/widen.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* A larger batch takes several passes, so that memory does not grow with it, unless batch
  * normalisation needs it whole. */
 enum { MOST_ROWS_IN_A_PASS = 128 };
 
-/* Inputs, from `first` on, whose initializers are settings or statistics and not weights. */
-static const struct {
-    const char *op;
-    int first;
-} fixed_inputs[] = {{"BatchNormalization", 3},
-                    {"Clip", 1},
-                    {"Pow", 1},
-                    {"Pad", 1},
-                    {"Dropout", 1},
-                    {"Resize", 1},
-                    {"Upsample", 1},
-                    {"QuantizeLinear", 1},
-                    {"DequantizeLinear", 1},
-                    {"RotaryEmbedding", 1}};
-
-static tw_table trainable_initializers(tw_arena *arena, const tw_onnx_graph *graph) {
-    tw_table trainable = {0};
-    for (int i = 0; i < graph->initializers.count; i++)
-        tw_table_put_name(arena, &trainable, graph->initializers.items[i].name, true);
-    for (int n = 0; n < graph->nodes.count; n++) {
-        const tw_onnx_node *node = &graph->nodes.items[n];
-        for (int rule = 0; rule < TW_LENGTH(fixed_inputs); rule++)
-            if (strcmp(node->op, fixed_inputs[rule].op) == 0)
-                for (int i = fixed_inputs[rule].first; i < node->inputs.count; i++)
-                    tw_table_put_name(arena, &trainable, node->inputs.items[i], false);
-    }
-    return trainable;
-}
-
-static tw_status read_frozen(const tw_env *env, const tw_train_settings *settings,
-                             const tw_onnx_graph *graph, tw_table *frozen, tw_error *err) {
-    tw_strings patterns = settings->frozen;
-    for (int p = 0; p < patterns.count; p++) {
-        bool matches = false;
-        for (int i = 0; i < graph->initializers.count; i++) {
-            const char *name = graph->initializers.items[i].name;
-            if (strcmp(patterns.items[p], name) == 0 || fnmatch(patterns.items[p], name, 0) == 0) {
-                tw_table_put_name(env->arena, frozen, name, true);
-                matches = true;
-            }
-        }
-        if (!matches)
-            return tw_fail(err, TW_BAD_INPUT, "--freeze '%s' matches no weight", patterns.items[p]);
-    }
-    return TW_OK;
-}
-
-/* Some exporters merge equal biases and scales outright, and the file then does not say that they
- * were separate. */
-static void warn_of_shared_vectors(const tw_env *env, const tw_onnx_model *model,
-                                   const tw_training_plan *plan) {
-    tw_table readers = tw_count_initializer_readers(env->arena, &model->graph);
-    for (int i = 0; i < plan->weights.count; i++) {
-        const tw_node *weight = tw_node_at(plan->cut, plan->weights.items[i]);
-        int64_t count = tw_table_get_name(&readers, weight->name);
-        if (weight->type.rank == 1 && count > 1)
-            TW_PUSH(env->arena, *env->warnings,
-                    tw_format(env->arena,
-                              "'%s' is used in %" PRId64 " places and trains as one weight; if the "
-                              "exporter merged equal ones, export it without optimisation",
-                              weight->name, count));
-    }
-}
-
 static tw_status choose_variables(const tw_env *env, const tw_train_settings *settings,
-                                  const tw_onnx_model *model, int64_t batch, tw_training_plan *plan,
-                                  tw_error *err) {
-    tw_table trainable = trainable_initializers(env->arena, &model->graph), frozen = {0};
-    TW_TRY(read_frozen(env, settings, &model->graph, &frozen, err));
-    tw_ids all = tw_find_weights(plan->cut);
-    for (int i = 0; i < all.count; i++) {
-        const char *name = tw_node_at(plan->cut, all.items[i])->name;
-        if (tw_table_get_name(&trainable, name) > 0 && tw_table_get_name(&frozen, name) <= 0)
-            TW_PUSH(env->arena, plan->weights, all.items[i]);
-    }
+                                  const tw_training_problem *problem, int64_t batch,
+                                  tw_training_plan *plan, tw_error *err) {
+    const tw_onnx_graph *graph = &problem->model->graph;
+    tw_weight_choice choice = {0};
+    TW_TRY(
+        tw_match_initializers(env->arena, graph, "freeze", settings->frozen, &choice.frozen, err));
+    TW_TRY(tw_match_initializers(env->arena, graph, "unfreeze", settings->unfrozen,
+                                 &choice.unfrozen, err));
+    plan->weights =
+        tw_choose_weights(env, graph, plan->cut, &choice, !problem->resumes_release_0_1);
     if (plan->weights.count == 0)
         return tw_fail(err, TW_BAD_INPUT, "'%s' depends on no weight that can be trained",
                        plan->cut->outputs.items[0].name);
-    warn_of_shared_vectors(env, model, plan);
-    plan->batch_norms = tw_find_batch_norms(env, model, plan->cut, &frozen, batch);
+    plan->batch_norms = tw_find_batch_norms(env, problem->model, plan->cut, &choice.frozen, batch);
     return TW_OK;
 }
 
@@ -216,11 +153,25 @@ static tw_status arrange(tw_arena *arena, const tw_dataset *dataset, const tw_tr
                               prediction.dims[prediction.rank - 1], &examples->columns, err);
 }
 
-static int64_t rows_in_a_pass(const tw_onnx_model *model, int64_t batch) {
+static bool has_batch_norm(const tw_onnx_model *model) {
     for (int i = 0; i < model->graph.nodes.count; i++)
         if (tw_onnx_is_op(&model->graph.nodes.items[i], "BatchNormalization"))
-            return batch;
-    return tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
+            return true;
+    return false;
+}
+
+static int64_t rows_in_a_pass(const tw_onnx_model *model, int64_t batch) {
+    return has_batch_norm(model) ? batch
+                                 : tw_ceil_div(batch, tw_ceil_div(batch, MOST_ROWS_IN_A_PASS));
+}
+
+static tw_status widen_for_batch_norm(tw_arena *arena, const tw_training_problem *problem,
+                                      int64_t batch, tw_graph **cut, tw_error *err) {
+    int64_t rows = prediction_type(*cut).dims[0];
+    if (rows >= batch || !has_batch_norm(problem->model) || (*cut)->sizes.count > 0 ||
+        problem->resumes_release_0_1)
+        return TW_OK;
+    return tw_widen_batch(arena, *cut, (int)tw_ceil_div(batch, rows), cut, err);
 }
 
 static tw_status complete_plan(const tw_env *env, const tw_train_settings *settings,
@@ -228,7 +179,8 @@ static tw_status complete_plan(const tw_env *env, const tw_train_settings *setti
                                const tw_type *given_labels, int64_t batch, tw_training_plan *plan,
                                tw_error *err) {
     if (cut_for_loss(env, settings, problem, graph, &plan->cut, err) != TW_OK ||
-        choose_variables(env, settings, problem->model, batch, plan, err) != TW_OK)
+        widen_for_batch_norm(env->arena, problem, batch, &plan->cut, err) != TW_OK ||
+        choose_variables(env, settings, problem, batch, plan, err) != TW_OK)
         return tw_context(err, "%s", settings->model);
     plan->masks = tw_masks_in(env->arena, &plan->masks, plan->cut);
     plan->loss = problem->loss;
@@ -248,6 +200,10 @@ tw_status tw_set_up_training(const tw_env *env, const tw_train_settings *setting
     TW_TRY(tw_check_not_read(arena, settings->out, err));
     problem->edit = tw_onnx_edit_create(arena, stored);
     TW_TRY(tw_untie_initializers(arena, stored, problem->edit, &problem->model, err));
+    problem->resumes_release_0_1 =
+        settings->resumes && tw_checkpoint_is_of_release_0_1(arena, settings->checkpoint);
+    if (!problem->resumes_release_0_1)
+        TW_TRY(tw_untie_statistics(arena, stored, problem->edit, problem->model, err));
     tw_onnx_values declared = tw_onnx_required_inputs(arena, problem->model);
     tw_dataset training, test;
     TW_TRY(read_datasets(env, settings, &declared, &training, &test, &problem->loss, err));

@@ -12,6 +12,7 @@ typedef struct {
     tw_loss loss;
     tw_examples examples, test; /* the second may have no rows */
     tw_trainer *trainer;
+    bool resumes_release_0_1; /* and so trains the variables that that release chose */
     const char *digests; /* a line for the model, the trained value and each file of examples */
 } tw_training_problem;
 

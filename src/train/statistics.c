@@ -79,3 +79,17 @@ tw_batch_norms tw_find_batch_norms(const tw_env *env, const tw_onnx_model *model
         qsort(layers.items, (size_t)layers.count, sizeof *layers.items, by_output);
     return layers;
 }
+
+void tw_enter_training_mode(tw_arena *arena, tw_onnx_model *model) {
+    const tw_onnx_attribute trains = {"training_mode", .kind = TW_ONNX_INT, .integer = 1};
+    for (int n = 0; n < model->graph.nodes.count; n++) {
+        tw_onnx_node *node = &model->graph.nodes.items[n];
+        if (!tw_onnx_is_op(node, "BatchNormalization"))
+            continue;
+        const tw_onnx_attribute *mode = tw_onnx_find_attribute(&node->attributes, trains.name);
+        if (mode)
+            node->attributes.items[mode - node->attributes.items] = trains;
+        else
+            TW_PUSH(arena, node->attributes, trains);
+    }
+}

@@ -11,4 +11,7 @@
 tw_batch_norms tw_find_batch_norms(const tw_env *env, const tw_onnx_model *model,
                                    const tw_graph *cut, const tw_table *frozen, int64_t batch);
 
+/* Makes each of the main graph's use the statistics of the batch, for timing a training step. */
+void tw_enter_training_mode(tw_arena *arena, tw_onnx_model *model);
+
 #endif

@@ -19,7 +19,8 @@ tw_status tw_cut_prediction(tw_arena *arena, const tw_graph *model, const char *
     return TW_OK;
 }
 
-tw_ids tw_find_weights(const tw_graph *graph) {
+/* The named floating-point constants that are not scalars. */
+static tw_ids find_weights(const tw_graph *graph) {
     tw_ids weights = {0};
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
@@ -71,7 +72,7 @@ tw_status tw_training_step(tw_arena *arena, const tw_graph *model, const tw_opti
     labels.dtype = TW_F32;
     if (has_classes)
         labels = tw_class_numbers_type(&labels);
-    tw_ids weights = tw_find_weights(*step);
+    tw_ids weights = find_weights(*step);
     tw_id *gradients = TW_NEW(arena, tw_id, weights.count);
     TW_TRY(tw_add_objective(&b, &weights,
                             has_classes ? TW_LOSS_CROSS_ENTROPY : TW_LOSS_SQUARED_ERROR, &labels));

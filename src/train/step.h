@@ -10,9 +10,6 @@
 tw_status tw_cut_prediction(tw_arena *arena, const tw_graph *model, const char *output,
                             tw_graph **cut, tw_error *err);
 
-/* The named floating-point constants that are not scalars. */
-tw_ids tw_find_weights(const tw_graph *graph);
-
 /* Extends a cut graph in place. Its new inputs are the weights, the labels and the rows' shares.
  * Its outputs become the loss and the accuracy. */
 tw_status tw_add_objective(tw_builder *b, const tw_ids *weights, tw_loss loss,

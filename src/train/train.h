@@ -19,7 +19,7 @@ typedef struct {
     tw_dataset_files training, test;      /* the second may be empty */
     const char *output;                   /* the value to train; NULL for the first output */
     int loss;                             /* a tw_loss; negative to follow the labels' type */
-    tw_strings frozen;                    /* patterns of weights' names */
+    tw_strings frozen, unfrozen;          /* patterns of weights' names */
     tw_optimiser optimiser;
     tw_rate_schedule schedule;
     bool keeps_order; /* of the rows */

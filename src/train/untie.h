@@ -11,6 +11,12 @@
 tw_status tw_untie_initializers(tw_arena *arena, const tw_onnx_model *model, tw_onnx_edit *edit,
                                 tw_onnx_model **untied, tw_error *err);
 
+/* Its newer exporter merges them outright, so that a new BatchNormalization reads a bias as its
+ * mean and a scale as its variance. This gives it initializers of its own, in `untied` and `edit`.
+ */
+tw_status tw_untie_statistics(tw_arena *arena, const tw_onnx_model *model, tw_onnx_edit *edit,
+                              tw_onnx_model *untied, tw_error *err);
+
 /* By an initializer's name, how many inputs of nodes it is. */
 tw_table tw_count_initializer_readers(tw_arena *arena, const tw_onnx_graph *graph);
 

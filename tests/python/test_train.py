@@ -150,8 +150,9 @@ def write_batch_norm(job, batch="batch"):
     return job.x @ weights["w"]
 
 
-def test_batch_norm_uses_and_learns_the_statistics_of_each_batch(tilewright, job):
-    sums = write_batch_norm(job)
+@pytest.mark.parametrize("fixed", ["batch", 1, 4])
+def test_batch_norm_uses_and_learns_the_statistics_of_each_batch(tilewright, job, fixed):
+    sums = write_batch_norm(job, fixed)
     job.labels = np.zeros((ROWS, CLASSES), "f4")
     test = ["--test-input", job.folder / "x.npy", "--test-labels", job.folder / "y.npy"]
     flags = ["--rate", 1e-12, "--batch", 10, "--no-shuffle", *test]
@@ -164,18 +165,98 @@ def test_batch_norm_uses_and_learns_the_statistics_of_each_batch(tilewright, job
     stored = weights_of(job.out)
     np.testing.assert_allclose([stored["mean"], stored["variance"]], [mean, variance], atol=1e-5)
     assert report["loss"] == pytest.approx(1, abs=1e-3)
-    (y,) = onnxruntime.InferenceSession(job.out).run(None, {"x": job.x})
+    if fixed == "batch":
+        (y,) = onnxruntime.InferenceSession(job.out).run(None, {"x": job.x})
+    else:
+        y = (sums - mean) / np.sqrt(variance + 1e-5)
     assert report["test_loss"] == pytest.approx(np.mean(y**2), rel=1e-5)
 
 
-@pytest.mark.parametrize("batch, flags", [(1, []), ("batch", ["--freeze", "mean"])])
-def test_batch_norm_may_keep_its_statistics(tilewright, job, batch, flags):
-    write_batch_norm(job, batch)
-    done = tilewright.attempt(*job.command(*flags))
-    assert done.returncode == 0 and ("batch size is fixed" in done.stderr) == (batch == 1)
+def test_batch_norm_may_keep_its_statistics(tilewright, job):
+    write_batch_norm(job)
+    tilewright(*job.command("--freeze", "mean"))
     stored = weights_of(job.out)
     assert (stored["mean"] == 0).all() and (stored["variance"] == 1).all()
     assert (stored["bias"] != 0).all() and (stored["scale"] != 1).all()
+
+
+@pytest.mark.parametrize("fixed", [1, 2, 3])
+def test_a_fixed_batch_trains_as_a_symbolic_one(tilewright, job, fixed):
+    """The layer reads its scale and bias as statistics, as PyTorch's default exporter has it."""
+
+    def trained(batch):
+        node, rows = helper.make_node, -1 if batch == "batch" else batch
+        nodes = [
+            node("Reshape", ["x", "image"], ["pixels"]),
+            node("Conv", ["pixels", "filter"], ["features"], pads=[1, 1]),
+            node("BatchNormalization", ["features", "scale", "bias", "bias", "scale"], ["normal"]),
+            node("MaxPool", ["normal"], ["pooled"], kernel_shape=[2]),
+            node("Transpose", ["pooled"], ["turned"], perm=[2, 0, 1]),
+            node("Softmax", ["turned"], ["shares"], axis=0),
+            node("Transpose", ["shares"], ["back"], perm=[1, 2, 0]),
+            node("Concat", ["back", "pooled"], ["both"], axis=2),
+            node("Reshape", ["both", "flat"], ["row"]),
+            node("Gemm", ["row", "w", "b"], ["y"]),
+        ]
+        random = np.random.default_rng(3)
+        shapes = {"filter": (3, 2, 3), "w": (12, CLASSES), "b": CLASSES}
+        weights = {name: random.normal(size=shape).astype("f4") for name, shape in shapes.items()}
+        weights |= {"scale": np.ones(3, "f4"), "bias": np.zeros(3, "f4")}
+        weights |= {"image": np.array([rows, 2, 3]), "flat": np.array([rows, 12])}
+        save_model(job.folder / "model.onnx", nodes, weights, batch)
+        done = tilewright.attempt(*job.command("--batch", 10, "--optimiser", "sgd", "--rate", 0.1))
+        assert done.returncode == 0 and "warning" not in done.stderr
+        onnx.checker.check_model(job.out)
+        return {name: value for name, value in weights_of(job.out).items() if value.dtype == "f4"}
+
+    wanted = trained("batch")
+    assert (wanted["normal.running_mean"] != 0).all() and (wanted["scale"] != 1).all()
+    for name, value in trained(fixed).items():
+        np.testing.assert_allclose(value, wanted[name], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "is_marked, flags, learnt",
+    [
+        (True, [], {"w", "gain"}),
+        (True, ["--unfreeze", "shift"], {"w", "gain", "shift"}),
+        (False, [], {"w", "shift"}),
+        (False, ["--unfreeze", "gain", "--freeze", "half"], {"w", "gain", "shift"}),
+    ],
+)
+def test_scalars_and_buffers_train_as_the_exporter_says(tilewright, job, is_marked, flags, learnt):
+    nodes = [
+        helper.make_node("Gemm", ["x", "w", "shift"], ["sum"]),
+        helper.make_node("Mul", ["sum", "gain"], ["scaled"]),
+        helper.make_node("Mul", ["scaled", "half"], ["y"]),
+    ]
+    weights = {"w": job.weights["w1"][:, :CLASSES], "shift": np.ones(CLASSES, "f4")}
+    weights |= {"gain": np.array(2, "f4"), "half": np.array(0.5, "f4")}
+    save_model(job.folder / "model.onnx", nodes, weights)
+    model = onnx.load(job.folder / "model.onnx")
+    for name, kind in {"gain": "PARAMETER", "shift": "BUFFER"}.items() if is_marked else []:
+        key = "pkg.torch.export.graph_signature.InputSpec.kind"
+        model.graph.value_info.add(name=name).metadata_props.add(key=key, value=kind)
+    onnx.save(model, job.folder / "model.onnx")
+    job.labels = np.zeros((ROWS, CLASSES), "f4")
+    done = tilewright.attempt(*job.command("--optimiser", "sgd", "--batch", ROWS, *flags))
+    assert ("--unfreeze" in done.stderr) == (not is_marked and not flags)
+    stored = weights_of(job.out)
+    assert {name for name in weights if (stored[name] != weights[name]).any()} == learnt
+    gradient = np.mean((job.x @ weights["w"] + 1) ** 2)
+    assert stored["gain"] == pytest.approx(2 - 0.01 * gradient * ("gain" in learnt))
+
+
+def test_a_timed_step_normalises_by_the_batch(tilewright, job):
+    def timed():
+        return tilewright.json("sim", job.folder / "model.onnx", "--train", "--chip", "edge-npu")
+
+    write_batch_norm(job, 64)
+    exported = timed()
+    model = onnx.load(job.folder / "model.onnx")
+    model.graph.node[-1].attribute.append(helper.make_attribute("training_mode", 1))
+    onnx.save(model, job.folder / "model.onnx")
+    assert exported["layers"] == timed()["layers"]
 
 
 def test_a_vector_that_layers_share_is_warned_of(tilewright, job):

@@ -88,6 +88,8 @@ static const tw_option_row options[] = {
      TW_AS_CHOICE(tw_train_settings, loss, tw_loss_names)},
     {TW_OPTION("freeze", "PATTERN", "leave the weights of this name as they are"),
      TW_AS_LIST(tw_train_settings, frozen)},
+    {TW_OPTION("unfreeze", "PATTERN", "also train the scalars and buffers of this name"),
+     TW_AS_LIST(tw_train_settings, unfrozen)},
     {TW_OPTION("epochs", "N", "passes over the examples (default: 1)"),
      TW_AS_INTEGER(tw_train_settings, epochs, 1, 1000000)},
     {TW_OPTION("batch", "N", "rows for each update (default: 64)"),

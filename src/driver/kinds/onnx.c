@@ -2,6 +2,7 @@
 #include "driver/steps/reference.h"
 #include "formats/onnx/import.h"
 #include "formats/onnx/operators.h"
+#include "train/statistics.h"
 
 static tw_claim claims(const tw_request *request) {
     return tw_ends_with(request->model, ".onnx") ? TW_MINE_BY_NAME : TW_NOT_MINE;
@@ -31,6 +32,8 @@ static tw_status import(const tw_request *request, const tw_named_tensors *input
     tw_onnx_bindings bindings = bindings_of(request, inputs);
     tw_onnx_model *model;
     TW_TRY(tw_onnx_read(request->env.arena, request->model, &model, err));
+    if (request->common.trains)
+        tw_enter_training_mode(request->env.arena, model);
     tw_onnx_imported imported;
     TW_TRY(tw_onnx_import(request->env.arena, model, &bindings, &imported, err));
     *graph = imported.graph;

@@ -50,7 +50,7 @@ tw_status tw_time_tape(const tw_request *request, const tw_tape *tape, tw_report
     if (request->common.trains)
         TW_PUSH(request->env.arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "
-                "keeps its stored statistics");
+                "that is folded into weights is left out");
     if (expands_weights(request->env.arena, tw_tape_summarise(tape)->graph))
         TW_PUSH(request->env.arena, result->notes,
                 "quantised weights of floating-point products are stored and timed as floats; "
