@@ -13,7 +13,7 @@ enum {
     MANY_COLUMNS = 96,   /* enough to repay transposing the left operand */
     LEAST_SHARED_MACS = 1 << 19,
     PANELS_BYTES = 7 << 18,
-    SMALL_BYTE_TERMS = 2048
+    SMALL_BYTE_TERMS = 1024 /* so that a panel takes half of the first-level cache */
 };
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     _Alignas(64) char rows[TW_BLOCK_ROWS * sizeof(float) * (TW_BLOCK_TERMS + 2 * PITCH_PADDING)];
     _Alignas(64) char panels[PANELS_BYTES];
 } scratch;
+_Static_assert(TW_BLOCK_ROWS % TW_SMALL_TILE_ROWS == 0, "a block has room for whole tiles");
 _Static_assert(sizeof(scratch) <= TW_CONTRACTION_SCRATCH, "the scratch memory is too small");
 _Static_assert(sizeof(float) * TW_BLOCK_COLUMNS * (TW_BLOCK_TERMS + 16) <= PANELS_BYTES,
                "a span's panels must fit");
@@ -44,11 +45,22 @@ static bool is_usable(const tw_product *product, const tw_operand *operand) {
     return operand->dtype == TW_F32 && product->arithmetic.rounded == TW_F32;
 }
 
+/* Rows of int16 that are words of pairs as they lie, as those of Winograd's transform are. */
+static bool holds_pairs(const tw_product *product, tw_run run) {
+    const tw_operand *left = product->left;
+    bool holds = left->dtype == TW_I16 && product->arithmetic.factor == TW_I16 && run.step == 1 &&
+                 run.length == product->terms.count && run.length % 2 == 0;
+    for (int i = 0; i < product->rows.rank; i++)
+        holds &= left->strides[product->rows.axes[i]] % 2 == 0;
+    return holds;
+}
+
 static void choose_sources(schedule *plan) {
     const tw_product *product = &plan->product;
     int64_t terms = product->terms.count;
     plan->run = tw_axis_set_run(&product->terms, product->left);
-    plan->packs_left = !is_usable(product, product->left) || terms == 0 ||
+    plan->packs_left = !(is_usable(product, product->left) || holds_pairs(product, plan->run)) ||
+                       terms == 0 ||
                        (plan->run.step != 1 && product->columns.count >= MANY_COLUMNS);
     if (plan->packs_left)
         plan->run = (tw_run){terms, 1};
@@ -148,11 +160,14 @@ static void prepare_left(const schedule *plan, scratch *own, const tw_product_bl
         call->a = (tw_rows){own->rows, own->left_rows};
         return;
     }
+    int halves = product->arithmetic.per_unit == 2; /* the kernel counts words */
     call->run_length = tw_min(plan->run.length, terms.count);
     call->run_count = terms.count / call->run_length;
     for (int64_t i = 0; i < call->run_count; i++)
-        own->runs[i] =
-            tw_axis_set_offset(&product->terms, product->left, terms.first + i * call->run_length);
+        own->runs[i] = tw_axis_set_offset(&product->terms, product->left,
+                                          terms.first + i * call->run_length) >>
+                       halves;
+    call->run_length >>= halves;
     call->a = (tw_rows){batch_start(product, product->left, block->batch), own->left_rows};
 }
 
@@ -236,6 +251,9 @@ static void multiply_block(const schedule *plan, tw_cpu *thread, const tw_produc
     space_rows(own->sum_rows, block->rows.count, pitch);
     if (!plan->packs_left)
         tw_axis_set_offsets(&product->rows, product->left, block->rows, own->left_rows);
+    for (int64_t r = 0;
+         !plan->packs_left && product->arithmetic.per_unit == 2 && r < block->rows.count; r++)
+        own->left_rows[r] /= 2;
     if (direct->to)
         tw_axis_set_offsets(&product->rows, direct->to, block->rows, own->to_rows);
     if (direct->addend)

@@ -42,6 +42,11 @@ static bool take_number(cursor *c, tw_fn fn, tw_dtype dtype, float *number) {
     return true;
 }
 
+static bool holds_rows(const tw_product *product, const tw_operand *operand, tw_dtype dtype) {
+    return tw_holds_vectors(product, operand, dtype) &&
+           tw_axis_set_run(&product->columns, operand).length == product->columns.count;
+}
+
 /* A number, or one for each column. */
 static const tw_step *take_by_column(cursor *c, tw_fn fn, tw_dtype dtype) {
     cursor next = *c;
@@ -50,7 +55,7 @@ static const tw_step *take_by_column(cursor *c, tw_fn fn, tw_dtype dtype) {
         if (other->kind != TW_STEP_LOAD || other->operand == 0)
             return NULL;
         const tw_operand *operand = &c->product->job->epilogue->inputs[other->operand];
-        if (operand->dtype != dtype || !tw_same_for_all_rows(c->product, operand))
+        if (!holds_rows(c->product, operand, dtype) || !tw_same_for_all_rows(c->product, operand))
             return NULL;
     }
     *c = next;
@@ -89,11 +94,6 @@ static bool take_dequantiser(cursor *c, int32_t *zero, float *scale) {
     return widens;
 }
 
-static bool holds_byte_rows(const tw_product *product, const tw_operand *operand, tw_dtype dtype) {
-    return tw_is_byte(dtype) && tw_holds_vectors(product, operand, dtype) &&
-           tw_axis_set_run(&product->columns, operand).length == product->columns.count;
-}
-
 static bool take_residual(cursor *c, tw_output_stage *stage) {
     const tw_step *steps = c->formula->steps, *addend, *load;
     tw_output_numbers *n = &stage->numbers;
@@ -109,8 +109,8 @@ static bool take_residual(cursor *c, tw_output_stage *stage) {
     stage->addend = &c->product->job->epilogue->inputs[load->operand];
     n->addend_is_signed = load->dtype == TW_I8;
     return take_dequantiser(&side, &n->addend_zero, &n->addend_scale) &&
-           &steps[side.at] == addend && holds_byte_rows(c->product, stage->addend, load->dtype) &&
-           take_requantiser(c, &n->second);
+           &steps[side.at] == addend && tw_is_byte(load->dtype) &&
+           holds_rows(c->product, stage->addend, load->dtype) && take_requantiser(c, &n->second);
 }
 
 void tw_find_output_stage(tw_product *product) {
@@ -121,8 +121,8 @@ void tw_find_output_stage(tw_product *product) {
         return;
     const tw_step *steps = epilogue->formula->steps, *store = &steps[epilogue->formula->count - 1];
     if (steps->kind != TW_STEP_LOAD || steps->operand != 0 || steps->dtype != TW_I32 ||
-        store->kind != TW_STEP_STORE ||
-        !holds_byte_rows(product, epilogue->outputs, steps[store->args[0]].dtype))
+        store->kind != TW_STEP_STORE || !tw_is_byte(epilogue->outputs->dtype) ||
+        !holds_rows(product, epilogue->outputs, steps[store->args[0]].dtype))
         return;
     cursor c = {product, epilogue->formula, 0};
     *stage = (tw_output_stage){.offset = take_by_column(&c, TW_FN_SUB, TW_I32)};
@@ -141,12 +141,9 @@ static void read_columns(const tw_product *product, const tw_step *step, float n
                          int64_t batch, tw_subrange columns, void *words) {
     if (step && step->kind == TW_STEP_LOAD) {
         const tw_operand *operand = &product->job->epilogue->inputs[step->operand];
-        int64_t start = tw_axis_set_offset(&product->batch, operand, batch), at[TW_BLOCK_COLUMNS];
-        tw_axis_set_offsets(&product->columns, operand, columns, at);
-        for (int64_t c = 0; c < columns.count; c++)
-            memcpy((float *)words + c,
-                   (const char *)operand->data + (start + at[c]) * (int64_t)sizeof neutral,
-                   sizeof neutral);
+        int64_t start = tw_axis_set_offset(&product->batch, operand, batch) + columns.first;
+        memcpy(words, tw_element_at(operand->data, operand->dtype, start),
+               (size_t)columns.count * sizeof neutral);
         return;
     }
     if (step)
@@ -177,7 +174,8 @@ void tw_run_output_stage(const tw_product *product, const tw_product_block *bloc
         read_columns(product, stage->offset, 0, part.batch, part.columns, offsets);
         read_columns(product, stage->scale, 1, part.batch, part.columns, scales);
         read_columns(product, stage->bias, 0, part.batch, part.columns, biases);
-        read_columns(product, stage->whole_bias, 0, part.batch, part.columns, whole_biases);
+        if (stage->whole_bias)
+            read_columns(product, stage->whole_bias, 0, part.batch, part.columns, whole_biases);
         for (int64_t i = 0; stage->whole_bias && i < part.columns.count; i++)
             offsets[i] -= whole_biases[i];
         for (int64_t r = 0; r < block->rows.count; r += TW_BLOCK_ROWS) {

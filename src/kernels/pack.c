@@ -45,18 +45,32 @@ pick(char *to, const char *from, const int64_t *offsets, int64_t count, int64_t 
         memcpy(to + i * size, from + offsets[i] * size, size);
 }
 
+/* Runs of 4 to 8 bytes, each as two words that may overlap. */
+static void pick_byte_runs(char *to, const char *from, const int64_t *offsets, int64_t count,
+                           int64_t run) {
+    for (int64_t i = 0; i < count; i += run) {
+        memcpy(to + i, from + offsets[i], 4);
+        memcpy(to + i + run - 4, from + offsets[i] + run - 4, 4);
+    }
+}
+
 /* Runs shorter than a vector are picked an element at a time, and cast a row at a time. */
 static void gather_short_runs(const source_matrix *source, tw_subrange rows, tw_subrange columns,
                               tw_plane to, tw_dtype via) {
     const tw_operand *operand = source->operand;
     int64_t offsets[MOST_PICKED], picked[MOST_PICKED];
     int size = tw_dtypes[operand->dtype].size;
+    tw_run run = source->across.run;
+    bool has_byte_runs = size == 1 && run.step == 1 && run.length >= 4 &&
+                         columns.first % run.length == 0 && columns.count % run.length == 0;
     tw_axis_set_offsets(source->across.group, operand, columns, offsets);
     for (int64_t r = 0; r < rows.count; r++) {
         const char *row = tw_element_at(
             operand->data, operand->dtype,
             source->offset + tw_axis_set_offset(source->down.group, operand, rows.first + r));
-        if (size == 1)
+        if (has_byte_runs)
+            pick_byte_runs((char *)picked, row, offsets, columns.count, run.length);
+        else if (size == 1)
             pick((char *)picked, row, offsets, columns.count, 1);
         else if (size == 2)
             pick((char *)picked, row, offsets, columns.count, 2);

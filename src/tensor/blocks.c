@@ -73,6 +73,8 @@ void tw_round_block(tw_dtype format, float *values, int64_t stride, int64_t coun
 }
 
 void tw_round_tensor(tw_dtype format, float *values, int64_t count, tw_block_lines lines) {
+    if (lines.length == 1)
+        return;
     int64_t stride = lines.stride ? lines.stride : 1, length = lines.length ? lines.length : count;
     int64_t block = tw_dtypes[format].block ? tw_dtypes[format].block : length;
     for (int64_t sheet = 0; sheet < count; sheet = tw_add_sat(sheet, tw_mul_sat(stride, length))) {

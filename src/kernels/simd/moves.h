@@ -154,6 +154,8 @@ INLINE void convert_rows(tw_plane_size area, tw_plane target, tw_dtype to, tw_dt
     X(TW_I16, TW_I16, TW_U8)    \
     X(TW_I32, TW_I32, TW_I8)    \
     X(TW_I32, TW_I32, TW_U8)    \
+    X(TW_I32, TW_I8, TW_I8)     \
+    X(TW_I32, TW_U8, TW_U8)     \
     X(TW_I32, TW_I8, TW_F32)    \
     X(TW_I32, TW_U8, TW_F32)    \
     X(TW_I8, TW_I8, TW_I32)     \

@@ -17,28 +17,42 @@ INLINE ints nearest_integers(floats x) {
 #endif
 }
 
-/* TW_F32 stands for no addend. */
+/* The chain is long, so several rows go through it side by side. */
+enum { STAGE_ROWS = 4 };
+
+#define EACH_STAGE_ROW(r) UNROLLED for (int r = 0; (r) < STAGE_ROWS; (r)++) /* NOLINT */
+
+/* TW_F32 stands for no addend. A short last group repeats a row. */
 INLINE void requantise_rows(const tw_output_block *block, tw_output_numbers n, tw_dtype addend) {
-    enum { ROWS_AHEAD = 4, LINE = 64 };
     const tw_output_block b = *block;
     int32_t zero = addend == TW_F32 ? n.first.zero : n.second.zero;
-    for (int64_t r = 0; r < b.area.rows; r++) {
-        const char *sums = word_at(b.sums, r * b.pitch);
-        const char *other = addend == TW_F32 ? NULL : (char *)b.addend.data + b.addend.rows[r];
-        char *to = (char *)b.to.data + b.to.rows[r];
-        for (int64_t c = 0; r + ROWS_AHEAD < b.area.rows && c < b.area.columns; c += LINE) {
-            __builtin_prefetch((char *)b.to.data + b.to.rows[r + ROWS_AHEAD] + c, 1);
-            if (other)
-                __builtin_prefetch((char *)b.addend.data + b.addend.rows[r + ROWS_AHEAD] + c);
+    for (int64_t first = 0; first < b.area.rows; first += STAGE_ROWS) {
+        const char *sums[STAGE_ROWS], *others[STAGE_ROWS];
+        char *to[STAGE_ROWS];
+        EACH_STAGE_ROW(r) {
+            int64_t row = first + r < b.area.rows ? first + r : first;
+            sums[r] = word_at(b.sums, row * b.pitch);
+            others[r] = addend == TW_F32 ? NULL : (char *)b.addend.data + b.addend.rows[row];
+            to[r] = (char *)b.to.data + b.to.rows[row];
         }
+        for (int64_t r = first + STAGE_ROWS; r < first + 2 * (int64_t)STAGE_ROWS && r < b.area.rows;
+             r++)
+            for (int64_t c = 0; addend != TW_F32 && c < b.area.columns; c += 64)
+                __builtin_prefetch((char *)b.addend.data + b.addend.rows[r] + c);
         for (int64_t c = 0; c < b.area.columns; c += LANES) {
-            floats x = to_floats((ints)((bits)load(word_at(sums, c)) - (bits)load(b.offsets + c)));
-            x = in_steps(x * load(b.scales + c) + load(b.biases + c), n.first);
+            floats x[STAGE_ROWS], y[STAGE_ROWS];
+            bits offset = (bits)load(b.offsets + c);
+            EACH_STAGE_ROW(r) x[r] = to_floats((ints)((bits)load(word_at(sums[r], c)) - offset));
+            EACH_STAGE_ROW(r) x[r] = x[r] * load(b.scales + c) + load(b.biases + c);
+            EACH_STAGE_ROW(r) x[r] = in_steps(x[r], n.first);
             if (addend != TW_F32) {
-                floats y = to_floats((ints)load_as_words(other + c, addend) - n.addend_zero);
-                x = in_steps(round_to_even(x) * n.scale + y * n.addend_scale, n.second);
+                EACH_STAGE_ROW(r)
+                y[r] = to_floats((ints)load_as_words(others[r] + c, addend) - n.addend_zero);
+                EACH_STAGE_ROW(r) x[r] = round_to_even(x[r]) * n.scale + y[r] * n.addend_scale;
+                EACH_STAGE_ROW(r) x[r] = in_steps(x[r], n.second);
             }
-            store_words_as(to + c, (floats)(nearest_integers(x) + zero), TW_U8);
+            EACH_STAGE_ROW(r)
+            store_words_as(to[r] + c, (floats)(nearest_integers(x[r]) + zero), TW_U8);
         }
     }
 }

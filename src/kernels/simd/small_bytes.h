@@ -58,43 +58,39 @@ static void add_large_words(const tw_panel_product *product, const tw_large_word
 
 #define EACH_SMALL_ROW(r) UNROLLED for (int r = 0; (r) < TW_SMALL_TILE_ROWS; (r)++) /* NOLINT */
 
-INLINE void add_small_term(floats sums[][2], const char *const *a, int64_t at, const char *b) {
+INLINE void add_small_term(floats sums[][2], const char *a, int64_t pitch, const char *b) {
     floats across[] = {load(b), load(b + VECTOR)};
     EACH_SMALL_ROW(r) {
-        floats x = load_splat(a[r] + at);
+        floats x = load_splat(a + r * pitch);
         UNROLLED for (int v = 0; v < 2; v++) sums[r][v] =
             accumulate_small_quads(x, across[v], sums[r][v]);
     }
 }
 
-/* Both operands are packed, and the sums are in scratch. A short tile repeats a row. */
-static void multiply_small_bytes(const tw_panel_product *product) {
-    const tw_panel_product p = *product;
-    int64_t tiles = (p.rows + TW_SMALL_TILE_ROWS - 1) / TW_SMALL_TILE_ROWS;
-    int64_t pace = (4 * PANEL * WORD + tiles - 1) / tiles, end = p.run_length * WORD;
-    const char *upcoming = p.upcoming;
-    for (int64_t first = 0; first < p.rows; first += TW_SMALL_TILE_ROWS) {
-        floats sums[TW_SMALL_TILE_ROWS][2] = {{{0}}};
-        const char *a[TW_SMALL_TILE_ROWS], *b = p.b;
-        int64_t rows[TW_SMALL_TILE_ROWS], at = 0;
-        EACH_SMALL_ROW(r) {
-            rows[r] = first + r < p.rows ? first + r : first;
-            a[r] = word_at(p.a.data, p.a.rows[rows[r]]);
-        }
-        if (p.from.data)
-            EACH_SMALL_ROW(r)
+/* Both operands are packed. The rows and the sums are evenly spaced, with room for whole tiles. */
+static void multiply_small_bytes(const tw_panel_product *p) {
+    int64_t tiles = (p->rows + TW_SMALL_TILE_ROWS - 1) / TW_SMALL_TILE_ROWS;
+    int64_t pace = (4 * PANEL * WORD + tiles - 1) / tiles, length = p->run_length;
+    int64_t pitch = p->rows > 1 ? p->a.rows[1] * WORD : 0;
+    int64_t sum_pitch = p->rows > 1 ? p->to.rows[1] * WORD : 0;
+    const char *upcoming = p->upcoming, *rows = p->a.data, *panel = p->b;
+    char *to = p->to.data;
+    bool adds = p->from.data;
+    for (; tiles--; rows += TW_SMALL_TILE_ROWS * pitch, to += TW_SMALL_TILE_ROWS * sum_pitch) {
+        floats sums[TW_SMALL_TILE_ROWS][2];
+        EACH_SMALL_ROW(r)
         UNROLLED for (int64_t v = 0; v < 2; v++) sums[r][v] =
-            load(word_at(p.from.data, p.from.rows[rows[r]] + v * LANES));
-        for (; at + 4 * WORD <= end; at += 4 * WORD, b += 4 * PANEL * WORD, upcoming += pace) {
+            adds ? load(to + r * sum_pitch + v * VECTOR) : (floats){0};
+        const char *a = rows, *b = panel, *end = word_at(a, length & -4);
+        for (; a != end; a += 4 * WORD, b += 4 * PANEL * WORD, upcoming += pace) {
             __builtin_prefetch(upcoming, 0, 2);
             UNROLLED for (int64_t i = 0; i < 4; i++)
-                add_small_term(sums, a, at + i * WORD, b + i * PANEL * WORD);
+                add_small_term(sums, a + i * WORD, pitch, b + i * PANEL * WORD);
         }
-        for (; at < end; at += WORD, b += PANEL * WORD)
-            add_small_term(sums, a, at, b);
+        for (end = word_at(rows, length); a != end; a += WORD, b += PANEL * WORD)
+            add_small_term(sums, a, pitch, b);
         EACH_SMALL_ROW(r)
-        UNROLLED for (int64_t v = 0; v < 2; v++)
-            store(word_at(p.to.data, p.to.rows[rows[r]] + v * LANES), sums[r][v]);
+        UNROLLED for (int64_t v = 0; v < 2; v++) store(to + r * sum_pitch + v * VECTOR, sums[r][v]);
     }
 }
 
