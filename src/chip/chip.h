@@ -33,6 +33,9 @@ typedef enum { TW_RING, TW_TORUS_2D, TW_TORUS_3D, TW_SWITCH } tw_link_topology;
 /* Which DRAM partition holds a buffer. */
 typedef enum { TW_PLACE_INTERLEAVED, TW_PLACE_BY_ADDRESS, TW_PLACE_LOCAL } tw_dram_placement;
 
+/* How a block that several cores need leaves the DRAM only once. */
+typedef enum { TW_READS_APART, TW_READS_BY_MULTICAST, TW_READS_THROUGH_SHARED } tw_read_sharing;
+
 typedef struct {
     double bandwidth; /* in each direction */
     int64_t latency;
@@ -91,7 +94,7 @@ typedef struct tw_chip {
     struct {
         double bandwidth; /* of each stream's engine */
         int64_t issue_cycles, queue;
-        bool multicasts; /* over the network; otherwise cores meet their reads in `shared` */
+        tw_read_sharing shared_reads;
     } dma;
     tw_chip_link noc;  /* between cores */
     tw_chip_link host; /* to the host */
@@ -105,7 +108,7 @@ typedef struct tw_chip {
         double fixed_power_density, fixed_power;
     } energy;
     struct {
-        double mac, vector_alu, sram_byte, other; /* square millimetres */
+        double mac, vector_alu, sram_byte, register_byte, other; /* square millimetres */
     } area;
 } tw_chip;
 
@@ -153,5 +156,9 @@ bool tw_may_hold(const tw_chip *chip, tw_memory memory, tw_array_operand operand
 tw_memory tw_feeding_memory(const tw_chip *chip, tw_array_operand operand);
 /* Where a model's inputs, weights and outputs lie. */
 tw_memory tw_home_memory(const tw_chip *chip);
+
+static inline const tw_chip_memory *tw_home_row(const tw_chip *chip) {
+    return &chip->memories[tw_home_memory(chip)];
+}
 
 #endif

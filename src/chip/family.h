@@ -31,7 +31,8 @@ typedef struct {
     const char *name; /* "clock", "matrix.rows" */
     tw_key_kind kind;
     bool in_details;
-    bool is_list; /* TEXT that a file may also give as a list */
+    bool is_list;     /* a file may also give it as a list */
+    bool shapes_core; /* a family with a fixed core lacks it */
     size_t offset;
     double least, most;   /* for the numeric kinds, in the field's unit */
     const char *fallback; /* the default, as a user would write it */

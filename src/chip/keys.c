@@ -1,16 +1,22 @@
 #include "chip/keys.h"
 
 #include "base/integer.h"
+#include "chip/array.h"
+#include "chip/hierarchy.h"
 #include "chip/technology.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-static const char *const dataflows[] = {"ws", "os", "is", NULL};
 static const char *const topologies[] = {"ring", "torus-2d", "torus-3d", "switch", NULL};
+static const char *const dataflows[] = {"ws", "os", "is", "rs", NULL};
+static const char *const axis_names[] = {"fy", "fx", "k", "oy", "ox", "m", "n", "batch", NULL};
+static const char *const array_operands[] = {"a", "b", "c", NULL};
+static const char *const read_sharings[] = {"none", "multicast", "shared", NULL};
 static const char *const placements[] = {"interleaved", "address", "local", NULL};
 static const char *const dram_names[] = {"hbm2",   "hbm3",    "lpddr5", "ddr4",  "ddr3", "gddr6",
-                                         "lpddr4", "lpddr5x", "ddr5",   "hbm3e", NULL};
+                                         "lpddr4", "lpddr5x", "ddr5",   "hbm3e", "none", NULL};
 
 /* docs/chips.md says where these come from. */
 static const struct {
@@ -27,6 +33,7 @@ static const struct {
     [TW_LPDDR5X] = {17.066e9, 120e-9, 5e-12, 4, 32, 64},
     [TW_DDR5] = {19.2e9, 80e-9, 15e-12, 2, 64, 64},
     [TW_HBM3E] = {76.8e9, 100e-9, 3.3e-12, 16, 32, 64},
+    [TW_NO_DRAM] = {1e3, 0, 0, 1, 1, 1},
 };
 
 static double dram_bandwidth(const tw_chip *chip) {
@@ -59,15 +66,14 @@ static double remote_bandwidth(const tw_chip *chip) {
     return chip->dram.bandwidth / (double)tw_max(chip->dram.partitions, 1) / 2;
 }
 
-/* Words of four bytes: three for each vector ALU, or enough for every edge of every array. */
-static double scratchpad_bandwidth(const tw_chip *chip) {
-    double edges = (double)(chip->matrix.rows + chip->matrix.cols) * (double)chip->matrix.count *
-                   (2 + chip->matrix.load_rate);
-    return 4 * fmax(3.0 * (double)(chip->vector.lanes * chip->vector.alus), edges) * chip->clock;
-}
-
-static double shared_bandwidth(const tw_chip *chip) {
-    return 4 * chip->dram.bandwidth;
+static double axes_along(const tw_chip *chip, int columns) {
+    static const unsigned axes[][2] = {
+        [TW_DATAFLOW_WS] = {1U << TW_ALONG_K, 1U << TW_ALONG_N},
+        [TW_DATAFLOW_OS] = {1U << TW_ALONG_M, 1U << TW_ALONG_N},
+        [TW_DATAFLOW_IS] = {1U << TW_ALONG_K, 1U << TW_ALONG_M},
+        [TW_DATAFLOW_RS] = {1U << TW_ALONG_FY | 1U << TW_ALONG_K | 1U << TW_ALONG_N,
+                            1U << TW_ALONG_OY | 1U << TW_ALONG_N}};
+    return axes[chip->matrix.dataflow][columns];
 }
 
 static double dma_bandwidth(const tw_chip *chip) {
@@ -82,6 +88,18 @@ static double noc_bandwidth(const tw_chip *chip) {
 #define BYTE_ENERGY(memory)                                                                    \
     "energy." #memory "_byte", TW_KEY_ENERGY, .offset = offsetof(tw_chip, memory.byte_energy), \
                                               TW_WITHIN(0, 1)
+#define SET_OF(words) \
+    .choices = (words), .is_list = true, .shapes_core = true, TW_WITHIN(1, UINT_MAX)
+#define FOLLOWS(function, of_row) .follow_row = (function), .row = (of_row)
+/* A memory that a core need not have. */
+#define BUFFER_KEYS(memory, of_row, holds)                                                     \
+    {TW_CHIP_KEY(memory.size, SIZE), TW_WITHIN(0, PIB), .fallback = "0", .shapes_core = true}, \
+        {TW_CHIP_KEY(memory.operands, SET), SET_OF(array_operands), .fallback = (holds)},      \
+        {TW_CHIP_KEY(memory.bandwidth, BANDWIDTH), TW_ANY_RATE,                                \
+         FOLLOWS(tw_default_bandwidth, of_row), .shapes_core = true},                          \
+    {                                                                                          \
+        BYTE_ENERGY(memory), FOLLOWS(tw_default_memory_energy, of_row), .shapes_core = true    \
+    }
 
 static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(name, TEXT), .fallback = ""},
@@ -97,6 +115,9 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(matrix.rows, INTEGER), TW_WITHIN(1, 65536)},
     {TW_CHIP_KEY(matrix.cols, INTEGER), TW_WITHIN(1, 65536)},
     {TW_CHIP_KEY(matrix.dataflow, CHOICE), .choices = dataflows, .fallback = "ws"},
+    {TW_CHIP_KEY(matrix.along_rows, SET), SET_OF(axis_names), FOLLOWS(axes_along, 0)},
+    {TW_CHIP_KEY(matrix.along_cols, SET), SET_OF(axis_names), FOLLOWS(axes_along, 1)},
+    {TW_CHIP_KEY(matrix.adder_tree, FLAG), .fallback = "false", .shapes_core = true},
     {TW_CHIP_KEY(matrix.input, DTYPE), .fallback = "bf16"},
     {TW_CHIP_KEY(matrix.accumulate, DTYPE), .fallback = "f32"},
     {TW_CHIP_KEY(matrix.load_rate, NUMBER), TW_WITHIN(1e-3, 65536), .fallback = "1"},
@@ -112,7 +133,13 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(vector.latency, DELAY), TW_ANY_DELAY, .fallback = "8"},
 
     {TW_CHIP_KEY(scratchpad.size, SIZE), TW_WITHIN(256, PIB)},
-    {TW_CHIP_KEY(scratchpad.bandwidth, BANDWIDTH), TW_ANY_RATE, .follow = scratchpad_bandwidth},
+    {TW_CHIP_KEY(scratchpad.bandwidth, BANDWIDTH), TW_ANY_RATE,
+     FOLLOWS(tw_default_bandwidth, TW_SCRATCHPAD)},
+    {TW_CHIP_KEY(scratchpad.operands, SET), SET_OF(tw_array_operand_names),
+     .follow = tw_default_scratchpad_operands},
+    BUFFER_KEYS(weights, TW_WEIGHTS, "b"),
+    BUFFER_KEYS(accumulators, TW_ACCUMULATORS, "c"),
+    BUFFER_KEYS(registers, TW_REGISTERS, "a b c"),
 
     {TW_CHIP_KEY(dram.type, CHOICE), .choices = dram_names, .fallback = "hbm2"},
     {TW_CHIP_KEY(dram.size, SIZE), TW_WITHIN(1024, PIB), .fallback = "16 GiB"},
@@ -130,12 +157,16 @@ static const tw_chip_key common_keys[] = {
      TW_ANY_DELAY, .fallback = "50 ns"},
 
     {TW_CHIP_KEY(shared.size, SIZE), TW_WITHIN(0, PIB), .fallback = "0"},
-    {TW_CHIP_KEY(shared.bandwidth, BANDWIDTH), TW_ANY_RATE, .follow = shared_bandwidth},
+    {TW_CHIP_KEY(shared.bandwidth, BANDWIDTH), TW_ANY_RATE,
+     FOLLOWS(tw_default_bandwidth, TW_SHARED)},
+    {TW_CHIP_KEY(shared.operands, SET), SET_OF(tw_array_operand_names), .fallback = "a b c other"},
     {TW_CHIP_KEY(shared.latency, DELAY), TW_ANY_DELAY, .fallback = "30"},
 
     {TW_CHIP_KEY(dma.bandwidth, BANDWIDTH), TW_ANY_RATE, .follow = dma_bandwidth},
     {TW_CHIP_KEY(dma.issue_cycles, DELAY), TW_ANY_DELAY, .fallback = "4"},
     {TW_CHIP_KEY(dma.queue, INTEGER), TW_WITHIN(1, TW_MAX_DMA_QUEUE), .fallback = "8"},
+    {TW_CHIP_KEY(dma.shared_reads, CHOICE), .choices = read_sharings, .shapes_core = true,
+     TW_WITHIN(0, INT_MAX), .follow = tw_default_shared_reads},
 
     {TW_CHIP_KEY(noc.bandwidth, BANDWIDTH), TW_ANY_RATE, .follow = noc_bandwidth},
     {TW_CHIP_KEY(noc.latency, DELAY), TW_ANY_DELAY, .fallback = "20"},
@@ -151,13 +182,15 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(area.mac, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_mac_area},
     {TW_CHIP_KEY(area.vector_alu, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_alu_area},
     {TW_CHIP_KEY(area.sram_byte, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_sram_area},
+    {TW_CHIP_KEY(area.register_byte, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_register_area,
+     .shapes_core = true},
     {TW_CHIP_KEY(area.other, AREA), TW_WITHIN(0, 1e12), .follow = tw_default_other_area},
 
     {TW_CHIP_KEY(energy.mac, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_mac_energy},
     {TW_CHIP_KEY(energy.vector_operation, ENERGY), TW_WITHIN(0, 1),
      .follow = tw_default_vector_energy},
-    {BYTE_ENERGY(scratchpad), .follow = tw_default_scratchpad_energy},
-    {BYTE_ENERGY(shared), .follow = tw_default_shared_energy},
+    {BYTE_ENERGY(scratchpad), FOLLOWS(tw_default_memory_energy, TW_SCRATCHPAD)},
+    {BYTE_ENERGY(shared), FOLLOWS(tw_default_memory_energy, TW_SHARED)},
     {BYTE_ENERGY(dram), .follow = dram_byte_energy},
     {TW_CHIP_KEY(energy.link_byte, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_link_energy},
     {TW_CHIP_KEY(energy.fixed_power_density, POWER_DENSITY), TW_WITHIN(0, 1e3),
@@ -177,7 +210,8 @@ static bool lacks(const tw_chip_family *family, const char *name) {
 tw_chip_keys tw_keys_of(tw_arena *arena, const tw_chip_family *family) {
     tw_chip_keys keys = {0};
     for (int i = 0; i < TW_LENGTH(common_keys); i++)
-        if (!lacks(family, common_keys[i].name))
+        if (!lacks(family, common_keys[i].name) &&
+            !(family->has_fixed_core && common_keys[i].shapes_core))
             TW_PUSH(arena, keys, &common_keys[i]);
     if (!family->has_fixed_core)
         tw_add_rate_keys(arena, &keys);
@@ -209,5 +243,5 @@ tw_status tw_check_common_keys(const tw_chip *chip, const char **key, tw_error *
         return tw_fail(err, TW_BAD_INPUT,
                        "%" PRId64 " channels do not divide into %" PRId64 " dram.partitions",
                        chip->dram.channels, chip->dram.partitions);
-    return TW_OK;
+    return tw_check_hierarchy(chip, key, err);
 }

@@ -6,6 +6,8 @@ const char *const tw_array_operand_names[] = {"a", "b", "c", "other", NULL};
 
 int64_t tw_memory_bytes(const tw_chip *chip, tw_memory memory) {
     int64_t cells = chip->matrix.count * chip->matrix.rows * chip->matrix.cols;
+    if (memory < tw_home_memory(chip))
+        return 0;
     return tw_mul_sat(chip->memories[memory].size, memory == TW_REGISTERS ? cells : 1);
 }
 

@@ -5,6 +5,7 @@
 
 #define PICO 1e-12
 #define SQUARE_MICRON 1e-6
+#define REGISTER_BIT 5.98 /* square microns at 45 nm */
 
 typedef struct {
     double x, y;
@@ -75,12 +76,19 @@ static double sram_byte_energy(const tw_chip *chip, int64_t size) {
     return interpolate(sizes, 3, fmin(fmax((double)size, sizes[0].x), sizes[2].x)) / 8 * PICO;
 }
 
-double tw_default_scratchpad_energy(const tw_chip *chip) {
-    return sram_byte_energy(chip, chip->scratchpad.size);
+/* Between a flip-flop's figure and that of the smallest SRAM. */
+static double register_byte_energy(const tw_chip *chip) {
+    const double flip_flop = 8 * 0.009;
+    point sizes[] = {{1, at_node(chip, flip_flop, flip_flop / 3) * PICO},
+                     {0x1p13, sram_byte_energy(chip, 0)}};
+    return interpolate(sizes, 2, fmin(fmax((double)chip->registers.size, 1), sizes[1].x));
 }
 
-double tw_default_shared_energy(const tw_chip *chip) {
-    return sram_byte_energy(chip, chip->shared.size) + tw_default_link_energy(chip);
+double tw_default_memory_energy(const tw_chip *chip, int memory) {
+    if (memory == TW_REGISTERS)
+        return register_byte_energy(chip);
+    return sram_byte_energy(chip, chip->memories[memory].size) +
+           (tw_is_in_core(memory) ? 0 : tw_default_link_energy(chip));
 }
 
 /* A hop's energy, known at 12 and 32 nm, over the mean distance in a square mesh of the cores. */
@@ -95,17 +103,20 @@ double tw_default_fixed_power(const tw_chip *chip) {
 
 /* A cell latches its moving operand, its stationary one (twice if double-buffered) and its sum. */
 double tw_default_mac_area(const tw_chip *chip) {
-    const double register_bit = 5.98;
     double bits =
         ((2.0 + chip->matrix.double_buffered) * tw_dtypes[chip->matrix.input].bytes_per_16 +
          tw_dtypes[chip->matrix.accumulate].bytes_per_16) /
         2;
-    return (mac_of(chip->matrix.input).area + bits * register_bit) * logic_area_scale(chip) *
+    return (mac_of(chip->matrix.input).area + bits * REGISTER_BIT) * logic_area_scale(chip) *
            SQUARE_MICRON;
 }
 
 double tw_default_alu_area(const tw_chip *chip) {
     return mac_of(TW_F32).area * logic_area_scale(chip) * SQUARE_MICRON;
+}
+
+double tw_default_register_area(const tw_chip *chip) {
+    return 8 * REGISTER_BIT * logic_area_scale(chip) * SQUARE_MICRON;
 }
 
 double tw_default_sram_area(const tw_chip *chip) {
@@ -125,11 +136,15 @@ tw_area tw_chip_area(const tw_chip *chip) {
     tw_area area = {
         .matrix = cores * cells * chip->area.mac,
         .vector = cores * (double)(chip->vector.lanes * chip->vector.alus) * chip->area.vector_alu,
-        .scratchpad = cores * (double)chip->scratchpad.size * chip->area.sram_byte,
-        .shared = (double)chip->shared.size * chip->area.sram_byte,
         .other = chip->area.other,
     };
-    area.total = area.matrix + area.vector + area.scratchpad + area.shared + area.other;
+    area.total = area.matrix + area.vector + area.other;
+    for (tw_memory memory = TW_SHARED; memory < TW_MEMORY_COUNT; memory++) {
+        area.memories[memory] =
+            (tw_is_in_core(memory) ? cores : 1) * (double)tw_memory_bytes(chip, memory) *
+            (memory == TW_REGISTERS ? chip->area.register_byte : chip->area.sram_byte);
+        area.total += area.memories[memory];
+    }
     return area;
 }
 
@@ -143,6 +158,9 @@ bool tw_is_estimate(const tw_chip *chip, const char *key) {
     } keys[] = {
         {"energy.mac", guessed_mac || (bf16 && chip->technology != 7)},
         {"energy.scratchpad_byte", chip->scratchpad.size > 1 << 20},
+        {"energy.weights_byte", chip->weights.size > 1 << 20},
+        {"energy.accumulators_byte", chip->accumulators.size > 1 << 20},
+        {"energy.registers_byte", true},
         {"energy.shared_byte", true},
         {"energy.dram_byte", !(published_drams >> chip->dram.type & 1)},
         {"energy.link_byte", true},

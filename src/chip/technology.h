@@ -6,7 +6,7 @@
 
 /* Of the whole chip, in square millimetres. */
 typedef struct {
-    double matrix, vector, scratchpad, shared, other, total;
+    double matrix, vector, memories[TW_MEMORY_COUNT], other, total;
 } tw_area;
 
 tw_area tw_chip_area(const tw_chip *chip);
@@ -17,12 +17,12 @@ bool tw_is_estimate(const tw_chip *chip, const char *key);
 /* The defaults of the `energy` and `area` keys. */
 double tw_default_mac_energy(const tw_chip *chip);
 double tw_default_vector_energy(const tw_chip *chip);
-double tw_default_scratchpad_energy(const tw_chip *chip);
-double tw_default_shared_energy(const tw_chip *chip);
+double tw_default_memory_energy(const tw_chip *chip, int memory); /* on the chip */
 double tw_default_link_energy(const tw_chip *chip);
 double tw_default_fixed_power(const tw_chip *chip);
 double tw_default_mac_area(const tw_chip *chip);
 double tw_default_alu_area(const tw_chip *chip);
+double tw_default_register_area(const tw_chip *chip);
 double tw_default_sram_area(const tw_chip *chip);
 double tw_default_other_area(const tw_chip *chip);
 

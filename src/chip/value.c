@@ -65,6 +65,8 @@ static bool is_whole(tw_key_kind kind) {
 void tw_key_set_number(const tw_chip_key *key, double value, tw_chip *chip) {
     if (is_whole(key->kind))
         *(int64_t *)field(key, chip) = llround(value);
+    else if (key->kind == TW_KEY_SET || key->kind == TW_KEY_CHOICE)
+        *(unsigned *)field(key, chip) = (unsigned)value;
     else
         *(double *)field(key, chip) = value;
 }
@@ -139,6 +141,28 @@ static tw_status parse_choice(tw_arena *arena, const char *const *choices, const
                    tw_word_list(arena, choices, count));
 }
 
+static tw_status parse_set(tw_arena *arena, const char *const *choices, const char *text,
+                           unsigned *set, tw_error *err) {
+    static const char separators[] = " \t,;[]";
+    *set = 0;
+    do {
+        text += strspn(text, separators);
+        size_t length = strcspn(text, separators);
+        int choice = 0;
+        TW_TRY(parse_choice(arena, choices, tw_string(arena, text, length), &choice, err));
+        *set |= 1U << choice;
+        text += length;
+    } while (text[strspn(text, separators)]);
+    return TW_OK;
+}
+
+static const char *set_text(tw_arena *arena, const char *const *choices, unsigned set) {
+    tw_text text = {.arena = arena};
+    for (; set; set &= set - 1)
+        tw_print(&text, "%s%s", text.length ? ", " : "", choices[__builtin_ctz(set)]);
+    return tw_text_string(&text);
+}
+
 static tw_status parse_flag(tw_arena *arena, const char *text, bool *flag, tw_error *err) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
     int word = 0;
@@ -166,6 +190,8 @@ tw_status tw_key_parse(tw_arena *arena, const tw_chip_key *key, const char *text
         return parse_flag(arena, text, field(key, chip), err);
     case TW_KEY_CHOICE:
         return parse_choice(arena, key->choices, text, field(key, chip), err);
+    case TW_KEY_SET:
+        return parse_set(arena, key->choices, text, field(key, chip), err);
     case TW_KEY_DTYPE:
         if (tw_dtype_from_name(text, field(key, chip)))
             return TW_OK;
@@ -186,6 +212,8 @@ void tw_key_print(tw_text *text, const tw_chip_key *key, const tw_chip *chip) {
         tw_print(text, "%s", *(const bool *)value ? "true" : "false");
     else if (key->kind == TW_KEY_CHOICE)
         tw_print(text, "%s", key->choices[*(const int *)value]);
+    else if (key->kind == TW_KEY_SET)
+        tw_print(text, "[%s]", set_text(text->arena, key->choices, *(const unsigned *)value));
     else if (key->kind == TW_KEY_DTYPE)
         tw_print(text, "%s", tw_dtypes[*(const tw_dtype *)value].name);
     else if (ratio)
@@ -211,6 +239,8 @@ tw_datum tw_key_datum(tw_arena *arena, const tw_chip_key *key, const tw_chip *ch
         datum.text = *(const char *const *)value;
     } else if (key->kind == TW_KEY_CHOICE) {
         datum.text = key->choices[*(const int *)value];
+    } else if (key->kind == TW_KEY_SET) {
+        datum.text = set_text(arena, key->choices, *(const unsigned *)value);
     } else if (key->kind == TW_KEY_DTYPE) {
         datum.text = tw_dtypes[*(const tw_dtype *)value].name;
     } else if (key->kind == TW_KEY_RATIO) {

@@ -7,18 +7,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const resources[] = {"clock",           "cores",
-                                        "matrix.count",    "matrix.rows",
-                                        "matrix.cols",     "vector.lanes",
-                                        "scratchpad.size", "scratchpad.bandwidth",
-                                        "shared.size",     "shared.bandwidth",
-                                        "dram.bandwidth",  "dma.bandwidth",
-                                        "noc.bandwidth",   "link.bandwidth"};
+static const char *const resources[] = {"clock",
+                                        "cores",
+                                        "matrix.count",
+                                        "matrix.rows",
+                                        "matrix.cols",
+                                        "vector.lanes",
+                                        "scratchpad.size",
+                                        "scratchpad.bandwidth",
+                                        "weights.size",
+                                        "weights.bandwidth",
+                                        "accumulators.size",
+                                        "accumulators.bandwidth",
+                                        "registers.size",
+                                        "shared.size",
+                                        "shared.bandwidth",
+                                        "dram.bandwidth",
+                                        "dma.bandwidth",
+                                        "noc.bandwidth",
+                                        "link.bandwidth"};
 
 static bool is_used(const char *key, const tw_tally *total, const tw_chip *chip) {
     if (strcmp(key, "noc.bandwidth") == 0 || strcmp(key, "link.bandwidth") == 0)
         return total->link_bytes > 0;
-    return strcmp(key, "shared.bandwidth") != 0 || chip->shared.size > 0;
+    for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
+        if (strncmp(key, tw_memory_names[memory], strlen(tw_memory_names[memory])) == 0)
+            return tw_memory_bytes(chip, memory) > 0;
+    return true;
 }
 
 /* Twice the key's value, or NULL if the chip has none of the resource. */

@@ -35,7 +35,7 @@ static void time_transfer(timer *t, const tw_instruction *transfer) {
     tally.cycles_by_cause[TW_CAUSE_WAIT] = chip->host.latency;
     tally.cycles = tw_add_sat(tally.cycles_by_cause[TW_CAUSE_LINK], chip->host.latency);
     bool sends = transfer->opcode == TW_TAPE_SEND;
-    *(sends ? &tally.dram_write_bytes : &tally.dram_read_bytes) = bytes;
+    tw_count_traffic(&tally, tw_home_memory(chip), TW_OPERAND_OTHER, sends, bytes);
 
     int layer = host_layer(t, transfer->layer);
     if (t->options->timeline) {
@@ -111,7 +111,7 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
                           .clock = chip->clock,
                           .peak_macs =
                               summary->launches.count > 0 ? 0 : chip_peak, /* launches raise it */
-                          .peak_bytes = chip->dram.bandwidth / chip->clock};
+                          .peak_bytes = tw_home_row(chip)->bandwidth / chip->clock};
     timer t = {.tape = tape,
                .options = options,
                .result = result,

@@ -64,19 +64,37 @@ static tw_status plan_with_rivals(tw_mapper *mapper, tw_error *err) {
     return TW_OK;
 }
 
+/* With no DRAM, the shared memory plays its part, and the program is then told its true name. */
+static const tw_chip *as_planned(tw_arena *arena, const tw_chip *chip) {
+    if (tw_home_memory(chip) == TW_DRAM)
+        return chip;
+    tw_chip *planned = TW_CLONE(arena, chip, 1);
+    planned->dram = chip->shared;
+    planned->dram.type = chip->dram.type;
+    planned->dram.efficiency = 1;
+    planned->dram.channels = planned->dram.burst = planned->dram.shortest_run = 1;
+    planned->dram.partitions = 1;
+    planned->dram.remote = chip->dram.remote;
+    planned->shared.size = 0;
+    return planned;
+}
+
 tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
                  const tw_map_options *options, tw_program **program, tw_error *err) {
     tw_choices choices = {0};
     tw_mapper mapper = {.arena = tw_arena_create(arena),
                         .graph = graph,
-                        .chip = chip,
                         .options = options,
                         .cores = chip->cores,
                         .sub_batches = options->mapping ? options->mapping->sub_batches : 1,
                         .choices = &choices};
+    mapper.chip = as_planned(mapper.arena, chip);
     tw_status status = plan_with_rivals(&mapper, err);
     if (status == TW_OK) {
         *program = tw_assemble_program(arena, &mapper);
+        for (int i = 0; i < (*program)->buffers.count; i++)
+            if ((*program)->buffers.items[i].memory == TW_DRAM)
+                (*program)->buffers.items[i].memory = tw_home_memory(chip);
         if (options->chosen_mapping)
             *options->chosen_mapping = tw_chosen_mapping(arena, &mapper);
     }

@@ -2,16 +2,16 @@
 
 #include "base/divisors.h"
 #include "chip/mesh.h"
+#include "sim/array_cost.h"
 #include "sim/mesh_cost.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 double tw_bytes_per_cycle(const tw_chip *chip, tw_memory memory) {
-    double rate = memory == TW_DRAM     ? chip->dram.bandwidth * chip->dram.efficiency
-                  : memory == TW_SHARED ? chip->shared.bandwidth
-                                        : chip->scratchpad.bandwidth;
-    return rate / chip->clock;
+    double cells = (double)(chip->matrix.count * chip->matrix.rows * chip->matrix.cols);
+    double factor = memory == TW_DRAM ? chip->dram.efficiency : memory == TW_REGISTERS ? cells : 1;
+    return chip->memories[memory].bandwidth * factor / chip->clock;
 }
 
 int64_t tw_run_cost(const tw_chip *chip, tw_memory memory, int64_t run_bytes) {
@@ -24,97 +24,31 @@ static double element_bytes(tw_dtype dtype) {
     return tw_dtypes[dtype].bytes_per_16 / 16.0;
 }
 
-static tw_ratio sparsity_of(const tw_chip *chip, const tw_matmul_shape *shape) {
-    return shape->sparsity.of ? shape->sparsity : chip->matrix.sparsity;
-}
-
-static double products_per_cell(const tw_chip *chip, tw_dtype precision, tw_ratio sparsity) {
-    if (tw_mesh_of(chip))
-        return 1.0 / tw_fidelity_phases(chip, precision);
-    return tw_cell_rate(chip, precision) * (double)sparsity.of / (double)sparsity.kept;
-}
-
 double tw_macs_per_cycle(const tw_chip *chip, tw_dtype precision) {
-    return (double)(chip->matrix.count * chip->matrix.rows * chip->matrix.cols) *
-           products_per_cell(chip, precision, chip->matrix.sparsity);
+    const tw_ratio *sparsity = &chip->matrix.sparsity;
+    double rate = tw_mesh_of(chip) ? 1.0 / tw_fidelity_phases(chip, precision)
+                                   : tw_cell_rate(chip, precision) * (double)sparsity->of /
+                                         (double)sparsity->kept;
+    return (double)(chip->matrix.count * chip->matrix.rows * chip->matrix.cols) * rate;
 }
 
-/* Any dataflow holds one operand, or the result, still in tiles, and streams the rest past. */
-typedef struct {
-    double tiles;
-    int64_t tile_rows; /* that must be shifted in or out */
-    int64_t streamed;  /* vectors through each tile */
-    bool splits;       /* several arrays can share a tile's vectors */
-    double a_reads, b_reads;
-} tiling;
-
-static tiling tile_product(const tw_chip *chip, const tw_matmul_shape *shape) {
-    tw_ratio sparsity = sparsity_of(chip, shape);
-    int64_t kept = tw_ceil_div(tw_mul_sat(shape->k, sparsity.kept), sparsity.of);
-    /* A cell that takes several elements at once takes them along k. */
-    int64_t k =
-        (int64_t)ceil(fmin((double)kept, 0x1p62) / fmax(1, tw_cell_rate(chip, shape->precision)));
-    tw_dataflow flow = chip->matrix.dataflow;
-    int64_t down = flow == TW_DATAFLOW_OS ? shape->m : k;
-    int64_t across = flow == TW_DATAFLOW_IS ? shape->m : shape->n;
-    int64_t tiles_down = tw_ceil_div(down, chip->matrix.rows);
-    double tiles_across = (double)tw_ceil_div(across, chip->matrix.cols);
-    tiling t = {.tiles = (double)shape->batch * (double)tiles_down * tiles_across,
-                .tile_rows = tw_ceil_div(down, tiles_down),
-                .a_reads = flow == TW_DATAFLOW_IS ? 1 : tiles_across,
-                .b_reads = flow == TW_DATAFLOW_WS   ? 1
-                           : flow == TW_DATAFLOW_IS ? tiles_across
-                                                    : (double)tiles_down};
-    if (flow == TW_DATAFLOW_OS) {
-        t.streamed = tw_mul_sat(k, shape->taps);
-    } else {
-        t.tiles *= (double)shape->taps;
-        t.streamed = flow == TW_DATAFLOW_WS ? shape->m : shape->n;
-        t.splits = true;
-    }
-    return t;
-}
-
-/* `rounds` tiles in a row through one array, each streaming for `stream` cycles. */
-static tw_cost array_cost(const tw_chip *chip, double rounds, int64_t tile_rows, double stream) {
-    double shift = ceil((double)tile_rows / chip->matrix.load_rate);
-    double skew = (double)(chip->matrix.rows + chip->matrix.cols - 2);
-    bool overlaps = chip->matrix.double_buffered;
-    double each = overlaps ? fmax(stream, shift) : shift + stream + skew;
-    return (tw_cost){.busy = rounds * each,
-                     .latency = overlaps ? fmin(stream, shift) + skew : 0,
-                     .stalled = rounds * (each - stream)};
+void tw_add_window(tw_matmul_shape *shape, int64_t positions, int64_t taps, double step) {
+    tw_sliding *free = &shape->windows[shape->windows[0].taps > 0];
+    if (positions > 1 && taps > 1 && step >= 1 && step < (double)taps && !free->taps)
+        *free = (tw_sliding){positions, taps, step};
 }
 
 tw_cost tw_matmul_cost(const tw_chip *chip, const tw_matmul_shape *shape) {
     if (shape->batch < 1 || shape->m < 1 || shape->n < 1 || shape->k < 1 || shape->taps < 1)
         return (tw_cost){0};
-    if (tw_mesh_of(chip))
-        return tw_mesh_matmul_cost(chip, shape);
-    tiling t = tile_product(chip, shape);
-    double repeats = fmax(1, 1 / tw_cell_rate(chip, shape->precision));
-    tw_cost best = {.busy = INFINITY};
-    for (int64_t sharing = 1; sharing <= (t.splits ? chip->matrix.count : 1); sharing++) {
-        double rounds = ceil(t.tiles * (double)sharing / (double)chip->matrix.count);
-        double stream = (double)tw_ceil_div(t.streamed, sharing) * repeats;
-        tw_cost cost = array_cost(chip, rounds, t.tile_rows, stream);
-        best = cost.busy < best.busy ? cost : best;
-    }
-    double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k * (double)shape->taps;
-    double operands = (m * t.a_reads + n * t.b_reads) * k * element_bytes(shape->precision);
-    double sums = (shape->is_whole_sum ? 1 : 2) * m * n * element_bytes(chip->matrix.accumulate);
-    best.scratchpad_bytes = (double)shape->batch * (operands + sums);
-    best.operations = (double)shape->batch * m * n * k /
-                      products_per_cell(chip, shape->precision, sparsity_of(chip, shape));
-    best.busy = fmax(best.busy, best.scratchpad_bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD));
-    return best;
+    return tw_mesh_of(chip) ? tw_mesh_matmul_cost(chip, shape) : tw_array_cost(chip, shape);
 }
 
 /* A formula's demands, for each element and for each row. */
 enum { PER_ELEMENT, PER_ROW, PER_BLOCK, SCOPES };
 
 typedef struct {
-    double slots[SCOPES], functions[SCOPES], bytes[SCOPES];
+    double slots[SCOPES], functions[SCOPES], bytes[SCOPES], stored[SCOPES];
     double reductions;
 } demand;
 
@@ -180,8 +114,10 @@ static demand formula_demand(const tw_chip *chip, const tw_formula *formula,
         if (step->kind == TW_STEP_LOAD)
             scope = is_per_row(shape, step->operand) ? PER_ROW : PER_ELEMENT;
         if (step->kind == TW_STEP_LOAD || step->kind == TW_STEP_STORE) {
-            d.bytes[scope] += element_bytes(
+            double bytes = element_bytes(
                 (step->kind == TW_STEP_LOAD ? shape->inputs : shape->outputs)[step->operand]);
+            d.bytes[scope] += bytes;
+            d.stored[scope] += step->kind == TW_STEP_STORE ? bytes : 0;
         } else if (step->kind == TW_STEP_MAP) {
             /* To divide a row by one number is to multiply by its reciprocal. */
             bool scales = step->fn == TW_FN_DIV && tw_dtypes[step->dtype].is_float &&
@@ -241,8 +177,10 @@ tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula,
                                      : mapping_cycles(chip, &d, rows, row_length);
     double bytes = total(d.bytes, (double)rows, (double)row_length) -
                    reused_bytes(chip, formula, shape, rows, row_length);
+    double stored = total(d.stored, (double)rows, (double)row_length);
     return (tw_cost){.busy = fmax(ceil(cycles), bytes / tw_bytes_per_cycle(chip, TW_SCRATCHPAD)),
                      .latency = (double)chip->vector.latency * (1 + d.reductions),
                      .operations = total(d.functions, (double)rows, (double)row_length),
-                     .scratchpad_bytes = bytes};
+                     .traffic[TW_OPERAND_OTHER] = {bytes - stored, stored},
+                     .buffer_bytes = bytes};
 }

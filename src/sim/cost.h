@@ -6,6 +6,12 @@
 #include "kernels/formula.h"
 #include "tile/program.h"
 
+/* One direction of a window, whose positions are a factor of m and whose taps are one of `taps`. */
+typedef struct {
+    int64_t positions, taps; /* both above 1, or both 0 */
+    double step;             /* from one position to the next, in taps */
+} tw_sliding;
+
 typedef struct {
     int64_t batch, m, n;
     int64_t k, taps; /* the summed axes that the array takes as one, and the others */
@@ -15,7 +21,20 @@ typedef struct {
     tw_dtype a, b;
     int subblock_m, subblock_n; /* as in tw_matmul_op */
     tw_ratio sparsity;          /* 0:0 stands for the chip's */
+    tw_sliding windows[2];      /* y, then x; only for an array that slides windows */
+    tw_memory memories[3];      /* of a, b and c; read them with tw_memory_of */
 } tw_matmul_shape;
+
+static inline tw_memory tw_memory_of(const tw_matmul_shape *shape, int operand) {
+    return tw_is_in_core(shape->memories[operand]) ? shape->memories[operand] : TW_SCRATCHPAD;
+}
+
+static inline tw_ratio tw_sparsity_of(const tw_chip *chip, const tw_matmul_shape *shape) {
+    return shape->sparsity.of ? shape->sparsity : chip->matrix.sparsity;
+}
+
+/* Puts a window among the shape's, if its positions overlap. The outer one comes first. */
+void tw_add_window(tw_matmul_shape *shape, int64_t positions, int64_t taps, double step);
 
 static inline bool tw_never_accumulates(const tw_matmul_op *op) {
     return op->accumulate->kind == TW_EXPR_NUMBER && op->accumulate->value < 1;
@@ -26,7 +45,8 @@ typedef struct {
     double latency;    /* further cycles until the result can be read */
     double stalled;    /* of `busy`, the cycles in which an array only loads, fills or drains */
     double operations; /* multiplications in the array's own type, or vector functions */
-    double scratchpad_bytes; /* read and written */
+    /* Bytes read, then written: where each operand lies, in all, and in the cells' registers. */
+    double traffic[TW_OPERAND_COUNT][2], buffer_bytes, registers[TW_OPERAND_OTHER][2];
 } tw_cost;
 
 /* One core's peak, with the chip's sparsity. */
@@ -50,7 +70,7 @@ tw_cost tw_vector_cost(const tw_chip *chip, const tw_formula *formula,
 /* The bytes' worth of a memory's time that one contiguous run takes. */
 int64_t tw_run_cost(const tw_chip *chip, tw_memory memory, int64_t run_bytes);
 
-/* What a memory sustains, for all cores together; a scratchpad, for one unit. */
+/* What a memory sustains, for all that use it together: the chip's, or one core's. */
 double tw_bytes_per_cycle(const tw_chip *chip, tw_memory memory);
 
 #endif

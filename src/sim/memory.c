@@ -129,8 +129,8 @@ static void add_dram_access(const tw_chip *chip, const tw_memory_access *access,
 static void add_access(const tw_chip *chip, const tw_memory_access *access, int own, demand *d) {
     if (!access->bytes)
         return;
-    double rate = access->memory == TW_SCRATCHPAD ? tw_bytes_per_cycle(chip, TW_SCRATCHPAD)
-                                                  : chip->dma.bandwidth / chip->clock;
+    double rate = tw_is_in_core(access->memory) ? tw_bytes_per_cycle(chip, access->memory)
+                                                : chip->dma.bandwidth / chip->clock;
     d->least_cycles = fmax(d->least_cycles, (double)access->bytes / rate);
     if (access->memory == TW_DRAM) {
         add_dram_access(chip, access, own, d);
@@ -140,18 +140,33 @@ static void add_access(const tw_chip *chip, const tw_memory_access *access, int 
     }
 }
 
+bool tw_passes_through_shared(const tw_chip *chip, const tw_transfer *transfer) {
+    return transfer->receivers > 1 && transfer->from.memory == TW_DRAM &&
+           chip->dma.shared_reads == TW_READS_THROUGH_SHARED;
+}
+
+/* The shared memory is written once, and read by all the receivers side by side. */
+static void add_receivers(const tw_chip *chip, const tw_transfer *transfer, demand *d) {
+    double sent = (double)tw_min(transfer->from.bytes, transfer->to.bytes);
+    double received = sent * (double)transfer->receivers;
+    if (tw_passes_through_shared(chip, transfer)) {
+        d->bytes[SHARED_MEMORY] += sent + received;
+        d->latency += chip->shared.latency;
+        return;
+    }
+    d->bytes[CORE_NETWORK] = sent;
+    d->link_bytes += received;
+    d->latency += chip->noc.latency;
+}
+
 tw_transfer_plan tw_plan_transfer(tw_arena *arena, const tw_chip *chip,
                                   const tw_transfer *transfer) {
     demand d = {.least_cycles = (double)chip->dma.issue_cycles};
     add_access(chip, &transfer->from, transfer->partition, &d);
     add_access(chip, &transfer->to, transfer->partition, &d);
     add_access(chip, &transfer->indices, transfer->partition, &d);
-    if (transfer->receivers) {
-        double sent = (double)tw_min(transfer->from.bytes, transfer->to.bytes);
-        d.bytes[CORE_NETWORK] = sent;
-        d.link_bytes += sent * (double)transfer->receivers;
-        d.latency += chip->noc.latency;
-    }
+    if (transfer->receivers)
+        add_receivers(chip, transfer, &d);
     /* Flows are fair in the bytes that they ask of their busiest memory or link. */
     int resources = channels_of((int)chip->dram.partitions), used = 0;
     double size = 1, dram = 0;

@@ -38,6 +38,9 @@ typedef struct {
     int64_t receivers;                  /* the cores that it is sent to; 0 if it is not sent */
 } tw_transfer;
 
+/* Whether the receivers read it from the shared memory, and not from the network. */
+bool tw_passes_through_shared(const tw_chip *chip, const tw_transfer *transfer);
+
 typedef struct {
     tw_flow flow;     /* to copy, and start with an agent */
     tw_ticks latency; /* from the flow's end until the data is there */

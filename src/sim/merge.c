@@ -13,11 +13,12 @@ tw_tally tw_tally_scaled(const tw_tally *tally, double time, double counts) {
                        .macs = scaled(tally->macs, counts),
                        .array_operations = scaled(tally->array_operations, counts),
                        .vector_operations = scaled(tally->vector_operations, counts),
-                       .dram_read_bytes = scaled(tally->dram_read_bytes, counts),
-                       .dram_write_bytes = scaled(tally->dram_write_bytes, counts),
-                       .shared_bytes = scaled(tally->shared_bytes, counts),
-                       .scratchpad_bytes = scaled(tally->scratchpad_bytes, counts),
                        .link_bytes = scaled(tally->link_bytes, counts)};
+    for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
+        for (tw_array_operand operand = 0; operand < TW_OPERAND_COUNT; operand++)
+            for (int writes = 0; writes < 2; writes++)
+                tw_count_traffic(&result, memory, operand, writes,
+                                 scaled(tally->traffic[memory][operand][writes], counts));
     for (int cause = 0; cause < TW_CAUSE_COUNT; cause++) {
         result.cycles_by_cause[cause] = scaled(tally->cycles_by_cause[cause], time);
         result.cycles = tw_add_sat(result.cycles, result.cycles_by_cause[cause]);

@@ -82,9 +82,11 @@ tw_cost tw_mesh_matmul_cost(const tw_chip *chip, const tw_matmul_shape *given) {
         if (count == 0)
             continue;
         cost.busy += count * subblock_cycles(chip, &shape, sides[0], sides[1]);
-        cost.scratchpad_bytes +=
-            count * (unpacked_bytes(&shape, sides[0], sides[1]) +
-                     2 * (double)(sides[0] * sides[1]) * tile_bytes(chip->matrix.accumulate));
+        double sums = count * (double)(sides[0] * sides[1]) * tile_bytes(chip->matrix.accumulate);
+        cost.traffic[TW_OPERAND_A][0] += count * unpacked_bytes(&shape, sides[0], 0);
+        cost.traffic[TW_OPERAND_B][0] += count * unpacked_bytes(&shape, 0, sides[1]);
+        cost.traffic[TW_OPERAND_C][1] = cost.traffic[TW_OPERAND_C][0] += sums;
+        cost.buffer_bytes += count * unpacked_bytes(&shape, sides[0], sides[1]) + 2 * sums;
     }
     cost.operations = (double)shape.batch * (double)shape.m * (double)shape.n * (double)shape.k *
                       (double)shape.taps;

@@ -43,7 +43,7 @@ tw_result tw_empty_result(tw_arena *arena, const tw_chip *chip) {
                        .clock = chip->clock,
                        .peak_macs =
                            tw_macs_per_cycle(chip, chip->matrix.input) * (double)chip->cores,
-                       .peak_bytes = chip->dram.bandwidth / chip->clock};
+                       .peak_bytes = tw_home_row(chip)->bandwidth / chip->clock};
 }
 
 void tw_add_row(tw_arena *arena, tw_result_table *table, const tw_figure *cells, int count) {

@@ -89,7 +89,7 @@ static void add_pruned_bytes(simulation *s, const tw_decoded_stage *decoded) {
             if (statement->kind != TW_DO_COPY)
                 continue;
             const tw_buffer *from = &s->program->buffers.items[statement->copy->from.buffer];
-            int64_t bytes = from->memory == TW_DRAM ? tw_buffer_bytes(from) : 0;
+            int64_t bytes = from->memory == tw_home_memory(s->chip) ? tw_buffer_bytes(from) : 0;
             s->pruned_bytes[decoded->stage->layer] +=
                 bytes - tw_sparse_bytes(bytes, from->dtype, decoded->infos[stream][i].sparsity);
         }

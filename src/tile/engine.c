@@ -74,7 +74,7 @@ static void note_needs(void *context, const tw_statement *statement) {
         while (at < tensors->count && tensors->items[at] != buffer)
             at++;
         if (at == tensors->count && at <= TW_MAX_ARGUMENT_WORDS &&
-            e->program->buffers.items[buffer].memory != TW_SCRATCHPAD)
+            !tw_is_in_core(e->program->buffers.items[buffer].memory))
             TW_PUSH(e->arena, *tensors, buffer);
     }
 }

@@ -84,6 +84,16 @@ TEST(energy_meets_the_published_figures_at_their_nodes) {
     assert_int_equal(femtojoules(preset("tpu-v4", "technology=45").dram.byte_energy), 8 * 3900);
 }
 
+TEST(buffers_take_their_operands_from_the_scratchpad) {
+    tw_chip chip = preset("edge-npu", "weights.size=64 KiB");
+    assert_int_equal(tw_feeding_memory(&chip, TW_OPERAND_B), TW_WEIGHTS);
+    assert_int_equal(tw_feeding_memory(&chip, TW_OPERAND_C), TW_SCRATCHPAD);
+    assert_false(tw_may_hold(&chip, TW_SCRATCHPAD, TW_OPERAND_B));
+    /* An edge of each factor, two of sums, and 8 bytes a lane; but four banks give only 64. */
+    assert_true(preset("edge-npu", NULL).scratchpad.bandwidth == (64 + 64 + 256 + 512) * 1e9);
+    assert_true(preset("edge-npu", "scratchpad.size=8 KiB").scratchpad.bandwidth == 64e9);
+}
+
 TEST(each_type_has_a_rate) {
     tw_chip chip = preset("edge-npu", "rates.f32=0.5");
     assert_true(tw_cell_rate(&chip, TW_F32) == 0.5 && tw_cell_rate(&chip, TW_F64) == 1.0 / 16);
@@ -109,7 +119,22 @@ TEST(mistakes_name_the_place_the_key_and_the_cause) {
         {"matrix: {rows: 0}", "my.yaml:2: matrix.rows: '0' is outside the range 1 to 65536"},
         {"matrix: {rows: 1.5}", "not a whole number"},
         {"matrix: {rows: 12abc}", "not a number"},
-        {"matrix: {dataflow: rs}", "'rs' is not one of ws, os, is"},
+        {"matrix: {dataflow: xs}", "'xs' is not one of ws, os, is, rs"},
+        {"matrix: {dataflow: rs}", "my.yaml:2: matrix.dataflow: row-stationary cells keep"},
+        {"matrix:\n  along_rows: [k, z]",
+         "my.yaml:3: matrix.along_rows: 'z' is not one of fy, fx, k,"},
+        {"matrix: {along_cols: []}", "my.yaml:2: matrix.along_cols: '' is not one of"},
+        {"scratchpad: {operands: [a, c, other]}",
+         "my.yaml:2: scratchpad.operands: operand 'b' has no way between the dram and the array"},
+        {"scratchpad: {operands: a b c}",
+         "operand 'other' has no way between the dram and the vector"},
+        {"weights: {size: 1 KiB}",
+         "my.yaml:2: weights.size: 1024 B is too small for one block, which takes 32768 B"},
+        {"accumulators: {size: 511}", "my.yaml:2: accumulators.size: 511 B is too small"},
+        {"registers: {size: 7}", "my.yaml:2: registers.size: 7 B is too small"},
+        {"registers: {size: 64, operands: c}", "my.yaml:2: registers.operands: it lacks 'b'"},
+        {"dram: {type: none}", "my.yaml:2: dram.type: a chip with no DRAM keeps its model in"},
+        {"dma: {shared_reads: shared}", "my.yaml:2: dma.shared_reads: the chip has no shared"},
         {"matrix: {sparsity: '5:4'}", "is not N:M"},
         {"matrix: {accumulate: int32}", "my.yaml:2: matrix.accumulate: int32 cannot hold"},
         {"matrix: 128", "matrix is a section"},
@@ -164,6 +189,7 @@ int main(void) {
         CASE(quantities_take_units),
         CASE(defaults_follow_overrides),
         CASE(energy_meets_the_published_figures_at_their_nodes),
+        CASE(buffers_take_their_operands_from_the_scratchpad),
         CASE(each_type_has_a_rate),
         CASE(a_base_may_be_a_file_beside_the_chip),
         CASE(mistakes_name_the_place_the_key_and_the_cause),

@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 void for_seeds(uint64_t count, seeded_test *test, const void *context) {
     char *asked = getenv("TW_SEEDS");
@@ -77,4 +78,6 @@ void expect_physical(const tw_program *program, const tw_chip *chip, uint64_t se
         llabs(quick.total.cycles - exact.total.cycles) > exact.total.cycles / 200)
         fail_msg("seed %" PRIu64 ": %" PRId64 " cycles, exactly %" PRId64 ", roofline %" PRId64,
                  seed, quick.total.cycles, exact.total.cycles, exact.total.bound_cycles);
+    if (memcmp(quick.total.traffic, exact.total.traffic, sizeof exact.total.traffic) != 0)
+        fail_msg("seed %" PRIu64 ": the shortcuts change the traffic", seed);
 }

@@ -29,9 +29,36 @@ static tw_chip random_chip(tw_random *random, const char *cores) {
     return chip;
 }
 
-/* Either may be NULL. */
+/* Buffers of the array's own, registers, other axes along its sides, and perhaps no DRAM. */
+static tw_chip random_hierarchy(tw_random *random, const char *cores) {
+    const char *settings[13];
+    int count = 0;
+    settings[count++] = cores ? cores : PICK(random, "cores=1", "cores=6", "cores=12");
+    settings[count++] = PICK(random, "matrix.rows=4", "matrix.rows=6");
+    settings[count++] = PICK(random, "matrix.cols=5", "matrix.cols=8");
+    settings[count++] = PICK(random, "scratchpad.size=4 KiB", "scratchpad.size=64 KiB");
+    settings[count++] = PICK(random, "weights.size=0", "weights.size=256", "weights.size=8 KiB");
+    settings[count++] = PICK(random, "weights.operands=b", "weights.operands=a b");
+    settings[count++] = PICK(random, "accumulators.size=0", "accumulators.size=512");
+    settings[count++] = PICK(random, "registers.size=8", "registers.size=200");
+    settings[count++] =
+        PICK(random, "matrix.dataflow=ws", "matrix.dataflow=os", "matrix.dataflow=rs");
+    settings[count++] = PICK(random, "matrix.count=1", "matrix.along_cols=ox,n,batch");
+    settings[count++] = PICK(random, "dram.bandwidth=2 GB/s", "matrix.adder_tree=true");
+    const char *home = PICK(random, "", "shared.size=32 KiB", "dram.type=none");
+    if (*home)
+        settings[count++] = home;
+    if (*home == 'd')
+        settings[count++] = "shared.size=64 MiB";
+    tw_chip chip;
+    assert_ok(tw_chip_read(test_arena, "tpu-v3-core", settings, count, &chip, &test_error));
+    return chip;
+}
+
+/* Either text may be NULL. */
 typedef struct {
     const char *pins, *cores;
+    bool has_hierarchy;
 } constraints;
 
 static void check_seed(uint64_t seed, tw_random *random, const void *context) {
@@ -40,7 +67,7 @@ static void check_seed(uint64_t seed, tw_random *random, const void *context) {
     tw_graph *graph = random_chip_model(seed), *mapped = graph;
     if (tw_random_between(random, 0, 1))
         expect_ok(tw_optimise(test_arena, graph, &mapped, &test_error), seed);
-    tw_chip chip = random_chip(random, given->cores);
+    tw_chip chip = (given->has_hierarchy ? random_hierarchy : random_chip)(random, given->cores);
     options.fusion = (tw_fusion)tw_max(tw_random_between(random, -1, TW_FUSION_NONE), 0);
     tw_program *program;
     expect_ok(tw_map(test_arena, mapped, &chip, &options, &program, &test_error), seed);
@@ -62,7 +89,17 @@ TEST(odd_blocks_compute_the_graph) {
 }
 
 TEST(resident_values_reach_every_core_of_a_pinned_grid) {
-    for_seeds(40, check_seed, &(constraints){"grid: [2, 3], block: {m: 2, n: 3}", "cores=7"});
+    for_seeds(40, check_seed,
+              &(constraints){"grid: [2, 3], block: {m: 2, n: 3}", "cores=7", false});
+}
+
+TEST(hierarchies_compute_the_graph) {
+    for_seeds(80, check_seed, &(constraints){.has_hierarchy = true});
+}
+
+TEST(cores_that_share_reads_compute_the_graph) {
+    for_seeds(40, check_seed,
+              &(constraints){"split: shared-reads, block: {m: 3, k: 5, n: 2}", "cores=12", true});
 }
 
 static const char *mapped_text(uint64_t seed, const tw_chip *chip, tw_trials *trials) {
@@ -129,6 +166,8 @@ int main(void) {
         CASE(spilled_sums_compute_the_graph),
         CASE(odd_blocks_compute_the_graph),
         CASE(resident_values_reach_every_core_of_a_pinned_grid),
+        CASE(hierarchies_compute_the_graph),
+        CASE(cores_that_share_reads_compute_the_graph),
         CASE(trials_of_other_models_change_no_schedule),
         CASE(layers_that_differ_in_one_byte_of_a_size_have_their_own_schedules),
         CASE(a_cache_is_updated_in_place),

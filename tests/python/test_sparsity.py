@@ -2,7 +2,7 @@
 
 import pytest
 
-CHIP = ("--chip", "gemmini-16x16")
+CHIP = ("--chip", "gemmini-16x16", "--set", "dram.efficiency=0.85")
 SPARSE = ("--set", "matrix.sparsity=2:4")
 
 

@@ -7,6 +7,7 @@
 #include "sim/cost.h"
 #include "sim/programs.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SIDE = 5, MOST = 24 };
@@ -248,11 +249,80 @@ TEST(a_slow_scratchpad_holds_the_array_back) {
     assert_int_equal(busy("scratchpad.bandwidth=16 B/cycle", TW_F32), bytes / 16);
 }
 
+/* The cells that are busy on AlexNet's layers; for the first, 154 in all but the last pass. */
+TEST(row_stationary_cells_are_filled_as_on_eyeriss) {
+    static const struct {
+        int64_t outputs, taps, stride, channels, filters, cells;
+    } layers[] = {{55, 11, 4, 3, 96, 151}, {27, 5, 1, 48, 256, 135}, {13, 3, 1, 256, 384, 156}};
+    tw_chip chip =
+        round_chip("matrix.rows=12,matrix.cols=14,matrix.dataflow=rs,registers.size=1 KiB");
+    for (int i = 0; i < TW_LENGTH(layers); i++) {
+        int64_t side = layers[i].outputs, taps = layers[i].taps;
+        tw_matmul_shape shape = {
+            1,           side * side,        layers[i].filters, layers[i].channels,
+            taps * taps, .precision = TW_F32};
+        for (int direction = 0; direction < 2; direction++)
+            tw_add_window(&shape, side, taps, (double)layers[i].stride);
+        tw_cost cost = tw_matmul_cost(&chip, &shape);
+        assert_int_equal(llround(cost.operations / (cost.busy - cost.stalled) - 0.4),
+                         layers[i].cells);
+    }
+}
+
+/* Steps through every product of a block, and counts the distinct elements of a that the cells want
+ * in each pass: a row of taps slides in a cell, and rows of pixels are shared along diagonals. */
+TEST(a_row_stationary_pass_reads_each_pixel_once) {
+    tw_random random = {3};
+    tw_chip chip =
+        round_chip("matrix.rows=8,matrix.cols=9,matrix.dataflow=rs,registers.size=1 KiB");
+    for (int round = 0; round < 50; round++) {
+        int64_t outputs[2], taps[2], stride = tw_random_between(&random, 1, 2), distinct = 0;
+        bool is_read[32][32] = {0};
+        tw_matmul_shape shape = {1, 1, 1, 1, 1, .precision = TW_F32};
+        for (int i = 0; i < 2; i++) {
+            shape.m *= outputs[i] = tw_random_between(&random, 2, 9);
+            shape.taps *= taps[i] = tw_random_between(&random, 3, 8);
+            tw_add_window(&shape, outputs[i], taps[i], (double)stride);
+        }
+        for (int64_t pixel = 0; pixel < shape.m; pixel++)
+            for (int64_t tap = 0; tap < shape.taps; tap++) {
+                bool *element = &is_read[pixel / outputs[1] * stride + tap / taps[1]]
+                                        [pixel % outputs[1] * stride + tap % taps[1]];
+                distinct += !*element;
+                *element = true;
+            }
+        tw_cost cost = tw_matmul_cost(&chip, &shape);
+        assert_int_equal(llround(cost.traffic[TW_OPERAND_A][0]), 4 * distinct);
+        assert_int_equal(llround(cost.busy), tw_max(outputs[1], taps[0]) * taps[1]);
+    }
+}
+
+TEST(axes_trees_and_registers_shape_the_cost) {
+    tw_matmul_shape depthwise = {64, 100, 1, 9, 1, .precision = TW_F32};
+    tw_chip chip = round_chip("");
+    assert_true(tw_matmul_cost(&chip, &depthwise).busy == 6400);
+    chip = round_chip("matrix.along_cols=n batch,matrix.adder_tree=true");
+    tw_cost cost = tw_matmul_cost(&chip, &depthwise);
+    assert_true(cost.busy == 400 && cost.latency == 9 + 4);
+    /* 24 words hold 4 by 4 sums and their factors, so each factor is read a quarter as often. */
+    tw_matmul_shape product = {1, 256, 256, 100, 1, .precision = TW_F32};
+    chip = round_chip("matrix.dataflow=os");
+    tw_cost plain = tw_matmul_cost(&chip, &product);
+    chip = round_chip("matrix.dataflow=os,registers.size=96");
+    cost = tw_matmul_cost(&chip, &product);
+    assert_true(cost.busy == plain.busy);
+    for (int factor = TW_OPERAND_A; factor <= TW_OPERAND_B; factor++)
+        assert_true(4 * cost.traffic[factor][0] == plain.traffic[factor][0]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(weight_and_input_stationary_cycles_are_exact),
         CASE(output_stationary_cycles_are_exact),
         CASE(rates_follow_arrays_types_and_sparsity),
+        CASE(row_stationary_cells_are_filled_as_on_eyeriss),
+        CASE(a_row_stationary_pass_reads_each_pixel_once),
+        CASE(axes_trees_and_registers_shape_the_cost),
         CASE(a_slow_scratchpad_holds_the_array_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

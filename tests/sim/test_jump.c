@@ -76,6 +76,10 @@ TEST(a_thousand_times_the_work_takes_few_more_events) {
     assert_in_range(product_events(50000 + 7, 2, true), 0, 3 * product_events(5000 + 7, 2, true));
 }
 
+TEST(cores_that_are_signalled_alike_are_timed_once) {
+    assert_in_range(product_events(8192, 8, true), 0, 2 * product_events(2048, 2, true));
+}
+
 static const tw_program *with_buffers(const char *stages) {
     return program_from(tw_format(test_arena,
                                   "buffer d input dram @0 f32[1000000]\n"
@@ -225,6 +229,7 @@ int main(void) {
         CASE(several_cores_agree_with_exact),
         CASE(sixty_four_cores_that_contend_agree_with_exact),
         CASE(a_thousand_times_the_work_takes_few_more_events),
+        CASE(cores_that_are_signalled_alike_are_timed_once),
         CASE(unusual_loops_agree_with_exact_and_are_jumped),
         CASE(a_producer_may_run_away_from_its_consumer),
         CASE(cores_that_drift_jump_by_their_rates),

@@ -99,14 +99,48 @@ TEST(partitions_make_far_memory_slower) {
 }
 
 TEST(a_multicast_reads_once_and_a_signal_travels) {
-    tw_tally t = run("noc.latency=20",
-                     "stage grid 4 1 counters here {\n"
-                     "if x < 1 { load: copy s[0; 800:1] = d[0; 800:1] to (0, 0) .. (3, 0)\n"
-                     "load: fence\n load: signal here by 1 to (0, 0) .. (3, 0) }\n"
-                     "matrix: wait here >= 1\n" MATMUL("s") "}");
+    const char *stage = "stage grid 4 1 counters here {\n"
+                        "if x < 1 { load: copy s[0; 800:1] = d[0; 800:1] to (0, 0) .. (3, 0)\n"
+                        "load: fence\n load: signal here by 1 to (0, 0) .. (3, 0) }\n"
+                        "matrix: wait here >= 1\n" MATMUL("s") "}";
+    tw_tally t = run("noc.latency=20,dma.shared_reads=multicast", stage);
     assert_int_equal(t.cycles, 32 + 100 + 20 + 20 + 16 + 46);
     assert_int_equal(t.dram_read_bytes, 3200);
     assert_int_equal(t.link_bytes, 4 * 3200);
+    /* The shared memory takes one write and four reads, at 400 bytes a cycle. */
+    t = run("noc.latency=20", stage);
+    assert_int_equal(t.cycles, 40 + 100 + 10 + 20 + 16 + 46);
+    assert_int_equal(t.dram_read_bytes, 3200);
+    assert_int_equal(t.traffic[TW_SHARED][TW_OPERAND_A][0], 4 * 3200);
+    assert_int_equal(t.traffic[TW_SHARED][TW_OPERAND_A][1], 3200);
+}
+
+/* Each map moves 12,800 bytes in 100 cycles, and each copy 6,400 in 64. */
+TEST(units_contend_for_a_memory) {
+    const char *stage = "stage { for i in 1000 {\n"
+                        "vector: map { s[0; 1600:1] = -s[0; 1600:1] }\n"
+                        "load: copy s[2000; 1600:1] = d[0; 1600:1] }\n load: fence }";
+    assert_in_range(run("scratchpad.bandwidth=256 B/cycle", stage).cycles, 100000, 100200);
+    assert_in_range(run("scratchpad.bandwidth=128 B/cycle", stage).cycles, 150000, 150200);
+}
+
+TEST(traffic_is_counted_by_memory_and_operand) {
+    tw_tally t = run("weights.size=4 KiB,accumulators.size=8 KiB,registers.size=12",
+                     "buffer w temporary weights @0 f32[512]\n"
+                     "buffer sums temporary accumulators @0 f32[256]\n"
+                     "stage { matrix: copy w[0; 512:1] = d[0; 512:1]\n matrix: fence\n"
+                     "matrix: matmul sums[0; 10:16, 16:1] = s[0; 10:32, 16:0, 32:1] * "
+                     "w[0; 10:0, 16:1, 32:16] as f32\n"
+                     "matrix: copy l2[0; 160:1] = sums[0; 160:1]\n matrix: fence }");
+    /* Two passes along k, of which the first finds no sums to read. */
+    const int64_t expected[TW_MEMORY_COUNT][TW_OPERAND_COUNT][2] = {
+        [TW_DRAM][TW_OPERAND_B] = {2048, 0},
+        [TW_SHARED][TW_OPERAND_C] = {0, 640},
+        [TW_SCRATCHPAD][TW_OPERAND_A] = {1280, 0},
+        [TW_WEIGHTS][TW_OPERAND_B] = {2048, 2048},
+        [TW_ACCUMULATORS][TW_OPERAND_C] = {640 + 640, 1280},
+        [TW_REGISTERS] = {{20480, 20480}, {20480, 2048}, {20480, 20480}}};
+    assert_memory_equal(t.traffic, expected, sizeof expected);
 }
 
 TEST(fill_and_drain_overlap_the_next_matmul_but_not_a_reader) {
@@ -252,6 +286,8 @@ int main(void) {
         CASE(a_copy_for_no_core_reads_nothing),
         CASE(partitions_make_far_memory_slower),
         CASE(a_multicast_reads_once_and_a_signal_travels),
+        CASE(units_contend_for_a_memory),
+        CASE(traffic_is_counted_by_memory_and_operand),
         CASE(fill_and_drain_overlap_the_next_matmul_but_not_a_reader),
         CASE(each_result_is_seen_as_soon_as_it_has_drained),
         CASE(a_second_slot_hides_the_shorter_of_load_and_compute),

@@ -70,7 +70,7 @@ static void add_effects(world *w, int agent, const int64_t *values, tw_use use, 
         w->fault = "no slot held";
     tw_core_box cores = use.writes ? next->receivers : tw_receivers_at(NULL, values);
     for (int64_t x = cores.x0; x <= cores.x1; x++) {
-        found.core = buffer->memory == TW_SCRATCHPAD ? (int)x : 0;
+        found.core = tw_is_in_core(buffer->memory) ? (int)x : 0;
         TW_PUSH(w->arena, next->effects, found);
     }
 }

@@ -32,7 +32,7 @@ static void count_in_bytes(tw_tog_box *b, tw_dtype packed) {
 bool tw_tog_box_of(const tw_program *program, const tw_copy_op *copy, const tw_region *region,
                    const int64_t *values, tw_tog_box *box) {
     const tw_buffer *buffer = &program->buffers.items[region->buffer];
-    if (buffer->memory == TW_SCRATCHPAD)
+    if (tw_is_in_core(buffer->memory))
         return false;
     bool is_indexed = copy->indices && region == (copy->indexed.scatters ? &copy->to : &copy->from);
     *box = (tw_tog_box){box->kind, region->buffer, .offset = tw_expr_value(region->offset, values),

@@ -218,8 +218,8 @@ static void add_fence(tracer *t, stream *s) {
 static void add_copy(tracer *t, stream *s, const tw_statement *statement) {
     const tw_copy_op *copy = statement->copy;
     const tw_buffer *buffers = t->decoded->program->buffers.items;
-    if (buffers[copy->from.buffer].memory == TW_SCRATCHPAD &&
-        buffers[copy->to.buffer].memory == TW_SCRATCHPAD) {
+    if (tw_is_in_core(buffers[copy->from.buffer].memory) &&
+        tw_is_in_core(buffers[copy->to.buffer].memory)) {
         const tw_transfer_plan *plan =
             tw_plan_of(t->decoded, info_of(t, s), cost_of(t, s), s->cursor.values, NULL);
         add_compute(t, s, TW_UNIT_VECTOR,

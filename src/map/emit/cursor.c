@@ -13,6 +13,16 @@ tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes) {
     return sum;
 }
 
+tw_expr tw_blocks_before(const tw_emit_cursor *at, int level) {
+    tw_expr before = tw_literal(at, 0);
+    for (int i = 0; i < level; i++)
+        before = tw_expr_make(
+            at->arena, TW_EXPR_ADD,
+            tw_with_number(at, before, TW_EXPR_MUL, at->loops.trips[at->loops.loops[i]]),
+            tw_expr_variable(at->arena, TW_VAR_LOOP + i));
+    return before;
+}
+
 void tw_emit_step(const tw_emit_cursor *at, tw_statements *body, tw_statement_kind kind,
                   tw_stream stream, int buffer) {
     TW_PUSH(at->arena, *body, (tw_statement){.kind = kind, .stream = stream, .buffer = buffer});
@@ -45,7 +55,8 @@ tw_stream tw_producer_of(const tw_emit_cursor *at, const tw_work_operand *operan
                    ? TW_STREAM_MATRIX
                    : TW_STREAM_VECTOR;
     /* The two factors' multicasts cross, so they take different networks. */
-    if (operand->use == TW_USE_A && tw_multicast_size(at->work, at->schedule, operand) > 1)
+    if (operand->use == TW_USE_A && at->schedule->split != TW_SPLIT_SHARED_READS &&
+        tw_multicast_size(at->work, at->schedule, operand) > 1)
         return TW_STREAM_STORE;
     /* The stream that stored partial sums reads them back, so it needs no signal. */
     return operand->use == TW_USE_PARTIAL ? TW_STREAM_STORE : TW_STREAM_LOAD;
@@ -63,8 +74,8 @@ int tw_declare_slots(tw_ring_space *space, const char *name, const tw_ring *ring
     tw_program *program = space->program;
     tw_buffer buffer = {.name = tw_format(program->arena, "%s_%d", name, program->stages.count),
                         .role = TW_BUFFER_TEMPORARY,
-                        .memory = TW_SCRATCHPAD,
-                        .address = space->address,
+                        .memory = tw_ring_memory(ring),
+                        .address = space->addresses[tw_ring_memory(ring)],
                         .dtype = ring->dtype,
                         .elements = ring->elements * ring->slots,
                         .slots = 1,
@@ -76,7 +87,7 @@ int tw_declare_slots(tw_ring_space *space, const char *name, const tw_ring *ring
         buffer.producer = producer;
         buffer.consumer = consumer;
     }
-    space->address += tw_ring_bytes(ring);
+    space->addresses[buffer.memory] += tw_ring_bytes(ring);
     TW_PUSH(program->arena, program->buffers, buffer);
     return program->buffers.count - 1;
 }
@@ -164,11 +175,13 @@ tw_expr tw_block_extent(const tw_emit_cursor *at, tw_expr all, tw_expr done, int
     return tw_with_number(at, tw_combine(at, all, TW_EXPR_SUB, done), TW_EXPR_MIN, block);
 }
 
-static void share_axes(tw_emit_cursor *at, int variable, unsigned axes) {
+/* Neighbours differ along the `inner` axes. */
+static void share_axes(tw_emit_cursor *at, int variable, unsigned axes, unsigned inner) {
     const tw_map_work *work = at->work;
     int64_t all = tw_parts_along(work, at->schedule, axes), below = all;
-    for (int axis = 0; axis < work->loop_rank; axis++) {
-        if (!(axes >> axis & 1))
+    for (int turn = 0; turn < 2 * work->loop_rank; turn++) {
+        int axis = turn % work->loop_rank;
+        if (!((axes & (turn < work->loop_rank ? ~inner : inner)) >> axis & 1))
             continue;
         tw_core_share share = tw_next_share(at, variable, all, &below, work->axes[axis].extent,
                                             at->schedule->span[axis]);
@@ -186,10 +199,15 @@ static void share_among_cores(tw_emit_cursor *at) {
         at->margin[i] = tw_literal(at, 0);
     }
     if (tw_is_2d(at->schedule->split)) {
-        share_axes(at, TW_VAR_X, tw_side_axes(at->work, TW_SIDE_N));
-        share_axes(at, TW_VAR_Y, tw_side_axes(at->work, TW_SIDE_M));
+        share_axes(at, TW_VAR_X, tw_side_axes(at->work, TW_SIDE_N), 0);
+        share_axes(at, TW_VAR_Y, tw_side_axes(at->work, TW_SIDE_M), 0);
+    } else if (at->schedule->split == TW_SPLIT_SHARED_READS) {
+        unsigned along_x =
+            tw_reads_in_one_row(at->work, at->schedule) ? ~0U : tw_reader_axes(at->work, TW_USE_A);
+        share_axes(at, TW_VAR_X, along_x, tw_reader_axes(at->work, TW_USE_B));
+        share_axes(at, TW_VAR_Y, ~along_x, tw_reader_axes(at->work, TW_USE_B));
     } else if (!at->schedule->shared) {
-        share_axes(at, TW_VAR_CORE, ~0U);
+        share_axes(at, TW_VAR_CORE, ~0U, 0);
     }
 }
 

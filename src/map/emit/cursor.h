@@ -39,10 +39,10 @@ typedef struct {
     int counters[2]; /* the first of the two of each factor that is multicast */
 } tw_emit_cursor;
 
-/* The scratchpad as a stage's rings fill it. */
+/* A core's memories as a stage's rings fill them. */
 typedef struct {
     tw_program *program;
-    int64_t address;
+    int64_t addresses[TW_MEMORY_COUNT];
     int works;
     tw_strings counters;
 } tw_ring_space;
@@ -105,6 +105,9 @@ const tw_core_range *tw_holders_of(const tw_emit_cursor *at, const tw_work_opera
 /* Above 0 once the loops along these axes have left their first block. */
 tw_expr tw_past_first(const tw_emit_cursor *at, unsigned axes);
 
+/* How often the inside of that many loops was reached before now. */
+tw_expr tw_blocks_before(const tw_emit_cursor *at, int level);
+
 /* A fence, or an operation on a ring. */
 void tw_emit_step(const tw_emit_cursor *at, tw_statements *body, tw_statement_kind kind,
                   tw_stream stream, int buffer);
@@ -129,9 +132,16 @@ void tw_emit_exchange(tw_ring_space *space, tw_statements *body, const tw_map_wo
 /* multicast.c: fills a slot of the operand's ring on every core of its group. */
 void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int operand);
 
+/* shared_reads.c: fills a slot of each operand's ring; of the `shared` factors, on several cores.
+ */
+void tw_emit_shared_reads(const tw_emit_cursor *at, tw_statements *body, unsigned operands,
+                          unsigned shared);
+
 /* transfer.c */
 tw_region tw_slot_region(const tw_emit_cursor *at, int operand); /* all that a load writes */
-void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int operand);
+/* With NULL receivers, for the core itself. */
+void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int operand,
+                  const tw_core_range *receivers);
 void tw_emit_store(const tw_emit_cursor *at, tw_statements *body, int operand);
 
 /* compute.c */

@@ -37,7 +37,7 @@ static void load_together(const tw_emit_cursor *at, tw_statements *body, unsigne
     for (int i = 0; i < at->work->operand_count; i++)
         if (operands >> i & 1) {
             tw_emit_step(at, body, TW_DO_ACQUIRE, stream, at->sites[i].buffer);
-            tw_emit_load(at, body, stream, i);
+            tw_emit_load(at, body, stream, i, NULL);
         }
     tw_emit_step(at, body, TW_DO_FENCE, stream, 0);
     hand(at, body, TW_DO_RELEASE, tw_producer_of, operands);
@@ -49,6 +49,11 @@ static void fetch(const tw_emit_cursor *at, tw_statements *body, unsigned operan
     for (int i = 0; i < at->work->operand_count; i++)
         sent |= (unsigned)(tw_multicast_size(at->work, at->schedule, &at->work->operands[i]) > 1)
                 << i;
+    if (operands & sent && at->schedule->split == TW_SPLIT_SHARED_READS) {
+        tw_emit_shared_reads(at, body, operands, operands & sent);
+        hand(at, body, TW_DO_ACQUIRE, tw_consumer_of, operands);
+        return;
+    }
     if (operands & sent & 1U << TW_USE_A)
         tw_emit_multicast(at, body, TW_USE_A);
     load_together(at, body, operands & ~sent);
@@ -184,7 +189,7 @@ tw_stage tw_emit_stage(tw_program *program, const tw_group *group, const tw_cand
         body = tw_emit_if(&at, body,
                           tw_combine(&at, tw_literal(&at, cores), TW_EXPR_SUB,
                                      tw_expr_variable(at.arena, TW_VAR_CORE)));
-    tw_ring_space space = {.program = program, .address = base};
+    tw_ring_space space = {.program = program, .addresses[TW_SCRATCHPAD] = base};
     if (group->count > 1) {
         tw_emit_group(&space, body, group, chosen->tiling);
     } else if (group->works->kind == TW_NEST_OPAQUE) {

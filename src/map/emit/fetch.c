@@ -298,6 +298,9 @@ bool tw_add_pieces(const tw_program *program, const tw_chip *chip, tw_stage *sta
              short_of(&f, times_plus(&f, variable(&f, TW_VAR_Y), stage->grid_x, x), cores));
     tw_core_box grid = grid_for(&f, pieces);
     int64_t width = grid.x1 + 1, height = grid.y1 + 1;
+    for (int i = 0; i < pieces->count && stage->grid_y > 1; i++)
+        if (pieces->items[i].holders > 1) /* they are the first of one row */
+            return false;
     /* A wider grid numbers the cores of its later rows anew. */
     if (width > stage->grid_x && stage->grid_y > 1 && own.variables >> TW_VAR_CORE & 1)
         return false;

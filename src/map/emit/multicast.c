@@ -55,17 +55,6 @@ static receivers line(const tw_emit_cursor *at, bool is_row, int64_t size, tw_ex
     return cores;
 }
 
-/* How often the inside of that many loops was reached before now. */
-static tw_expr blocks_before(const tw_emit_cursor *at, int level) {
-    tw_expr before = tw_literal(at, 0);
-    for (int i = 0; i < level; i++)
-        before = tw_expr_make(
-            at->arena, TW_EXPR_ADD,
-            tw_with_number(at, before, TW_EXPR_MUL, at->loops.trips[at->loops.loops[i]]),
-            tw_expr_variable(at->arena, TW_VAR_LOOP + i));
-    return before;
-}
-
 typedef struct {
     const tw_emit_cursor *at;
     int operand, ring, relay; /* `relay` is a ring, or -1 */
@@ -93,14 +82,14 @@ static void add_wait(const hand_off *h, tw_statements *body, int counter, tw_exp
 static void emit_read(const hand_off *h, tw_statements *body) {
     const tw_emit_cursor *at = h->at;
     if (h->relay < 0) {
-        tw_emit_load(at, body, h->stream, h->operand);
+        tw_emit_load(at, body, h->stream, h->operand, NULL);
         tw_emit_step(at, body, TW_DO_FENCE, h->stream, 0);
         return;
     }
     tw_emit_cursor relaying = *at;
     relaying.sites[h->operand].buffer = h->relay;
     tw_emit_step(at, body, TW_DO_ACQUIRE, TW_STREAM_LOAD, h->relay);
-    tw_emit_load(&relaying, body, TW_STREAM_LOAD, h->operand);
+    tw_emit_load(&relaying, body, TW_STREAM_LOAD, h->operand, NULL);
     tw_emit_step(at, body, TW_DO_FENCE, TW_STREAM_LOAD, 0);
     tw_emit_step(at, body, TW_DO_RELEASE, TW_STREAM_LOAD, h->relay);
     tw_emit_step(at, body, TW_DO_ACQUIRE, h->stream, h->relay);
@@ -132,7 +121,7 @@ static void emit_sender(const hand_off *h, tw_statements *body) {
 static tw_expr take_turns(hand_off *h, int level, int64_t turn) {
     const tw_emit_cursor *at = h->at;
     tw_expr k = tw_expr_variable(at->arena, TW_VAR_LOOP + level - 1);
-    tw_expr earlier = tw_with_number(at, blocks_before(at, level - 1), TW_EXPR_MUL, turn);
+    tw_expr earlier = tw_with_number(at, tw_blocks_before(at, level - 1), TW_EXPR_MUL, turn);
     tw_expr since =
         minus(at, k, tw_with_number(at, tw_expr_variable(at->arena, TW_VAR_X), TW_EXPR_MUL, turn));
     h->sent =
@@ -143,7 +132,7 @@ static tw_expr take_turns(hand_off *h, int level, int64_t turn) {
 void tw_emit_multicast(const tw_emit_cursor *at, tw_statements *body, int index) {
     const tw_work_operand *operand = &at->work->operands[index];
     int level = at->rings[index].level;
-    tw_expr blocks = tw_with_number(at, blocks_before(at, level), TW_EXPR_ADD, 1);
+    tw_expr blocks = tw_with_number(at, tw_blocks_before(at, level), TW_EXPR_ADD, 1);
     hand_off h = {at,
                   index,
                   at->sites[index].buffer,

@@ -9,6 +9,7 @@ typedef struct {
     tw_region_span home[TW_MAX_AXES + 1], slot[TW_MAX_AXES + 1];
     tw_expr home_offset, slot_offset, before[TW_MAX_AXES + 1];
     int axis_of_dim[TW_MAX_AXES];
+    const tw_core_range *receivers; /* of a load */
 } copy_shape;
 
 /* What the current block reads along one dimension: where it starts, and how much. */
@@ -133,7 +134,7 @@ static void add_copy(const tw_emit_cursor *at, tw_statements *body, tw_stream st
                       TW_CLONE(at->arena, way.slot, way.rank)};
     copy->to = operand->use == TW_USE_OUTPUT ? home : slot;
     copy->from = operand->use == TW_USE_OUTPUT ? slot : home;
-    copy->receivers = tw_holders_of(at, operand);
+    copy->receivers = way.receivers ? way.receivers : tw_holders_of(at, operand);
     if (pads) {
         copy->before = TW_CLONE(at->arena, way.before, way.rank);
         copy->padding = at->work->padding;
@@ -148,10 +149,12 @@ tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
                        TW_CLONE(at->arena, way.slot, way.rank)};
 }
 
-void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index) {
+void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index,
+                  const tw_core_range *receivers) {
     const tw_work_operand *operand = &at->work->operands[index];
     body = tw_unless_empty(at, body, operand->loops);
     copy_shape way = copy_shape_of(at, operand, operand, operand->padded ? CLIPPED : WHOLE);
+    way.receivers = receivers;
     if (operand->use == TW_USE_PARTIAL) { /* there are no sums yet on the first pass: zeros */
         tw_expr begun = tw_past_first(at, tw_work_axes(at->work, TW_AXIS_SUMMED));
         way.home[0].extent = tw_combine(at, way.home[0].extent, TW_EXPR_MUL,

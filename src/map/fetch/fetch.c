@@ -44,8 +44,9 @@ tw_status tw_plan_fetches(tw_mapper *mapper, tw_error *err) {
     for (int i = 0; i < mapper->stages.count; i++)
         if (tw_fetch_pin_of(&mapper->stages.items[i].group) > TW_FETCH_NONE)
             best.cycles = INFINITY;
-    TW_TRY(try_memory(mapper, tw_resident_memory(mapper->chip), &best, err));
-    if (mapper->chip->shared.size)
+    if (tw_may_hold(mapper->chip, TW_SCRATCHPAD, TW_OPERAND_B))
+        TW_TRY(try_memory(mapper, tw_resident_memory(mapper->chip), &best, err));
+    if (tw_may_hold(mapper->chip, TW_SHARED, TW_OPERAND_B))
         TW_TRY(try_memory(mapper, TW_SHARED, &best, err));
     if (!isinf(best.cycles))
         *mapper = best;

@@ -2,6 +2,7 @@
  * the patch, and the search must then agree that it is no slower. */
 #include "nest/convolution.h"
 #include "base/integer.h"
+#include "chip/array.h"
 #include "chip/mesh.h"
 #include "map/mapper.h"
 #include "map/pins/mapping.h"
@@ -17,7 +18,7 @@ enum { LONGEST_UNCUT = 8 };
 
 typedef struct {
     tw_map_works works;
-    double cycles, scratchpad_bytes; /* by the closed form */
+    double cycles, buffer_bytes; /* by the closed form */
 } form;
 
 typedef struct {
@@ -75,7 +76,7 @@ static form rated(const tw_mapper *mapper, tw_map_works works) {
         double busy = tw_mesh_of(chip) ? matrix.busy + vector.busy : fmax(matrix.busy, vector.busy);
         rating.cycles += fmax(busy / (double)mapper->cores, dram_cycles(mapper, work, &whole)) +
                          (double)(chip->stage_cycles + chip->dram.latency);
-        rating.scratchpad_bytes += matrix.scratchpad_bytes + vector.scratchpad_bytes;
+        rating.buffer_bytes += matrix.buffer_bytes + vector.buffer_bytes;
     }
     return rating;
 }
@@ -105,8 +106,7 @@ static void try_patches(patch_search *search, int direction, int64_t positions) 
         return;
     form found = rated(search->mapper, works), *best = &search->best;
     if (ABOUT_EQUAL * found.cycles < best->cycles ||
-        (found.cycles < ABOUT_EQUAL * best->cycles &&
-         found.scratchpad_bytes < best->scratchpad_bytes))
+        (found.cycles < ABOUT_EQUAL * best->cycles && found.buffer_bytes < best->buffer_bytes))
         *best = found;
 }
 
@@ -124,7 +124,7 @@ static int64_t most_positions(const tw_mapper *mapper, const tw_nest *nest,
                  !nest->a.strides[axis])
             channels *= nest->axes[axis].extent;
     bool is_real = tw_dtypes[tw_node_at(mapper->graph, nest->anchor)->type.dtype].is_float;
-    if (work->tiled ||
+    if (work->tiled || tw_slides_windows(chip) ||
         (nest->kind == TW_NEST_FORMULA && is_real && !tw_dtypes[chip->matrix.input].is_float))
         return 1;
     return tw_max(phases, channels % width ? tw_min(4 * width / channels, MOST) : 1);

@@ -68,6 +68,15 @@ void tw_make_spill(tw_mapper *mapper, tw_map_work *work) {
     mapper->values.items[sums.value].fixed_by = work->pins;
 }
 
+/* The parts become the merge's row, which a reduction or a scan of one element would then see. */
+static bool works_on_rows(const tw_map_work *work) {
+    for (int i = 0; i < work->formula.count; i++)
+        if (work->formula.steps[i].kind == TW_STEP_REDUCE ||
+            work->formula.steps[i].kind == TW_STEP_SCAN)
+            return true;
+    return tw_work_axes(work, TW_AXIS_ROW);
+}
+
 int tw_sum_axis(const tw_group *group) {
     const tw_map_work *root = tw_root_of(group), *last = &group->works[group->count - 1];
     if (group->count > 1)
@@ -75,7 +84,7 @@ int tw_sum_axis(const tw_group *group) {
                    ? root->shared[group->loop_count - 1]
                    : -1;
     bool splits = root->kind == TW_NEST_CONTRACTION
-                      ? !tw_work_axes(root, TW_AXIS_ROW)
+                      ? !works_on_rows(root)
                       : root->rank == root->loop_rank && tw_work_can_split_rows(root);
     int longest = -1;
     for (int i = 0; splits && i < root->sides[TW_SIDE_K].count; i++) {

@@ -1,6 +1,7 @@
 #include "map/group/work.h"
 
 #include "base/integer.h"
+#include "chip/array.h"
 #include "chip/mesh.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ tw_map_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_n
                         .padding = nest->padding,
                         .scatters = tw_node_at(graph, nest->anchor)->op == TW_OP_SCATTER,
                         .formula = nest->formula,
-                        .joins_taps = policy != TW_FUSION_VENDOR};
+                        .joins_taps = policy != TW_FUSION_VENDOR && !tw_slides_windows(chip)};
     memcpy(work.axes, nest->axes, (size_t)nest->rank * sizeof(tw_axis));
     work.formula.steps = TW_CLONE(arena, nest->formula.steps, nest->formula.count);
     tw_work_operand operands[TW_MOST_OPERANDS];
@@ -180,8 +181,14 @@ static unsigned find_tiled_axes(const tw_map_work *work) {
 }
 
 void tw_work_analyse(tw_map_work *work) {
-    for (int i = 0; i < work->operand_count; i++)
-        find_dims(work, &work->operands[i]);
+    for (tw_array_operand operand = 0; operand < TW_OPERAND_OTHER; operand++)
+        work->buffers[operand] = tw_feeding_memory(work->chip, operand);
+    for (int i = 0; i < work->operand_count; i++) {
+        tw_work_operand *operand = &work->operands[i];
+        find_dims(work, operand);
+        operand->has_own_buffer =
+            operand->use <= TW_USE_B && work->buffers[operand->use] != TW_SCRATCHPAD;
+    }
     memset(work->sides, 0, sizeof work->sides);
     work->batches = 0;
     if (work->kind == TW_NEST_CONTRACTION)

@@ -55,6 +55,7 @@ typedef struct {
     tw_buffer_layout layout;
     bool chained;    /* an end of a link in a group: it has no home, and is used where it lies */
     bool is_trimmed; /* an output that is computed with a halo, and stored without */
+    bool has_own_buffer; /* a factor that the array cannot take from the scratchpad */
     bool padded;
     bool replicated;
     int holders; /* 0 until every stage is scheduled */
@@ -96,6 +97,7 @@ typedef struct {
         int count, axes[TW_MAX_AXES];
     } sides[TW_SIDE_COUNT];
     unsigned batches;
+    tw_memory buffers[TW_OPERAND_OTHER]; /* of a product: those of a, b and the sums */
     unsigned tiled; /* on a mesh, the axes along which its blocks are whole tiles */
     int shared_count, shared[TW_MAX_AXES]; /* in a group: its axis for each shared loop */
     int sum_axis;
@@ -110,7 +112,7 @@ typedef TW_LIST(tw_map_work) tw_map_works;
 static inline bool tw_is_in_place(const tw_work_operand *operand) {
     return operand->chained ||
            (operand->memory == TW_SCRATCHPAD && !operand->padded && !operand->is_trimmed &&
-            !(operand->replicated && operand->use == TW_USE_OUTPUT));
+            !operand->has_own_buffer && !(operand->replicated && operand->use == TW_USE_OUTPUT));
 }
 
 int tw_add_value(tw_arena *arena, tw_values *values, tw_dtype dtype, int64_t elements);

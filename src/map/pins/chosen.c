@@ -61,6 +61,8 @@ static void print_pins(tw_text *text, const tw_mapper *mapper, const tw_map_work
              block[TW_SIDE_M], block[TW_SIDE_K], block[TW_SIDE_N]);
     if (tw_mesh_of(work->chip))
         print_split(text, work, schedule);
+    else if (schedule->split != TW_SPLIT_REUSE)
+        tw_print(text, "    split: %s\n", tw_split_names[schedule->split]);
     tw_print(text, "    order: [%s, %s, %s]\n", tw_side_names[schedule->order[0]],
              tw_side_names[schedule->order[1]], tw_side_names[schedule->order[2]]);
     tw_print(text, "    slots: {inputs: %d, outputs: %d}\n    resident: [", schedule->input_slots,

@@ -53,7 +53,13 @@ tw_status tw_check_mesh_pins(const tw_mapper *mapper, const tw_map_work *work, t
     const tw_mesh *mesh = tw_mesh_of(mapper->chip);
     const tw_yaml *for_products =
         pins->splits > 1U << TW_SPLIT_REUSE ? place_of(work, "split") : place_of(work, "subblock");
-    if (for_products && !mesh)
+    bool shares_reads = pins->splits == 1U << TW_SPLIT_SHARED_READS;
+    if (shares_reads && mapper->chip->dma.shared_reads == TW_READS_APART)
+        return tw_yaml_fail(for_products, err, "the cores of %s cannot read for each other",
+                            mapper->chip->name);
+    if (shares_reads && place_of(work, "subblock"))
+        for_products = place_of(work, "subblock");
+    if (for_products && !mesh && (!shares_reads || place_of(work, "subblock")))
         return tw_yaml_fail(for_products, err, "this %s is for mesh chips, and %s is not one",
                             for_products->key, mapper->chip->name);
     if (for_products && work->kind != TW_NEST_CONTRACTION)

@@ -163,7 +163,7 @@ void tw_place_on_chip(tw_mapper *mapper, int64_t budget, tw_keeping keeping) {
             mapper->values.items[i].memory = TW_DRAM;
     fill_memory(mapper, resident, budget, (budget + chip->scratchpad.size) / 2,
                 keeping == TW_KEEP_UNLESS_WIDE);
-    if (chip->shared.size)
+    if (tw_may_hold(chip, TW_SHARED, TW_OPERAND_A))
         fill_memory(mapper, TW_SHARED, chip->shared.size, chip->shared.size, false);
     for (tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++)
@@ -221,12 +221,12 @@ int64_t tw_bytes_of_all_values(const tw_mapper *mapper) {
 
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err) {
     int64_t needed = plan_memory(mapper, TW_DRAM);
+    tw_memory home = tw_home_memory(mapper->chip);
     if (needed <= mapper->chip->dram.size)
         return TW_OK;
-    return tw_fail(
-        err, TW_DOES_NOT_FIT,
-        "the model needs %s of DRAM, and the chip's dram.size is %s; use a larger chip, a "
-        "smaller batch or a narrower --dtype",
-        tw_bytes_text(mapper->arena, needed),
-        tw_bytes_text(mapper->arena, mapper->chip->dram.size));
+    return tw_fail(err, TW_DOES_NOT_FIT,
+                   "the model needs %s of %s, and the chip's %s.size is %s; use a larger chip, a "
+                   "smaller batch or a narrower --dtype",
+                   tw_bytes_text(mapper->arena, needed), home == TW_DRAM ? "DRAM" : "shared memory",
+                   tw_memory_names[home], tw_bytes_text(mapper->arena, mapper->chip->dram.size));
 }

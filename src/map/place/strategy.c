@@ -169,18 +169,29 @@ static tw_status explain_shortage(tw_mapper *mapper, tw_error *err) {
     }
     if (!worst)
         return tw_place_in_dram(mapper, err);
+    const tw_chip *chip = mapper->chip;
     const tw_map_work *work = tw_main_work(&worst->group);
     const tw_yaml *entry = worst->group.pins ? worst->group.pins->entry
                            : work->pins      ? work->pins->entry
                                              : NULL;
-    tw_fail(err, TW_DOES_NOT_FIT,
-            "layer '%s' needs %s of scratchpad (%" PRId64 " bytes)%s, and scratchpad.size is %s",
-            tw_layer_name(mapper, work), tw_bytes_text(mapper->arena, mapper->needed_bytes),
-            mapper->needed_bytes,
-            entry || worst->base ? " as it is pinned" : " for its smallest blocks",
-            tw_bytes_text(mapper->arena, mapper->chip->scratchpad.size));
+    if (mapper->needed_bytes == INT64_MAX && (chip->weights.size || chip->accumulators.size))
+        tw_fail(err, TW_DOES_NOT_FIT,
+                "no blocks of layer '%s'%s fit a weights.size of %s and an accumulators.size of %s",
+                tw_layer_name(mapper, work), entry ? ", as it is pinned," : "",
+                tw_bytes_text(mapper->arena, chip->weights.size),
+                tw_bytes_text(mapper->arena, chip->accumulators.size));
+    else
+        tw_fail(err, TW_DOES_NOT_FIT,
+                "layer '%s' needs %s of scratchpad (%" PRId64
+                " bytes)%s, and scratchpad.size is %s",
+                tw_layer_name(mapper, work), tw_bytes_text(mapper->arena, mapper->needed_bytes),
+                mapper->needed_bytes,
+                entry || worst->base ? " as it is pinned" : " for its smallest blocks",
+                tw_bytes_text(mapper->arena, mapper->chip->scratchpad.size));
     if (entry)
         tw_context(err, "%s:%d", entry->path, entry->line);
+    else if (chip->places.count && mapper->needed_bytes < INT64_MAX)
+        tw_blame_key(chip, "scratchpad.size", err);
     return err->status;
 }
 

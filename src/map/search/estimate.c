@@ -5,31 +5,65 @@
 #include "base/integer.h"
 #include "chip/mesh.h"
 #include "map/pins/mapping.h"
+#include "map/search/split.h"
+#include "sim/array_cost.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A core's share of something narrower than this would make short rows in DRAM. */
 enum { STREAMED_GRANULE = 8, RUN_GRANULE = 32 };
 
+/* Of a product's first factor, the outer one first; NULL past the last. */
+static const tw_axis *tapped_window(const tw_map_work *work, int which) {
+    for (int dim = work->loop_rank; dim < work->rank; dim++)
+        if (work->operands->access.windows >> dim & 1 && work->axes[dim].tap >= 0 && !which--)
+            return &work->axes[dim];
+    return NULL;
+}
+
+/* Of an array that slides windows; 0 unless the axis has cells that a plain product's would not. */
+static int64_t sliding_granule(const tw_map_work *work, int axis, tw_side side) {
+    const tw_axis *windows[] = {tapped_window(work, 0), tapped_window(work, 1)};
+    int64_t taps[2], granule = 0;
+    for (int i = 0; i < 2; i++)
+        taps[i] = windows[i] ? work->axes[windows[i]->tap].extent : 1;
+    for (int i = 0; i < 2; i++)
+        if (windows[i] ? windows[i]->position == axis : side == TW_SIDE_M)
+            granule =
+                tw_max(granule, tw_array_granule(work->chip, TW_ALONG_OY + i, taps[0], taps[1]));
+    return side == TW_SIDE_K ? tw_array_granule(work->chip, TW_ALONG_K, taps[0], taps[1]) : granule;
+}
+
 int64_t tw_granule(const tw_map_work *work, int axis) {
+    static const tw_array_axis of_side[] = {TW_ALONG_M, TW_ALONG_N, TW_ALONG_K};
     const tw_chip *chip = work->chip;
     if (work->tiled >> axis & 1)
         return TW_TILE;
+    if (work->batches >> axis & 1)
+        return tw_max(tw_array_granule(chip, TW_ALONG_BATCH, 1, 1), 1);
     tw_side side = TW_SIDE_M;
     while (side < TW_SIDE_COUNT && (!work->sides[side].count || work->sides[side].axes[0] != axis))
         side++;
-    if (side == TW_SIDE_COUNT || work->batches >> axis & 1)
-        return 1;
     if (work->kind != TW_NEST_CONTRACTION)
         return side == TW_SIDE_N ? RUN_GRANULE : 1;
+    int64_t granule = tw_slides_windows(chip) ? sliding_granule(work, axis, side) : 0;
+    if (granule || side == TW_SIDE_COUNT)
+        return tw_max(granule, 1);
     if (tw_mesh_of(chip))
         return TW_TILE;
-    const int64_t rows = chip->matrix.rows, cols = chip->matrix.cols;
-    const int64_t granules[][TW_SIDE_COUNT] = {[TW_DATAFLOW_WS] = {STREAMED_GRANULE, cols, rows},
-                                               [TW_DATAFLOW_OS] = {rows, cols, STREAMED_GRANULE},
-                                               [TW_DATAFLOW_IS] = {cols, STREAMED_GRANULE, rows}};
-    return granules[chip->matrix.dataflow][side];
+    granule = tw_array_granule(chip, of_side[side], 1, 1);
+    return granule ? granule : STREAMED_GRANULE;
+}
+
+static void add_windows(const tw_map_work *work, const tw_schedule *schedule,
+                        tw_matmul_shape *shape) {
+    const tw_axis *axis;
+    for (int i = 0; (axis = tapped_window(work, i)); i++)
+        if (!(work->batches >> axis->position & 1) && axis->tap != work->sides[TW_SIDE_K].axes[0])
+            tw_add_window(shape, schedule->block[axis->position], schedule->block[axis->tap],
+                          (double)llabs(axis->window.stride) / (double)axis->window.dilation);
 }
 
 tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule) {
@@ -53,6 +87,9 @@ tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *sched
             shape.is_whole_sum &=
                 side != TW_SIDE_K || schedule->block[axis] == schedule->span[axis];
         }
+    memcpy(shape.memories, work->buffers, sizeof shape.memories);
+    if (work->kind == TW_NEST_CONTRACTION && tw_slides_windows(work->chip))
+        add_windows(work, schedule, &shape);
     if (work->pins) {
         shape.subblock_m = (int)(work->pins->subblock[TW_SIDE_M] / TW_TILE);
         shape.subblock_n = (int)(work->pins->subblock[TW_SIDE_N] / TW_TILE);
@@ -65,12 +102,14 @@ typedef struct {
     const tw_map_work *work;
     const tw_schedule *schedule;
     const tw_loops *loops;
+    double *in_core; /* by memory: the bytes that a core's units and engines move in all */
 } plan;
 
 /* All of a core's products. A last, smaller block costs its share of whole granules. */
 static tw_cost matrix_time(const plan *p) {
     tw_matmul_shape shape = tw_block_shape(p->work, p->schedule);
     tw_cost cost = tw_matmul_cost(p->chip, &shape);
+    double once = cost.busy;
     cost.busy *= (double)p->loops->visits[p->loops->shared_loops];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
         const int *axes = p->work->sides[side].axes;
@@ -86,6 +125,9 @@ static tw_cost matrix_time(const plan *p) {
             inner *= block;
         }
     }
+    for (tw_array_operand operand = 0; operand < TW_OPERAND_OTHER && once > 0; operand++)
+        p->in_core[tw_memory_of(&shape, operand)] +=
+            (cost.traffic[operand][0] + cost.traffic[operand][1]) * cost.busy / once;
     return cost;
 }
 
@@ -133,7 +175,34 @@ static double sharers(const plan *p, const tw_work_operand *operand) {
 /* One block's transfer. */
 typedef struct {
     double own, memory, latency; /* `memory`, or the network, while all cores make theirs */
+    double relaying, bytes;      /* likewise for the way from one reader to the others */
 } transfer;
+
+/* The readers take equal trips, and each block waits for a signal there and a signal back. */
+static transfer shared_time(const plan *p, const tw_work_operand *operand,
+                            const tw_memory_access *access, int64_t readers) {
+    const tw_chip *chip = p->chip;
+    unsigned shared = tw_reader_axes(p->work, operand->use);
+    double blocks = 1; /* that are read at once */
+    for (int axis = 0; axis < p->work->loop_rank; axis++) {
+        double parts = (double)p->work->axes[axis].extent / (double)p->schedule->span[axis];
+        blocks *= shared >> axis & 1 ? 1 : operand->loops >> axis & 1 ? parts : ceil(parts);
+    }
+    bool by_network = chip->dma.shared_reads == TW_READS_BY_MULTICAST;
+    transfer time = {.bytes = (double)access->bytes};
+    time.memory = (double)access->cost * blocks / tw_bytes_per_cycle(chip, operand->memory);
+    if (operand->memory == TW_DRAM)
+        time.memory /= tw_dram_reach(chip, p->loops->cores / readers);
+    time.relaying =
+        time.bytes * blocks * chip->clock *
+        (by_network ? 1 / chip->noc.bandwidth : (double)(readers + 1) / chip->shared.bandwidth);
+    time.own =
+        fmax(fmax(time.memory, time.relaying),
+             fmax(time.bytes * chip->clock / chip->dma.bandwidth, (double)chip->dma.issue_cycles));
+    time.latency = (double)(chip->memories[operand->memory].latency + 2 * chip->noc.latency +
+                            (by_network ? chip->noc.latency : chip->shared.latency));
+    return time;
+}
 
 static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     const tw_chip *chip = p->chip;
@@ -141,16 +210,18 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     tw_block_axes(p->work, p->schedule, operand, axes);
     tw_memory_access access =
         tw_access_of(chip, operand->memory, operand->dtype, axes, operand->dim_count);
+    int64_t readers = tw_multicast_size(p->work, p->schedule, operand);
+    if (readers > 1)
+        return shared_time(p, operand, &access, readers);
     double busy = (double)access.cost / tw_bytes_per_cycle(chip, operand->memory);
     if (operand->memory == TW_DRAM)
         busy /= tw_dram_reach(chip, p->loops->cores);
-    transfer time = {fmax(busy, (double)chip->dma.issue_cycles), 0, 0};
+    transfer time = {fmax(busy, (double)chip->dma.issue_cycles), .bytes = (double)access.bytes};
     if (operand->memory != TW_SCRATCHPAD) {
         time.memory = busy * sharers(p, operand);
         time.own = fmax(fmax(time.own, time.memory),
                         (double)access.bytes * chip->clock / chip->dma.bandwidth);
-        time.latency =
-            (double)(operand->memory == TW_DRAM ? chip->dram.latency : chip->shared.latency);
+        time.latency = (double)chip->memories[operand->memory].latency;
     } else if (operand->replicated && operand->use == TW_USE_OUTPUT) {
         time.memory =
             (double)access.bytes * chip->clock / chip->noc.bandwidth * sharers(p, operand);
@@ -167,7 +238,9 @@ typedef struct {
 
 /* The operands of one level share a fence, and so the longest of their latencies. */
 static void add_transfers(const plan *p, stream_time *loads, stream_time *stores, double *memory) {
-    double busy[TW_MEMORY_COUNT] = {0};
+    double busy[TW_MEMORY_COUNT] = {0}; /* the scratchpad's stands for the network's */
+    tw_memory relay =
+        p->chip->dma.shared_reads == TW_READS_BY_MULTICAST ? TW_SCRATCHPAD : TW_SHARED;
     for (int i = 0; i < p->work->operand_count; i++) {
         const tw_work_operand *operand = &p->work->operands[i];
         if (operand->chained)
@@ -182,6 +255,8 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
                share = tw_fullness(p->schedule, p->loops, operand->loops);
         double latency = fmax(block.latency - stream->latencies[ring.level], 0);
         busy[operand->memory] += block.memory * visits * share;
+        busy[relay] += block.relaying * visits * share;
+        p->in_core[tw_ring_memory(&ring)] += block.bytes * visits * share;
         stream->total += (block.own * share + latency) * visits;
         stream->first += block.own + latency;
         stream->by_level[ring.level] += block.own + latency;
@@ -222,7 +297,8 @@ static double slot_bound(double uses, double round_trip, int slots, double one_u
 
 tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
                            const tw_loops *loops) {
-    const plan p = {work->chip, work, schedule, loops};
+    double in_core[TW_MEMORY_COUNT] = {0};
+    const plan p = {work->chip, work, schedule, loops, in_core};
     tw_estimate estimate = {0};
     bool contracts = work->kind == TW_NEST_CONTRACTION;
     double steps = (double)loops->visits[loops->loop_count];
@@ -250,6 +326,12 @@ tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
     double streams = fmax(fmax(stalled, loads.total - loads.first + step) +
                               store_stalls(loops, &loads, step, store),
                           tile + (tiles - 1) * fmax(epilogue, store));
+    if (formula.busy > 0)
+        in_core[TW_SCRATCHPAD] += formula.buffer_bytes * estimate.vector / formula.busy;
+    for (tw_memory memory = TW_SCRATCHPAD; memory < TW_REGISTERS; memory++)
+        if (in_core[memory] > 0)
+            streams = fmax(streams, in_core[memory] / tw_bytes_per_cycle(work->chip, memory) -
+                                        loads.first - store);
     double tile_trip = epilogue > 0
                            ? fmax(tile + matrix.latency, store + formula.latency) + epilogue
                        : store > 0 ? tile + drain + store

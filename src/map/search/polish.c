@@ -9,7 +9,7 @@
 enum { STARTS = 3, MOST_TIMINGS = 40 };
 enum { SHAPE_MOVES = 3 * 3 * 3, SLOT_MOVES = 4, MOVES = SHAPE_MOVES + SLOT_MOVES + 1 };
 
-/* Cores that multicast are timed step by step, all of them. Beyond this many steps that is slow,
+/* A mesh's cores that multicast are all timed step by step. Beyond this many steps that is slow,
  * and the estimate is good. */
 enum { MOST_COUPLED_STEPS = 10000 };
 
@@ -69,7 +69,8 @@ static tw_status weigh(polisher *job, tw_candidate *candidate, double *merit, bo
     tw_loops loops = tw_loops_of(work, schedule);
     *better = false;
     if (tw_table_get(&job->seen, schedule, SCHEDULE_BYTES) >= 0 ||
-        tw_schedule_bytes(work, schedule, &loops) > choice->room)
+        tw_schedule_bytes(work, schedule, &loops) > choice->room ||
+        !tw_fits_buffers(work, schedule, &loops))
         return TW_OK;
     tw_table_put(job->arena, &job->seen, schedule, SCHEDULE_BYTES, 1);
     candidate->estimate = tw_estimate_of(work, schedule, &loops);
@@ -115,7 +116,7 @@ tw_status tw_polish(tw_mapper *mapper, tw_choice *choice, tw_error *err) {
     choice->is_polished = true;
     const tw_schedule *chosen = &tw_best_of(choice)->schedule;
     tw_loops loops = tw_loops_of(group->works, chosen);
-    if (chosen->split != TW_SPLIT_REUSE &&
+    if (chosen->split != TW_SPLIT_REUSE && chosen->split != TW_SPLIT_SHARED_READS &&
         loops.visits[loops.loop_count] > MOST_COUPLED_STEPS / loops.cores)
         return TW_OK;
     polisher job = {mapper, group, choice, .arena = tw_arena_create(mapper->arena)};

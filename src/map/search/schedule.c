@@ -125,7 +125,8 @@ static bool array_writes_output(const tw_map_work *work, const tw_schedule *sche
         return false;
     const tw_work_operand *output = tw_work_output(work);
     bool copy_casts = tw_mesh_of(work->chip) ? schedule->packs_into_shard : !tw_is_in_place(output);
-    return copy_casts || output->dtype == work->accumulator;
+    return copy_casts ||
+           (output->dtype == work->accumulator && work->buffers[TW_OPERAND_C] == TW_SCRATCHPAD);
 }
 
 static bool needs_ring(const tw_map_work *work, const tw_work_operand *operand) {
@@ -156,11 +157,15 @@ tw_ring tw_operand_ring(const tw_map_work *work, const tw_schedule *schedule, co
     ring.slots = (int)tw_min(ring.slots, loops->visits[ring.level]);
 
     /* Sums that are built up in the ring keep their full width until they leave it. */
-    if (operand->use == TW_USE_OUTPUT && array_writes_output(work, schedule))
+    if (operand->use == TW_USE_OUTPUT && array_writes_output(work, schedule)) {
         ring.dtype = work->accumulator;
-    else if (operand->use == TW_USE_OUTPUT && work->kind == TW_NEST_FORMULA &&
-             loops->tile_loops < loops->loop_count && tw_dtypes[ring.dtype].is_float)
+        ring.own_buffer = work->buffers[TW_OPERAND_C];
+    } else if (operand->use == TW_USE_OUTPUT && work->kind == TW_NEST_FORMULA &&
+               loops->tile_loops < loops->loop_count && tw_dtypes[ring.dtype].is_float) {
         ring.dtype = TW_F32;
+    } else if (operand->has_own_buffer) {
+        ring.own_buffer = work->buffers[operand->use];
+    }
     return ring;
 }
 
@@ -171,7 +176,8 @@ tw_ring tw_accumulator_ring(const tw_map_work *work, const tw_schedule *schedule
                     .level = loops->tile_loops,
                     .slots = (int)tw_min(schedule->output_slots, loops->visits[loops->tile_loops]),
                     .dtype = work->accumulator,
-                    .elements = 1};
+                    .elements = 1,
+                    .own_buffer = work->buffers[TW_OPERAND_C]};
     for (int axis = 0; axis < work->loop_rank && work->axes[axis].role != TW_AXIS_SUMMED; axis++)
         ring.elements =
             tw_mul_sat(ring.elements, tw_padded_size(schedule, axis,
@@ -189,20 +195,45 @@ int64_t tw_ring_bytes(const tw_ring *ring) {
     return tw_round_up(tw_min(bytes, INT64_MAX / 2), TW_RING_ALIGNMENT);
 }
 
-int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
-                          const tw_loops *loops) {
+static void add_ring(const tw_ring *ring, int64_t *bytes) {
+    bytes[tw_ring_memory(ring)] = tw_add_sat(bytes[tw_ring_memory(ring)], tw_ring_bytes(ring));
+}
+
+/* By memory. */
+static void add_rings(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                      int64_t *bytes) {
     tw_ring accumulator = tw_accumulator_ring(work, schedule, loops);
-    int64_t bytes = tw_ring_bytes(&accumulator);
+    add_ring(&accumulator, bytes);
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
         if (operand->chained)
             continue;
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
-        bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
+        add_ring(&ring, bytes);
         if (tw_is_relayed(work, schedule, operand))
-            bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
+            add_ring(&ring, bytes);
     }
-    return bytes;
+}
+
+int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
+                          const tw_loops *loops) {
+    int64_t bytes[TW_MEMORY_COUNT] = {0};
+    add_rings(work, schedule, loops, bytes);
+    return bytes[TW_SCRATCHPAD];
+}
+
+/* The links of a group lie in the scratchpad, so none can be a factor that has its own buffer. */
+bool tw_fits_buffers(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops) {
+    const tw_chip *chip = work->chip;
+    if (work->kind != TW_NEST_CONTRACTION || !(chip->weights.size || chip->accumulators.size))
+        return true;
+    for (const tw_work_operand *factor = work->operands; factor->use <= TW_USE_B; factor++)
+        if (factor->chained && factor->has_own_buffer)
+            return false;
+    int64_t bytes[TW_MEMORY_COUNT] = {0}, parts = schedule->shared ? schedule->shared->products : 1;
+    add_rings(work, schedule, loops, bytes);
+    return bytes[TW_WEIGHTS] <= chip->weights.size / parts &&
+           bytes[TW_ACCUMULATORS] <= chip->accumulators.size / parts;
 }
 
 void tw_slot_strides(const tw_map_work *work, const tw_schedule *schedule,

@@ -11,13 +11,14 @@
 #define TW_RING_ALIGNMENT 8
 #define TW_MOST_LOOPS (2 * TW_MAX_AXES) /* an axis may have a shared loop and one of its own */
 
-/* How the cores of a mesh come by a product's factors. */
+/* How cores come by a product's factors. All but the first and the last are a mesh's. */
 typedef enum {
     TW_SPLIT_REUSE, /* each reads its own */
     TW_SPLIT_A,     /* they share n, and the first sends a to all */
     TW_SPLIT_B,     /* they share m, and the first sends b to all */
     TW_SPLIT_2D,    /* x goes with n and y with m; a is sent along rows, and b down columns */
     TW_SPLIT_2D_RELAY,
+    TW_SPLIT_SHARED_READS, /* the first of those that need the same block reads it for all */
     TW_SPLIT_COUNT
 } tw_split;
 
@@ -27,6 +28,7 @@ typedef struct {
     int64_t along[TW_MAX_AXES]; /* a core's trips, by shared loop */
     /* By loop: the tiles in a row that take one bound of a mask, so that their trips are alike. */
     int64_t alike[TW_MAX_AXES];
+    int products;    /* among the works; each has an equal part of the array's own buffers */
     unsigned loops;  /* those that are written as loops */
     double fullness; /* the share of all tiles that ragged ends and a mask leave */
 } tw_shared_trips;
@@ -58,7 +60,12 @@ typedef struct {
     int slots;
     tw_dtype dtype;
     int64_t elements;
+    tw_memory own_buffer; /* unless it is in the scratchpad; read it with tw_ring_memory */
 } tw_ring;
+
+static inline tw_memory tw_ring_memory(const tw_ring *ring) {
+    return tw_is_in_core(ring->own_buffer) ? ring->own_buffer : TW_SCRATCHPAD;
+}
 
 tw_loops tw_loops_of(const tw_map_work *work, const tw_schedule *schedule);
 
@@ -95,8 +102,11 @@ typedef struct {
     int64_t bytes;          /* of scratchpad; the search fills it in */
 } tw_estimate;
 
+/* Of the scratchpad. */
 int64_t tw_schedule_bytes(const tw_map_work *work, const tw_schedule *schedule,
                           const tw_loops *loops);
+/* Whether the rings that lie in the weights and the accumulators fit them. */
+bool tw_fits_buffers(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops);
 
 /* Good enough to rank schedules; the simulator then decides among the best. */
 tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,

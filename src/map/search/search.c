@@ -65,6 +65,8 @@ static double try_slots(block_search *search, const tw_loops *loops, int inputs,
     tw_schedule *schedule = &search->trial.schedule;
     schedule->input_slots = pins && pins->input_slots ? (int)pins->input_slots : inputs;
     schedule->output_slots = pins && pins->output_slots ? (int)pins->output_slots : outputs;
+    if (!tw_fits_buffers(search->work, schedule, loops))
+        return INFINITY;
     int64_t bytes = tw_schedule_bytes(search->work, schedule, loops);
     search->list->least_bytes = tw_min(search->list->least_bytes, bytes);
     if (bytes > search->room)
@@ -207,20 +209,45 @@ static void add_finding(tw_arena *arena, tw_findings *found, const tw_candidate 
     *place = *candidate;
 }
 
+static bool can_win(const tw_findings *found, double least_cycles) {
+    return found->candidates.count
+               ? least_cycles <= ESTIMATE_SLACK * found->candidates.items->estimate.cycles
+               : !isinf(least_cycles);
+}
+
+/* Signals cost time, so cores read for each other only where their loads are long and shrink. */
+static bool shared_reads_may_gain(const tw_map_work *work, const tw_candidate *alone) {
+    tw_schedule schedule = alone->schedule;
+    schedule.split = TW_SPLIT_SHARED_READS;
+    tw_loops loops = tw_loops_of(work, &schedule);
+    return alone->estimate.memory > alone->estimate.cycles / 4 &&
+           tw_estimate_of(work, &schedule, &loops).memory < 0.95 * alone->estimate.memory;
+}
+
+static void add_findings(tw_arena *arena, tw_findings *found, const tw_shortlist *list, int most) {
+    found->least_bytes = tw_min(found->least_bytes, list->least_bytes);
+    for (int i = 0; i < list->count && i < most; i++)
+        add_finding(arena, found, &list->candidates[i]);
+}
+
 static tw_findings search_sharings(tw_arena *arena, const tw_map_work *work, tw_allowance allowance,
                                    unsigned tiled) {
     tw_findings found = {.least_bytes = INT64_MAX};
     tw_arena *scratch = tw_arena_create(arena);
     tw_sharings sharings = tw_sharings_of(scratch, work, allowance.cores, tiled, NULL);
-    for (const tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
-        if (found.candidates.count &&
-            way->least_cycles > ESTIMATE_SLACK * found.candidates.items->estimate.cycles)
-            continue;
+    int most = sharings.count == 1 ? TW_SHORTLIST : PER_SHARING;
+    for (tw_sharing *way = sharings.items; way < sharings.items + sharings.count; way++) {
         tw_shortlist list = {.least_bytes = INT64_MAX};
+        if (can_win(&found, way->least_cycles))
+            tw_search_blocks(scratch, work, &way->schedule, allowance.room, &list);
+        add_findings(scratch, &found, &list, most);
+        if (isinf(way->least_if_shared) || !can_win(&found, way->least_if_shared) ||
+            (list.count && !shared_reads_may_gain(work, list.candidates)))
+            continue;
+        list = (tw_shortlist){.least_bytes = INT64_MAX};
+        way->schedule.split = TW_SPLIT_SHARED_READS;
         tw_search_blocks(scratch, work, &way->schedule, allowance.room, &list);
-        found.least_bytes = tw_min(found.least_bytes, list.least_bytes);
-        for (int i = 0; i < list.count && (i < PER_SHARING || sharings.count == 1); i++)
-            add_finding(scratch, &found, &list.candidates[i]);
+        add_findings(scratch, &found, &list, most);
     }
     found.candidates.capacity = found.candidates.count;
     found.candidates.items = TW_CLONE(arena, found.candidates.items, found.candidates.count);

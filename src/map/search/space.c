@@ -1,6 +1,7 @@
 #include "map/search/space.h"
 
 #include "base/integer.h"
+#include "chip/array.h"
 #include "chip/mesh.h"
 #include "map/pins/mapping.h"
 #include "map/search/split.h"
@@ -65,6 +66,30 @@ static bool is_worthwhile(const sharing_search *search) {
             tw_parts_along(work, trial, tw_side_axes(work, TW_SIDE_M)) > 1);
 }
 
+static double score_of(const tw_estimate *estimate) {
+    return tw_busiest(estimate) + estimate->cycles / 8 + 1;
+}
+
+/* A pinned grid has each core read its own, unless a split is pinned too. */
+static void consider_shared_reads(const tw_map_work *work, const tw_loops *loops,
+                                  const tw_estimate *alone, tw_sharing *found) {
+    unsigned pinned = work->pins ? work->pins->splits : 0;
+    bool is_forced = pinned == 1U << TW_SPLIT_SHARED_READS;
+    if ((!is_forced && (pinned || (work->pins && work->pins->grid[0]))) ||
+        !tw_can_share_reads(work, &found->schedule))
+        return;
+    found->least_if_shared = fmax(alone->matrix, alone->vector);
+    if (is_forced)
+        found->least_cycles = INFINITY;
+    else if (alone->memory < found->least_if_shared / 2)
+        return;
+    tw_schedule shared = found->schedule;
+    shared.split = TW_SPLIT_SHARED_READS;
+    tw_estimate estimate = tw_estimate_of(work, &shared, loops);
+    found->least_if_shared = tw_busiest(&estimate);
+    found->score = fmin(found->score, score_of(&estimate));
+}
+
 /* As if each core's share were one block: what is left is balance and traffic. */
 static void score_sharing(sharing_search *search) {
     memcpy(search->trial.block, search->trial.span, sizeof search->trial.block);
@@ -82,8 +107,9 @@ static void score_sharing(sharing_search *search) {
     tw_estimate estimate = search->judge
                                ? search->judge->estimate(search->judge->context, &search->trial)
                                : tw_estimate_of(search->work, &search->trial, &loops);
-    tw_sharing found = {search->trial, tw_busiest(&estimate), 0};
-    found.score = found.least_cycles + estimate.cycles / 8 + 1;
+    tw_sharing found = {search->trial, tw_busiest(&estimate), INFINITY, score_of(&estimate)};
+    if (!search->judge)
+        consider_shared_reads(search->work, &loops, &estimate, &found);
     for (int i = 0; i < PER_BAND && found.score > 0; i++)
         if (band[i].score == 0 || found.score < band[i].score) {
             tw_sharing displaced = band[i];
@@ -125,14 +151,13 @@ static void share_on_mesh(sharing_search *search, const tw_mesh *mesh, int64_t c
     int64_t width = search->grid ? search->grid[0] : mesh->grid_x;
     int64_t height = search->grid ? search->grid[1] : mesh->grid_y,
             all = tw_min(width * height, cores);
-    const int64_t limits[TW_SPLIT_COUNT][2] = {
-        {all, all}, {1, all}, {all, 1}, {height, width}, {height, width}};
+    const int64_t limits[][2] = {{all, all}, {1, all}, {all, 1}, {height, width}, {height, width}};
     unsigned splits = work->kind == TW_NEST_CONTRACTION && !search->judge && !work->sum_span
                           ? ~0U
                           : 1U << TW_SPLIT_REUSE;
     if (work->pins && work->pins->splits)
         splits = work->pins->splits;
-    for (tw_split split = TW_SPLIT_REUSE; split < TW_SPLIT_COUNT; split++) {
+    for (tw_split split = TW_SPLIT_REUSE; split < TW_SPLIT_SHARED_READS; split++) {
         search->trial.split = split;
         search->by_sides = split != TW_SPLIT_REUSE;
         search->most_cores = 0;
@@ -159,7 +184,7 @@ tw_sharings tw_sharings_of(tw_arena *arena, const tw_map_work *work, int64_t cor
         return all;
     /* Two cores could scatter to one place in either order. */
     if (cores == 1 || work->scatters) {
-        TW_PUSH(arena, all, (tw_sharing){.schedule = search.trial});
+        TW_PUSH(arena, all, (tw_sharing){.schedule = search.trial, .least_if_shared = INFINITY});
         return all;
     }
     unsigned shareable = judge ? 0 : ~0U;
@@ -216,9 +241,11 @@ tw_side_shapes tw_shapes_along(tw_arena *arena, const tw_map_work *work, const t
     const int64_t *span = sharing->span;
     tw_side_shapes shapes = {.least_full = 1};
     int64_t inner[TW_MAX_AXES + 1] = {1};
+    /* An array that slides windows wants them whole before it wants more channels. */
+    bool taps_first =
+        side == TW_SIDE_K && work->kind == TW_NEST_CONTRACTION && tw_slides_windows(work->chip);
     for (int i = 0; i < work->sides[side].count; i++) {
-        int axis = work->sides[side].axes[i];
-
+        int axis = work->sides[side].axes[taps_first ? work->sides[side].count - 1 - i : i];
         inner[shapes.axis_count + 1] = inner[shapes.axis_count] * span[axis];
         shapes.axes[shapes.axis_count++] = axis;
     }

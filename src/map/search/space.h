@@ -5,8 +5,9 @@
 #include "map/search/schedule.h"
 
 typedef struct {
-    tw_schedule schedule; /* its spans */
-    double least_cycles;  /* with any blocks */
+    tw_schedule schedule;   /* its spans */
+    double least_cycles;    /* with any blocks */
+    double least_if_shared; /* the same if cores read for each other; infinite if they cannot */
     double score;
 } tw_sharing;
 

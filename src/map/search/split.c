@@ -4,8 +4,9 @@
 #include "chip/mesh.h"
 #include "map/pins/mapping.h"
 
-const char *const tw_split_names[] = {"reuse", "multicast-a", "multicast-b", "multicast-2d-direct",
-                                      "multicast-2d-relay"};
+const char *const tw_split_names[] = {
+    "reuse",       "multicast-a", "multicast-b", "multicast-2d-direct", "multicast-2d-relay",
+    "shared-reads"};
 
 unsigned tw_side_axes(const tw_map_work *work, tw_side side) {
     unsigned axes = 0;
@@ -22,9 +23,46 @@ int64_t tw_parts_along(const tw_map_work *work, const tw_schedule *schedule, uns
     return parts;
 }
 
+unsigned tw_reader_axes(const tw_map_work *work, tw_operand_use factor) {
+    return tw_side_axes(work, factor == TW_USE_A ? TW_SIDE_N : TW_SIDE_M) & ~work->batches;
+}
+
+/* What lies in the shared memory already is read from there by each, unless the network multicasts.
+ */
+static int64_t readers_of(const tw_map_work *work, const tw_schedule *schedule,
+                          const tw_work_operand *operand) {
+    const tw_chip *chip = work->chip;
+    if (operand->use > TW_USE_B || !operand->dim_count || tw_is_in_core(operand->memory))
+        return 1;
+    bool gains = chip->dma.shared_reads == TW_READS_BY_MULTICAST ||
+                 (chip->dma.shared_reads == TW_READS_THROUGH_SHARED && operand->memory == TW_DRAM &&
+                  tw_may_hold(chip, TW_SHARED, (tw_array_operand)operand->use));
+    return gains ? tw_parts_along(work, schedule, tw_reader_axes(work, operand->use)) : 1;
+}
+
+bool tw_reads_in_one_row(const tw_map_work *work, const tw_schedule *schedule) {
+    unsigned along_x = tw_reader_axes(work, TW_USE_A);
+    return tw_parts_along(work, schedule, along_x) == 1 ||
+           tw_parts_along(work, schedule, ~along_x) == 1;
+}
+
+/* A replicated result goes to the first cores of one row. */
+bool tw_can_share_reads(const tw_map_work *work, const tw_schedule *sharing) {
+    if (work->kind != TW_NEST_CONTRACTION || work->chip->dma.shared_reads == TW_READS_APART)
+        return false;
+    for (const tw_work_operand *output = tw_work_output(work);
+         output < work->operands + work->operand_count; output++)
+        if (output->replicated && !tw_reads_in_one_row(work, sharing))
+            return false;
+    return readers_of(work, sharing, &work->operands[0]) > 1 ||
+           readers_of(work, sharing, &work->operands[1]) > 1;
+}
+
 int64_t tw_multicast_size(const tw_map_work *work, const tw_schedule *schedule,
                           const tw_work_operand *operand) {
     tw_split split = schedule->split;
+    if (split == TW_SPLIT_SHARED_READS)
+        return readers_of(work, schedule, operand);
     if (operand->use == TW_USE_A && (split == TW_SPLIT_A || tw_is_2d(split)))
         return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));
     /* Cores that have different batches need different blocks of b. */
@@ -65,6 +103,8 @@ int64_t tw_blocks_in_turn(const tw_map_work *work, const tw_schedule *schedule,
 int64_t tw_grid_width(const tw_map_work *work, const tw_schedule *schedule) {
     if (tw_is_2d(schedule->split))
         return tw_parts_along(work, schedule, tw_side_axes(work, TW_SIDE_N));
+    if (schedule->split == TW_SPLIT_SHARED_READS && !tw_reads_in_one_row(work, schedule))
+        return tw_parts_along(work, schedule, tw_reader_axes(work, TW_USE_A));
     const tw_mesh *mesh = tw_mesh_of(work->chip);
     int64_t cores = tw_parts_along(work, schedule, ~0U);
     if (!mesh)

@@ -1,4 +1,4 @@
-/* How a schedule lies on the grid of a mesh chip, and which cores share each factor. */
+/* How a schedule lies on the grid of cores, and which cores share each factor. */
 #ifndef TW_MAP_SEARCH_SPLIT_H
 #define TW_MAP_SEARCH_SPLIT_H
 
@@ -19,6 +19,14 @@ int64_t tw_parts_along(const tw_map_work *work, const tw_schedule *schedule, uns
 /* The cores that get each block of an operand by multicast, with its sender; otherwise 1. */
 int64_t tw_multicast_size(const tw_map_work *work, const tw_schedule *schedule,
                           const tw_work_operand *operand);
+
+/* Whether cores could read some block for each other, with those spans. */
+bool tw_can_share_reads(const tw_map_work *work, const tw_schedule *sharing);
+/* The axes along which the cores that need one block of a factor lie. */
+unsigned tw_reader_axes(const tw_map_work *work, tw_operand_use factor);
+/* When they do, x goes with those of a and y with all other axes, unless a row holds all the cores.
+ */
+bool tw_reads_in_one_row(const tw_map_work *work, const tw_schedule *schedule);
 
 /* Whether one engine reads the operand, and the other multicasts it. */
 bool tw_is_relayed(const tw_map_work *work, const tw_schedule *schedule,

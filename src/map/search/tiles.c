@@ -39,7 +39,7 @@ static int64_t held_bytes(const tw_map_work *work, const tw_schedule *schedule,
     int64_t bytes = 0;
     for (const tw_work_operand *operand = work->operands; operand->use <= TW_USE_INPUT; operand++) {
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
-        if (!ring.exists || ring.level == loops->shared_loops)
+        if (!ring.exists || ring.level == loops->shared_loops || operand->has_own_buffer)
             continue;
         bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
         *reloading += (double)tw_dtype_bytes(ring.dtype, ring.elements) * (double)loops->cores *

@@ -239,6 +239,8 @@ static void count_trips(tw_tiled_group *tiled) {
     const tw_group_tiling *tiling = &tiled->tiling;
     tw_shared_trips *trips = &tiled->trips;
     *trips = (tw_shared_trips){.cores = 1, .fullness = 1};
+    for (int i = 0; i < tiled->group->count; i++)
+        trips->products += tiled->works[i].kind == TW_NEST_CONTRACTION;
     for (int loop = 0; loop < tiled->group->loop_count; loop++) {
         trips->cores *= tw_ceil_div(tw_shared_extent(tiled->group, loop), tiling->span[loop]);
         trips->along[loop] = tw_ceil_div(tiling->span[loop], tiling->tile[loop]);

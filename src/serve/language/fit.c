@@ -13,7 +13,7 @@ static int64_t cache_for(const tw_lm_system *system, const tw_lm_demand *demand)
 
 /* What the weights and the cache leave for activations. */
 static int64_t room_in(const tw_lm_system *system, const tw_lm_demand *demand) {
-    return system->chip->dram.size -
+    return tw_home_row(system->chip)->size -
            tw_add_sat(tw_lm_weight_bytes(system), cache_for(system, demand));
 }
 
@@ -85,10 +85,11 @@ tw_status tw_lm_fit(tw_lm_system *system, const tw_lm_demand *demand, tw_error *
     return tw_fail(
         err, TW_DOES_NOT_FIT,
         "%s: does not fit: a chip needs %s of DRAM (%s of weights, %s of KV cache, %s of "
-        "activations), and dram.size is %s; %s, or try narrower --weights or --cache",
+        "activations), and %s.size is %s; %s, or try narrower --weights or --cache",
         system->config->path, tw_bytes_text(arena, needed), tw_bytes_text(arena, weights),
         tw_bytes_text(arena, system->cache_bytes), tw_bytes_text(arena, working),
-        tw_bytes_text(arena, system->chip->dram.size),
+        tw_memory_names[tw_home_memory(system->chip)],
+        tw_bytes_text(arena, tw_home_row(system->chip)->size),
         fewest
             ? tw_format(arena, "the fewest that would do is --%s %" PRId64, demand->option, fewest)
             : "more chips do not help, so lighten the load");

@@ -67,7 +67,7 @@ static tw_status open_pool(const tw_lm_server *server, tw_lm_system *system, uns
     most.piece = tw_min(most.piece, system->chunk);
     most.before = demand.prompt_end - 1;
     pool->passes = tw_lm_passes_create(system, most);
-    pool->room = system->chip->dram.size - tw_lm_weight_bytes(system) -
+    pool->room = tw_home_row(system->chip)->size - tw_lm_weight_bytes(system) -
                  tw_lm_working_bytes(system) -
                  (settings->prefix ? tw_lm_cache_bytes(system, settings->prefix) : 0);
     return TW_OK;

@@ -86,7 +86,8 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
 
     /* A sample holds only some of the blocks, so whether the model fits is for tw_lm_fit to say. */
     tw_chip *roomy = TW_CLONE(env->arena, system->chip, 1);
-    roomy->dram.size = tw_max(roomy->dram.size, (int64_t)1 << 50);
+    tw_chip_memory *home = &roomy->memories[tw_home_memory(roomy)];
+    home->size = tw_max(home->size, (int64_t)1 << 50);
     system->options.chip = roomy;
     map->trials = tw_trials_create(env->arena);
     system->activations = map->overrides_dtype ? map->dtype : config->dtype;

@@ -86,14 +86,15 @@ static int64_t all_weight_bytes(const simulation *s) {
 static tw_status check_fit(const simulation *s, tw_error *err) {
     tw_arena *arena = s->env->arena;
     int64_t weights = all_weight_bytes(s), working = s->tenancy.peak_working_bytes;
-    int64_t needed = tw_add_sat(weights, working), size = s->settings->chip->dram.size;
+    int64_t needed = tw_add_sat(weights, working), size = tw_home_row(s->settings->chip)->size;
     if (needed <= size)
         return TW_OK;
     return tw_fail(err, TW_DOES_NOT_FIT,
                    "%s: the tenants do not fit together: they need at least %s of DRAM (%s of "
-                   "weights, and %s for the requests that run at once), and dram.size is %s",
+                   "weights, and %s for the requests that run at once), and %s.size is %s",
                    s->settings->path, tw_bytes_text(arena, needed), tw_bytes_text(arena, weights),
-                   tw_bytes_text(arena, working), tw_bytes_text(arena, size));
+                   tw_bytes_text(arena, working),
+                   tw_memory_names[tw_home_memory(s->settings->chip)], tw_bytes_text(arena, size));
 }
 
 static tw_status make_program(const simulation *s, int number, int partition, int batch,

@@ -1,5 +1,6 @@
 #include "sim/stage/decode.h"
 
+#include "sim/stage/operands.h"
 #include "sim/stage/sparsity.h"
 
 #define OPERATORS_PER_STEP 8
@@ -27,6 +28,13 @@ static void note_receivers(tw_arena *arena, tw_decoded_statement *info, const tw
     tw_expr corners[] = {range->x0, range->y0, range->x1, range->y1};
     for (int i = 0; i < TW_LENGTH(corners); i++)
         note(arena, info, corners[i]);
+}
+
+/* Without a mesh it does not matter where they are. */
+static void note_receiver_count(tw_arena *arena, tw_decoded_statement *info,
+                                const tw_core_range *range) {
+    note_size(arena, info, tw_expr_make(arena, TW_EXPR_SUB, range->x1, range->x0));
+    note_size(arena, info, tw_expr_make(arena, TW_EXPR_SUB, range->y1, range->y0));
 }
 
 /* Which cores hold a region of a sharded buffer depends on where it starts. */
@@ -73,7 +81,10 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
         note_extents(arena, info, &statement->copy->from);
         if (statement->copy->before)
             note_extents(arena, info, &statement->copy->to);
-        note_receivers(arena, info, statement->copy->receivers, note_size);
+        if (decoded->mesh)
+            note_receivers(arena, info, statement->copy->receivers, note_size);
+        else if (statement->copy->receivers)
+            note_receiver_count(arena, info, statement->copy->receivers);
         note_place(decoded, info, &statement->copy->from);
         note_place(decoded, info, &statement->copy->to);
         if (decoded->program->buffers.items[statement->copy->to.buffer].producer ==
@@ -103,7 +114,10 @@ static void describe(tw_decoded_stage *decoded, const tw_statement *statement,
         info->semaphore = statement->sync.counter;
         note_expr(arena, info, statement->sync.amount);
         note_receivers(arena, info, statement->sync.receivers, note_expr);
-        decoded->couples_cores |= statement->sync.receivers != NULL;
+        info->signal = decoded->remote_signals.count;
+        if (statement->sync.receivers)
+            TW_PUSH(arena, decoded->remote_signals, statement->sync.receivers);
+        decoded->couples_cores = decoded->remote_signals.count > 0;
         break;
     case TW_DO_FENCE:
         break;
@@ -164,5 +178,6 @@ tw_decoded_stage tw_decode_stage(tw_arena *arena, const tw_program *program, con
     }
     decoded.semaphores = decoded.counters + 2 * decoded.rings.count;
     tw_mark_sparse_weights(&decoded);
+    tw_trace_operands(&decoded);
     return decoded;
 }

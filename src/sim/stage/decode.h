@@ -24,6 +24,7 @@ typedef struct {
     uint32_t reads;       /* their variables; for a block, with those of its body */
     tw_subexprs per_trip; /* of a FOR */
     int operation;        /* its number among the stage's copies, matmuls and maps */
+    int signal;           /* its number among the remote signals */
     int tally;            /* of a copy */
     tw_ratio sparsity;    /* of the weights that it fetches or multiplies */
     tw_ring_load link;    /* of a copy or a release that goes to another chip; otherwise zero */
@@ -47,8 +48,10 @@ typedef struct {
     tw_ints rings; /* buffers */
     tw_table ring_numbers;
     int cores, counters, semaphores, copies, operations;
-    int depth;          /* of the deepest loop nest */
-    bool couples_cores; /* one core signals another */
+    int depth;                                     /* of the deepest loop nest */
+    bool couples_cores;                            /* one core signals another */
+    TW_LIST(const tw_core_range *) remote_signals; /* the receivers of each that does */
+    tw_table operands;                             /* by buffer; see operands.h */
     bool uses_single_banks;
     int op_costs; /* how many different ones there have been */
 } tw_decoded_stage;

@@ -1,6 +1,7 @@
 #include "sim/stage/fingerprint.h"
 
 #include "base/random.h"
+#include "sim/stage/operands.h"
 
 static uint64_t combine(uint64_t hash, uint64_t value) {
     return tw_mix(hash + 0x9e3779b97f4a7c15U) ^ value;
@@ -58,7 +59,10 @@ static uint64_t body_hash(const tw_decoded_stage *decoded, tw_stream stream, tw_
             if (!runs || (entry->statement->kind == TW_DO_IF && amount.low > 0))
                 continue;
         }
-        for (int j = 0; j < info->varying.count; j++)
+        /* Whom a core signals tells the receivers apart, and not the senders. */
+        bool is_amount_only =
+            variables == TW_CORE_VARIABLES && entry->statement->kind == TW_DO_SIGNAL;
+        for (int j = 0; j < (is_amount_only ? 1 : info->varying.count); j++)
             if (info->varying.items[j]->variables & variables)
                 hash = combine(hash, expr_hash(info->varying.items[j], ranges).hash);
     }
@@ -102,7 +106,8 @@ static uint64_t regions_hash(uint64_t hash, const tw_decoded_stage *decoded,
         const tw_region *region = uses[i].region;
         const tw_buffer *buffer = &decoded->program->buffers.items[region->buffer];
         hash = COMBINE(hash, buffer->memory, buffer->dtype, region->rank,
-                       tw_home_partition(decoded->chip, 0, buffer->address));
+                       tw_home_partition(decoded->chip, 0, buffer->address),
+                       tw_operand_in(decoded, region->buffer));
         const tw_buffer_layout *layout = &buffer->layout;
         hash = COMBINE(hash, layout->columns, layout->columns ? buffer->elements : 0,
                        layout->in_one_bank, layout->bank, layout->shard_rows, layout->shard_columns,

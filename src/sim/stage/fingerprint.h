@@ -4,7 +4,7 @@
 
 #include "sim/stage/decode.h"
 
-/* Equal for cores of one stage that behave alike, given that no core signals another and that
+/* Equal for cores of one stage that behave alike, given that they get the same signals and that
  * the chip is no mesh, on which no two cores have the same routes. */
 uint64_t tw_core_fingerprint(const tw_decoded_stage *decoded, int core);
 

@@ -8,11 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CORE_TIMES = 4 + 3 * TW_STREAM_COUNT, STILL = -1, APART = -2 };
+enum {
+    OWN_TIMES = 4 + 3 * TW_STREAM_COUNT,
+    CORE_TIMES = OWN_TIMES + TW_CONTENDED,
+    STILL = -1,
+    APART = -2
+};
 
 static tw_ticks *core_time(tw_core_state *core, int i) {
     if (i < 4)
         return i < 2 ? &core->free_at[i] : &core->drained_at[i - 2];
+    if (i >= OWN_TIMES)
+        return &core->served_at[i - OWN_TIMES];
     tw_stream_state *state = &core->streams[i % TW_STREAM_COUNT];
     return i < 8 ? &state->timer : i < 12 ? &state->results_at : &state->dma.landed_at;
 }
@@ -305,7 +312,7 @@ static void record_stretch(tw_stage_run *run, const history *h, tw_stream stream
     tw_ticks busy = h->to->totals[TW_TOTAL_BUSY + stream] - h->from->totals[TW_TOTAL_BUSY + stream];
     if (!busy || !ticks)
         return;
-    tw_ticks start = live->computing    ? live->timer - live->computing->busy
+    tw_ticks start = live->computing    ? live->timer - live->computing_for
                      : live->dma.queued ? live->dma.began
                                         : h->now;
     double share = (double)busy / (double)tw_period_length(h->period);
@@ -364,8 +371,9 @@ void tw_period_jump(tw_stage_run *run, const tw_period *p, int64_t parts, tw_tic
         for (int i = 0; i < CORE_TIMES; i++)
             shift_time(*core_time(h.from, i), core_time(h.live, i), shift);
         for (int i = 0; i < TW_TOTALS; i++)
-            h.live->totals[i] = tw_add_sat(h.live->totals[i],
-                                           scaled(p, h.to->totals[i] - h.from->totals[i], parts));
+            if (h.to->totals[i] != h.from->totals[i])
+                h.live->totals[i] = tw_add_sat(
+                    h.live->totals[i], scaled(p, h.to->totals[i] - h.from->totals[i], parts));
         h.live->accounted += shift;
         h.live->skipped += ticks - shift;
         for (tw_stream stream = 0; stream < TW_STREAM_COUNT; stream++)

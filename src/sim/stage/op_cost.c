@@ -1,8 +1,11 @@
 #include "sim/stage/op_cost.h"
 
+#include "chip/array.h"
+#include "sim/stage/operands.h"
 #include "sim/stage/sparsity.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -41,12 +44,57 @@ static tw_memory_access access_of(const op_context *at, const tw_region *region,
     return access;
 }
 
-static void count_bytes(const op_context *at, tw_op_cost *work, const tw_memory_access *access,
-                        tw_count if_dram, int64_t times) {
-    tw_count count = access->memory == TW_DRAM                           ? if_dram
-                     : access->memory == TW_SHARED && !at->decoded->mesh ? TW_COUNT_SHARED
-                                                                         : TW_COUNT_SCRATCHPAD;
-    work->counts[count] = tw_add_sat(work->counts[count], tw_mul_sat(access->bytes, times));
+static int64_t whole(double count) {
+    return llround(fmin(count, 0x1p62));
+}
+
+static void add_count(const op_context *at, tw_op_cost *work, tw_count count, int64_t amount) {
+    if (amount)
+        TW_PUSH(at->decoded->arena, work->counts, (tw_counted){count, amount});
+}
+
+/* A mesh's shared buffers lie in its scratchpads. */
+static void count_bytes(const op_context *at, tw_op_cost *work, tw_memory memory,
+                        tw_array_operand operand, bool writes, double bytes) {
+    if (memory == TW_SHARED && at->decoded->mesh)
+        memory = TW_SCRATCHPAD;
+    add_count(at, work, tw_traffic_count(memory, operand, writes), whole(bytes));
+}
+
+/* The calibrated rates of a mesh's engines already allow for each other. */
+static void occupy(const op_context *at, tw_op_cost *work, tw_memory memory, double bytes) {
+    if (!tw_is_in_core(memory) || memory == TW_REGISTERS || at->decoded->mesh || bytes <= 0)
+        return;
+    tw_ticks *served = &work->served[memory - TW_SCRATCHPAD];
+    double ticks = bytes * TW_TICKS_PER_CYCLE / tw_bytes_per_cycle(at->decoded->chip, memory);
+    *served = (tw_ticks)fmin((double)*served + ticks, (double)TW_LONGEST);
+}
+
+static void use_memory(const op_context *at, tw_op_cost *work, tw_memory memory,
+                       tw_array_operand operand, bool writes, double bytes) {
+    count_bytes(at, work, memory, operand, writes, bytes);
+    occupy(at, work, memory, bytes);
+}
+
+/* Of the memories that a multicast writes, it takes time only of the sender's. */
+static void count_copy(const op_context *at, const tw_copy_op *copy, const tw_transfer *transfer,
+                       tw_op_cost *work) {
+    const tw_memory_access *from = &transfer->from, *to = &transfer->to;
+    tw_array_operand operand = tw_copied_operand(at->decoded, copy);
+    double receivers = copy->receivers ? (double)transfer->receivers : 1;
+    use_memory(at, work, from->memory, operand, false, (double)from->bytes);
+    use_memory(at, work, transfer->indices.memory, TW_OPERAND_OTHER, false,
+               (double)transfer->indices.bytes);
+    count_bytes(at, work, to->memory, operand, true, (double)to->bytes * receivers);
+    occupy(at, work, to->memory, (double)to->bytes);
+    if (tw_passes_through_shared(at->decoded->chip, transfer)) {
+        count_bytes(at, work, TW_SHARED, operand, true, (double)from->bytes);
+        count_bytes(at, work, TW_SHARED, operand, false, (double)from->bytes * receivers);
+    }
+}
+
+static bool is_in_dram(const tw_memory_access *access) {
+    return access->memory == TW_DRAM && access->bytes;
 }
 
 static const tw_mesh_copy *mesh_copy_of(const op_context *at, const tw_statement *statement) {
@@ -94,26 +142,44 @@ static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement)
         tw_transfer_plan plan = tw_plan_transfer(at->decoded->arena, at->decoded->chip, &transfer);
         work.plan = TW_CLONE(at->decoded->arena, &plan, 1);
     }
-    count_bytes(at, &work, &transfer.from, TW_COUNT_DRAM_READ, 1);
-    count_bytes(at, &work, &transfer.indices, TW_COUNT_DRAM_READ, 1);
-    count_bytes(at, &work, &transfer.to, TW_COUNT_DRAM_WRITE,
-                copy->receivers ? transfer.receivers : 1);
-    bool uses_dram = work.counts[TW_COUNT_DRAM_READ] || work.counts[TW_COUNT_DRAM_WRITE];
+    count_copy(at, copy, &transfer, &work);
+    bool uses_dram =
+        is_in_dram(&transfer.from) || is_in_dram(&transfer.to) || is_in_dram(&transfer.indices);
     work.unit = uses_dram ? TW_UNIT_DRAM : TW_UNIT_LINK;
     return work;
 }
 
-static int64_t whole(double count) {
-    return llround(fmin(count, 0x1p62));
+static tw_op_cost unit_cost(const op_context *at, tw_unit unit, const tw_cost *cost) {
+    tw_op_cost work = {
+        .unit = unit, .busy = tw_ticks_of(cost->busy), .latency = tw_ticks_of(cost->latency)};
+    add_count(at, &work,
+              unit == TW_UNIT_MATRIX ? TW_COUNT_ARRAY_OPERATIONS : TW_COUNT_VECTOR_OPERATIONS,
+              whole(cost->operations));
+    add_count(at, &work, TW_COUNT_STALLED_TICKS, tw_ticks_of(cost->stalled));
+    return work;
 }
 
-static tw_op_cost unit_cost(tw_unit unit, tw_cost cost, tw_count operations) {
-    tw_op_cost work = {
-        .unit = unit, .busy = tw_ticks_of(cost.busy), .latency = tw_ticks_of(cost.latency)};
-    work.counts[operations] = whole(cost.operations);
-    work.counts[TW_COUNT_SCRATCHPAD] = whole(cost.scratchpad_bytes);
-    work.counts[TW_COUNT_STALLED_TICKS] = tw_ticks_of(cost.stalled);
-    return work;
+/* A window is a tap axis and the axis of m whose steps in a come nearest to its own. */
+static void find_windows(const op_context *at, const tw_matmul_op *op, tw_matmul_shape *shape) {
+    int kept = op->a.rank - op->summed;
+    unsigned taken = 0;
+    for (int tap = kept; tap < op->a.rank - 1 && !op->is_joined; tap++) {
+        int64_t unit = llabs(op->a.spans[tap].stride), nearest = INT64_MAX;
+        int position = -1;
+        for (int axis = 0; axis < kept; axis++) {
+            int64_t stride = llabs(op->a.spans[axis].stride);
+            if (!op->b.spans[axis].stride && !(taken >> axis & 1) && stride >= unit &&
+                stride < nearest) {
+                position = axis;
+                nearest = stride;
+            }
+        }
+        if (position < 0 || !unit)
+            continue;
+        taken |= 1U << position;
+        tw_add_window(shape, extent_of(at, &op->a, position), extent_of(at, &op->a, tap),
+                      (double)nearest / (double)unit);
+    }
 }
 
 static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
@@ -133,8 +199,43 @@ static tw_op_cost matmul_cost(const op_context *at, const tw_matmul_op *op) {
                                                     : &shape.batch;
         *size = tw_mul_sat(*size, extent_of(at, &op->a, axis));
     }
-    return unit_cost(TW_UNIT_MATRIX, tw_matmul_cost(at->decoded->chip, &shape),
-                     TW_COUNT_ARRAY_OPERATIONS);
+    if (tw_slides_windows(at->decoded->chip))
+        find_windows(at, op, &shape);
+    const tw_region *operands[] = {&op->a, &op->b, &op->c};
+    for (int i = 0; i < TW_LENGTH(operands); i++)
+        shape.memories[i] = buffer_of(at, operands[i])->memory;
+    tw_cost cost = tw_matmul_cost(at->decoded->chip, &shape);
+    tw_op_cost work = unit_cost(at, TW_UNIT_MATRIX, &cost);
+    for (int i = 0; i < TW_LENGTH(operands); i++)
+        for (int writes = 0; writes < 2; writes++) {
+            use_memory(at, &work, shape.memories[i], i, writes, cost.traffic[i][writes]);
+            count_bytes(at, &work, TW_REGISTERS, i, writes, cost.registers[i][writes]);
+        }
+    return work;
+}
+
+static double distinct_bytes(const op_context *at, const tw_region *region) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < region->rank; axis++)
+        if (region->spans[axis].stride)
+            elements = tw_mul_sat(elements, extent_of(at, region, axis));
+    return (double)tw_dtype_bytes(buffer_of(at, region)->dtype, elements);
+}
+
+/* Of a formula's bytes, each region of a product's operand takes its own, and the rest are others'.
+ */
+static void count_regions(const op_context *at, tw_op_cost *work, const tw_region *regions,
+                          int count, bool writes, double bytes) {
+    for (const tw_region *region = regions; region < regions + count; region++) {
+        tw_array_operand operand = tw_operand_in(at->decoded, region->buffer);
+        tw_memory memory = buffer_of(at, region)->memory;
+        if (operand == TW_OPERAND_OTHER && memory == TW_SCRATCHPAD)
+            continue;
+        double own = fmin(bytes, distinct_bytes(at, region));
+        use_memory(at, work, memory, operand, writes, own);
+        bytes -= own;
+    }
+    use_memory(at, work, TW_SCRATCHPAD, TW_OPERAND_OTHER, writes, bytes);
 }
 
 static tw_op_cost vector_cost(const op_context *at, const tw_vector_op *op) {
@@ -149,7 +250,11 @@ static tw_op_cost vector_cost(const op_context *at, const tw_vector_op *op) {
     for (int i = 0; i < op->formula.outputs; i++)
         shape.outputs[i] = buffer_of(at, &op->outputs[i])->dtype;
     tw_cost cost = tw_vector_cost(at->decoded->chip, &op->formula, &shape);
-    return unit_cost(TW_UNIT_VECTOR, cost, TW_COUNT_VECTOR_OPERATIONS);
+    tw_op_cost work = unit_cost(at, TW_UNIT_VECTOR, &cost);
+    const double *bytes = cost.traffic[TW_OPERAND_OTHER];
+    count_regions(at, &work, op->inputs, op->formula.inputs, false, bytes[0]);
+    count_regions(at, &work, op->outputs, op->formula.outputs, true, bytes[1]);
+    return work;
 }
 
 static bool is_void(const tw_statement *statement, const int64_t *values) {

@@ -8,24 +8,34 @@
 typedef enum { TW_UNIT_MATRIX, TW_UNIT_VECTOR, TW_UNIT_DRAM, TW_UNIT_LINK, TW_UNITS } tw_unit;
 
 typedef enum {
-    TW_COUNT_DRAM_READ,
-    TW_COUNT_DRAM_WRITE,
-    TW_COUNT_SHARED,
-    TW_COUNT_SCRATCHPAD,
     TW_COUNT_ARRAY_OPERATIONS,
     TW_COUNT_VECTOR_OPERATIONS,
     TW_COUNT_STALLED_TICKS,
-    TW_COUNT_LINK, /* this and the rest follow from a copy's plan */
+    TW_COUNT_LINK, /* this and the next follow from a copy's plan */
     TW_COUNT_COPIED,
-    TW_COUNTS = TW_COUNT_COPIED + TW_COPY_TALLIES
+    TW_COUNT_TRAFFIC = TW_COUNT_COPIED + TW_COPY_TALLIES, /* laid out as a tally's */
+    TW_COUNTS = TW_COUNT_TRAFFIC + TW_MEMORY_COUNT * TW_OPERAND_COUNT * 2
 } tw_count;
+
+static inline tw_count tw_traffic_count(tw_memory memory, tw_array_operand operand, bool writes) {
+    return TW_COUNT_TRAFFIC + (memory * TW_OPERAND_COUNT + operand) * 2 + writes;
+}
+
+/* A core's units contend for these memories, from the scratchpad on. */
+enum { TW_CONTENDED = TW_REGISTERS - TW_SCRATCHPAD };
+
+typedef struct {
+    tw_count count;
+    int64_t amount;
+} tw_counted;
 
 /* The cost of a copy, matmul or vector operation of one size. A statement has one for each size. */
 typedef struct tw_op_cost {
     const int64_t *key; /* the values of the statement's `sizes`, then the core's partition */
     tw_unit unit;
-    tw_ticks busy, latency; /* not of a copy */
-    int64_t counts[TW_COUNT_LINK];
+    tw_ticks busy, latency;        /* not of a copy */
+    tw_ticks served[TW_CONTENDED]; /* the time that it takes of each */
+    TW_LIST(tw_counted) counts;
     /* A copy has one of these. On a mesh its plan also depends on the core and the offsets. */
     const tw_transfer_plan *plan;
     const tw_mesh_copy *mesh_copy;
@@ -69,8 +79,9 @@ static inline void tw_add_times(int64_t *sum, int64_t each, int64_t times) {
 
 static inline void tw_count_op(const tw_decoded_statement *info, tw_timed_op op, int64_t times,
                                int64_t *counts) {
-    for (int i = 0; i < TW_COUNT_LINK; i++)
-        tw_add_times(&counts[i], op.cost->counts[i], times);
+    for (int i = 0; i < op.cost->counts.count; i++)
+        tw_add_times(&counts[op.cost->counts.items[i].count], op.cost->counts.items[i].amount,
+                     times);
     if (!op.plan)
         return;
     tw_add_times(&counts[TW_COUNT_COPIED + info->tally], tw_copied_bytes(op.plan), times);

@@ -1,7 +1,6 @@
 /* Stepping every stream of every core through a stage. */
 #include "sim/stage/run.h"
 
-#include "sim/stage/fingerprint.h"
 #include "sim/stage/steady.h"
 #include "sim/stage/stream.h"
 #include "tile/size.h"
@@ -30,27 +29,6 @@ tw_ticks tw_core_end(const tw_core_state *core) {
     return end;
 }
 
-/* Returns the first core of each kind. */
-static tw_ints choose_representatives(tw_stage_run *run, bool exact) {
-    const tw_decoded_stage *decoded = run->decoded;
-    bool collapses = !exact && !decoded->couples_cores && !decoded->mesh && decoded->cores > 1;
-    tw_ints firsts = {0};
-    tw_table kinds = {0};
-    run->representatives = TW_NEW(decoded->arena, int, decoded->cores);
-    for (int core = 0; core < decoded->cores; core++) {
-        uint64_t hash = collapses ? tw_core_fingerprint(decoded, core) : 0;
-        int64_t kind = collapses ? tw_table_get(&kinds, &hash, sizeof hash) : -1;
-        if (kind < 0) {
-            kind = firsts.count;
-            TW_PUSH(decoded->arena, firsts, core);
-            if (collapses)
-                tw_table_put(decoded->arena, &kinds, &hash, sizeof hash, kind);
-        }
-        run->representatives[core] = (int)kind;
-    }
-    return firsts;
-}
-
 static void start_core(tw_stage_run *run, int number, int core) {
     const tw_decoded_stage *decoded = run->decoded;
     run->cores[number].partition = tw_core_partition(decoded->chip, core);
@@ -70,7 +48,10 @@ static void start_run(tw_decoded_stage *decoded, const tw_timing_options *option
                        .steps_left = options->most_steps ? options->most_steps : DEFAULT_STEP_LIMIT,
                        .has_default_limit = !options->most_steps,
                        .records = options->timeline};
-    tw_ints firsts = choose_representatives(run, options->exact);
+    tw_core_kinds kinds = tw_kinds_of_cores(decoded, options->exact);
+    tw_ints firsts = kinds.firsts;
+    run->representatives = kinds.kinds;
+    run->deliveries = kinds.deliveries;
     run->core_count = firsts.count;
     run->cores = TW_NEW(arena, tw_core_state, firsts.count);
     run->semaphores = TW_NEW(arena, tw_semaphore, (int64_t)firsts.count * decoded->semaphores);

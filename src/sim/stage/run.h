@@ -8,6 +8,7 @@
 #include "sim/simulate.h"
 #include "sim/stage/op_cost.h"
 #include "sim/stage/semaphore.h"
+#include "sim/stage/symmetry.h"
 
 /* A stream's copies, which run one at a time. */
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     tw_awaited awaits;
     tw_ticks timer; /* TW_NEVER while it waits for another, or has finished */
     const tw_op_cost *computing;
+    tw_ticks computing_for; /* longer than that cost, if a memory holds it up */
     tw_unit last_unit;
     tw_ticks results_at;
     int64_t steps;
@@ -59,6 +61,7 @@ typedef struct {
     tw_stream_state streams[TW_STREAM_COUNT];
     tw_last_op *last_ops;               /* by operation; not part of the state */
     tw_ticks free_at[2], drained_at[2]; /* of the matrix and the vector unit */
+    tw_ticks served_at[TW_CONTENDED];   /* when each memory is through with all that has begun */
     tw_ticks active_at;                 /* when it last did anything */
     tw_ticks accounted;                 /* `totals` cover the time up to here */
     tw_ticks
@@ -86,8 +89,9 @@ typedef struct {
     tw_core_state *cores;
     tw_semaphore *semaphores;
     int core_count;
-    int *representatives;     /* for each core of the stage, the one that is timed */
-    struct tw_steady *steady; /* NULL if every trip is to be stepped through */
+    int *representatives;              /* for each core of the stage, the one that is timed */
+    const tw_kind_signals *deliveries; /* as in tw_core_kinds */
+    struct tw_steady *steady;          /* NULL if every trip is to be stepped through */
 
     tw_ticks given_up_at; /* or 0 */
     int64_t steps_left;

@@ -103,10 +103,25 @@ static tw_timed_op take_op(const agent *a, tw_decoded_statement *info) {
     return last->op;
 }
 
+/* The memories of a core serve what has begun in whatever order holds nobody up. So an operation
+ * ends late only if a memory's backlog outlasts the units' running work; this returns that time. */
+static tw_ticks contend(const agent *a, const tw_op_cost *work) {
+    tw_core_state *core = a->core;
+    tw_ticks last = 0;
+    for (int i = 0; i < TW_CONTENDED; i++)
+        if (work->served[i]) {
+            tw_ticks from = tw_max(core->served_at[i], a->run->events.now);
+            core->served_at[i] = tw_min(from + work->served[i], TW_LONGEST);
+            last = tw_max(last, core->served_at[i]);
+        }
+    return last > tw_max(core->free_at[TW_UNIT_MATRIX], core->free_at[TW_UNIT_VECTOR]) ? last : 0;
+}
+
 static void start_flow(const agent *a) {
     tw_dma *dma = &a->state->dma;
     begin_work(a, dma->queue[0].cost);
     dma->began = a->run->events.now;
+    dma->landed_at = tw_max(dma->landed_at, contend(a, dma->queue[0].cost));
     dma->flow = dma->queue[0].plan->flow;
     dma->flow.agent = a->number;
     dma->flow.copies = a->core->copies;
@@ -152,8 +167,9 @@ static bool compute(const agent *a, tw_decoded_statement *info) {
     if (!work->busy)
         return true;
     begin_work(a, work);
-    tw_ticks end = a->run->events.now + work->busy;
+    tw_ticks end = tw_max(a->run->events.now + work->busy, contend(a, work));
     state->computing = work;
+    state->computing_for = end - a->run->events.now;
     state->last_unit = unit;
     state->results_at = tw_max(state->results_at, end + work->latency);
     a->core->free_at[unit] = end;
@@ -207,12 +223,30 @@ static tw_ticks signal_latency(const agent *a, int64_t x, int64_t y) {
     return tw_ticks_of((double)chip->noc.latency / 2 + (double)(hops * mesh->hop_cycles));
 }
 
+/* For all the cores that this one stands for. */
+static void signal_kinds(const agent *a, const tw_kind_signals *to, int counter, int64_t amount,
+                         tw_ticks sent) {
+    for (int i = 0; i < to->count; i++) {
+        const tw_kind_signal *each = &to->items[i];
+        if (each->is_own)
+            post(a->run, each->kind, counter, amount, sent);
+        if (each->others)
+            post(a->run, each->kind, counter, tw_mul_sat(amount, each->others),
+                 sent + signal_latency(a, 0, 0));
+    }
+}
+
 static void send_signal(const agent *a, const tw_decoded_statement *info) {
     tw_stage_run *run = a->run;
     int64_t amount = a->state->subexprs[info->subexprs[0]];
     tw_ticks sent = tw_max(run->events.now, a->state->results_at);
     if (!info->statement->sync.receivers) {
         post(run, a->core_number, info->semaphore, amount, sent);
+        return;
+    }
+    if (run->deliveries) {
+        signal_kinds(a, &run->deliveries[info->signal * run->core_count + a->core_number],
+                     info->semaphore, amount, sent);
         return;
     }
     tw_core_box box = tw_signalled_cores(info, a->state->subexprs);
@@ -280,8 +314,8 @@ static void resume(const agent *a) {
     tw_decoded_statement *infos = a->run->decoded->infos[a->stream];
     state->timer = TW_NEVER;
     if (state->computing) {
-        end_work(a, state->computing, state->computing->busy);
-        a->core->totals[TW_TOTAL_COMPUTED] += state->computing->busy;
+        end_work(a, state->computing, state->computing_for);
+        a->core->totals[TW_TOTAL_COMPUTED] += state->computing_for;
     }
     state->computing = NULL;
     for (const tw_flat_body *body = state->cursor.body; state->cursor.next < body->count;) {

@@ -71,14 +71,15 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
         .tally = {.cycles = tw_stage_cycles(run),
                   .array_operations = count_of(run, TW_COUNT_ARRAY_OPERATIONS),
                   .vector_operations = count_of(run, TW_COUNT_VECTOR_OPERATIONS),
-                  .dram_read_bytes = count_of(run, TW_COUNT_DRAM_READ),
-                  .dram_write_bytes = count_of(run, TW_COUNT_DRAM_WRITE),
-                  .shared_bytes = count_of(run, TW_COUNT_SHARED),
-                  .scratchpad_bytes = count_of(run, TW_COUNT_SCRATCHPAD),
                   .link_bytes = count_of(run, TW_COUNT_LINK)},
         .computed_until = TW_NEW(arena, int64_t, run->decoded->cores),
         .link_bytes = run->decoded->mesh ? tw_link_bytes(arena, run) : NULL};
     share_cycles(run, &summary.tally);
+    for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
+        for (tw_array_operand operand = 0; operand < TW_OPERAND_COUNT; operand++)
+            for (int writes = 0; writes < 2; writes++)
+                tw_count_traffic(&summary.tally, memory, operand, writes,
+                                 count_of(run, tw_traffic_count(memory, operand, writes)));
     for (int core = 0; core < run->decoded->cores; core++) {
         const tw_core_state *state = &run->cores[run->representatives[core]];
         tw_ticks drained_at =

@@ -28,9 +28,11 @@ static void state_memories(tw_arena *arena, const tw_chip *vtpu, int64_t step,
     double words = (double)step / (double)tw_vtpu_details_of(vtpu)->cycles.dma_word;
     int64_t bytes = (int64_t)(WORD_BYTES * words / steering.load_cost) + 1;
     TW_CHIP_STATE(arena, model, scratchpad.size, steering.block_bytes);
+    TW_CHIP_STATE(arena, model, scratchpad.bandwidth, (double)step * WORD_BYTES * model->clock);
     TW_CHIP_STATE(arena, model, shared.size, vtpu->shared.size);
     TW_CHIP_STATE(arena, model, shared.bandwidth, (double)bytes * model->clock);
     TW_CHIP_STATE(arena, model, shared.latency, 0);
+    TW_CHIP_STATE(arena, model, dma.shared_reads, TW_READS_APART);
     TW_CHIP_STATE(arena, model, dram.size, UNBOUNDED_BYTES);
     TW_CHIP_STATE(arena, model, dram.bandwidth, (double)bytes * model->clock);
     TW_CHIP_STATE(arena, model, dram.latency, 0);

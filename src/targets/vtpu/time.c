@@ -54,11 +54,10 @@ static void count_work(tw_layer_result *layer, const tw_vtpu_instruction *in,
         tally->vector_operations += copies * in->length;
     for (int i = 0; i < footprint->count; i++) {
         const tw_vtpu_range *range = &footprint->ranges[i];
-        int64_t *bytes = range->space == TW_VTPU_CMEM  ? &tally->shared_bytes
-                         : range->space != TW_VTPU_HBM ? &tally->scratchpad_bytes
-                         : i == 0                      ? &tally->dram_write_bytes
-                                                       : &tally->dram_read_bytes;
-        *bytes += copies * range->bytes;
+        tw_memory memory = range->space == TW_VTPU_CMEM  ? TW_SHARED
+                           : range->space == TW_VTPU_HBM ? TW_DRAM
+                                                         : TW_SCRATCHPAD;
+        tw_count_traffic(tally, memory, TW_OPERAND_OTHER, i == 0, copies * range->bytes);
         if (tw_vtpu_is_vmem(range->space))
             layer->scratchpad_in_use =
                 tw_max(layer->scratchpad_in_use, range->start + range->bytes);

@@ -135,7 +135,7 @@ static void list_writers(tw_arena *arena, tw_machine *machine) {
         if (tw_dtypes[buffer->dtype].scale && !tw_dtypes[buffer->dtype].block)
             TW_PUSH(arena, machine->plans[storage->last_writer].scaled, i);
         const tw_stage *last = &machine->program->stages.items[storage->last_writer];
-        bool is_sharded = buffer->memory == TW_SCRATCHPAD && tw_stage_cores(last) > 1;
+        bool is_sharded = tw_is_in_core(buffer->memory) && tw_stage_cores(last) > 1;
         if (buffer->node != TW_NONE && !is_sharded)
             TW_PUSH(arena, machine->plans[storage->last_writer].last_written, i);
     }

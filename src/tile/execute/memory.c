@@ -73,7 +73,7 @@ static void lay_out_memory(tw_arena *arena, tw_machine *machine, tw_memory memor
     }
     qsort(extents, count, sizeof *extents, by_start);
     int64_t size = close_gaps(extents, count);
-    bool per_core = memory == TW_SCRATCHPAD;
+    bool per_core = tw_is_in_core(memory);
     uint8_t *bytes = tw_alloc(arena, tw_mul_sat(size, per_core ? machine->core_count : 1), 1);
     for (int i = 0; i < count; i++) {
         extents[i].storage->bytes = bytes + extents[i].start;

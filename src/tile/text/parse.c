@@ -47,6 +47,8 @@ void tw_parse_buffer(tw_parser *parser) {
         buffer.producer = parse_stream(lexer);
         tw_lex_expect(lexer, "->");
         buffer.consumer = parse_stream(lexer);
+        if (tw_lex_take(lexer, "in"))
+            buffer.memory = tw_lex_choice(lexer, "a memory", tw_memory_names, TW_MEMORY_COUNT);
     } else {
         buffer.memory = tw_lex_choice(lexer, "a memory", tw_memory_names, TW_MEMORY_COUNT);
     }

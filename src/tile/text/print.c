@@ -165,6 +165,8 @@ static void declare(tw_printer *printer, int index) {
                  tw_stream_names[buffer->consumer]);
     else
         tw_print(text, " %s %s", tw_role_names[buffer->role], tw_memory_names[buffer->memory]);
+    if (buffer->role == TW_BUFFER_RING && buffer->memory != TW_SCRATCHPAD)
+        tw_print(text, " in %s", tw_memory_names[buffer->memory]);
     tw_print(text, " @%" PRId64 " %s[%" PRId64 "]", buffer->address, tw_dtypes[buffer->dtype].name,
              buffer->elements);
     print_layout(text, &buffer->layout);

@@ -61,7 +61,7 @@ static tw_status check_use(tw_verifier *v, const tw_statement *statement, tw_use
     const tw_buffer *buffer = tw_buffer_at(v, region->buffer);
     REQUIRE(!use.writes || buffer->role != TW_BUFFER_CONSTANT, "writes the constant '%s'",
             buffer->name);
-    REQUIRE(statement->kind == TW_DO_COPY || buffer->memory == TW_SCRATCHPAD,
+    REQUIRE(statement->kind == TW_DO_COPY || tw_is_in_core(buffer->memory),
             "'%s' is in %s, which only a copy can reach", buffer->name,
             tw_memory_names[buffer->memory]);
     REQUIRE(is_within(region->rank, TW_MAX_AXES + 1), "a region has %d axes", region->rank);
@@ -98,8 +98,8 @@ static tw_status check_copy(tw_verifier *v, const tw_statement *statement, int l
     for (int end = 0; mesh && from->memory == TW_DRAM && end < 2; end++)
         TW_TRY(check_alignment(v, end ? to : from, tw_dram_read_alignment(mesh),
                                "as at both ends of a read from this chip's DRAM"));
-    REQUIRE(!op->receivers || to->memory == TW_SCRATCHPAD,
-            "'%s' is in no scratchpad, so the copy can have no receivers", to->name);
+    REQUIRE(!op->receivers || tw_is_in_core(to->memory),
+            "'%s' is in no core's memory, so the copy can have no receivers", to->name);
     REQUIRE(!op->receivers || to->role != TW_BUFFER_RING || statement->stream == to->producer,
             "only the producer of ring '%s' may send to it", to->name);
     return check_receivers(v, statement, op->receivers, loops);
@@ -116,6 +116,13 @@ static tw_status check_matmul(tw_verifier *v, const tw_statement *statement, int
     const tw_buffer *c = tw_buffer_at(v, op->c.buffer);
     REQUIRE(!is_float || tw_dtypes[c->dtype].is_float,
             "'%s' is %s, which cannot hold floating-point sums", c->name, tw_dtypes[c->dtype].name);
+    const tw_region *operands[] = {&op->a, &op->b, &op->c};
+    for (int i = 0; i < TW_LENGTH(operands); i++) {
+        const tw_buffer *buffer = tw_buffer_at(v, operands[i]->buffer);
+        REQUIRE(!v->chip->memories[buffer->memory].size || tw_may_hold(v->chip, buffer->memory, i),
+                "'%s' is operand %s, which is not among the %s.operands of %s", buffer->name,
+                tw_array_operand_names[i], tw_memory_names[buffer->memory], v->chip->name);
+    }
     int64_t tiles = (int64_t)op->subblock_m * op->subblock_n;
     REQUIRE(!tiles || tw_mesh_of(v->chip), "only a mesh chip has sub-blocks");
     REQUIRE(!tiles || tiles <= tw_dst_tiles(v->chip),
@@ -208,7 +215,7 @@ static tw_status check_layout(tw_verifier *v, const tw_buffer *buffer) {
     int line = buffer->line;
     if (!layout->columns && !layout->shard_rows && !layout->in_one_bank)
         return TW_OK;
-    REQUIRE_AT(line, mesh && buffer->memory != TW_SCRATCHPAD,
+    REQUIRE_AT(line, mesh && !tw_is_in_core(buffer->memory),
                "'%s' can have a layout only in the dram or shared memory of a mesh chip",
                buffer->name);
     REQUIRE_AT(line,
@@ -243,8 +250,8 @@ static tw_status check_buffer(tw_verifier *v, const tw_buffer *buffer) {
         REQUIRE_AT(line, buffer->slots == 1, "'%s' is no ring, so it has one slot", buffer->name);
         return TW_OK;
     }
-    REQUIRE_AT(line, buffer->memory == TW_SCRATCHPAD && is_within(buffer->slots - 1, TW_MAX_SLOTS),
-               "ring '%s' must have from 1 to %d slots in the scratchpad", buffer->name,
+    REQUIRE_AT(line, tw_is_in_core(buffer->memory) && is_within(buffer->slots - 1, TW_MAX_SLOTS),
+               "ring '%s' must have from 1 to %d slots in a core's memory", buffer->name,
                TW_MAX_SLOTS);
     REQUIRE_AT(line, buffer->producer != buffer->consumer, "ring '%s' must join two streams",
                buffer->name);

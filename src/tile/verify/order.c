@@ -18,7 +18,7 @@ static void find_interactions(tw_order *o) {
         const tw_buffer_facts *facts = &v->facts[v->used.items[i]];
         if (!facts->now.is_followed)
             continue;
-        o->joins_cores |= facts->now.is_multicast || buffer->memory != TW_SCRATCHPAD;
+        o->joins_cores |= facts->now.is_multicast || !tw_is_in_core(buffer->memory);
         if (tw_is_private(v, v->used.items[i]))
             continue;
         if (buffer->role != TW_BUFFER_RING)

@@ -125,7 +125,7 @@ typedef struct {
  * no race. */
 static inline bool tw_is_private(const tw_verifier *v, int buffer) {
     const tw_buffer *own = tw_buffer_at(v, buffer);
-    return own->role != TW_BUFFER_RING && own->memory == TW_SCRATCHPAD &&
+    return own->role != TW_BUFFER_RING && tw_is_in_core(own->memory) &&
            v->facts[buffer].now.is_in_order;
 }
 

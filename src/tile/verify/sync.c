@@ -36,7 +36,7 @@ static void wake(tw_order *o, int core, tw_stream stream) {
 
 tw_history *tw_history_of(tw_order *o, int core, int index, bool consumes) {
     const tw_buffer *buffer = tw_buffer_at(o->v, index);
-    tw_buffer_state *state = tw_state_of(o, buffer->memory == TW_SCRATCHPAD ? core : 0, index);
+    tw_buffer_state *state = tw_state_of(o, tw_is_in_core(buffer->memory) ? core : 0, index);
     int slot = (int)(state->released[consumes] % buffer->slots);
     if (slot == state->slots.count) {
         tw_sets earlier = o->v->facts[index].written;

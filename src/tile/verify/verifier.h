@@ -64,7 +64,7 @@ static inline const tw_buffer *tw_buffer_at(const tw_verifier *v, int buffer) {
 
 /* How far each core's elements of a buffer are from the last core's, in sets. */
 static inline int64_t tw_core_step(const tw_buffer *buffer) {
-    return buffer->memory == TW_SCRATCHPAD && buffer->role != TW_BUFFER_RING ? buffer->elements : 0;
+    return tw_is_in_core(buffer->memory) && buffer->role != TW_BUFFER_RING ? buffer->elements : 0;
 }
 
 /* Whether earlier stages wrote all that this stage's cores could read. */
