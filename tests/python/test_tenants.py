@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tog_graphs import OUTER, VECTOR, compute, load, loop, model, once, save, tile
+from tog_graphs import OUTER, VECTOR, compute, load, loop, model, once, save, store, tile
 
 SERVICE = 1003e-9  # seconds, of the kernel in `busy`
 
@@ -123,3 +123,22 @@ def test_tenants_must_fit_the_dram_together(tilewright, tmp_path):
         assert attempt(rows, needed).returncode == 0
         refused = attempt(rows, needed - 1)
         assert refused.returncode == 1 and "do not fit together" in refused.stderr
+
+
+def test_a_graph_takes_the_dram_that_it_spans(serve, tmp_path):
+    rows = tile([16, 64], [64, 1])
+    body = load("A", rows, {"i": 64}), load("A", rows, {"i": 64}), store("C", rows, {})
+    save(tmp_path, model(loop("i", 160, OUTER, *body, stride=16)))
+    got = serve("model,name,attributes\nkernel.onnx,a,attribute/0\nkernel.onnx,b,attribute/0\n")
+    assert (got["weight_bytes"], got["working_bytes"]) == (2 * 160 * 64 * 4, 16 * 64 * 4)
+
+
+def test_requests_that_take_turns_keep_only_their_share_on_chip(serve):
+    def traffic(shared, *flags):
+        chip = ("--set", f"shared.size={shared} KiB", "--partitions", 1, "--max-batch", 2)
+        got = serve("model,count\nresnet18,2\n", *chip, *flags, chip="tpu-v4")
+        return got["dram_read_bytes"], got["dram_write_bytes"]
+
+    alone = traffic(4096, "--fusion", "vendor")
+    assert traffic(8192, "--policy", "round-robin")[1] == pytest.approx(alone[1], rel=0.05)
+    assert traffic(8192)[1] < alone[1] / 2

@@ -79,6 +79,7 @@ static tw_status place(tw_tog_kernel *kernel, const tw_tog_node *node, int64_t u
     if (r.lowest < 0)
         return tw_tog_fail(&kernel->graph, node, err, "it reaches the negative address %" PRId64,
                            r.lowest);
+    site->span = (tw_tog_range){r.lowest, r.highest + access->element_size - 1};
     return TW_OK;
 }
 

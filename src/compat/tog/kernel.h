@@ -23,6 +23,7 @@ typedef struct {
 /* What goes with one node. */
 typedef struct {
     int64_t base;                   /* a transfer's address, with its constant terms */
+    tw_tog_range span;              /* of its tiles on all trips, without any indices */
     TW_LIST(tw_tog_motion) motions; /* those of the loops that make subgraphs come first */
     int subgraph_motions;
     int64_t numa_divisor; /* 0 if the tensor has no NUMA strides */

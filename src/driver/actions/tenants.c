@@ -22,6 +22,8 @@ static tw_status start_model(const tw_request *request, const tw_tenant_model *w
     tw_bound_dims dims = model->common.dims;
     model->common = request->common;
     model->common.dims = dims;
+    if (wanted->takes_turns && model->common.fusion == TW_FUSION_MAX)
+        model->common.fusion = TW_FUSION_VENDOR;
     model->env = request->env;
     model->chip = wanted->chip;
     return TW_OK;

@@ -60,10 +60,13 @@ static bool admit(void *context, int queue, int request) {
 
 static tw_status start_tasks(server *s, partition *p, tw_error *err) {
     p->unfinished_tasks = p->tasks.count;
+    int shares = 1; /* a power of two, so that few programs are compiled */
+    while (s->policy->round_robin && shares < p->tasks.count)
+        shares *= 2;
     for (int i = 0; i < p->tasks.count; i++) {
         task *t = &p->tasks.items[i];
-        TW_TRY(s->policy->program_of(s->policy->context, t->tenant, (int)(p - s->partitions),
-                                     t->batch, &t->program, err));
+        tw_tenant_task wanted = {t->tenant, (int)(p - s->partitions), t->batch, shares};
+        TW_TRY(s->policy->program_of(s->policy->context, &wanted, &t->program, err));
     }
     return TW_OK;
 }

@@ -27,7 +27,13 @@ typedef struct {
     int64_t peak_working_bytes;          /* of the requests that run at once; serving sets it */
 } tw_tenancy;
 
-/* What runs a batch of a tenant's requests on a partition. */
+/* A batch of a tenant's requests on a partition. */
+typedef struct {
+    int tenant, partition, batch;
+    int shares; /* of the partition's shared memory: at least the tasks that take turns there */
+} tw_tenant_task;
+
+/* What runs it. */
 typedef struct {
     tw_tog_steps steps;
     int64_t working_bytes; /* of DRAM, besides the weights */
@@ -40,8 +46,8 @@ typedef struct {
     bool round_robin;
     int max_batch;
 
-    tw_status (*program_of)(void *context, int tenant, int partition, int batch,
-                            tw_tenant_program *program, tw_error *err);
+    tw_status (*program_of)(void *context, const tw_tenant_task *task, tw_tenant_program *program,
+                            tw_error *err);
     void *context;
 } tw_tenant_policy;
 

@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "base/number.h"
 #include "base/table.h"
+#include "compat/tog/memory_use.h"
 #include "compat/tog/tape.h"
 #include "serve/memory.h"
 #include "serve/tenants/report.h"
@@ -14,7 +15,7 @@ typedef struct {
     const tw_tenants_settings *settings;
     tw_tog_config config;
     tw_tenancy tenancy;
-    tw_table known; /* by tenant, partition and batch */
+    tw_table known; /* by tw_tenant_task */
     TW_LIST(tw_tenant_program) compiled;
     int64_t *weight_bytes; /* by tenant; its partitions and batches share one copy */
 } simulation;
@@ -97,8 +98,9 @@ static tw_status check_fit(const simulation *s, tw_error *err) {
                    tw_memory_names[tw_home_memory(s->settings->chip)], tw_bytes_text(arena, size));
 }
 
-static tw_status make_program(const simulation *s, int number, int partition, int batch,
+static tw_status make_program(const simulation *s, const tw_tenant_task *task,
                               tw_tenant_program *program, tw_error *err) {
+    int number = task->tenant, partition = task->partition;
     const tw_tenant *tenant = &s->tenancy.tenants.items[number];
     *program = (tw_tenant_program){0};
     tw_tog_steps *steps = &program->steps;
@@ -110,15 +112,19 @@ static tw_status make_program(const simulation *s, int number, int partition, in
             TW_PUSH(arena, cores, core);
     tw_chip *part = TW_CLONE(arena, whole, 1);
     part->cores = cores.count;
-    part->shared.size = whole->shared.size / whole->cores * cores.count;
+    part->shared.size = whole->shared.size / whole->cores * cores.count / task->shares;
 
-    tw_tenant_model model = {tenant, .partition = partition, .chip = part, .config = &s->config};
-    TW_TRY(list_dims(arena, tenant, batch, &model.dims, err));
+    tw_tenant_model model = {tenant, .partition = partition, .chip = part, .config = &s->config,
+                             .takes_turns = task->shares > 1};
+    TW_TRY(list_dims(arena, tenant, task->batch, &model.dims, err));
     tw_tape *tape = NULL;
     TW_TRY(s->settings->load(s->settings->load_context, &model, &tape, steps, err));
     if (!tape) {
         for (int i = 0; i < steps->count; i++)
             steps->items[i].after_sync = true;
+        tw_tog_memory_use use = tw_tog_memory_use_of(arena, steps);
+        s->weight_bytes[number] = use.read_only;
+        program->working_bytes = use.written;
         return TW_OK;
     }
     count_memory(s, number, tape, program);
@@ -131,19 +137,18 @@ static tw_status make_program(const simulation *s, int number, int partition, in
     return tw_tog_lower_tape(arena, tenant->model, tape, &how, steps, err);
 }
 
-static tw_status program_of(void *context, int number, int partition, int batch,
-                            tw_tenant_program *program, tw_error *err) {
+static tw_status program_of(void *context, const tw_tenant_task *task, tw_tenant_program *program,
+                            tw_error *err) {
     simulation *s = context;
-    const tw_tenant *tenant = &s->tenancy.tenants.items[number];
-    const int key[] = {number, partition, batch};
-    int64_t known = tw_table_get(&s->known, key, sizeof key);
+    const tw_tenant *tenant = &s->tenancy.tenants.items[task->tenant];
+    int64_t known = tw_table_get(&s->known, task, sizeof *task);
     if (known >= 0) {
         *program = s->compiled.items[known];
         return TW_OK;
     }
-    if (make_program(s, number, partition, batch, program, err) != TW_OK)
+    if (make_program(s, task, program, err) != TW_OK)
         return tw_context(err, "%s:%d", s->settings->path, tenant->line);
-    tw_table_put(s->env->arena, &s->known, key, sizeof key, s->compiled.count);
+    tw_table_put(s->env->arena, &s->known, task, sizeof *task, s->compiled.count);
     TW_PUSH(s->env->arena, s->compiled, *program);
     return check_fit(s, err);
 }

@@ -15,6 +15,7 @@ typedef struct {
     const tw_chip
         *chip; /* the partition's dense cores, which may be none, and their shared memory */
     const tw_tog_config *config;
+    bool takes_turns; /* with others, which use the scratchpads between its stages */
 } tw_tenant_model;
 
 /* Compiles a graph into `*tape`, or reads kernels that are compiled already into `*steps`. */

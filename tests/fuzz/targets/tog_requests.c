@@ -5,9 +5,9 @@
 enum { MOST_REQUESTS = 300 };
 
 /* Every tenant runs the same kernel twice. */
-static tw_status program_of(void *context, int tenant, int partition, int batch,
-                            tw_tenant_program *program, tw_error *err) {
-    (void)tenant, (void)partition, (void)batch, (void)err;
+static tw_status program_of(void *context, const tw_tenant_task *task, tw_tenant_program *program,
+                            tw_error *err) {
+    (void)task, (void)err;
     *program = (tw_tenant_program){.steps = {context, 2, 2}};
     return TW_OK;
 }
