@@ -51,8 +51,9 @@ tw_id tw_lm_pick_keys(tw_lm_builder *lm, tw_id x, tw_id queries) {
     tw_lm_layer(lm, INDEXER "scores", "Attention");
     tw_id matches = tw_matmul(
         b, keys, tw_lm_flip(lm, tw_reshape(b, queries, TW_DIMS(batch, tokens, heads, size))));
-    tw_id scores = tw_matmul(b, tw_lm_activate(lm, TW_LM_RELU, matches),
-                             tw_reshape(b, weights, TW_DIMS(batch, tokens, heads, 1)));
+    matches = tw_binary(b, TW_FN_MUL, tw_lm_activate(lm, TW_LM_RELU, matches),
+                        tw_reshape(b, weights, TW_DIMS(batch, tokens, 1, heads)));
+    tw_id scores = tw_reduce(b, TW_REDUCE_SUM, matches, 1U << (KEYS_AXIS + 1));
     tw_lm_layer(lm, INDEXER "choice", "Attention");
     return best_of(lm, tw_cast(b, tw_reshape(b, scores, TW_DIMS(batch, tokens, seen)), TW_F32),
                    tw_lm_visible(lm));
