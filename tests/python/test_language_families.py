@@ -1,6 +1,7 @@
 """The parts of today's decoders, and quantised checkpoints, against counts made by hand."""
 
 import csv
+import json
 
 import pytest
 from test_language import (
@@ -103,6 +104,20 @@ def test_the_chip_computes_what_the_host_does(tilewright, tmp_path, keys):
     small = dict(hidden_size=32, intermediate_size=16, num_attention_heads=2, vocab_size=20)
     small |= dict(num_hidden_layers=1) if keys is not MAMBA else {}
     tilewright("check", config(tmp_path, **keys | small), *CHIP, "--prompt", 7, "--numerics", "f32")
+
+
+def test_an_indexer_stores_no_scores_for_its_heads(sim):
+    indexed = LATENT | dict(model_type="deepseek_v32", index_topk=256)
+    report = sim("--prompt", 1024, "--generate", 1, "--set", "shared.size=0 B", **indexed)
+    scores = layer(report, "blocks.self_attn.indexer.scores")
+    assert scores["dram_write_bytes"] <= BLOCKS * 1024 * 1024 * 4
+
+
+def test_dim_reaches_a_wrapped_decoder(tilewright, tmp_path):
+    path = config(tmp_path, model_type="mistral")
+    wrapped = dict(model_type="mistral3", text_config=json.loads(path.read_text()))
+    path.write_text(json.dumps(wrapped))
+    assert len(tilewright.json("inspect", path, "--dim", "num_hidden_layers=1")["inputs"]) == 4
 
 
 def test_many_experts_get_all_their_tokens(sim):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from test_language import BLOCK, BLOCKS, CHIP, HEAD, KV_HEADS, VOCABULARY, WIDTH, config, layer
+from test_pictures import Page
 
 TOKEN_BYTES = BLOCKS * 2 * KV_HEADS * HEAD * 2
 SHORT = ("--prompt", 16, "--generate", 4)
@@ -142,3 +143,11 @@ def test_sweep_and_compare_show_throughput_and_latency(tilewright, tmp_path, sim
         for key in ("tokens_per_second", "first_token_seconds", "token_seconds", "token_joules"):
             assert row[key] == single[key]
         assert "energy a token" in tilewright(*command)
+
+
+def test_a_sweeps_page_plots_throughput_against_latency(tilewright, tmp_path):
+    path = tmp_path / "page.html"
+    tilewright("sweep", config(tmp_path), *CHIP, *SHORT, "--vary", "chips=1,2", "--report", path)
+    texts = [text for found in Page(path).texts.values() for text in found]
+    assert "Tokens a second a chip against each further token" in texts
+    assert "on the front of throughput and latency" in texts

@@ -13,8 +13,10 @@ const char *tw_lm_config_path(tw_arena *arena, const char *model) {
 
 static tw_status apply_dims(const tw_lm_settings *settings, const tw_json *root, tw_error *err) {
     tw_bound_dims dims = settings->dims;
+    json_t *decoder =
+        tw_lm_find_wrapper(root) ? json_object_get(root->value, "text_config") : root->value;
     for (const tw_bound_dim *dim = dims.items; dim < dims.items + dims.count; dim++)
-        if (json_integer_set(json_object_get(root->value, dim->name), dim->size) != 0)
+        if (json_integer_set(json_object_get(decoder, dim->name), dim->size) != 0)
             return tw_fail(err, TW_BAD_INPUT, "%s: has no whole number '%s' for --dim to replace",
                            settings->model, dim->name);
     return TW_OK;
