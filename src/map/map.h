@@ -19,6 +19,7 @@ typedef struct {
     tw_dtype dtype;
     bool overrides_weights; /* stores the constants that products read as `weight_dtype` */
     tw_dtype weight_dtype;
+    const tw_table *weight_formats; /* otherwise, if set: their formats, by the name of the layer */
     /* An input whose only use is to be scattered into, giving an output, becomes one STATE buffer
      * that is updated in place, as a KV cache is. It is stored as `state_dtype` if that is set. */
     bool keeps_state, overrides_state;

@@ -9,10 +9,13 @@ from test_language import (
     CHIP,
     HEAD,
     HEADS,
+    INNER,
     KV_HEADS,
+    PROJECTIONS,
     WIDTH,
     config,
     layer,
+    tiny_model,
 )
 
 ONE = ("--prompt", 1, "--generate", 1)
@@ -44,14 +47,7 @@ def test_published_files_have_their_parameters(tilewright, shared):
     folder = shared / "reference/language"
     for row in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
         report = tilewright.json(
-            "sim",
-            folder / row["file"],
-            *CHIP,
-            *ONE,
-            "--weights",
-            "fp8",
-            "--set",
-            "dram.size=4096 GiB",
+            "sim", folder / row["file"], *CHIP, *ONE, "--set", "dram.size=4096 GiB"
         )
         assert report["parameters"] == int(row["parameters"]), row["file"]
 
@@ -126,3 +122,77 @@ def test_many_experts_get_all_their_tokens(sim):
     )
     report = sim("--prompt", 200, "--generate", 1, **keys)
     assert layer(report, "expert_blocks.experts")["macs"] == BLOCKS * 200 * 4 * 3 * WIDTH * 32
+
+
+def scheme(**weights):
+    return dict(
+        quant_method="compressed-tensors",
+        ignore=["lm_head", r"re:.*\d+\.self_attn.*"],
+        config_groups=dict(g=dict(targets=["Linear"], weights=weights)),
+    )
+
+
+@pytest.mark.parametrize(
+    "settings, mlp, attention",
+    [
+        (
+            dict(quant_method="fp8", weight_block_size=[128, 128], modules_to_not_convert=["gate"]),
+            1,
+            1,
+        ),
+        (
+            dict(quant_method="awq", modules_to_not_convert=["model.layers.*.self_attn"]),
+            0.5 + 2.5 / 128,
+            2,
+        ),
+        (
+            dict(quant_method="bitsandbytes", load_in_4bit=True, bnb_4bit_quant_type="nf4"),
+            0.5625,
+            0.5625,
+        ),
+        (scheme(type="int", num_bits=4, group_size=32), 0.5 + 2 / 32, 2),
+        (scheme(type="float", num_bits=4, group_size=16), 0.5 + 1 / 16, 2),
+    ],
+)
+def test_a_quantised_checkpoint_is_stored_as_it_says(sim, settings, mlp, attention):
+    wide, narrow = sim(*ONE), sim(*ONE, quantization_config=settings)
+    saved = BLOCKS * (3 * WIDTH * INNER * (2 - mlp) + PROJECTIONS * (2 - attention))
+    assert wide["weight_bytes"] - narrow["weight_bytes"] == saved
+    assert wide["dram_read_bytes"] - narrow["dram_read_bytes"] == pytest.approx(saved, rel=0.01)
+
+
+def test_a_file_beside_gives_formats_for_single_blocks_and_the_cache(sim, tmp_path):
+    wide = sim(*ONE)
+    layers = {f"model.layers.{i}.mlp.up_proj": dict(quant_algo="FP8") for i in (0, 3)}
+    settings = dict(
+        quant_algo="MIXED_PRECISION", kv_cache_quant_algo="FP8", quantized_layers=layers
+    )
+    (tmp_path / "hf_quant_config.json").write_text(json.dumps(dict(quantization=settings)))
+    narrow = sim(*ONE)
+    assert wide["weight_bytes"] - narrow["weight_bytes"] == 2 * WIDTH * INNER
+    assert wide["dram_read_bytes"] - narrow["dram_read_bytes"] == pytest.approx(
+        2 * WIDTH * INNER, rel=0.02
+    )
+    assert (narrow["cache_bytes"], narrow["macs"]) == (wide["cache_bytes"] // 2, wide["macs"])
+    assert sim(*ONE, "--weights", "bf16")["weight_bytes"] == wide["weight_bytes"]
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        (dict(quant_method="aqlm"), "aqlm"),
+        (dict(quant_method="gptq", bits=3), "3-bit"),
+        (dict(quant_method="gptq", dynamic={"-:.*": {}}), "dynamic: is not modelled"),
+        (dict(quant_method="fp8", ignore=["re:(a{999}){999}"]), "ignore[0]"),
+    ],
+)
+def test_other_quantisations_are_refused(tilewright, tmp_path, settings, cause):
+    assert cause in tilewright.refuses("sim", config(tmp_path, quantization_config=settings), *CHIP)
+
+
+def test_quantised_weights_are_not_run_without_their_scales(tilewright, tmp_path):
+    tiny_model(tmp_path)
+    (tmp_path / "hf_quant_config.json").write_text('{"quantization": {"quant_algo": "FP8"}}')
+    assert "quantised" in tilewright.refuses(
+        "run", tmp_path, "--tokens", 1, "--out", tmp_path / "o"
+    )

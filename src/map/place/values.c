@@ -67,10 +67,17 @@ int tw_value_home(const tw_mapper *mapper, int value) {
 }
 
 static void narrow_weights(tw_mapper *mapper, const tw_map_work *work) {
-    for (int i = 0; i < 2 && work->kind == TW_NEST_CONTRACTION; i++) {
+    if (work->kind != TW_NEST_CONTRACTION)
+        return;
+    const tw_map_options *options = mapper->options;
+    int64_t format = options->overrides_weights ? (int64_t)options->weight_dtype : -1;
+    if (format < 0 && options->weight_formats)
+        format = tw_table_get_name(options->weight_formats,
+                                   mapper->graph->layers.items[work->layer].name);
+    for (int i = 0; i < 2 && format >= 0; i++) {
         tw_value *value = &mapper->values.items[work->operands[i].value];
         if (value->role == TW_BUFFER_CONSTANT && tw_dtypes[value->dtype].is_float)
-            value->dtype = mapper->options->weight_dtype;
+            value->dtype = (tw_dtype)format;
     }
 }
 
@@ -82,8 +89,7 @@ int tw_settle_values(tw_mapper *mapper, tw_map_work *works, int count) {
         tw_value *table = &mapper->values.items[work->operands[0].value];
         if (work->kind == TW_NEST_INDEXED && !work->scatters && table->role == TW_BUFFER_CONSTANT)
             table->shards = (tw_buffer_layout){0}; /* its rows are read one by one */
-        if (mapper->options->overrides_weights)
-            narrow_weights(mapper, work);
+        narrow_weights(mapper, work);
     }
     for (int i = 0; i < count; i++)
         if (i + 1 == count || !merge_copy(mapper, &works[i], &works[i + 1], reads))

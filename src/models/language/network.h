@@ -45,6 +45,7 @@ typedef struct {
     bool for_timing;
     bool each_kind_once;
     int64_t tensor_parts;     /* 0 or 1 for the whole model */
+    tw_table *weight_formats; /* if set, receives those of quantised layers, by name */
     tw_lm_holdings *holdings; /* if set, every weight is built, and counted here */
 } tw_lm_pass;
 

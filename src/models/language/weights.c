@@ -62,6 +62,9 @@ void tw_lm_product_layer(tw_lm_builder *lm, const char *name, const char *kind,
         TW_PUSH(lm->arena, lm->holding->products, module);
     lm->format = tw_lm_format_of(lm->arena, &lm->config->quantisation,
                                  tw_format(lm->arena, "%s%s", lm->weights, module));
+    if (lm->pass->weight_formats && lm->format != TW_LM_WIDE)
+        tw_table_put_name(lm->arena, lm->pass->weight_formats, TW_LAST(lm->b.graph->layers).name,
+                          lm->format);
 }
 
 static void count_weight(tw_lm_builder *lm, tw_lm_role role, const tw_type *type) {

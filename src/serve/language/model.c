@@ -70,9 +70,11 @@ tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bo
 tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
                           tw_tape_options options, tw_tape **tape, tw_error *err) {
     tw_graph *built, *graph;
+    tw_lm_pass building = *pass;
     options.map.keeps_state = true;
+    options.map.weight_formats = building.weight_formats = TW_NEW(arena, tw_table, 1);
 
-    if (tw_lm_graph(arena, config, pass, &built, err) != TW_OK)
+    if (tw_lm_graph(arena, config, &building, &built, err) != TW_OK)
         return pass->weights ? err->status : tw_context(err, "%s", config->path);
     if (tw_optimise(arena, built, &graph, err) != TW_OK ||
         tw_tape_compile(arena, graph, &options, tape, err) != TW_OK)

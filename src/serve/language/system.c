@@ -80,9 +80,6 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
                              .config = config,
                              .options = settings->tape};
     tw_map_options *map = &system->options.map;
-    if (config->quantisation.method && !settings->weights)
-        return tw_fail(err, TW_UNSUPPORTED, "%s: quantization_config: give --weights to time it",
-                       config->path);
 
     /* A sample holds only some of the blocks, so whether the model fits is for tw_lm_fit to say. */
     tw_chip *roomy = TW_CLONE(env->arena, system->chip, 1);
