@@ -1,14 +1,9 @@
 /* How many products of each type a cell does in a cycle. */
 #include "chip/keys.h"
 
-/* A block format's shared exponent never enters a multiplier. */
-static int64_t multiplier_bits(tw_dtype dtype) {
-    return tw_dtypes[dtype].bytes_per_16 / 2;
-}
-
 /* A cell takes several elements of a narrower type at once, and a wider one piece by piece. */
 static double default_rate(const tw_chip *chip, int dtype) {
-    int64_t own = multiplier_bits(chip->matrix.input), wanted = multiplier_bits(dtype);
+    int64_t own = tw_dtypes[chip->matrix.input].bits, wanted = tw_dtypes[dtype].bits;
     int64_t pieces = tw_ceil_div(wanted, own);
     return (double)tw_max(1, tw_min(own / wanted, chip->matrix.packing)) /
            (double)(pieces * pieces);

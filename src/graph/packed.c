@@ -78,13 +78,17 @@ tw_dtype tw_packed_format(const tw_graph *graph, tw_id id) {
         node = source_of(graph, node);
         if (!is_fn(node, TW_FN_MUL))
             break;
-        const tw_type *scales = &source_of(graph, operand(graph, node, 1))->type;
+        const tw_node *factor = source_of(graph, operand(graph, node, 1));
+        const tw_type *scales = &factor->type;
         int64_t block = tw_ceil_div(tw_elements(&node->type), tw_max(tw_elements(scales), 1));
         codes found = codes_of(graph, operand(graph, node, 0));
         if (block < 2)
             break;
         if (!found.bits)
             continue;
+        if (found.element == TW_ELEMENT_E2M1 && block == tw_dtypes[TW_NVFP4].block &&
+            is_fn(factor, TW_FN_MUL) && codes_of(graph, operand(graph, factor, 0)).bits == 8)
+            return TW_NVFP4; /* whose scales are themselves dequantised bytes */
         tw_scale scale = tw_dtypes[scales->dtype].size <= 2 ? TW_SCALE_F16 : TW_SCALE_F32;
         tw_dtype format = tw_grouped_format(
             found.element, found.bits, tw_elements(scales) > 1 ? block : 0, scale, found.has_zero);

@@ -76,8 +76,7 @@ const tw_dtype_info tw_dtypes[] = {
     FAMILY(SYMMETRIC, "nf4", TW_ELEMENT_NF4, 4),
 };
 
-#define EACH_GROUPED(each) \
-    for (int each = TW_DTYPE_COUNT + 1; (each) < TW_LENGTH(tw_dtypes); (each)++)
+enum { FIRST_GROUPED = TW_DTYPE_COUNT + 1 };
 
 static const char *const other_names[TW_DTYPE_COUNT][4] = {
     [TW_F32] = {"float32", "fp32", "float"},
@@ -113,7 +112,7 @@ bool tw_dtype_from_name(const char *name, tw_dtype *dtype) {
 }
 
 bool tw_format_from_name(const char *name, tw_dtype *format) {
-    EACH_GROUPED(each) {
+    for (int each = FIRST_GROUPED; each < TW_LENGTH(tw_dtypes); each++) {
         if (strcasecmp(name, tw_dtypes[each].name) == 0) {
             *format = (tw_dtype)each;
             return true;
@@ -125,7 +124,7 @@ bool tw_format_from_name(const char *name, tw_dtype *format) {
 tw_dtype tw_grouped_format(tw_element element, int bits, int64_t block, tw_scale scale,
                            bool has_zero) {
     tw_dtype found = TW_F32;
-    EACH_GROUPED(each) {
+    for (int each = FIRST_GROUPED; each < TW_LENGTH(tw_dtypes); each++) {
         const tw_dtype_info *info = &tw_dtypes[each];
         if (info->element != element || info->bits != bits)
             continue;

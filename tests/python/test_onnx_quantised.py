@@ -4,7 +4,7 @@ against ONNX Runtime, both operands are unsigned, which it sums exactly."""
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from onnx_graphs import MICROSOFT, Graph, assert_matches, saved
+from onnx_graphs import MICROSOFT, Graph, assert_matches, oracle, saved
 
 
 def scale(g, *shape):
@@ -163,3 +163,14 @@ def test_wrong_blocks_and_scales_name_their_node(tilewright, cause):
     g.nodes[-1].name = "culprit"
     refusal = tilewright.refuses("inspect", saved(tilewright, g.model(output)))
     assert cause in refusal and "'culprit'" in refusal
+
+
+@pytest.mark.parametrize("kind", [TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E5M2])
+def test_eight_bit_floats(tilewright, kind):
+    g = Graph()
+    g.initializers.append(helper.make_tensor("zero", kind, [], [0]))
+    x = g.given(g.normal(200) * np.float32(10) ** g.rng.integers(-4, 6, 200).astype(np.float32))
+    step = np.float32(0.5)
+    rounded = g.op("DequantizeLinear", g.op("QuantizeLinear", x, step, "zero"), step, "zero")
+    path = saved(tilewright, g.model(rounded))
+    assert np.array_equal(tilewright.run(path, g.inputs)[0], oracle(path, g.inputs))

@@ -9,8 +9,6 @@
 #define TW_ONNX_FAMILY(stem, title, rows) \
     const tw_onnx_family tw_onnx_##stem##_family = {title, rows, TW_LENGTH(rows)}
 
-enum { TW_LARGEST_FP8 = 448 };
-
 static inline tw_id apply(tw_site *s, tw_fn fn, tw_id x) {
     return tw_unary(s->b, fn, x);
 }
@@ -62,6 +60,15 @@ static inline tw_id plus(tw_site *s, tw_id x, double term) {
 
 static inline tw_id clamp(tw_site *s, tw_id x, double low, double high) {
     return with_number(s, TW_FN_MIN, with_number(s, TW_FN_MAX, x, low), high);
+}
+
+static inline bool is_float8(tw_dtype dtype) {
+    return dtype == TW_FP8 || dtype == TW_FP8_E5M2;
+}
+
+static inline tw_id saturated_float8(tw_site *s, tw_id x, tw_dtype dtype) {
+    double largest = dtype == TW_FP8 ? 448 : 57344;
+    return cast(s, clamp(s, cast(s, x, TW_F32), -largest, largest), dtype);
 }
 
 static inline tw_id is_negative(tw_site *s, tw_id x) {

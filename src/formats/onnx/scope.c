@@ -27,6 +27,14 @@ void tw_scope_define(tw_scope *scope, const char *name, tw_id value) {
     tw_table_put_name(scope->frame->importer->scratch, &scope->values, name, value);
 }
 
+/* E2M1 as E4M3, which holds all its values. */
+static tw_id widen_floats(tw_builder *b, tw_id codes) {
+    static const uint8_t table[] = {0x00, 0x30, 0x38, 0x3c, 0x40, 0x44, 0x48, 0x4c,
+                                    0x80, 0xb0, 0xb8, 0xbc, 0xc0, 0xc4, 0xc8, 0xcc};
+    tw_data data = {.kind = TW_DATA_BYTES, .bytes = table};
+    return tw_gather(b, tw_constant(b, &(tw_type){TW_FP8, 1, {sizeof table}}, &data), codes, 0);
+}
+
 /* The low half of each byte comes first. A signed one is extended as (n ^ 8) - 8. */
 static tw_id widen_nibbles(tw_builder *b, tw_id bytes, const tw_type *type) {
     int64_t count = tw_type_of(b, bytes).dims[0];
@@ -34,8 +42,9 @@ static tw_id widen_nibbles(tw_builder *b, tw_id bytes, const tw_type *type) {
     tw_id halves[] = {tw_binary_number(b, TW_FN_AND, column, 15),
                       tw_binary_number(b, TW_FN_SHIFT_RIGHT, column, 4)};
     tw_id row = tw_reshape(b, tw_concat(b, 2, halves, 1), 1, (int64_t[]){2 * count});
-    row = tw_cast(b, tw_slice_axis(b, row, 0, 0, tw_elements(type)), type->dtype);
-    if (tw_dtypes[type->dtype].is_signed)
+    row = tw_slice_axis(b, row, 0, 0, tw_elements(type));
+    row = tw_dtypes[type->dtype].is_float ? widen_floats(b, row) : tw_cast(b, row, type->dtype);
+    if (type->dtype == TW_I8)
         row = tw_binary_number(b, TW_FN_SUB, tw_binary_number(b, TW_FN_XOR, row, 8), 8);
     return tw_reshape(b, row, type->rank, type->dims);
 }

@@ -17,10 +17,10 @@ static const char single_name[] = "model.safetensors",
 
 static bool read_dtype(const char *name, tw_dtype *dtype) {
     static const char *const names[TW_DTYPE_COUNT] = {
-        [TW_F32] = "F32",   [TW_F64] = "F64",    [TW_F16] = "F16", [TW_BF16] = "BF16",
-        [TW_BOOL] = "BOOL", [TW_I8] = "I8",      [TW_U8] = "U8",   [TW_I16] = "I16",
-        [TW_U16] = "U16",   [TW_I32] = "I32",    [TW_U32] = "U32", [TW_I64] = "I64",
-        [TW_U64] = "U64",   [TW_FP8] = "F8_E4M3"};
+        [TW_F32] = "F32",   [TW_F64] = "F64",     [TW_F16] = "F16",         [TW_BF16] = "BF16",
+        [TW_BOOL] = "BOOL", [TW_I8] = "I8",       [TW_U8] = "U8",           [TW_I16] = "I16",
+        [TW_U16] = "U16",   [TW_I32] = "I32",     [TW_U32] = "U32",         [TW_I64] = "I64",
+        [TW_U64] = "U64",   [TW_FP8] = "F8_E4M3", [TW_FP8_E5M2] = "F8_E5M2"};
     for (int i = 0; i < TW_DTYPE_COUNT; i++) {
         if (names[i] && strcmp(names[i], name) == 0) {
             *dtype = (tw_dtype)i;

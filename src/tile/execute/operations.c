@@ -106,6 +106,15 @@ static tw_status copy(const place *at, const tw_stage *stage, const tw_copy_op *
     return TW_OK;
 }
 
+/* An array takes codes of its own width as they are, and applies their scales to the sums. */
+static tw_dtype factor_type(tw_dtype precision, const block *a, const block *b) {
+    int bits = tw_dtypes[precision].bits;
+    if (bits <= 8 && tw_dtypes[a->view.storage->format].bits <= bits &&
+        tw_dtypes[b->view.storage->format].bits <= bits)
+        return TW_F32;
+    return tw_dtypes[precision].scale ? TW_BF16 : precision;
+}
+
 static void multiply(const place *at, const tw_matmul_op *op) {
     tw_machine *machine = at->machine;
     block a = resolve(at, &op->a), b = resolve(at, &op->b), c = resolve(at, &op->c);
@@ -115,7 +124,6 @@ static void multiply(const place *at, const tw_matmul_op *op) {
             fill(machine, c, (tw_scalar){0});
         return;
     }
-    bool is_exact = machine->options.exact_numerics;
     tw_contraction job = {
         .box = a.box,
         .summed = op->summed,
@@ -123,9 +131,7 @@ static void multiply(const place *at, const tw_matmul_op *op) {
         .b = tw_view_operand(&b.view),
         .c = tw_view_operand(&c.view),
         .accumulate = accumulates,
-        .round_to = is_exact                         ? TW_F32
-                    : tw_dtypes[op->precision].scale ? TW_BF16
-                                                     : op->precision,
+        .round_to = machine->options.exact_numerics ? TW_F32 : factor_type(op->precision, &a, &b),
     };
     tw_machine_multiply(machine, &job);
     tw_view_round(&c.view, &c.box);

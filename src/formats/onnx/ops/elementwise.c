@@ -93,11 +93,12 @@ static tw_id convert(tw_site *s, tw_dtype dtype) {
     const tw_dtype_info *to = &tw_dtypes[dtype];
     if (tw_dtypes[dtype_of(s, x)].is_float && !to->is_float && dtype != TW_BOOL && to->size < 4)
         x = cast(s, x, TW_I32);
-    if (dtype != TW_FP8 || dtype_of(s, x) == TW_FP8)
+    bool saturates = tw_attr_int(s, "saturate", 1);
+    if (!is_float8(dtype) || dtype_of(s, x) == dtype || (!saturates && dtype == TW_FP8_E5M2))
         return cast(s, x, dtype);
-    if (!tw_attr_int(s, "saturate", 1))
+    if (!saturates)
         tw_refuse(s, "casting to float8 without saturation is not supported");
-    return cast(s, clamp(s, cast(s, x, TW_F32), -TW_LARGEST_FP8, TW_LARGEST_FP8), dtype);
+    return saturated_float8(s, x, dtype);
 }
 
 static tw_id cast_to(tw_site *s) {

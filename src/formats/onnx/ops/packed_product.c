@@ -37,9 +37,9 @@ static void require_count(tw_site *s, const blocking *b, int input, int64_t want
 }
 
 static tw_id matmul_n_bits(tw_site *s) {
+    tw_attr_allow_value(s, "weight_prepacked", 0);
     blocking b = read_blocking(s);
     int64_t bits = tw_attr_int(s, "bits", 4), blocks = tw_ceil_div(b.inner, b.block);
-    tw_attr_allow_value(s, "weight_prepacked", 0);
     tw_attr_ignore(s, "accuracy_level"); /* It is the least that is asked for. */
     if (has_input(s, 4) || (bits != 2 && bits != 4 && bits != 8))
         tw_refuse(s, "only weights of 2, 4 or 8 bits in their plain order are supported");

@@ -6,8 +6,8 @@
 
 static tw_id quantise_to(tw_site *s, tw_id x, tw_id scale, tw_id zero, tw_dtype dtype, int bits) {
     const tw_dtype_info *info = &tw_dtypes[dtype];
-    if (info->size > 2 || (info->is_float && dtype != TW_FP8))
-        tw_refuse(s, "quantising to %s is not supported", info->name);
+    if (info->size > 2 || (info->is_float && (!is_float8(dtype) || bits == 4)))
+        tw_refuse(s, "quantising to %s is not supported", bits == 4 ? "float4e2m1" : info->name);
     tw_id steps = cast(s, x, TW_F32);
     if (scale != TW_NONE)
         steps = cast(s, divide(s, cast(s, x, dtype_of(s, scale)), scale), TW_F32);
@@ -16,7 +16,7 @@ static tw_id quantise_to(tw_site *s, tw_id x, tw_id scale, tw_id zero, tw_dtype 
     if (zero != TW_NONE)
         steps = add(s, steps, cast(s, zero, TW_F32));
     if (info->is_float)
-        return cast(s, clamp(s, steps, -TW_LARGEST_FP8, TW_LARGEST_FP8), dtype);
+        return saturated_float8(s, steps, dtype);
     if (bits == info->bits)
         return cast(s, steps, dtype); /* which saturates */
     double levels = ldexp(1, bits);
@@ -83,7 +83,7 @@ static tw_id quantise(tw_site *s) {
         has_input(s, 2) ? dtype_of(s, s->in[2]) : tw_attr_dtype(s, "output_dtype", TW_U8);
     tw_require(s, tw_attr_dtype(s, "output_dtype", dtype) == dtype,
                "output_dtype is not the type of the zero point");
-    if (!tw_attr_int(s, "saturate", 1) && dtype == TW_FP8)
+    if (!tw_attr_int(s, "saturate", 1) && is_float8(dtype))
         tw_refuse(s, "quantising to float8 without saturation is not supported");
     tw_dtype own = dtype_of(s, s->in[1]);
     tw_id scale = cast(s, parameter(s, 1),
@@ -156,8 +156,7 @@ static tw_id concat(tw_site *s) {
 }
 
 static const tw_onnx_operator rows[] = {
-    {"DequantizeLinear", dequantise, .inputs = {2, 3},
-     .note = "Four-bit integers only as weights."},
+    {"DequantizeLinear", dequantise, .inputs = {2, 3}, .note = "Four-bit numbers only as weights."},
     {"DynamicQuantizeLinear", quantise_dynamically, .inputs = {1, 1}},
     {"QuantizeLinear", quantise, .inputs = {2, 3}},
     {"com.microsoft.DequantizeLinear", dequantise, .inputs = {2, 3}},
