@@ -2,6 +2,7 @@
 
 #include "base/divisors.h"
 #include "chip/mesh.h"
+#include "kernels/byte_steps.h"
 #include "sim/array_cost.h"
 #include "sim/mesh_cost.h"
 
@@ -106,6 +107,8 @@ static demand formula_demand(const tw_chip *chip, const tw_formula *formula,
                              const tw_vector_shape *shape) {
     demand d = {0};
     int64_t scopes[TW_MAX_STEPS];
+    tw_step_role roles[TW_MAX_STEPS];
+    tw_find_byte_steps(formula, roles);
     for (int i = 0; i < formula->count; i++) {
         const tw_step *step = &formula->steps[i];
         int64_t scope = PER_BLOCK;
@@ -118,6 +121,9 @@ static demand formula_demand(const tw_chip *chip, const tw_formula *formula,
                 (step->kind == TW_STEP_LOAD ? shape->inputs : shape->outputs)[step->operand]);
             d.bytes[scope] += bytes;
             d.stored[scope] += step->kind == TW_STEP_STORE ? bytes : 0;
+        } else if (roles[i] != TW_STEP_ALONE) { /* a table or an output stage is one operation */
+            d.slots[scope] += roles[i] != TW_STEP_MERGED;
+            d.functions[scope] += roles[i] != TW_STEP_MERGED;
         } else if (step->kind == TW_STEP_MAP) {
             /* To divide a row by one number is to multiply by its reciprocal. */
             bool scales = step->fn == TW_FN_DIV && tw_dtypes[step->dtype].is_float &&

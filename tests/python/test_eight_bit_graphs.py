@@ -81,3 +81,10 @@ def test_only_bytes_are_stored(tilewright, tmp_path, case):
     assert set(re.findall(r"buffer \w+ (?:temporary|output) \w+ @\d+ (\w+)\[\d+\] node", text)) == {
         "int8"
     }
+
+
+def test_a_swish_is_one_lookup_after_the_output_stage(tilewright):
+    g = Graph()
+    x = conv(g, real(g, g.given(g.integers(np.int8, *SHAPE))))
+    path = saved(tilewright, g.model(rounded(g, CASES["swish"](g, x))))
+    assert tilewright.json("sim", path, *CHIP)["vector_operations"] == 2 * np.prod(SHAPE)
