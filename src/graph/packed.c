@@ -96,3 +96,10 @@ tw_dtype tw_packed_format(const tw_graph *graph, tw_id id) {
     }
     return own;
 }
+
+bool tw_is_weights(const tw_graph *graph, const tw_node *node, int arg) {
+    if ((node->op != TW_OP_MATMUL && node->op != TW_OP_CONV) || node->is_constant)
+        return false;
+    const tw_node *operand = tw_node_at(graph, node->args[arg]);
+    return operand->is_constant && tw_dtypes[operand->type.dtype].is_float;
+}

@@ -195,17 +195,6 @@ def with_two_outputs(path):
     return path
 
 
-def test_sim_says_when_quantised_weights_are_timed_as_floats(tilewright, quantize, tmp_path):
-    quantize()
-    path = tmp_path / "int8.onnx"
-    sim = ["sim", path, "--dim", "n=2", "--chip", "tpu-v3-core"]
-    assert "timed as floats" not in tilewright(*sim)
-    model = onnx.load(path)
-    next(node for node in model.graph.node if node.name == "fc").input[0] = "d"
-    onnx.save(model, path)
-    assert "timed as floats" in tilewright(*sim)
-
-
 def quantised_kinds(tilewright, g, output, tmp_path):
     onnx.save(g.model(output), tmp_path / "m.onnx")
     inputs = tilewright.input_flags(g.inputs)

@@ -18,21 +18,6 @@ tw_status tw_prepare_timing(const tw_request *request, tw_graph **graph, tw_erro
     return tw_load_graph(request, &inputs, graph, err);
 }
 
-/* Whether a product's floating-point weights are made from 8-bit or packed ones. */
-static bool expands_weights(tw_arena *arena, const tw_graph *graph) {
-    bool *is_quantised = TW_NEW(arena, bool, graph->nodes.count);
-    for (tw_id id = 0; id < graph->nodes.count; id++) {
-        const tw_node *node = tw_node_at(graph, id);
-        bool reads = node->type.dtype == TW_I8 || node->type.dtype == TW_U8;
-        for (int i = 0; i < node->arg_count; i++)
-            reads |= is_quantised[node->args[i]];
-        is_quantised[id] = reads && node->is_constant;
-        if (reads && tw_node_macs(graph, id) > 0 && tw_dtypes[node->type.dtype].is_float)
-            return true;
-    }
-    return false;
-}
-
 static void name_model_and_chip(const tw_request *request, tw_result *result) {
     result->model = request->model;
     result->chip = request->chip->name;
@@ -51,10 +36,6 @@ tw_status tw_time_tape(const tw_request *request, const tw_tape *tape, tw_report
         TW_PUSH(request->env.arena, result->notes,
                 "this is a training step: forward, loss, backward and update; batch normalisation "
                 "that is folded into weights is left out");
-    if (expands_weights(request->env.arena, tw_tape_summarise(tape)->graph))
-        TW_PUSH(request->env.arena, result->notes,
-                "quantised weights of floating-point products are stored and timed as floats; "
-                "--dtype bfp8 or bfp4 times narrower ones");
     name_model_and_chip(request, result);
     return TW_OK;
 }

@@ -1,28 +1,14 @@
 /* The values of a model: their roles, the types that they are stored in, and which share a buffer.
  */
-#include "graph/widths.h"
 #include "map/mapper.h"
-
-/* The type that was asked for, unless it cannot hold the value. */
-static tw_dtype stored_type(tw_dtype own, tw_dtype asked, tw_width_need need) {
-    if (!tw_dtypes[own].is_float)
-        return own;
-    if (need == TW_NEEDS_NOTHING || asked == TW_F32 || asked == TW_F64)
-        return asked;
-    return need == TW_NEEDS_DIGITS || tw_dtypes[own].size <= 2 ? own : TW_BF16;
-}
+#include "map/place/formats.h"
 
 void tw_list_values(tw_mapper *mapper) {
     const tw_graph *graph = mapper->graph;
-    const tw_map_options *options = mapper->options;
-    const tw_width_need *needs =
-        options->overrides_dtype ? tw_width_needs(mapper->arena, graph) : NULL;
+    const tw_dtype *formats = tw_stored_formats(mapper->arena, graph, mapper->options);
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
-        tw_dtype own = node->type.dtype;
-        tw_add_value(mapper->arena, &mapper->values,
-                     needs ? stored_type(own, options->dtype, needs[id]) : own,
-                     tw_elements(&node->type));
+        tw_add_value(mapper->arena, &mapper->values, formats[id], tw_elements(&node->type));
         tw_tile_value(mapper, &TW_LAST(mapper->values), &node->type);
         TW_LAST(mapper->values).node = id;
         TW_LAST(mapper->values).role = node->op == TW_OP_INPUT ? TW_BUFFER_INPUT
@@ -66,21 +52,6 @@ int tw_value_home(const tw_mapper *mapper, int value) {
     return merged_into ? merged_into : value;
 }
 
-static void narrow_weights(tw_mapper *mapper, const tw_map_work *work) {
-    if (work->kind != TW_NEST_CONTRACTION)
-        return;
-    const tw_map_options *options = mapper->options;
-    int64_t format = options->overrides_weights ? (int64_t)options->weight_dtype : -1;
-    if (format < 0 && options->weight_formats)
-        format = tw_table_get_name(options->weight_formats,
-                                   mapper->graph->layers.items[work->layer].name);
-    for (int i = 0; i < 2 && format >= 0; i++) {
-        tw_value *value = &mapper->values.items[work->operands[i].value];
-        if (value->role == TW_BUFFER_CONSTANT && tw_dtypes[value->dtype].is_float)
-            value->dtype = (tw_dtype)format;
-    }
-}
-
 int tw_settle_values(tw_mapper *mapper, tw_map_work *works, int count) {
     int *reads = TW_NEW(mapper->arena, int, mapper->values.count), kept = 0;
     for (const tw_map_work *work = works; work < works + count; work++) {
@@ -89,7 +60,6 @@ int tw_settle_values(tw_mapper *mapper, tw_map_work *works, int count) {
         tw_value *table = &mapper->values.items[work->operands[0].value];
         if (work->kind == TW_NEST_INDEXED && !work->scatters && table->role == TW_BUFFER_CONSTANT)
             table->shards = (tw_buffer_layout){0}; /* its rows are read one by one */
-        narrow_weights(mapper, work);
     }
     for (int i = 0; i < count; i++)
         if (i + 1 == count || !merge_copy(mapper, &works[i], &works[i + 1], reads))
@@ -106,5 +76,7 @@ int tw_settle_values(tw_mapper *mapper, tw_map_work *works, int count) {
                 work->scatters && operand->use == TW_USE_OUTPUT;
             tw_describe_operand(operand, &mapper->values.items[operand->value]);
         }
+    for (int i = 0; i < kept; i++)
+        tw_choose_narrow_precision(&works[i]);
     return kept;
 }

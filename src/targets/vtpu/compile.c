@@ -76,7 +76,8 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     best.options.never_fetches = true; /* its constants are packed for the blocks that read them */
     best.options.trials = NULL; /* they hold for one cost model, and each attempt has its own */
     best.options.dtype = TW_F32;
-    best.options.overrides_weights = false;
+    best.options.overrides_weights = true;
+    best.options.weight_dtype = TW_F32;
     TW_TRY(fit(arena, &best, err));
     for (int i = 1; i < TW_LENGTH(load_costs) && best.code->program.count <= MOST_WORDS_TO_RETRY;
          i++) {
