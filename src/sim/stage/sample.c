@@ -269,6 +269,8 @@ static bool skip(const visit *v, tw_period *p, double offer) {
     double progress = g->by_computing ? growth(p, TW_TOTAL_COMPUTED) : trips;
     double part = tw_ticks_per_progress(g->pace.sum) * progress / (double)p->parts;
     g->has_offered = true;
+    if (part <= 0)
+        return false;
     if (offer)
         make_offer(v, offer, (double)room * part);
     int64_t parts = (int64_t)fmin((double)room, owed(v) / part);
