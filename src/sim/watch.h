@@ -13,7 +13,7 @@ typedef struct {
 
 static inline tw_watch tw_start_watch(const tw_env *env, const char *remark) {
     const double quiet_seconds = 1.5;
-    return (tw_watch){env, tw_seconds_now() + quiet_seconds, .remark = remark};
+    return (tw_watch){env, tw_seconds_now() + quiet_seconds, .stage = 1, .remark = remark};
 }
 
 /* Fails if the user asks to stop. */
