@@ -364,9 +364,11 @@ static bool declare_operands(const lowering *l, const tw_formula *formula) {
         const tw_region_block *block = &l->blocks[i];
         const char *ring = tw_kernel_ring(source, block->buffer),
                    *mirror = tw_kernel_mirror(source, block->buffer);
-        tw_kernel_line(source, "[[maybe_unused]] const Operand %s%d{%s, %s};",
-                       block->writes ? "out" : "in", block->writes ? i - formula->inputs : i,
-                       mirror && !block->writes ? mirror : ring, tw_kernel_block(source, block));
+        tw_kernel_line(
+            source, "[[maybe_unused]] const %s %s%d{%s};",
+            tw_kernel_operand_type(source, mirror && !block->writes ? mirror : ring, block),
+            block->writes ? "out" : "in", block->writes ? i - formula->inputs : i,
+            tw_kernel_expr(source, block->offset));
         is_read_back |= block->writes &&
                         (mirror || tw_circular_buffer_of(source->plan, block->buffer)->is_held);
     }

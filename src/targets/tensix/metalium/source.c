@@ -126,6 +126,12 @@ const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *blo
                      block->columns.stride);
 }
 
+const char *tw_kernel_operand_type(tw_kernel_source *source, const char *ring,
+                                   const tw_region_block *block) {
+    return tw_format(source->body.arena, "Operand<%s, %" PRId64 ", %" PRId64 ">", ring,
+                     block->rows.stride, block->columns.stride);
+}
+
 static void print_hand_over(tw_kernel_source *source, const tw_statement *statement) {
     static const char *const calls[2][2] = {{"cb_pop_front", "cb_wait_front"},
                                             {"cb_push_back", "cb_reserve_back"}};
@@ -146,8 +152,9 @@ static void print_matmul(tw_kernel_source *source, const tw_statement *statement
                    tw_transposes_b(op) ? "B::transposed" : "B::plain");
     for (int i = 0; i < 3; i++) {
         const char *ring = tw_kernel_ring(source, blocks[i].buffer);
-        tw_kernel_line(source, "    /* %c */ {%s, %s},", "abc"[i], ring,
-                       tw_kernel_block(source, &blocks[i]));
+        tw_kernel_line(source, "    /* %c */ %s{%s},", "abc"[i],
+                       tw_kernel_operand_type(source, ring, &blocks[i]),
+                       tw_kernel_expr(source, blocks[i].offset));
         tw_circular_buffer_of(source->plan, blocks[i].buffer)->feeds_sources |= !blocks[i].writes;
     }
     const char *sizes[3];

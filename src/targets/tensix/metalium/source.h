@@ -40,6 +40,10 @@ const char *tw_kernel_mirror(tw_kernel_source *source, int buffer);
 /* "{OFFSET, ROW_STRIDE, COLUMN_STRIDE}" */
 const char *tw_kernel_block(tw_kernel_source *source, const tw_region_block *block);
 
+/* "Operand<RING, ROW_STRIDE, COLUMN_STRIDE>" */
+const char *tw_kernel_operand_type(tw_kernel_source *source, const char *ring,
+                                   const tw_region_block *block);
+
 void tw_print_movement(tw_kernel_source *source, const tw_statement *statement);
 void tw_end_movement(tw_kernel_source *source);
 tw_status tw_print_formula_tiles(tw_kernel_source *source, const tw_statement *statement);

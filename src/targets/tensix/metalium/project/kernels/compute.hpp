@@ -6,14 +6,17 @@
 
 namespace tilewright {
 
-struct Operand {
-    Ring ring;
-    Block block;
+// All but its offset is in its type. In a long kernel, the compiler would else keep rings in
+// memory.
+template <const Ring &ring, int32_t row_stride, int32_t column_stride> struct Operand {
+    static constexpr uint32_t buffer = ring.index;
+    int32_t offset;
 
     // `segment` is the offset of a part of a row that lies across tiles.
     INLINE Tile tile(int32_t row, int32_t column, int32_t segment = 0) const {
-        return {ring.index,
-                static_cast<uint32_t>(ring.tiling.page(block.at(row, column) + segment))};
+        constexpr Tiling tiling = ring.tiling;
+        const int32_t element = offset + row * row_stride + column * column_stride + segment;
+        return {buffer, static_cast<uint32_t>(tiling.page(element))};
     }
 
     // The same for a formula. Left alone, the compiler would work out the pages of all its operands
@@ -77,16 +80,16 @@ INLINE void make_constant(uint32_t buffer, Number number) {
 
 enum class B { plain, transposed };
 
-template <B form>
-INLINE void sum_sub_block(Operand a, Operand b, int32_t row, int32_t column, uint32_t high,
+template <B form, typename Left, typename Right>
+INLINE void sum_sub_block(Left a, Right b, int32_t row, int32_t column, uint32_t high,
                           uint32_t wide, int32_t k) {
     if constexpr (form == B::plain) {
         const SubBlock shape{high, wide, a.tile(32, 0).page - a.tile(0, 0).page};
-        begin_sub_block(a.ring.index, b.ring.index, shape);
+        begin_sub_block(a.buffer, b.buffer, shape);
         for (int32_t i = 0; i < k; i += 32)
             add_to_sub_block(a.tile(row, i), b.tile(i, column), shape);
     } else {
-        begin_transposed_products(a.ring.index, b.ring.index);
+        begin_transposed_products(a.buffer, b.buffer);
         for (uint32_t d = 0; d < high * wide; d++)
             for (int32_t i = 0; i < k; i += 32)
                 add_transposed_product(d, a.tile(row + d / wide * 32, i),
@@ -94,11 +97,10 @@ INLINE void sum_sub_block(Operand a, Operand b, int32_t row, int32_t column, uin
     }
 }
 
-template <int32_t sub_m, int32_t sub_n, B form>
-INLINE void multiply(Operand a, Operand b, Operand c, int32_t m, int32_t n, int32_t k,
-                     bool accumulate) {
-    unpack_for_products(a.ring.index, b.ring.index);
-    pack_for(c.ring.index);
+template <int32_t sub_m, int32_t sub_n, B form, typename Left, typename Right, typename Sums>
+INLINE void multiply(Left a, Right b, Sums c, int32_t m, int32_t n, int32_t k, bool accumulate) {
+    unpack_for_products(a.buffer, b.buffer);
+    pack_for(c.buffer);
     pack_adds(accumulate);
     for (int32_t row = 0; row < m; row += sub_m * 32)
         for (int32_t column = 0; column < n; column += sub_n * 32) {

@@ -55,7 +55,8 @@ INLINE uint64_t dram_page_address(uint32_t tensor, uint32_t page_bytes, int32_t 
 
 namespace tilewright {
 
-struct Tile {
+// Aligned, as the compiler otherwise gives each that is passed a place of its own on the stack.
+struct alignas(8) Tile {
     uint32_t buffer, page;
 };
 
