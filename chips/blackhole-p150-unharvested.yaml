@@ -29,3 +29,4 @@ dram:
   page_cycles: 6
   burst: 64
   banks: (0,11) (0,3) (0,8) (0,6) (9,11) (9,3) (9,8) (9,6)
+energy: {nominal_clock: 1.35 GHz}

@@ -21,4 +21,4 @@ scratchpad: {size: 100 KiB, bandwidth: 32 B/cycle}
 weights: {size: 8 KiB, bandwidth: 16 B/cycle}
 registers: {size: 522 B}
 dram: {type: ddr3, size: 1 GiB, bandwidth: 480 MB/s, efficiency: 1, burst: 8 B, shortest_run: 8 B}
-energy: {mac: 0.75 pJ, fixed_power_density: 1.8 mW/mm2} # 30 mW
+energy: {mac: 0.75 pJ, fixed_power_density: 1.778 mW/mm2} # 30 mW

@@ -10,4 +10,4 @@ matrix: {rows: 256, cols: 256, dataflow: ws, input: int8, accumulate: int32, pac
 vector: {lanes: 256}
 scratchpad: {size: 28 MiB}
 dram: {type: ddr3, size: 8 GiB, bandwidth: 34 GB/s}
-energy: {fixed_power_density: 0.2535 W/mm2} # 34.7 W
+energy: {fixed_power_density: 0.2523 W/mm2} # 34.7 W

@@ -7,4 +7,4 @@ sources: >-
 clock: 700 MHz
 matrix: {count: 1}
 dram: {size: 16 GB, bandwidth: 700 GB/s}
-energy: {fixed_power_density: 0.5985 W/mm2} # 92 W
+energy: {fixed_power_density: 0.593 W/mm2} # 92 W

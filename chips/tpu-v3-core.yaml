@@ -12,4 +12,4 @@ matrix: {count: 2, rows: 128, cols: 128, dataflow: ws, input: bf16, accumulate: 
 vector: {lanes: 1024, alus: 2}
 scratchpad: {size: 16 MiB}
 dram: {type: hbm2, size: 16 GiB, bandwidth: 450 GB/s, efficiency: 0.84}
-energy: {fixed_power_density: 0.5297 W/mm2} # 61.5 W
+energy: {fixed_power_density: 0.526 W/mm2} # 61.5 W

@@ -10,4 +10,4 @@ technology: 7 nm
 matrix: {count: 4}
 shared: {size: 128 MiB}
 dram: {bandwidth: 1200 GB/s}
-energy: {fixed_power_density: 0.4353 W/mm2} # 90 W
+energy: {nominal_clock: 1050 MHz, fixed_power_density: 0.4337 W/mm2} # 90 W

@@ -104,11 +104,13 @@ typedef struct tw_chip {
     double technology; /* nm */
     struct {
         double mac, vector_operation; /* J */
-        double link_byte;
+        double link_byte, chip_link_byte;
+        double nominal_clock; /* Hz; a faster one needs a higher voltage */
         double fixed_power_density, fixed_power;
     } energy;
     struct {
         double mac, vector_alu, sram_byte, register_byte, other; /* square millimetres */
+        double port_byte, dram_interface, link;
     } area;
 } tw_chip;
 

@@ -22,23 +22,30 @@ static const char *const dram_names[] = {"hbm2",   "hbm3",    "lpddr5", "ddr4", 
 static const struct {
     double channel_bandwidth, latency_seconds, joules_per_bit;
     int channels, burst, shortest_run;
+    double interface_area; /* of a channel, in square millimetres */
 } drams[] = {
-    [TW_HBM2] = {32e9, 100e-9, 3.9e-12, 8, 32, 64},
-    [TW_HBM3] = {51.2e9, 100e-9, 3.5e-12, 16, 32, 64},
-    [TW_LPDDR5] = {12.8e9, 120e-9, 6e-12, 4, 32, 64},
-    [TW_DDR4] = {25.6e9, 80e-9, 20e-12, 1, 64, 128},
-    [TW_DDR3] = {17e9, 80e-9, 70e-12, 1, 64, 128},
-    [TW_GDDR6] = {24e9, 100e-9, 7.5e-12, 8, 32, 64},
-    [TW_LPDDR4] = {6.4e9, 120e-9, 8e-12, 2, 32, 64},
-    [TW_LPDDR5X] = {17.066e9, 120e-9, 5e-12, 4, 32, 64},
-    [TW_DDR5] = {19.2e9, 80e-9, 15e-12, 2, 64, 64},
-    [TW_HBM3E] = {76.8e9, 100e-9, 3.3e-12, 16, 32, 64},
-    [TW_NO_DRAM] = {1e3, 0, 0, 1, 1, 1},
+    [TW_HBM2] = {32e9, 100e-9, 3.9e-12, 8, 32, 64, 1.4},
+    [TW_HBM3] = {51.2e9, 100e-9, 3.5e-12, 16, 32, 64, 0.8},
+    [TW_LPDDR5] = {12.8e9, 120e-9, 6e-12, 4, 32, 64, 0.8},
+    [TW_DDR4] = {25.6e9, 80e-9, 20e-12, 1, 64, 128, 3},
+    [TW_DDR3] = {17e9, 80e-9, 70e-12, 1, 64, 128, 3},
+    [TW_GDDR6] = {24e9, 100e-9, 7.5e-12, 8, 32, 64, 1.2},
+    [TW_LPDDR4] = {6.4e9, 120e-9, 8e-12, 2, 32, 64, 0.8},
+    [TW_LPDDR5X] = {17.066e9, 120e-9, 5e-12, 4, 32, 64, 0.8},
+    [TW_DDR5] = {19.2e9, 80e-9, 15e-12, 2, 64, 64, 1.8},
+    [TW_HBM3E] = {76.8e9, 100e-9, 3.3e-12, 16, 32, 64, 0.8},
+    [TW_NO_DRAM] = {1e3, 0, 0, 1, 1, 1, 0},
 };
 
 static double dram_bandwidth(const tw_chip *chip) {
     double channels = chip->dram.channels ? chip->dram.channels : drams[chip->dram.type].channels;
     return channels * drams[chip->dram.type].channel_bandwidth;
+}
+
+/* A stated bandwidth may be more than the stated channels could carry. */
+static double dram_interface_area(const tw_chip *chip) {
+    double needed = chip->dram.bandwidth / drams[chip->dram.type].channel_bandwidth;
+    return drams[chip->dram.type].interface_area * fmax((double)chip->dram.channels, needed);
 }
 
 static double dram_channels(const tw_chip *chip) {
@@ -85,9 +92,10 @@ static double noc_bandwidth(const tw_chip *chip) {
 }
 
 #define PIB 0x1p50
-#define BYTE_ENERGY(memory)                                                                    \
-    "energy." #memory "_byte", TW_KEY_ENERGY, .offset = offsetof(tw_chip, memory.byte_energy), \
-                                              TW_WITHIN(0, 1)
+#define BYTE_ENERGY(memory)                                                          \
+    "energy." #memory "_byte", TW_KEY_ENERGY,                                        \
+        .offset = offsetof(tw_chip, memory) + offsetof(tw_chip_memory, byte_energy), \
+        TW_WITHIN(0, 1)
 #define SET_OF(words) \
     .choices = (words), .is_list = true, .shapes_core = true, TW_WITHIN(1, UINT_MAX)
 #define FOLLOWS(function, of_row) .follow_row = (function), .row = (of_row)
@@ -184,8 +192,12 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(area.sram_byte, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_sram_area},
     {TW_CHIP_KEY(area.register_byte, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_register_area,
      .shapes_core = true},
+    {TW_CHIP_KEY(area.port_byte, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_port_area},
+    {TW_CHIP_KEY(area.dram_interface, AREA), TW_WITHIN(0, 1e12), .follow = dram_interface_area},
+    {TW_CHIP_KEY(area.link, AREA), TW_WITHIN(0, 1e12), .follow = tw_default_link_area},
     {TW_CHIP_KEY(area.other, AREA), TW_WITHIN(0, 1e12), .follow = tw_default_other_area},
 
+    {TW_CHIP_KEY(energy.nominal_clock, FREQUENCY), TW_WITHIN(1e3, 1e12), .fallback = "1 GHz"},
     {TW_CHIP_KEY(energy.mac, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_mac_energy},
     {TW_CHIP_KEY(energy.vector_operation, ENERGY), TW_WITHIN(0, 1),
      .follow = tw_default_vector_energy},
@@ -193,6 +205,7 @@ static const tw_chip_key common_keys[] = {
     {BYTE_ENERGY(shared), FOLLOWS(tw_default_memory_energy, TW_SHARED)},
     {BYTE_ENERGY(dram), .follow = dram_byte_energy},
     {TW_CHIP_KEY(energy.link_byte, ENERGY), TW_WITHIN(0, 1), .follow = tw_default_link_energy},
+    {TW_CHIP_KEY(energy.chip_link_byte, ENERGY), TW_WITHIN(0, 1), .fallback = "40 pJ"},
     {TW_CHIP_KEY(energy.fixed_power_density, POWER_DENSITY), TW_WITHIN(0, 1e3),
      .fallback = "0.1 W/mm2"},
     {TW_CHIP_KEY(energy.fixed_power, POWER), TW_WITHIN(0, 1e9), .follow = tw_default_fixed_power},

@@ -19,8 +19,15 @@ static double interpolate(const point *points, int count, double x) {
     return p[0].y * pow(p[1].y / p[0].y, log(x / p[0].x) / log(p[1].x / p[0].x));
 }
 
+/* The square of the supply voltage, over the nominal one's. Above the nominal clock, the voltage
+ * rises by a third for each further such clock. */
+static double overdrive(const tw_chip *chip) {
+    double voltage = 1 + fmax(chip->clock / chip->energy.nominal_clock - 1, 0) / 3;
+    return voltage * voltage;
+}
+
 static double at_node(const tw_chip *chip, double at_45, double at_7) {
-    return interpolate((point[]){{7, at_7}, {45, at_45}}, 2, chip->technology);
+    return interpolate((point[]){{7, at_7}, {45, at_45}}, 2, chip->technology) * overdrive(chip);
 }
 
 static double logic_area_scale(const tw_chip *chip) {
@@ -68,12 +75,19 @@ double tw_default_vector_energy(const tw_chip *chip) {
     return at_node(chip, (0.9 + 3.7) / 2, (0.38 + 1.31) / 2) * PICO;
 }
 
-/* The published figures are for 8 bytes. A memory beyond the largest is made of such banks. */
+static double hop_energy(const tw_chip *chip) {
+    return interpolate((point[]){{12, 0.19}, {32, 0.65}}, 2, chip->technology) * overdrive(chip) *
+           PICO;
+}
+
+/* The published figures are for 8 bytes. A memory beyond the largest is a square of such banks, a
+ * hop apart. */
 static double sram_byte_energy(const tw_chip *chip, int64_t size) {
     point sizes[] = {{0x1p13, at_node(chip, 10, 7.5)},
                      {0x1p15, at_node(chip, 20, 8.5)},
                      {0x1p20, at_node(chip, 100, 14)}};
-    return interpolate(sizes, 3, fmin(fmax((double)size, sizes[0].x), sizes[2].x)) / 8 * PICO;
+    return interpolate(sizes, 3, fmin(fmax((double)size, sizes[0].x), sizes[2].x)) / 8 * PICO +
+           hop_energy(chip) * fmax(sqrt((double)size / sizes[2].x) - 1, 0);
 }
 
 /* Between a flip-flop's figure and that of the smallest SRAM. */
@@ -93,22 +107,30 @@ double tw_default_memory_energy(const tw_chip *chip, int memory) {
 
 /* A hop's energy, known at 12 and 32 nm, over the mean distance in a square mesh of the cores. */
 double tw_default_link_energy(const tw_chip *chip) {
-    double hop = interpolate((point[]){{12, 0.19}, {32, 0.65}}, 2, chip->technology);
-    return hop * fmax(1, 2 * sqrt((double)chip->cores) / 3) * PICO;
+    return hop_energy(chip) * fmax(1, 2 * sqrt((double)chip->cores) / 3);
 }
 
+/* Much of it is the clock tree's. The interfaces' is in their energy for a byte. */
 double tw_default_fixed_power(const tw_chip *chip) {
-    return chip->energy.fixed_power_density * tw_chip_area(chip).total;
+    tw_area area = tw_chip_area(chip);
+    return chip->energy.fixed_power_density * (area.total - area.interfaces) * overdrive(chip) *
+           fmax(chip->clock / chip->energy.nominal_clock, 1);
 }
 
-/* A cell latches its moving operand, its stationary one (twice if double-buffered) and its sum. */
+/* A cell latches its moving operand, its stationary one (twice if double-buffered) and its sum. A
+ * sparse one also latches the moving operands that it may skip, and each packed product has a
+ * narrow multiplier and adder. */
 double tw_default_mac_area(const tw_chip *chip) {
     double bits =
-        ((2.0 + chip->matrix.double_buffered) * tw_dtypes[chip->matrix.input].bytes_per_16 +
+        ((1 + chip->matrix.double_buffered +
+          (double)chip->matrix.sparsity.of / (double)tw_max(chip->matrix.sparsity.kept, 1)) *
+             tw_dtypes[chip->matrix.input].bytes_per_16 +
          tw_dtypes[chip->matrix.accumulate].bytes_per_16) /
         2;
-    return (mac_of(chip->matrix.input).area + bits * REGISTER_BIT) * logic_area_scale(chip) *
-           SQUARE_MICRON;
+    double packed = (double)tw_max(chip->matrix.packing - 1, 0) *
+                    fmin(mac_of(TW_I8).area, mac_of(chip->matrix.input).area / 4);
+    return (mac_of(chip->matrix.input).area + packed + bits * REGISTER_BIT) *
+           logic_area_scale(chip) * SQUARE_MICRON;
 }
 
 double tw_default_alu_area(const tw_chip *chip) {
@@ -125,9 +147,23 @@ double tw_default_sram_area(const tw_chip *chip) {
     return 8 * interpolate(cells, 3, chip->technology) / share_of_macro * SQUARE_MICRON;
 }
 
-/* Interfaces, control and wiring take as much again as the units and memories. */
+/* Each bit of a port has sense amplifiers, drivers and a latch, as large as four register bits. */
+double tw_default_port_area(const tw_chip *chip) {
+    return 4 * tw_default_register_area(chip);
+}
+
+/* A chip that states no link is taken to have none. */
+double tw_default_link_area(const tw_chip *chip) {
+    const double lane_area = 0.5, lane_bandwidth = 7e9;
+    return tw_chip_states(chip, "link.bandwidth")
+               ? lane_area * chip->link.bandwidth / lane_bandwidth
+               : 0;
+}
+
+/* Control and wiring take as much again as the units and memories. */
 double tw_default_other_area(const tw_chip *chip) {
-    return tw_chip_area(chip).total - chip->area.other;
+    tw_area area = tw_chip_area(chip);
+    return area.total - area.interfaces - area.other;
 }
 
 tw_area tw_chip_area(const tw_chip *chip) {
@@ -136,13 +172,17 @@ tw_area tw_chip_area(const tw_chip *chip) {
     tw_area area = {
         .matrix = cores * cells * chip->area.mac,
         .vector = cores * (double)(chip->vector.lanes * chip->vector.alus) * chip->area.vector_alu,
+        .interfaces = chip->area.dram_interface + chip->area.link,
         .other = chip->area.other,
     };
-    area.total = area.matrix + area.vector + area.other;
+    area.total = area.matrix + area.vector + area.interfaces + area.other;
     for (tw_memory memory = TW_SHARED; memory < TW_MEMORY_COUNT; memory++) {
         area.memories[memory] =
             (tw_is_in_core(memory) ? cores : 1) * (double)tw_memory_bytes(chip, memory) *
             (memory == TW_REGISTERS ? chip->area.register_byte : chip->area.sram_byte);
+        if (memory != TW_REGISTERS && chip->memories[memory].size)
+            area.memories[memory] += (tw_is_in_core(memory) ? cores : 1) * chip->area.port_byte *
+                                     chip->memories[memory].bandwidth / chip->clock;
         area.total += area.memories[memory];
     }
     return area;
@@ -156,7 +196,7 @@ bool tw_is_estimate(const tw_chip *chip, const char *key) {
         const char *key;
         bool estimate;
     } keys[] = {
-        {"energy.mac", guessed_mac || (bf16 && chip->technology != 7)},
+        {"energy.mac", guessed_mac || (bf16 && chip->technology != 7) || overdrive(chip) > 1},
         {"energy.scratchpad_byte", chip->scratchpad.size > 1 << 20},
         {"energy.weights_byte", chip->weights.size > 1 << 20},
         {"energy.accumulators_byte", chip->accumulators.size > 1 << 20},
@@ -164,6 +204,7 @@ bool tw_is_estimate(const tw_chip *chip, const char *key) {
         {"energy.shared_byte", true},
         {"energy.dram_byte", !(published_drams >> chip->dram.type & 1)},
         {"energy.link_byte", true},
+        {"energy.chip_link_byte", true},
         {"energy.fixed_power_density", true},
         {"area.mac", guessed_mac || bf16},
         {"area.other", true},

@@ -6,7 +6,7 @@
 
 /* Of the whole chip, in square millimetres. */
 typedef struct {
-    double matrix, vector, memories[TW_MEMORY_COUNT], other, total;
+    double matrix, vector, memories[TW_MEMORY_COUNT], interfaces, other, total;
 } tw_area;
 
 tw_area tw_chip_area(const tw_chip *chip);
@@ -24,6 +24,8 @@ double tw_default_mac_area(const tw_chip *chip);
 double tw_default_alu_area(const tw_chip *chip);
 double tw_default_register_area(const tw_chip *chip);
 double tw_default_sram_area(const tw_chip *chip);
+double tw_default_port_area(const tw_chip *chip);
+double tw_default_link_area(const tw_chip *chip);
 double tw_default_other_area(const tw_chip *chip);
 
 #endif

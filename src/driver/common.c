@@ -46,6 +46,7 @@ static tw_status parse_dtype(tw_arena *arena, const tw_option_row *row, const ch
 
 static const char *const fusions[] = {
     [TW_FUSION_MAX] = "max", [TW_FUSION_VENDOR] = "vendor", [TW_FUSION_NONE] = "none", NULL};
+static const char *const objectives[] = {"time", "energy", "edp", NULL};
 static const char *const numerics[] = {
     [TW_NUMERICS_CHIP] = "chip", [TW_NUMERICS_F32] = "f32", NULL};
 
@@ -107,6 +108,9 @@ static const tw_option_row rows[] = {
      .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("fusion", "max|vendor|none", "how much to fuse (default: max)"),
      TW_AS_CHOICE(settings, fusion, fusions), .actions = COMPILING, .affects = TW_AFFECTS_MACHINE},
+    {TW_OPTION("objective", "time|energy|edp", "what the mapper minimises (default: time)"),
+     TW_AS_CHOICE(settings, objective, objectives), .actions = COMPILING,
+     .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("mapping", "FILE", "pin parts of the schedule"), TW_AS_TEXT(settings, mapping),
      .actions = COMPILING, .file = TW_READS, .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("write-mapping", "FILE", "write the chosen schedule as a mapping file"),

@@ -25,6 +25,7 @@ typedef struct {
     int dtype; /* a tw_dtype; negative if not given */
     int64_t chips, tensor_parts;
     tw_fusion fusion;
+    int objective; /* a tw_objective */
     const char *mapping, *written_mapping;
     tw_strings programs;
     bool exact;

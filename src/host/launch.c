@@ -1,6 +1,6 @@
 /* Giving a launch a verified program. */
 #include "host/block.h"
-#include "host/system.h"
+#include "host/objective.h"
 
 #include <inttypes.h>
 
@@ -52,10 +52,9 @@ static tw_status bind(tw_arena *arena, tw_program *program, const tw_graph *grap
 
 tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_map_options *options,
                             tw_program *substitute, tw_launch *launch, tw_error *err) {
-    if (options->chips > 1) /* a substitute's constants are those of the graph that this chooses */
-        TW_TRY(tw_map_onto_chips(arena, target, options, launch, err));
-    else if (!substitute)
-        TW_TRY(target->map(arena, launch, options, err));
+    /* On several chips, a substitute's constants are those of the split that the mapper chooses. */
+    if (!substitute || options->chips > 1)
+        TW_TRY(tw_map_for_objective(arena, target, options, launch, err));
     const tw_graph *graph = launch->pieces ? launch->program->graph : launch->graph;
     launch->program = substitute ? substitute : launch->program;
     if (substitute && bind(arena, substitute, graph, err) != TW_OK)

@@ -13,9 +13,13 @@ typedef struct tw_mapping tw_mapping;
 tw_status tw_mapping_read(tw_arena *arena, const char *path, const tw_mapping **mapping,
                           tw_error *err);
 
+typedef enum { TW_OBJECTIVE_TIME, TW_OBJECTIVE_ENERGY, TW_OBJECTIVE_EDP } tw_objective;
+
 typedef struct {
     tw_fusion fusion;
-    bool overrides_dtype; /* stores floating-point tensors as `dtype` */
+    tw_objective objective;  /* which the host pursues by setting the price */
+    double cycles_per_joule; /* a stage counts as longer by the energy of its work at this price */
+    bool overrides_dtype;    /* stores floating-point tensors as `dtype` */
     tw_dtype dtype;
     bool overrides_weights; /* stores the constants that products read as `weight_dtype` */
     tw_dtype weight_dtype;

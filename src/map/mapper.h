@@ -180,6 +180,12 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper);
 tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *stage,
                               int64_t *cycles, tw_error *err);
 
+/* What the mapper minimises, and calls cycles. */
+static inline int64_t tw_priced_cycles(const tw_mapper *mapper, const tw_trial_time *time) {
+    double price = fmin(time->joules * mapper->options->cycles_per_joule, 0x1p60);
+    return tw_add_sat(time->cycles, (int64_t)price);
+}
+
 static inline const char *tw_layer_name(const tw_mapper *mapper, const tw_map_work *work) {
     return mapper->graph->layers.items[work->layer].name;
 }

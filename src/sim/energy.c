@@ -3,7 +3,7 @@
 #include "chip/technology.h"
 
 /* The memories go outwards, and end with the DRAM. */
-enum { MATRIX, VECTOR, DRAM = VECTOR + TW_MEMORY_COUNT, LINK, FIXED, PARTS };
+enum { MATRIX, VECTOR, DRAM = VECTOR + TW_MEMORY_COUNT, LINK, CHIP_LINK, FIXED, PARTS };
 
 typedef struct {
     const char *name, *key, *event;
@@ -32,8 +32,10 @@ static bill bill_for(const tw_chip *chip, const tw_tally *t) {
         [MATRIX] = {"matrix", "energy.mac", "MAC", (double)t->array_operations, chip->energy.mac},
         [VECTOR] = {"vector", "energy.vector_operation", "operation", (double)t->vector_operations,
                     chip->energy.vector_operation},
-        [LINK] = {"link", "energy.link_byte", "byte", (double)t->link_bytes,
+        [LINK] = {"link", "energy.link_byte", "byte", (double)(t->link_bytes - t->sent_bytes),
                   chip->energy.link_byte},
+        [CHIP_LINK] = {"chip link", "energy.chip_link_byte", "byte", (double)t->sent_bytes,
+                       chip->energy.chip_link_byte},
         [FIXED] = {"fixed", by_area ? "energy.fixed_power_density" : "energy.fixed_power", "cycle",
                    (double)t->cycles, chip->energy.fixed_power / chip->clock},
     }};
@@ -43,11 +45,20 @@ static bill bill_for(const tw_chip *chip, const tw_tally *t) {
     return b;
 }
 
-static void set_energy(const tw_chip *chip, tw_tally *tally) {
+static double joules_of(const tw_chip *chip, const tw_tally *tally, int parts) {
     bill b = bill_for(chip, tally);
-    tally->energy_joules = 0;
-    for (const part *p = b.parts; p < b.parts + PARTS; p++)
-        tally->energy_joules += p->events * p->joules_each;
+    double joules = 0;
+    for (const part *p = b.parts; p < b.parts + parts; p++)
+        joules += p->events * p->joules_each;
+    return joules;
+}
+
+double tw_work_energy(const tw_chip *chip, const tw_tally *tally) {
+    return joules_of(chip, tally, FIXED);
+}
+
+static void set_energy(const tw_chip *chip, tw_tally *tally) {
+    tally->energy_joules = joules_of(chip, tally, PARTS);
 }
 
 static tw_figure real(const char *key, const char *label, const char *unit, double value) {
@@ -109,6 +120,9 @@ static tw_chip side_by_side(tw_chip chip, double count) {
     chip.area.vector_alu *= count;
     chip.area.sram_byte *= count;
     chip.area.register_byte *= count;
+    chip.area.port_byte *= count;
+    chip.area.dram_interface *= count;
+    chip.area.link *= count;
     chip.area.other *= count;
     return chip;
 }
@@ -130,6 +144,7 @@ void tw_add_energy(tw_result *result, const tw_chip *one) {
         real("area_mm2_by_part.vector", NULL, "mm2", area.vector),
         real("area_mm2_by_part.scratchpad", NULL, "mm2", area.memories[TW_SCRATCHPAD]),
         real("area_mm2_by_part.shared", NULL, "mm2", area.memories[TW_SHARED]),
+        real("area_mm2_by_part.interfaces", NULL, "mm2", area.interfaces),
         real("area_mm2_by_part.other", NULL, "mm2", area.other),
     };
     for (int i = 0; i < TW_LENGTH(figures); i++)

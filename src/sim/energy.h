@@ -9,4 +9,7 @@
  * it. Call it once, when the tallies are complete. */
 void tw_add_energy(tw_result *result, const tw_chip *chip);
 
+/* In joules: all of a tally's but what the fixed power takes. */
+double tw_work_energy(const tw_chip *chip, const tw_tally *tally);
+
 #endif

@@ -13,6 +13,7 @@ tw_tally tw_tally_scaled(const tw_tally *tally, double time, double counts) {
                        .macs = scaled(tally->macs, counts),
                        .array_operations = scaled(tally->array_operations, counts),
                        .vector_operations = scaled(tally->vector_operations, counts),
+                       .sent_bytes = scaled(tally->sent_bytes, counts),
                        .link_bytes = scaled(tally->link_bytes, counts)};
     for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
         for (tw_array_operand operand = 0; operand < TW_OPERAND_COUNT; operand++)

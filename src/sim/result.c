@@ -30,6 +30,7 @@ void tw_tally_add(tw_tally *sum, const tw_tally *part) {
     add(&sum->shared_bytes, part->shared_bytes);
     add(&sum->scratchpad_bytes, part->scratchpad_bytes);
     add(&sum->link_bytes, part->link_bytes);
+    add(&sum->sent_bytes, part->sent_bytes);
     for (tw_memory memory = 0; memory < TW_MEMORY_COUNT; memory++)
         for (tw_array_operand operand = 0; operand < TW_OPERAND_COUNT; operand++)
             for (int writes = 0; writes < 2; writes++)

@@ -28,6 +28,7 @@ typedef struct {
     int64_t shared_bytes, scratchpad_bytes, link_bytes; /* read and written */
     /* Bytes read, then written. The four totals above are sums of these. */
     int64_t traffic[TW_MEMORY_COUNT][TW_OPERAND_COUNT][2];
+    int64_t sent_bytes; /* those of the link bytes that go to other chips */
     double energy_joules;
 } tw_tally;
 

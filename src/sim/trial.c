@@ -1,5 +1,6 @@
 #include "sim/trial.h"
 
+#include "sim/energy.h"
 #include "sim/stage/fingerprint.h"
 #include "sim/stage/summary.h"
 
@@ -75,12 +76,17 @@ static tw_router *router_of(tw_trials *trials, const tw_chip *chip) {
     return trials->router;
 }
 
+static tw_trial_time time_of(const tw_chip *chip, const outcome *known) {
+    const tw_tally *tally = &known->summary.tally;
+    return (tw_trial_time){tally->cycles, known->events, tw_work_energy(chip, tally)};
+}
+
 static tw_status time_stage(tw_trials *trials, tw_decoded_stage *decoded, int64_t give_up,
                             tw_trial_time *time, tw_error *err) {
     uint64_t hash = tw_stage_fingerprint(decoded);
     const outcome *known = outcome_of(trials, hash);
-    *time = known ? (tw_trial_time){known->summary.tally.cycles, known->events}
-                  : (tw_trial_time){tw_table_get(&trials->least_cycles, &hash, sizeof hash), 0};
+    *time = known ? time_of(decoded->chip, known)
+                  : (tw_trial_time){tw_table_get(&trials->least_cycles, &hash, sizeof hash), 0, 0};
     if (known || time->cycles > give_up)
         return TW_OK;
     tw_stage_run run;
@@ -91,8 +97,9 @@ static tw_status time_stage(tw_trials *trials, tw_decoded_stage *decoded, int64_
         tw_table_put(trials->arena, &trials->least_cycles, &hash, sizeof hash, time->cycles);
         return TW_OK;
     }
-    time->events = run.events.handled;
-    add_outcome(trials, (outcome){hash, time->events, tw_summarise_stage(trials->arena, &run)});
+    add_outcome(trials,
+                (outcome){hash, run.events.handled, tw_summarise_stage(trials->arena, &run)});
+    *time = time_of(decoded->chip, &TW_LAST(trials->outcomes));
     return TW_OK;
 }
 

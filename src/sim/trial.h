@@ -17,6 +17,7 @@ void tw_attend_trials(tw_trials *trials, const tw_env *env);
 typedef struct {
     int64_t cycles; /* with the barrier */
     int64_t events; /* that it takes to time it; 0 if it was given up */
+    double joules;  /* of its work, likewise */
 } tw_trial_time;
 
 /* Once a stage is sure to take more than `give_up` cycles, its cycles are only some number above

@@ -115,6 +115,7 @@ static const tw_option_row options[] = {
     {TW_COMMON("numerics"), .actions = "run"},
     {TW_COMMON("exact"), .actions = TIMING},
     {TW_COMMON("dtype"), .actions = TIMING " run"},
+    {TW_COMMON("objective"), .actions = TIMING " run"},
     {TW_COMMON("fusion"), .actions = TIMING " run"},
     {TW_COMMON("mapping"), .actions = TIMING " run"},
     {0}};

@@ -83,6 +83,7 @@ static tw_status choose_target(const tw_chip *chip, const tw_target **target, tw
 tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *options, tw_error *err) {
     const tw_common_settings *common = &request->common;
     const char *for_chip = common->dtype >= 0                        ? "dtype"
+                           : common->objective                       ? "objective"
                            : common->chips                           ? "chips"
                            : common->mapping                         ? "mapping"
                            : common->written_mapping                 ? "write-mapping"
@@ -98,6 +99,7 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
         options->map.overrides_dtype = true;
         options->map.dtype = (tw_dtype)common->dtype;
     }
+    options->map.objective = (tw_objective)common->objective;
     options->map.chips = tw_max(common->chips, 1);
     options->map.tensor_parts = common->tensor_parts;
     if (common->tensor_parts && options->map.chips % common->tensor_parts)

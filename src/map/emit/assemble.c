@@ -119,7 +119,7 @@ tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *s
             ? tw_time_trial(mapper->options->trials, &program, &trial, mapper->chip, INT64_MAX,
                             &time, err)
             : tw_fail(err, TW_UNSUPPORTED, "a stage's grid cannot grow to fetch");
-    *cycles = time.cycles;
+    *cycles = tw_priced_cycles(mapper, &time);
     tw_arena_destroy(program.arena);
     return status;
 }

@@ -61,6 +61,7 @@ tw_status tw_try_candidate(const tw_mapper *mapper, const tw_group *group,
     tw_stage stage = tw_emit_stage(&program, &trial, candidate, 0);
     tw_status status = tw_time_trial(mapper->options->trials, &program, &stage, mapper->chip,
                                      (int64_t)fmin(give_up, 0x1p62), time, err);
+    time->cycles = status == TW_OK ? tw_priced_cycles(mapper, time) : 0;
     tw_arena_destroy(program.arena);
     return status;
 }

@@ -135,6 +135,7 @@ static tw_op_cost copy_cost(const op_context *at, const tw_statement *statement)
     if (at->link.sharers) {
         tw_transfer_plan plan =
             tw_plan_send(at->decoded->arena, at->decoded->chip, at->link, transfer.to.bytes);
+        add_count(at, &work, TW_COUNT_SENT, plan.link_bytes);
         work.plan = TW_CLONE(at->decoded->arena, &plan, 1);
     } else if (at->decoded->mesh) {
         work.mesh_copy = mesh_copy_of(at, statement);

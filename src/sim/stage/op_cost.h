@@ -11,6 +11,7 @@ typedef enum {
     TW_COUNT_ARRAY_OPERATIONS,
     TW_COUNT_VECTOR_OPERATIONS,
     TW_COUNT_STALLED_TICKS,
+    TW_COUNT_SENT, /* to other chips */
     TW_COUNT_LINK, /* this and the next follow from a copy's plan */
     TW_COUNT_COPIED,
     TW_COUNT_TRAFFIC = TW_COUNT_COPIED + TW_COPY_TALLIES, /* laid out as a tally's */

@@ -71,6 +71,7 @@ tw_stage_summary tw_summarise_stage(tw_arena *arena, const tw_stage_run *run) {
         .tally = {.cycles = tw_stage_cycles(run),
                   .array_operations = count_of(run, TW_COUNT_ARRAY_OPERATIONS),
                   .vector_operations = count_of(run, TW_COUNT_VECTOR_OPERATIONS),
+                  .sent_bytes = count_of(run, TW_COUNT_SENT),
                   .link_bytes = count_of(run, TW_COUNT_LINK)},
         .computed_until = TW_NEW(arena, int64_t, run->decoded->cores),
         .link_bytes = run->decoded->mesh ? tw_link_bytes(arena, run) : NULL};
