@@ -1,6 +1,8 @@
 """N:M sparse weights, against counts made by hand."""
 
+import numpy as np
 import pytest
+from onnx_graphs import Graph, oracle, saved
 
 CHIP = ("--chip", "gemmini-16x16", "--set", "dram.efficiency=0.85")
 SPARSE = ("--set", "matrix.sparsity=2:4")
@@ -45,3 +47,29 @@ def test_products_of_computed_values_stay_dense(tilewright):
     (dense, macs), (sparse, _) = matrix_joules(), matrix_joules(*SPARSE)
     attention = 12 * 2 * 128 * 128 * 768
     assert sparse / dense == pytest.approx((attention + (macs - attention) / 2) / macs, rel=1e-3)
+
+
+def pruned(weights, axis):
+    """Keeps the two largest of each four along the axis."""
+    result = np.moveaxis(weights.copy(), axis, -1)
+    for start in range(0, result.shape[-1], 4):
+        block = result[..., start : start + 4]
+        block[np.argsort(np.argsort(-np.abs(block))) >= 2] = 0
+    return np.moveaxis(result, -1, axis)
+
+
+def test_a_sparse_chip_computes_with_the_weights_that_it_keeps(tilewright):
+    def network(prepare):
+        g = Graph()
+        image = g.op("Conv", g.input(1, 10, 6, 6), prepare(g.normal(8, 10, 3, 3), 1))
+        result = g.op("MatMul", g.op("Flatten", image), prepare(g.normal(128, 7), 0))
+        return g, saved(tilewright, g.model(result))
+
+    chip = ("--chip", "tpu-v3-core", *SPARSE)
+    g, model = network(pruned)
+    (wanted,) = oracle(model, g.inputs)
+    for prepare in (pruned, lambda weights, axis: weights):
+        g, model = network(prepare)
+        (got,), _ = tilewright.run(model, g.inputs, *chip, "--numerics", "f32")
+        np.testing.assert_allclose(got, wanted, atol=1e-3)
+        assert tilewright.json("check", model, *chip)["verdict"] == "passed"

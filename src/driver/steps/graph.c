@@ -4,6 +4,7 @@
 #include "graph/gradient.h"
 #include "graph/optimise.h"
 #include "graph/passes/passes.h"
+#include "graph/prune.h"
 #include "tile/text.h"
 #include "train/step.h"
 
@@ -64,7 +65,10 @@ static tw_status optimise(const tw_request *request, tw_graph **graph, tw_error 
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                         tw_error *err) {
     TW_TRY(tw_load_plain_graph(request, inputs, graph, err));
-    if (optimise(request, graph, err) != TW_OK)
+    tw_ratio sparsity = request->chip ? request->chip->matrix.sparsity : (tw_ratio){0};
+    if (optimise(request, graph, err) != TW_OK ||
+        (sparsity.kept < sparsity.of &&
+         tw_prune_weights(request->env.arena, *graph, sparsity, graph, err) != TW_OK))
         return tw_context(err, "%s", request->model);
     return TW_OK;
 }
