@@ -165,6 +165,7 @@ tw_status tw_share_out_trials(tw_trials *trials, const tw_chip *chip, int count,
         trials->helpers[i]->parent = trials;
     }
     tw_parallel(pool, helpers, help, &all);
+    trials->watch.stage = trials->watch.stages = count;
     int first = -1;
     for (int i = 0; i < helpers; i++) {
         tw_trials *helper = trials->helpers[i];

@@ -245,8 +245,7 @@ static tw_status decide(contest *c, tw_error *err) {
         if (i && (plan->cycles > WORTH_TIMING * c->least || plan->cycles == plan[-1].cycles))
             continue;
         timed++;
-        for (int j = 0; j < mapper->stages.count; j++)
-            TW_TRY(tw_settle(mapper, plan->stages[j].choice, err));
+        TW_TRY(tw_settle_stages(mapper, plan->stages, err));
         double merit = tw_merit_of_stages(plan->stages, mapper->stages.count);
         best = merit < least ? plan : best;
         least = fmin(least, merit);
