@@ -29,19 +29,34 @@ static tw_status parse_dim(tw_arena *arena, const tw_option_row *row, const char
     return TW_OK;
 }
 
+static tw_status read_format(const tw_option_row *row, const char *text, tw_dtype *format,
+                             tw_error *err) {
+    if (tw_storage_from_name(text, format))
+        return TW_OK;
+    return tw_fail(err, TW_BAD_USAGE,
+                   "--%s takes one of f32 tf32 f16 bf16 fp8 e5m2 int8 int4 nf4 mxfp8 mxfp4 nvfp4 "
+                   "bfp8 bfp4, or groups such as int4g32, not '%.40s'",
+                   row->about.name, text);
+}
+
 static tw_status parse_dtype(tw_arena *arena, const tw_option_row *row, const char *text,
                              void *field, tw_error *err) {
-    (void)row;
-    tw_dtype dtype;
-    if (tw_dtype_from_name(text, &dtype) && tw_dtypes[dtype].is_float) {
-        *(int *)field = (int)dtype;
-        return TW_OK;
-    }
-    tw_text names = {.arena = arena};
-    for (int i = 0; i < TW_DTYPE_COUNT; i++)
-        if (tw_dtypes[i].is_float)
-            tw_print(&names, " %s", tw_dtypes[i].name);
-    return tw_fail(err, TW_BAD_USAGE, "--dtype takes one of%s, not '%s'", names.bytes, text);
+    (void)arena;
+    tw_dtype format;
+    TW_TRY(read_format(row, text, &format, err));
+    *(int *)field = (int)format;
+    return TW_OK;
+}
+
+static tw_status parse_weights(tw_arena *arena, const tw_option_row *row, const char *text,
+                               void *field, tw_error *err) {
+    const char *equals = strrchr(text, '=');
+    tw_weight_rule rule = {.pattern =
+                               equals ? tw_string(arena, text, (size_t)(equals - text)) : NULL};
+    TW_TRY(read_format(row, equals ? equals + 1 : text, &rule.format, err));
+    tw_weight_rules *rules = field;
+    TW_PUSH(arena, *rules, rule);
+    return TW_OK;
 }
 
 static const char *const fusions[] = {
@@ -97,7 +112,7 @@ static const tw_option_row rows[] = {
     {TW_OPTION("optimiser", "NAME", "for --train: sgd (default), adam, adamw, rmsprop or adagrad"),
      TW_AS_CHOICE(settings, optimiser, tw_optimiser_names), .actions = TIMING},
     {TW_OPTION("dtype", "TYPE",
-               "store floating-point tensors on the chip as bf16, bfp8, bfp4, ..."),
+               "store floating-point tensors on the chip as bf16, fp8, int8, bfp8, ..."),
      .parse = parse_dtype, .offset = TW_FIELD(settings, dtype, int), .actions = COMPILING,
      .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("chips", "N", "split the model over N chips"),
@@ -106,6 +121,10 @@ static const tw_option_row rows[] = {
     {TW_OPTION("tensor-parts", "N", "of which N share the weights (default: what is fastest)"),
      TW_AS_INTEGER(settings, tensor_parts, 1, TW_MAX_CHIPS), .actions = COMPILING,
      .affects = TW_AFFECTS_MACHINE},
+    {TW_OPTION("weights", "[LAYERS=]TYPE",
+               "store the weights of products as int8, int4, mxfp4, ...; * matches any text"),
+     .about.repeats = true, .parse = parse_weights,
+     .offset = TW_FIELD(settings, weights, tw_weight_rules), .actions = COMPILING},
     {TW_OPTION("fusion", "max|vendor|none", "how much to fuse (default: max)"),
      TW_AS_CHOICE(settings, fusion, fusions), .actions = COMPILING, .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("objective", "time|energy|edp", "what the mapper minimises (default: time)"),

@@ -3,6 +3,7 @@
 #define TW_DRIVER_COMMON_H
 
 #include "driver/option.h"
+#include "graph/weight_rules.h"
 #include "nest/nest.h"
 #include "tensor/named.h"
 
@@ -24,6 +25,7 @@ typedef struct {
 
     int dtype; /* a tw_dtype; negative if not given */
     int64_t chips, tensor_parts;
+    tw_weight_rules weights;
     tw_fusion fusion;
     int objective; /* a tw_objective */
     const char *mapping, *written_mapping;

@@ -3,6 +3,7 @@
 #define TW_MAP_MAP_H
 
 #include "chip/chip.h"
+#include "graph/weight_rules.h"
 #include "nest/nest.h"
 #include "sim/trial.h"
 #include "tile/program.h"
@@ -21,8 +22,7 @@ typedef struct {
     double cycles_per_joule; /* a stage counts as longer by the energy of its work at this price */
     bool overrides_dtype;    /* stores floating-point tensors as `dtype` */
     tw_dtype dtype;
-    bool overrides_weights; /* stores the constants that products read as `weight_dtype` */
-    tw_dtype weight_dtype;
+    tw_weight_rules weights;        /* the formats of the constants that products read */
     const tw_table *weight_formats; /* otherwise, if set: their formats, by the name of the layer */
     /* An input whose only use is to be scattered into, giving an output, becomes one STATE buffer
      * that is updated in place, as a KV cache is. It is stored as `state_dtype` if that is set. */

@@ -69,7 +69,7 @@ MISUSES = [
     ("sim good.onnx --chip tpu-v3 --exa", ["--exa"]),
     ("sim good.onnx --chip tpu-v3 --fusion all", ["max, vendor or none"]),
     ("sim good.onnx --chip tpu-v3 --threads 2x", ["--threads"]),
-    ("sim good.onnx --chip tpu-v3 --dtype int8", ["bf16"]),
+    ("sim good.onnx --chip tpu-v3 --dtype int32", ["bf16"]),
     ("sim open.onnx --chip tpu-v3 --dim batch", ["NAME=N"]),
     ("sim good.onnx --chip tpu-v3 --parameter n=1", ["--parameter", "an ONNX model"]),
     ("sim resnet50 --chip tpu-v3 --input x.npy", ["--input", "a built-in model"]),

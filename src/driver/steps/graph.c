@@ -88,6 +88,7 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
     const tw_common_settings *common = &request->common;
     const char *for_chip = common->dtype >= 0                        ? "dtype"
                            : common->objective                       ? "objective"
+                           : common->weights.count > 0               ? "weights"
                            : common->chips                           ? "chips"
                            : common->mapping                         ? "mapping"
                            : common->written_mapping                 ? "write-mapping"
@@ -99,6 +100,7 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
 
     *options = (tw_tape_options){.chip = request->chip,
                                  .map = {.fusion = common->fusion, .env = &request->env}};
+    options->map.weights = common->weights;
     if (common->dtype >= 0) {
         options->map.overrides_dtype = true;
         options->map.dtype = (tw_dtype)common->dtype;
@@ -147,6 +149,8 @@ tw_status tw_compile_tape(const tw_request *request, const tw_graph *graph, tw_t
     if (mapping_path)
         options.map.chosen_mapping = TW_NEW(request->env.arena, const char *, 1);
     TW_TRY(read_substitutes(request, &options, err));
+    if (tw_check_weight_rules(&options.map.weights, graph, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
     if (tw_tape_compile(request->env.arena, graph, &options, tape, err) != TW_OK)
         return options.substitutes ? err->status : tw_context(err, "%s", request->model);
     if (!mapping_path)

@@ -297,8 +297,7 @@ static bool chain_operands(linker *job) {
         tw_dtype dtype = read(job, link)->dtype;
         bool is_plain_factor =
             read(job, link)->use <= TW_USE_B && job->count <= 3 && !read(job, link)->access.windows;
-        dtype =
-            tw_is_packed(dtype) && tw_dtypes[dtype].is_float && !is_plain_factor ? TW_BF16 : dtype;
+        dtype = tw_dtypes[dtype].block && !is_plain_factor ? TW_BF16 : dtype;
         chain(written(job, link), dtype);
         chain(read(job, link), dtype);
     }

@@ -31,8 +31,7 @@ static void choose_for_operand(const tw_graph *graph, const tw_map_options *opti
         options->weight_formats ? tw_table_get_name(options->weight_formats, layer->name) : -1;
     tw_dtype asked = stated < 0 ? TW_F32 : (tw_dtype)stated,
              own = tw_packed_format(graph, node->args[arg]);
-    bool is_asked = options->overrides_weights || stated >= 0;
-    asked = options->overrides_weights ? options->weight_dtype : asked;
+    bool is_asked = tw_weight_rule_for(&options->weights, layer->name, &asked) || stated >= 0;
     if (is_asked && tw_is_weights(graph, node, arg))
         set_format(graph, node->args[arg], asked, formats);
     else if (tw_is_packed(own) && (!is_asked || tw_is_packed(asked)))

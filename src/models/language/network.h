@@ -7,7 +7,7 @@
 #define TW_MODELS_LANGUAGE_NETWORK_H
 
 #include "formats/safetensors/safetensors.h"
-#include "graph/graph.h"
+#include "graph/weight_rules.h"
 #include "models/language/config.h"
 
 enum { TW_LM_TOKENS, TW_LM_POSITION, TW_LM_FIRST_CACHE };
@@ -23,8 +23,7 @@ typedef struct {
 
 typedef struct {
     tw_dtype activations;
-    tw_dtype weights; /* of matrices, if it is to replace what the configuration says */
-    bool replaces_weights;
+    tw_weight_rules weights;       /* of matrices; they replace what the configuration says */
     tw_lm_holding embedding, head; /* a table that both use is the head's */
     int64_t tied_bytes;            /* of that table */
     tw_lm_holding *kinds;

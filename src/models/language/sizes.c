@@ -18,9 +18,8 @@ bool tw_lm_can_share(const tw_lm_config *c, int64_t parts) {
 
 tw_status tw_lm_measure(tw_arena *arena, const tw_lm_config *config, int64_t parts,
                         tw_lm_holdings *holdings, tw_error *err) {
-    *holdings =
-        (tw_lm_holdings){holdings->activations, holdings->weights, holdings->replaces_weights,
-                         .kinds = TW_NEW(arena, tw_lm_holding, config->kinds.count)};
+    *holdings = (tw_lm_holdings){holdings->activations, holdings->weights,
+                                 .kinds = TW_NEW(arena, tw_lm_holding, config->kinds.count)};
     tw_lm_pass pass = {.batch = 1,
                        .tokens = 1,
                        .context = 1,
@@ -32,6 +31,8 @@ tw_status tw_lm_measure(tw_arena *arena, const tw_lm_config *config, int64_t par
 
     tw_graph *graph;
     tw_status status = tw_lm_graph(arena, config, &pass, &graph, err);
+    if (status == TW_OK)
+        status = tw_check_weight_rules(&holdings->weights, graph, err);
     return status == TW_OK ? TW_OK : tw_context(err, "%s", config->path);
 }
 

@@ -74,8 +74,10 @@ static void count_weight(tw_lm_builder *lm, tw_lm_role role, const tw_type *type
     for (int i = 0; i < type->rank; i++)
         elements = tw_mul_sat(elements, type->dims[i]);
     tw_dtype format = holdings->activations;
-    if (role == TW_LM_MATRIX && (holdings->replaces_weights || lm->format != TW_LM_WIDE))
-        format = holdings->replaces_weights ? holdings->weights : lm->format;
+    if (role == TW_LM_MATRIX && lm->format != TW_LM_WIDE)
+        format = lm->format;
+    if (role == TW_LM_MATRIX && lm->b.status == TW_OK)
+        tw_weight_rule_for(&holdings->weights, TW_LAST(lm->b.graph->layers).name, &format);
     holding->parameters = tw_add_sat(holding->parameters, role == TW_LM_BUFFER ? 0 : elements);
     holding->weight_bytes = tw_add_sat(holding->weight_bytes, tw_dtype_bytes(format, elements));
 }

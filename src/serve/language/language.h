@@ -20,9 +20,9 @@ typedef struct {
     /* For timing. */
     tw_timing_options timing;
     int64_t chips, pipeline;
-    const char *weights, *cache; /* number formats; NULL for those of the configuration */
-    int64_t chunk;               /* the most prompt tokens in a pass */
-    int64_t prefix; /* tokens before every prompt, which are in the cache already, once */
+    const char *cache; /* a number format; NULL for that of the configuration */
+    int64_t chunk;     /* the most prompt tokens in a pass */
+    int64_t prefix;    /* tokens before every prompt, which are in the cache already, once */
 
     /* For serving, which any of the first four asks for. Otherwise one batch is timed. */
     const char *requests; /* a file of them */

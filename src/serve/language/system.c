@@ -5,14 +5,14 @@
 #include "sim/trial.h"
 
 /* Leaves `format` as it is if the option has no `name`. */
-static tw_status choose_storage(const char *option, const char *name, tw_dtype *format,
-                                tw_error *err) {
+static tw_status choose_cache(const char *name, tw_dtype *format, tw_error *err) {
     if (!name || tw_storage_from_name(name, format))
         return TW_OK;
-    return tw_fail(err, TW_BAD_USAGE,
-                   "--%s: '%.40s' is not a number format; some are bf16, fp8, int8, int4, mxfp4, "
-                   "nvfp4 and bfp8",
-                   option, name);
+    return tw_fail(
+        err, TW_BAD_USAGE,
+        "--cache: '%.40s' is not a number format; some are bf16, fp8, int8, int4, mxfp4, "
+        "nvfp4 and bfp8",
+        name);
 }
 
 /* The loop ends at the latest with a stage for each chip, where no heads are split. */
@@ -61,8 +61,7 @@ static void count_stage_kinds(tw_lm_system *system) {
 static tw_status measure(tw_lm_system *system, tw_error *err) {
     tw_arena *arena = system->env->arena;
     tw_lm_holdings *holdings = &system->holdings;
-    *holdings = (tw_lm_holdings){system->activations, system->weights,
-                                 .replaces_weights = system->options.map.overrides_weights};
+    *holdings = (tw_lm_holdings){system->activations, .weights = system->options.map.weights};
     TW_TRY(tw_lm_measure(arena, system->config, 1, holdings, err));
     system->parameters = tw_lm_whole_holding(system->config, holdings).parameters;
     count_stage_kinds(system);
@@ -88,16 +87,13 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
     system->options.chip = roomy;
     map->trials = tw_trials_create(env->arena);
     system->activations = map->overrides_dtype ? map->dtype : config->dtype;
-    map->weight_dtype = map->state_dtype = system->activations;
-    TW_TRY(choose_storage("weights", settings->weights, &map->weight_dtype, err));
-    TW_TRY(choose_storage("cache", settings->cache, &map->state_dtype, err));
-    map->overrides_weights = settings->weights;
+    map->state_dtype = system->activations;
+    TW_TRY(choose_cache(settings->cache, &map->state_dtype, err));
     map->overrides_state = settings->cache;
     if (!map->overrides_state && config->quantisation.cache != TW_LM_WIDE) {
         map->overrides_state = true;
         map->state_dtype = config->quantisation.cache;
     }
-    system->weights = map->weight_dtype;
     system->cache = map->state_dtype;
     TW_TRY(choose_split(system, tw_max(chips, 1), err));
     return measure(system, err);

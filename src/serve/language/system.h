@@ -33,7 +33,7 @@ typedef struct {
     const tw_lm_config *config;
     tw_tape_options options;
     int64_t tensor_parts, stages; /* their product is the number of chips */
-    tw_dtype activations, weights, cache;
+    tw_dtype activations, cache;
     int64_t parameters;
     tw_lm_holdings holdings; /* of one chip */
     int64_t *stage_kinds;    /* for each stage, its blocks of each kind */

@@ -40,12 +40,12 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
         tw_merge_note(merger, config->notes.items[i]);
     if (config->mixture.experts)
         tw_merge_note(merger, "Tokens go to experts by a seeded, uniform draw.");
-    if (config->quantisation.method && !system->settings->weights)
+    if (config->quantisation.method && !system->options.map.weights.count)
         tw_merge_note(merger,
                       tw_format(result->arena,
                                 "Weights are stored as the checkpoint's quantisation (%s) says.",
                                 config->quantisation.method));
-    if (system->weights != system->activations || system->cache != system->activations ||
+    if (system->options.map.weights.count || system->cache != system->activations ||
         config->quantisation.method)
         tw_merge_note(merger, "Narrow weights and caches save bytes only: activations keep their "
                               "type, and the arrays multiply in it.");

@@ -76,8 +76,7 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     best.options.never_fetches = true; /* its constants are packed for the blocks that read them */
     best.options.trials = NULL; /* they hold for one cost model, and each attempt has its own */
     best.options.dtype = TW_F32;
-    best.options.overrides_weights = true;
-    best.options.weight_dtype = TW_F32;
+    best.options.weights = (tw_weight_rules){&(tw_weight_rule){NULL, TW_F32}, 1, 1};
     TW_TRY(fit(arena, &best, err));
     for (int i = 1; i < TW_LENGTH(load_costs) && best.code->program.count <= MOST_WORDS_TO_RETRY;
          i++) {
@@ -91,6 +90,9 @@ tw_status tw_vtpu_compile(tw_arena *arena, tw_launch *launch, const tw_map_optio
     if (options->overrides_dtype && options->dtype == TW_BF16)
         TW_PUSH(best.arena, best.code->notes,
                 "the vector unit cannot read bf16, so only the weights of products are stored so");
+    if (options->weights.count)
+        TW_PUSH(best.arena, best.code->notes,
+                "the chip has one format for weights, so --weights has no effect");
     note_laid_out_inputs(best.arena, best.code);
     if (options->chosen_mapping)
         *options->chosen_mapping = best.chosen_mapping;
