@@ -38,8 +38,28 @@ def _tensors_in(value: Any) -> list[Any]:
     return [value] if is_tensor(value) else []
 
 
+def _on_meta(value: Any) -> Any:
+    return sys.modules["torch"].utils._pytree.tree_map(
+        lambda leaf: leaf.to("meta") if is_tensor(leaf) else leaf, value
+    )
+
+
+def _save_shapes(program: Any, path: Path) -> None:
+    """A weight on the meta device becomes an initializer with no bytes."""
+    weights = program.model.graph.initializers
+    absent = [
+        weights.pop(name)
+        for name, weight in list(weights.items())
+        if getattr(getattr(weight.const_value, "raw", None), "is_meta", False)
+    ]
+    model = program.model_proto
+    for weight in absent:
+        model.graph.initializer.add(name=weight.name, data_type=weight.dtype, dims=weight.shape)
+    path.write_bytes(model.SerializeToString())
+
+
 def export(module: Any, inputs: Any, path: Path) -> dict[str, Any]:
-    """Writes the module, in evaluation mode, as ONNX. Returns its inputs under their ONNX names."""
+    """Writes the module, in evaluation mode, as ONNX. Returns its inputs with values, by name."""
     name = type(module).__name__
     if inputs is None:
         raise UsageError(f"{name} is a torch module, so it needs example inputs")
@@ -50,17 +70,30 @@ def export(module: Any, inputs: Any, path: Path) -> dict[str, Any]:
     else:
         positional = tuple(map(_argument, inputs if isinstance(inputs, tuple) else [inputs]))
 
+    given = _tensors_in([positional, keywords])
+    is_meta = any(weight.is_meta for weight in (*module.parameters(), *module.buffers()))
+    if is_meta:
+        positional, keywords = _on_meta((positional, keywords))
+
     onnx = sys.modules["torch"].onnx
     modes = [(part, part.training) for part in module.modules()]
     try:
-        program = onnx.export(
-            module.eval(), positional, kwargs=keywords, dynamo=True, verbose=False
+        program = onnx.export(  # Its optimiser reads weights.
+            module.eval(),
+            positional,
+            kwargs=keywords,
+            dynamo=True,
+            verbose=False,
+            optimize=not is_meta,
         )
     except onnx.OnnxExporterError as error:
         raise UnsupportedError(f"torch cannot export {name}: {error}") from error
     finally:
         for part, training in modes:
             part.training = training
-    program.save(path)
+    if is_meta:
+        _save_shapes(program, path)
+    else:
+        program.save(path)
     names = [value.name for value in program.model.graph.inputs]
-    return dict(zip(names, _tensors_in([positional, keywords]), strict=True))
+    return {name: value for name, value in zip(names, given, strict=True) if not value.is_meta}

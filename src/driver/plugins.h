@@ -59,9 +59,7 @@ typedef struct {
 typedef struct {
     bool (*claims)(const tw_chip *chip);
     const tw_target *target;
-    const char *refusal; /* if the family runs no graphs: why not */
-    /* If set: the error that `check` allows for rounding that the chip's types do not show. */
-    double (*tolerance)(const tw_chip *chip);
+    const char *refusal;  /* if the family runs no graphs: why not */
     tw_work *disassemble; /* the work of `disasm`; may be NULL */
 } tw_backend;
 

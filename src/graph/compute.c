@@ -94,22 +94,20 @@ tw_status tw_compute_reduce(tw_cpu *cpu, const tw_node *node, const tw_tensor *a
     return TW_OK;
 }
 
-tw_status tw_compute_matmul(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, void *result,
-                            tw_error *err) {
-    (void)err;
+static void multiply(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, tw_dtype round_to,
+                     void *result) {
     int m = node->type.rank - 2, n = m + 1, k = m + 2;
     tw_contraction job = {.box = box_of(&node->type),
                           .summed = 1,
                           .a = operand_of(&args[0]),
                           .b = operand_of(&args[1]),
                           .c = dense(&node->type, result),
-                          .round_to = TW_F32};
+                          .round_to = round_to};
     job.box.extents[job.box.rank++] = args[0].type.dims[n];
     job.a.strides[k] = job.a.strides[n];
     job.b.strides[k] = job.b.strides[m];
     job.a.strides[n] = job.b.strides[m] = 0;
     tw_contract(cpu, &job);
-    return TW_OK;
 }
 
 /* Narrows an axis to the positions at which a tap meets a real element. False if there are none. */
@@ -152,9 +150,8 @@ static void convolve_tap(tw_cpu *cpu, tw_contraction *job, const tw_tensor *weig
     tw_contract(cpu, job);
 }
 
-tw_status tw_compute_window(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, void *result,
-                            tw_error *err) {
-    (void)err;
+static void slide(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, tw_dtype round_to,
+                  void *result) {
     const tw_window *along = node->window.along;
     tw_reduction kind = node->op == TW_OP_CONV ? TW_REDUCE_SUM : node->window.kind;
     tw_contraction whole = {.box = box_of(&node->type),
@@ -162,7 +159,7 @@ tw_status tw_compute_window(tw_cpu *cpu, const tw_node *node, const tw_tensor *a
                             .a = operand_of(&args[0]),
                             .c = dense(&node->type, result),
                             .accumulate = true,
-                            .round_to = TW_F32};
+                            .round_to = round_to};
     tw_fill(cpu, &whole.box, &whole.c, tw_reduction_identity(kind, node->type.dtype));
     int64_t taps = tw_elements(&args[0].type) > 0;
     for (int i = 0; i < node->type.rank - 2; i++)
@@ -182,6 +179,17 @@ tw_status tw_compute_window(tw_cpu *cpu, const tw_node *node, const tw_tensor *a
             run_map(cpu, tw_reductions[kind].combine, &job.box, (tw_operand[]){job.c, job.a},
                     &job.c);
     }
+}
+
+void tw_compute_rounded(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, tw_dtype round_to,
+                        void *result) {
+    (node->op == TW_OP_MATMUL ? multiply : slide)(cpu, node, args, round_to, result);
+}
+
+tw_status tw_compute_sums(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, void *result,
+                          tw_error *err) {
+    (void)err;
+    tw_compute_rounded(cpu, node, args, TW_F32, result);
     return TW_OK;
 }
 

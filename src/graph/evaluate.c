@@ -31,6 +31,7 @@ typedef struct {
     tw_arena *arena, *scratch;
     tw_evaluator *evaluator;
     bool keeps_values; /* not in a body, whose values change from one call to the next */
+    const tw_evaluation_hooks *hooks; /* may be NULL */
     const tw_graph *graph;
     tw_table index; /* from a node to its place in `slots` */
     TW_LIST(slot *) slots, order, stack;
@@ -81,6 +82,10 @@ static tw_status count_work(const evaluation *e, const slot *s, tw_error *err) {
 }
 
 static void recall(const evaluation *e, slot *s) {
+    if (e->hooks) {
+        s->is_recalled = e->hooks->recall(e->hooks->context, s->id, &s->value);
+        return;
+    }
     tw_evaluator *evaluator = e->evaluator;
     node_key key = {(uintptr_t)e->graph, s->id};
     int64_t known = e->keeps_values ? tw_table_get(&evaluator->computed, &key, sizeof key) : -1;
@@ -148,6 +153,12 @@ static tw_arena *memory_for(evaluation *e, slot *s, int64_t bytes) {
     return s->memory;
 }
 
+static tw_tensor room_for(const evaluation *e, tw_arena *arena, const tw_type *type) {
+    tw_lender *lender = e->evaluator->lender;
+    return lender ? (tw_tensor){*type, tw_borrow(lender, arena, tw_type_bytes(type))}
+                  : tw_tensor_create(arena, type);
+}
+
 static tw_tensor copy_of(tw_arena *arena, const tw_tensor *value) {
     tw_tensor copy = tw_tensor_create(arena, &value->type);
     if (tw_elements(&value->type) > 0)
@@ -199,7 +210,7 @@ static tw_status gather_args(evaluation *e, const slot *s, tw_arena *arena, tw_t
         args[i] = s->args[i]->value;
         if (node->op == TW_OP_MAP || tw_same_shape(&args[i].type, &arg->type))
             continue;
-        args[i] = tw_tensor_create(arena, &arg->type);
+        args[i] = room_for(e, arena, &arg->type);
         TW_TRY(tw_evaluate_node(e->evaluator->cpu, e->graph, node->args[i], &s->args[i]->value,
                                 args[i].data, err));
     }
@@ -217,8 +228,11 @@ static tw_status compute(evaluation *e, slot *s, tw_error *err) {
     } else if (tw_body_count(node)) {
         TW_TRY(run_control(e, s, args, err));
     } else {
-        s->value = tw_tensor_create(memory_for(e, s, tw_type_bytes(&node->type)), &node->type);
-        TW_TRY(tw_evaluate_node(e->evaluator->cpu, e->graph, s->id, args, s->value.data, err));
+        s->value = room_for(e, memory_for(e, s, tw_type_bytes(&node->type)), &node->type);
+        TW_TRY(
+            e->hooks
+                ? e->hooks->compute(e->hooks->context, temporary, s->id, args, s->value.data, err)
+                : tw_evaluate_node(e->evaluator->cpu, e->graph, s->id, args, s->value.data, err));
     }
     tw_arena_destroy(temporary);
     note_computed(e, s);
@@ -245,7 +259,7 @@ static bool share(evaluation *e, slot *s) {
 
 static tw_status run_slot(evaluation *e, slot *s, tw_error *err) {
     const tw_node *node = tw_node_at(e->graph, s->id);
-    if (node->op == TW_OP_CONSTANT && node->data->kind == TW_DATA_BYTES)
+    if (node->op == TW_OP_CONSTANT && node->data->kind == TW_DATA_BYTES && !s->is_recalled)
         return tw_load_constant(e->arena, node, &s->value, err);
     bool is_at_hand = node->op == TW_OP_INPUT || s->is_recalled || share(e, s);
     if (!is_at_hand)
@@ -313,6 +327,17 @@ tw_status tw_evaluate_value(tw_arena *arena, tw_evaluator *evaluator, const tw_g
         if (place >= 0)
             e.slots.items[place]->value = inputs[i];
     }
+    return evaluate(&e, &(tw_port){.node = id}, 1, value, err);
+}
+
+tw_status tw_evaluate_hooked(tw_arena *arena, const tw_evaluator *like, const tw_graph *graph,
+                             const tw_evaluation_hooks *hooks, tw_id id, tw_tensor *value,
+                             tw_error *err) {
+    evaluation e = {.arena = arena,
+                    .scratch = tw_arena_create(arena),
+                    .evaluator = &(tw_evaluator){.cpu = like->cpu, .lender = like->lender},
+                    .hooks = hooks,
+                    .graph = graph};
     return evaluate(&e, &(tw_port){.node = id}, 1, value, err);
 }
 

@@ -103,13 +103,17 @@ static int64_t stored_count(const tw_graph *graph, tw_id id) {
     return tw_max(tw_load_scalar(node->type.dtype, node->data->bytes, 0).integer, 0);
 }
 
+int64_t tw_trip_limit(const tw_graph *graph, const tw_node *loop) {
+    return stored_count(graph, loop->args[0]);
+}
+
 int64_t tw_known_trips(const tw_graph *graph, const tw_node *loop) {
     if (loop->op != TW_OP_LOOP)
         return -1;
     const tw_graph *body = loop->control.bodies[0];
     bool never_stops = stored_count(graph, loop->args[1]) == 1 &&
                        stored_count(body, body->outputs.items[0].node) == 1;
-    return never_stops ? stored_count(graph, loop->args[0]) : -1;
+    return never_stops ? tw_trip_limit(graph, loop) : -1;
 }
 
 static int64_t taps_of(const tw_node *node) {

@@ -210,6 +210,8 @@ tw_status tw_layer_context(const tw_graph *graph, tw_id id, tw_error *err);
 
 /* The trips of a LOOP that constants alone decide, or -1. The graph is optimised. */
 int64_t tw_known_trips(const tw_graph *graph, const tw_node *loop);
+/* The most trips of a LOOP, or -1 if that is no constant. */
+int64_t tw_trip_limit(const tw_graph *graph, const tw_node *loop);
 
 /* Multiply-accumulates of a MATMUL or CONV, padding included and spread zeros not; otherwise 0. */
 int64_t tw_node_macs(const tw_graph *graph, tw_id id);

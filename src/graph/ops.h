@@ -61,8 +61,11 @@ tw_infer tw_infer_collective; /* collective.c */
 tw_status tw_check_type(const tw_type *type, tw_error *err);
 
 /* compute.c. A map's operands may have size 1 where its result has more. */
-tw_compute tw_compute_iota, tw_compute_map, tw_compute_reduce, tw_compute_matmul, tw_compute_window,
-    tw_compute_view, tw_compute_pad, tw_compute_concat, tw_compute_indexed, tw_compute_sort;
+tw_compute tw_compute_iota, tw_compute_map, tw_compute_reduce, tw_compute_sums, tw_compute_view,
+    tw_compute_pad, tw_compute_concat, tw_compute_indexed, tw_compute_sort;
+/* A MATMUL, a CONV or a WINDOW, with its factors first rounded as tw_contraction's are. */
+void tw_compute_rounded(tw_cpu *cpu, const tw_node *node, const tw_tensor *args, tw_dtype round_to,
+                        void *result);
 /* suppress.c */
 tw_compute tw_compute_suppress;
 

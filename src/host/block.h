@@ -63,6 +63,7 @@ typedef struct {
 
 struct tw_block {
     const tw_graph *graph;
+    int64_t runs; /* in one run of the model; only the trips of a chip's loops count */
     TW_LIST(tw_instruction) instructions;
     tw_value_place *places; /* by node */
     int64_t arena_bytes, peak_alive_bytes;
@@ -92,6 +93,11 @@ void tw_block_place(tw_arena *arena, tw_block *block, bool reuses);
 
 /* Bytes that each copy of a carried value takes up outside the body's arena. */
 int64_t tw_carried_bytes(const tw_block *body, int index);
+
+/* The time that the chip's host takes over an instruction that is not queued. Adds a note to
+ * `assumed` for each loop whose trips it had to guess. */
+double tw_host_seconds(tw_arena *arena, const tw_instruction *instruction, const tw_chip *chip,
+                       tw_strings *assumed);
 
 /* Gives a launch its program, the mapper's or else `substitute`, and verifies it. */
 tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_map_options *options,

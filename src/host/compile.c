@@ -17,7 +17,7 @@ typedef struct {
 } compiler;
 
 static tw_status compile_block(tw_tape *tape, const tw_graph *graph, const tw_tape_options *options,
-                               tw_block **block, tw_error *err);
+                               int64_t runs, tw_block **block, tw_error *err);
 
 static void add_slot(const compiler *c, tw_slots *slots, tw_id in_part) {
     TW_PUSH(c->tape->arena, *slots, (tw_slot){tw_origin(c->part, in_part), in_part});
@@ -93,12 +93,16 @@ static void compile_nests(compiler *c, const tw_nest *nests, int count) {
 
 static tw_status compile_bodies(compiler *c, const tw_node *node, tw_instruction *instruction,
                                 tw_error *err) {
-    tw_tape_options options = {.map.fusion = c->options->map.fusion,
-                               .no_reuse = c->options->no_reuse};
+    tw_tape_options options = *c->options;
+    options.watched_count = 0;
+    options.map.is_part = true;
+    options.chip = c->part->venue == TW_IN_CHIP_LOOPS ? options.chip : NULL;
+    int64_t runs =
+        tw_mul_sat(c->block->runs, options.chip ? tw_known_trips(c->part->graph, node) : 1);
     for (int i = 0; i < tw_body_count(node); i++) {
-        TW_TRY(compile_block(c->tape, node->control.bodies[i], &options, &instruction->bodies[i],
-                             err));
-        if (node->op == TW_OP_LOOP && !options.no_reuse)
+        TW_TRY(compile_block(c->tape, node->control.bodies[i], &options, runs,
+                             &instruction->bodies[i], err));
+        if (node->op == TW_OP_LOOP && !options.no_reuse && !options.chip)
             tw_block_persist(c->tape->arena, instruction->bodies[i]);
         tw_block_place(c->tape->arena, instruction->bodies[i], !options.no_reuse);
         instruction->scratch_bytes =
@@ -170,43 +174,51 @@ static void queue_transfer(compiler *c, tw_opcode opcode, tw_id in_part, int lay
     append(c, transfer);
 }
 
-static tw_status add_launch(compiler *c, tw_error *err) {
+static tw_status queue_launch(compiler *c, tw_error *err) {
     const tw_tape_options *options = c->options;
-    int index = c->tape->summary.launches.count;
-    tw_launch launch = {.chip = options->chip, .graph = c->part->graph};
+    const tw_graph *graph = c->part->graph;
+    tw_tape_summary *summary = &c->tape->summary;
+    tw_instruction instruction = {
+        .opcode = TW_TAPE_LAUNCH, .layer = -1, .launch = summary->launches.count};
+    tw_launch launch = {.chip = options->chip, .graph = graph, .runs = c->block->runs};
     tw_map_options map = options->map;
     map.is_part |= c->part->origins != NULL;
+    bool is_replaced = instruction.launch < options->substitute_count;
     TW_TRY(tw_launch_compile(c->tape->arena, &c->tape->target, &map,
-                             options->substitute_count ? options->substitutes[index] : NULL,
-                             &launch, err));
-    TW_PUSH(c->tape->arena, c->tape->summary.launches, launch);
+                             is_replaced ? options->substitutes[instruction.launch] : NULL, &launch,
+                             err));
+    TW_PUSH(c->tape->arena, summary->launches, launch);
+    for (int i = 0; i < graph->inputs.count; i++)
+        add_slot(c, &instruction.reads, graph->inputs.items[i].node);
+    for (int i = 0; i < graph->outputs.count; i++)
+        add_slot(c, &instruction.writes, graph->outputs.items[i].node);
+    append(c, instruction);
     return TW_OK;
 }
 
+/* A launch, or loops of launches, between the transfers that they need. */
 static tw_status compile_chip_part(compiler *c, tw_error *err) {
     const tw_graph *graph = c->part->graph;
-    tw_instruction launch = {
-        .opcode = TW_TAPE_LAUNCH, .layer = -1, .launch = c->tape->summary.launches.count};
-    TW_TRY(add_launch(c, err));
     for (int i = 0; i < graph->inputs.count; i++) {
-        add_slot(c, &launch.reads, graph->inputs.items[i].node);
-        tw_slot slot = TW_LAST(launch.reads);
-        const tw_node *node = tw_node_at(c->block->graph, slot.node);
-        if (!c->on_chip[slot.node])
-            queue_transfer(c, TW_TAPE_SEND, slot.in_part,
-                           node->op == TW_OP_INPUT ? -1 : node->layer);
-        c->on_chip[slot.node] = true;
+        tw_id in_part = graph->inputs.items[i].node, id = tw_origin(c->part, in_part);
+        const tw_node *node = tw_node_at(c->block->graph, id);
+        if (!c->on_chip[id])
+            queue_transfer(c, TW_TAPE_SEND, in_part, node->op == TW_OP_INPUT ? -1 : node->layer);
+        c->on_chip[id] = true;
     }
-    for (int i = 0; i < graph->outputs.count; i++)
-        add_slot(c, &launch.writes, graph->outputs.items[i].node);
-    append(c, launch);
-    for (int i = 0; i < launch.writes.count; i++) {
-        tw_slot slot = launch.writes.items[i];
-        c->on_chip[slot.node] = true;
-        if (!c->host_users[slot.node] && !c->block->places[slot.node].kept)
+    if (c->part->venue == TW_ON_CHIP) {
+        TW_TRY(queue_launch(c, err));
+    } else {
+        flush(c);
+        TW_TRY(compile_host_part(c, err));
+    }
+    for (int i = 0; i < graph->outputs.count; i++) {
+        tw_id in_part = graph->outputs.items[i].node, id = tw_origin(c->part, in_part);
+        c->on_chip[id] = true;
+        if (!c->host_users[id] && !c->block->places[id].kept)
             continue;
-        queue_transfer(c, TW_TAPE_RECEIVE, slot.in_part, c->host_users[slot.node] - 1);
-        c->transfers[slot.node] = c->block->instructions.count;
+        queue_transfer(c, TW_TAPE_RECEIVE, in_part, c->host_users[id] - 1);
+        c->transfers[id] = c->block->instructions.count;
     }
     return TW_OK;
 }
@@ -215,7 +227,7 @@ static int *find_host_users(tw_arena *arena, const tw_graph *whole, const tw_div
     int *users = TW_NEW(arena, int, whole->nodes.count);
     for (int p = division->parts.count - 1; p >= 0; p--) {
         const tw_part *part = &division->parts.items[p];
-        for (tw_id id = part->graph->nodes.count - 1; !part->on_chip && id >= 0; id--) {
+        for (tw_id id = part->graph->nodes.count - 1; part->venue == TW_ON_HOST && id >= 0; id--) {
             const tw_node *node = tw_node_at(part->graph, id);
             for (int i = 0; i < node->arg_count; i++)
                 users[tw_origin(part, node->args[i])] = node->layer + 1;
@@ -247,29 +259,17 @@ static tw_status list_kept(tw_arena *arena, tw_block *block, const tw_tape_optio
     return TW_OK;
 }
 
-static tw_status check_substitutes(const tw_tape_options *options, const tw_division *division,
-                                   tw_error *err) {
-    int launches = 0;
-    for (int i = 0; i < division->parts.count; i++)
-        launches += division->parts.items[i].on_chip;
-    if (options->substitute_count && options->substitute_count != launches)
-        return tw_fail(err, TW_BAD_INPUT,
-                       "the model launches %d tile programs, but %d were given in their place",
-                       launches, options->substitute_count);
-    return TW_OK;
-}
-
 static tw_status compile_block(tw_tape *tape, const tw_graph *graph, const tw_tape_options *options,
-                               tw_block **block, tw_error *err) {
+                               int64_t runs, tw_block **block, tw_error *err) {
     tw_arena *arena = tape->arena;
     int count = graph->nodes.count;
     *block = TW_NEW(arena, tw_block, 1);
-    **block = (tw_block){.graph = graph, .places = TW_NEW(arena, tw_value_place, count)};
+    **block =
+        (tw_block){.graph = graph, .runs = runs, .places = TW_NEW(arena, tw_value_place, count)};
     tw_ports kept = {0};
     TW_TRY(list_kept(arena, *block, options, &kept, err));
     tw_division division = tw_divide(arena, graph, &kept, options->chip, &tape->target);
-    TW_TRY(check_substitutes(options, &division, err));
-    if (options->chip)
+    if (graph == tape->summary.graph)
         tape->summary.host_layers = division.host_layers;
 
     compiler c = {.tape = tape,
@@ -280,7 +280,8 @@ static tw_status compile_block(tw_tape *tape, const tw_graph *graph, const tw_ta
                   .host_users = find_host_users(arena, graph, &division)};
     for (int i = 0; i < division.parts.count; i++) {
         c.part = &division.parts.items[i];
-        TW_TRY(c.part->on_chip ? compile_chip_part(&c, err) : compile_host_part(&c, err));
+        TW_TRY(c.part->venue == TW_ON_HOST ? compile_host_part(&c, err)
+                                           : compile_chip_part(&c, err));
     }
     flush(&c);
     return TW_OK;
@@ -292,7 +293,11 @@ tw_status tw_tape_compile(tw_arena *arena, const tw_graph *graph, const tw_tape_
     *made = (tw_tape){.arena = arena,
                       .target = tw_target_complete(options->target),
                       .summary = {.graph = graph, .chip = options->chip}};
-    TW_TRY(compile_block(made, graph, options, &made->block, err));
+    TW_TRY(compile_block(made, graph, options, 1, &made->block, err));
+    if (options->substitute_count && options->substitute_count != made->summary.launches.count)
+        return tw_fail(err, TW_BAD_INPUT,
+                       "the model launches %d tile programs, but %d were given in their place",
+                       made->summary.launches.count, options->substitute_count);
     tw_block_place(arena, made->block, !options->no_reuse);
     made->summary.arena_bytes = made->block->arena_bytes;
     made->summary.peak_alive_bytes = made->block->peak_alive_bytes;

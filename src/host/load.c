@@ -11,7 +11,6 @@ typedef struct {
 
 typedef struct {
     const tw_tape *tape;
-    const tw_part *part;
     const tw_launch *launch;
     tw_arena *whole_arena; /* of `whole`, in which several chips' pieces of a value are joined */
     void *whole;
@@ -41,7 +40,7 @@ static void observe_buffer(void *context, const tw_buffer *buffer, int chip, con
     if (held.node == TW_NONE || tw_dtypes[buffer->dtype].size == 0 ||
         buffer->elements != tw_elements(&tw_node_at(o->launch->program->graph, buffer->node)->type))
         return;
-    tw_tensor value = {tw_node_at(o->part->graph, held.node)->type, (void *)elements};
+    tw_tensor value = {tw_node_at(o->launch->graph, held.node)->type, (void *)elements};
     value.type.dtype = buffer->dtype;
     if (held.cuts.count && chip == 0) {
         tw_arena_destroy(o->whole_arena);
@@ -52,17 +51,18 @@ static void observe_buffer(void *context, const tw_buffer *buffer, int chip, con
         value.data = o->whole;
         tw_copy_piece(o->tape->cpu, &value, &held.cuts, chip, (void *)elements, true);
     }
-    const tw_load_options *options = &o->tape->loaded_with;
+    const tw_launch_observer *told = o->tape->loaded_with.observer;
+    int launch = (int)(o->launch - o->tape->summary.launches.items);
     if (chip == tw_chips_of(o->launch->program) - 1)
-        options->observe(options->context, tw_origin(o->part, held.node), &value);
+        told->store(told->context, launch, held.node, &value);
 }
 
 static tw_status load_launch(const tw_tape *tape, tw_instruction *instruction, tw_error *err) {
     tw_machine_options *options = TW_NEW(tape->arena, tw_machine_options, 1);
     options->exact_numerics = tape->loaded_with.exact_numerics;
     const tw_launch *launch = &tape->summary.launches.items[instruction->launch];
-    if (tape->loaded_with.observe) {
-        observer o = {tape, instruction->part, .launch = launch};
+    if (tape->loaded_with.observer) {
+        observer o = {tape, .launch = launch};
         options->observe = observe_buffer;
         options->context = TW_CLONE(tape->arena, &o, 1);
     }

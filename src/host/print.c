@@ -76,7 +76,7 @@ static void note_computed(node_history *history, const tw_instruction *instructi
     if (node->op == TW_OP_INPUT || node->is_constant)
         return;
     entry->computed_at = time + 1;
-    entry->on_chip = instruction->part->on_chip;
+    entry->on_chip = instruction->part->venue != TW_ON_HOST;
 }
 
 static node_history *histories_of(tw_arena *arena, const tw_block *block) {

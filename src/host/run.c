@@ -103,6 +103,17 @@ static tw_status run_loop(tw_tape *tape, const tw_block *block, const tw_instruc
     return TW_OK;
 }
 
+static tw_status run_launch(tw_tape *tape, const tw_block *block, const tw_instruction *launch,
+                            tw_error *err) {
+    const tw_launch_observer *observer = tape->loaded_with.observer;
+    const tw_tensor *operands = operands_of(block, launch);
+    if (observer)
+        observer->start(observer->context, launch->launch, operands);
+    TW_TRY(tape->target.execute(launch->machine, operands, launch->results, err));
+    return observer ? observer->finish(observer->context, launch->launch, launch->results, err)
+                    : TW_OK;
+}
+
 /* The machine moves a launch's values as part of running it, so transfers need no work here. */
 static tw_status run_queue(tw_tape *tape, const tw_block *block, const tw_instruction *flush,
                            tw_error *err) {
@@ -111,8 +122,7 @@ static tw_status run_queue(tw_tape *tape, const tw_block *block, const tw_instru
         first--;
     for (const tw_instruction *queued = first; queued < flush; queued++)
         if (queued->opcode == TW_TAPE_LAUNCH)
-            TW_TRY(tape->target.execute(queued->machine, operands_of(block, queued),
-                                        queued->results, err));
+            TW_TRY(run_launch(tape, block, queued, err));
     return TW_OK;
 }
 

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-/* Phases alternate: the host has the even ones and the chip the odd ones. */
+/* Phases go round the venues. */
 typedef struct {
     tw_arena *arena;
     const tw_graph *graph;
-    bool *on_host;
+    tw_venue *venues;
     int *phases;
     int *copied_into; /* 1 + the latest phase whose part has the node */
     tw_id *copies;    /* its number there */
@@ -18,25 +18,39 @@ static bool is_computed(const tw_node *node) {
     return node->op != TW_OP_INPUT && !node->is_constant;
 }
 
-static bool is_control(const tw_node *node) {
-    return tw_body_count(node) || node->op == TW_OP_RESULT;
+static const char *refusal_of(const tw_graph *graph, tw_id id, const tw_chip *chip,
+                              const tw_target *target) {
+    const tw_node *node = tw_node_at(graph, id);
+    if (!is_computed(node) || node->op == TW_OP_RESULT)
+        return NULL;
+    if (!tw_body_count(node))
+        return target->refusal(graph, id, chip);
+    if (tw_known_trips(graph, node) < 0)
+        return "its control flow depends on data";
+    const tw_graph *body = node->control.bodies[0];
+    const char *reason = NULL;
+    for (tw_id inner = 0; !reason && inner < body->nodes.count; inner++)
+        reason = refusal_of(body, inner, chip, target);
+    return reason;
 }
 
 /* A refused node takes the rest of its layer with it, unless the chip can do that layer's products:
- * the odds and ends of one operator are not worth a launch. */
-static void mark_refused(splitter *s, const tw_chip *chip, const tw_target *target,
-                         tw_division *division) {
+ * the odds and ends of one operator are not worth a launch. Returns whether the chip has it all. */
+static bool choose_venues(splitter *s, const tw_chip *chip, const tw_target *target,
+                          tw_division *division) {
     const tw_graph *graph = s->graph;
     bool *is_refused = TW_NEW(s->arena, bool, graph->layers.count);
     bool *has_product = TW_NEW(s->arena, bool, graph->layers.count);
+    bool is_whole = true;
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
-        if (!is_computed(node))
-            continue;
-        const char *reason = is_control(node) ? "its control flow depends on data"
-                                              : target->refusal(graph, id, chip);
-        s->on_host[id] = reason != NULL;
-        has_product[node->layer] |= !reason && tw_node_macs(graph, id) > 0;
+        const char *reason = refusal_of(graph, id, chip, target);
+        s->venues[id] = reason                                     ? TW_ON_HOST
+                        : node->op == TW_OP_RESULT                 ? s->venues[node->args[0]]
+                        : is_computed(node) && tw_body_count(node) ? TW_IN_CHIP_LOOPS
+                                                                   : TW_ON_CHIP;
+        is_whole &= s->venues[id] == TW_ON_CHIP;
+        has_product[node->layer] |= is_computed(node) && !reason && tw_node_macs(graph, id) > 0;
         if (reason && !is_refused[node->layer]) {
             is_refused[node->layer] = true;
             TW_PUSH(s->arena, division->host_layers, (tw_host_layer){node->layer, reason});
@@ -45,8 +59,9 @@ static void mark_refused(splitter *s, const tw_chip *chip, const tw_target *targ
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
         if (is_computed(node) && is_refused[node->layer] && !has_product[node->layer])
-            s->on_host[id] = true;
+            s->venues[id] = TW_ON_HOST;
     }
+    return is_whole;
 }
 
 /* A view of what the host has stays there if no work on the chip reads it. */
@@ -56,13 +71,14 @@ static void mark_host_views(splitter *s) {
     bool *chip_reads = TW_NEW(s->arena, bool, graph->nodes.count);
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
-        host_has[id] = s->on_host[id] || node->op == TW_OP_INPUT ||
+        host_has[id] = s->venues[id] == TW_ON_HOST || node->op == TW_OP_INPUT ||
                        (tw_is_view(node->op) && host_has[node->args[0]]);
     }
     for (tw_id id = graph->nodes.count - 1; id >= 0; id--) {
         const tw_node *node = tw_node_at(graph, id);
-        s->on_host[id] |= host_has[id] && !chip_reads[id];
-        for (int i = 0; !s->on_host[id] && i < node->arg_count; i++)
+        if (host_has[id] && !chip_reads[id])
+            s->venues[id] = TW_ON_HOST;
+        for (int i = 0; s->venues[id] != TW_ON_HOST && i < node->arg_count; i++)
             chip_reads[node->args[i]] = true;
     }
 }
@@ -77,7 +93,9 @@ static int assign_phases(splitter *s) {
         int phase = 0;
         for (int i = 0; i < node->arg_count; i++)
             phase = (int)tw_max(phase, s->phases[node->args[i]]);
-        s->phases[id] = phase + (phase % 2 == s->on_host[id]);
+        while (phase % TW_VENUE_COUNT != (int)s->venues[id])
+            phase++;
+        s->phases[id] = phase;
         count = (int)tw_max(count, s->phases[id] + 1);
     }
     return count;
@@ -169,10 +187,10 @@ static tw_part extract(splitter *s, int phase, const tw_ports *outputs) {
     }
     for (const tw_port *port = outputs->items; port < outputs->items + outputs->count; port++)
         TW_PUSH(s->arena, part->outputs, (tw_port){port->name, s->copies[port->node]});
-    return (tw_part){part, members.items, phase % 2 == 1};
+    return (tw_part){part, members.items, phase % TW_VENUE_COUNT};
 }
 
-static void add_whole(tw_arena *arena, const tw_graph *graph, const tw_ports *kept, bool on_chip,
+static void add_whole(tw_arena *arena, const tw_graph *graph, const tw_ports *kept, tw_venue venue,
                       tw_division *division) {
     tw_graph *whole = TW_CLONE(arena, graph, 1);
     bool *listed = TW_NEW(arena, bool, graph->nodes.count);
@@ -180,18 +198,16 @@ static void add_whole(tw_arena *arena, const tw_graph *graph, const tw_ports *ke
     for (int i = 0; i < kept->count; i++)
         add_output(arena, graph, listed, &whole->outputs, kept->items[i]);
     if (whole->outputs.count)
-        TW_PUSH(arena, division->parts, (tw_part){whole, NULL, on_chip});
+        TW_PUSH(arena, division->parts, (tw_part){whole, NULL, venue});
 }
 
 tw_division tw_divide(tw_arena *arena, const tw_graph *graph, const tw_ports *kept,
                       const tw_chip *chip, const tw_target *target) {
     int count = graph->nodes.count;
     tw_division division = {0};
-    splitter s = {.arena = arena, .graph = graph, .on_host = TW_NEW(arena, bool, count)};
-    if (chip)
-        mark_refused(&s, chip, target, &division);
-    if (division.host_layers.count == 0) {
-        add_whole(arena, graph, kept, chip != NULL, &division);
+    splitter s = {.arena = arena, .graph = graph, .venues = TW_NEW(arena, tw_venue, count)};
+    if (!chip || choose_venues(&s, chip, target, &division)) {
+        add_whole(arena, graph, kept, chip ? TW_ON_CHIP : TW_ON_HOST, &division);
         return division;
     }
     s.phases = TW_NEW(arena, int, count);

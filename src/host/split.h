@@ -4,11 +4,14 @@
 
 #include "host/tape.h"
 
+/* A chip loop is a loop of known trips whose whole body the chip can run. Each trip is a launch. */
+typedef enum { TW_ON_HOST, TW_ON_CHIP, TW_IN_CHIP_LOOPS, TW_VENUE_COUNT } tw_venue;
+
 /* Some of a graph's nodes as a graph of their own, with the constants that they need. */
 typedef struct {
     const tw_graph *graph;
     const tw_id *origins; /* of its nodes in the whole graph; NULL if the numbers are the same */
-    bool on_chip;
+    tw_venue venue;
 } tw_part;
 
 static inline tw_id tw_origin(const tw_part *part, tw_id id) {

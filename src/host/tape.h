@@ -29,13 +29,21 @@ typedef struct {
 tw_status tw_tape_compile(tw_arena *arena, const tw_graph *graph, const tw_tape_options *options,
                           tw_tape **tape, tw_error *err);
 
+/* Follows the chip's work. Launches are numbered as in the summary, and nodes as in their graphs.
+ */
+typedef struct {
+    void (*start)(void *context, int launch, const tw_tensor *inputs);
+    /* A value that the chip has stored, in the element type that it has there. */
+    void (*store)(void *context, int launch, tw_id node, const tw_tensor *value);
+    tw_status (*finish)(void *context, int launch, const tw_tensor *outputs, tw_error *err);
+    void *context;
+} tw_launch_observer;
+
 typedef struct {
     bool exact_numerics; /* the chip's schedule with none of its rounding */
     bool poisons;        /* fills the arena with NaNs before each run, to expose stale reads */
     bool any_sizes; /* the caller sees to sizes that differ from the graph's: see tw_tape_size */
-    /* If set, receives each value that the chip stores, in the element type that it has there. */
-    void (*observe)(void *context, tw_id node, const tw_tensor *value);
-    void *context;
+    const tw_launch_observer *observer; /* may be NULL; must outlive the tape */
 } tw_load_options;
 
 /* Reads and packs the weights and allocates the arena, in the tape's own arena. Call it once,
@@ -54,8 +62,8 @@ tw_status tw_tape_read(const tw_tape *tape, tw_id node, tw_tensor *value, tw_err
  * in which one differs from the graph's fails. */
 int64_t tw_tape_size(const tw_tape *tape, int index);
 
-/* Each launch, and each transfer on the host link. Layers on the host are listed as such and take
- * no cycles; the notes say why they are there. */
+/* Each launch, each transfer on the host link, and the host's work. Layers on the host are listed
+ * as such; the notes say why they are there. */
 tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_options *options,
                        tw_result *result, tw_error *err);
 

@@ -8,10 +8,11 @@
 #include "sim/simulate.h"
 #include "tile/execute.h"
 
-/* One run of the chip. */
+/* One program of the chip. */
 typedef struct {
     const tw_chip *chip;
     const tw_graph *graph; /* its part of the model: the model itself if the chip runs it all */
+    int64_t runs;          /* in one run of the model: more than 1 in the body of a loop */
     tw_program *program;
     const tw_trials *trials; /* NULL, or what the mapper has timed on this chip */
     void *lowered;           /* the target's own form of the program, if it has one */

@@ -1,9 +1,10 @@
 #include "host/fixtures.h"
 
 #include "graph/optimise.h"
-#include "host/compare.h"
+#include "host/check/compare.h"
 #include "tile/text.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *refuse_tanh_too(const tw_graph *graph, tw_id id, const tw_chip *chip) {
@@ -83,7 +84,7 @@ TEST(branches_share_launches_and_flushes) {
     assert_int_equal(occurrences(listing.bytes, "  receive"), 4);
 }
 
-TEST(a_host_layer_is_charged_for_its_transfers) {
+TEST(a_host_layer_is_charged_for_its_transfers_and_its_work) {
     tw_tape_options options = on_chip();
     tw_result result = timed(tape_ready(two_branches(), &options));
     assert_int_equal(result.total.macs, 4 * 32 * 32 * 32);
@@ -91,8 +92,10 @@ TEST(a_host_layer_is_charged_for_its_transfers) {
     for (const tw_layer_result *layer = result.layers.items;
          layer < result.layers.items + result.layers.count; layer++) {
         assert_int_equal(layer->on_host, strcmp(layer->kind, "Tanh") == 0);
-        if (layer->on_host) /* 4096 bytes each way, at 4 bytes a cycle */
-            assert_int_equal(layer->tally.cycles, 2 * (500 + 1024));
+        if (layer->on_host) /* 4096 bytes each way, at 4 bytes a cycle; and both through its memory
+                             */
+            assert_int_equal(layer->tally.cycles,
+                             2 * (500 + 1024) + ceil(8192 / 25.6e9 * options.chip->clock));
         on_host += layer->on_host;
     }
     for (int i = 0; i < result.notes.count; i++)
@@ -129,16 +132,19 @@ static tw_comparison compared(const tw_graph *graph, const tw_tape_options *opti
     return comparison;
 }
 
-TEST(comparing_shows_the_chips_rounding_by_layer) {
+TEST(rounding_shows_in_the_outputs_and_not_in_the_layers) {
     tw_tape_options options = on_chip();
     tw_comparison exact = compared(two_branches(), &options, true);
     tw_comparison rounded = compared(two_branches(), &options, false);
     assert_int_equal(rounded.layers.count, 4);
     assert_int_equal(rounded.outputs.count, 2);
     for (int i = 0; i < 4; i++) {
-        assert_true(exact.layers.items[i].relative < 1e-5);
-        assert_true(rounded.layers.items[i].relative > 1e-4);
-        assert_true(rounded.layers.items[i].relative < 3e-2);
+        assert_true(exact.layers.items[i].difference.relative < 1e-5);
+        assert_true(rounded.layers.items[i].difference.relative < 1e-5);
+    }
+    for (int i = 0; i < 2; i++) {
+        assert_true(exact.outputs.items[i].difference.relative < 1e-5);
+        assert_true(rounded.outputs.items[i].difference.relative > 1e-4);
     }
 }
 
@@ -160,8 +166,10 @@ TEST(a_program_from_text_replaces_the_mappers) {
     assert_ok(tw_program_parse(test_arena, "edited.tile", text.bytes, programs, &test_error));
     options.substitutes = programs;
     options.substitute_count = 1;
-    assert_true(compared(product_then(TW_FN_SIN, 8), &options, true).outputs.items->error < 1e-4);
-    assert_true(compared(product_then(TW_FN_COS, 8), &options, true).outputs.items->error > 0.5);
+    assert_true(
+        compared(product_then(TW_FN_SIN, 8), &options, true).outputs.items->difference.error <
+        1e-4);
+    assert_true(compared(product_then(TW_FN_COS, 8), &options, true).layers.items->fault);
 
     assert_refused(
         tw_tape_compile(test_arena, product_then(TW_FN_SIN, 9), &options, &tape, &test_error),
@@ -176,8 +184,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {CASE(random_graphs_split_and_stay_right),
                                        CASE(branches_share_launches_and_flushes),
                                        CASE(a_queued_launch_keeps_its_inputs),
-                                       CASE(a_host_layer_is_charged_for_its_transfers),
-                                       CASE(comparing_shows_the_chips_rounding_by_layer),
+                                       CASE(a_host_layer_is_charged_for_its_transfers_and_its_work),
+                                       CASE(rounding_shows_in_the_outputs_and_not_in_the_layers),
                                        CASE(a_program_from_text_replaces_the_mappers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

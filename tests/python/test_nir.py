@@ -54,11 +54,13 @@ def test_check_shows_the_gap(tilewright, samples):
     report = tilewright.json(*command)
     assert report["layers"][0]["host_activity"] == 125 and 0 < report["error"] < 0.1
     assert any("feedback" in note for note in report["notes"])
+    assert report["layer_error"] < 0.02
     assert "fails at output" in tilewright.refuses(*command, "--tolerance", 0.001)
+    assert "first at node 'lif1.lif'" in tilewright.refuses(*command, "--resolution", 8)
 
 
 def test_the_cnn_fits_by_taking_turns(tilewright, samples):
-    flags = ("--dt", 1, "--steps", 8, "--tolerance", 1e9)
+    flags = ("--dt", 1, "--steps", 8)
     report = tilewright.json("check", samples / "cnn_sinabs.nir", *N1, *flags)
     assert report["placement"] == "partition" and report["period_steps"] > 1
     for layer in report["layers"][:3]:

@@ -5,6 +5,8 @@ import pytest
 from onnx import AttributeProto, helper
 from onnx_graphs import Graph, assert_matches, saved
 
+TPU = ("--chip", "tpu-v3-core")
+
 
 def loop_body(prefix, *carried):
     body = Graph(prefix=prefix)
@@ -115,3 +117,58 @@ def test_a_recursive_function_is_refused(tilewright):
     g = Graph()
     path = saved(tilewright, g.model(g.op("Again", g.input(2), domain="local"), functions=[again]))
     assert "nest deeper" in tilewright.refuses("inspect", path)
+
+
+def turning_loop(graph, trips, start, sorts=False):
+    """Each trip turns the rows of `start`, and adds the trip's number."""
+    body = Graph(prefix="b")
+    trip, goes_on, rows = body.given(0), body.given(True), body.input(8, 16)
+    turn = np.linalg.qr(graph.normal(16, 16))[0]
+    rows = body.op("Add", body.op("MatMul", rows, graph.operand(turn)), body.op("Cast", trip, to=1))
+    rows = body.op("TopK", rows, [16], outputs=2)[0] if sorts else rows
+    body = body.graph([body.op("Identity", goes_on), rows])
+    return graph.op("Loop", trips, True, start, body=body, name="loop")
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_long_loop_runs_on_the_chip(tilewright, is_given):
+    def timed(trips):
+        graph = Graph()
+        start = graph.op("Tanh", graph.input(8, 16))
+        y = turning_loop(graph, graph.given(trips) if is_given else trips, start)
+        y = graph.op("Add", y, start)
+        assert assert_matches(tilewright, graph, y, *TPU, "--numerics", "f32")["host_layers"] == []
+        flags = (tilewright.scratch / "model.onnx", *TPU, *tilewright.input_flags(graph.inputs))
+        tilewright("check", *flags)
+        return tilewright.json("sim", *flags)
+
+    short, long = timed(300), timed(600)
+    assert (short["macs"], long["macs"]) == (300 * 8 * 16 * 16, 600 * 8 * 16 * 16)
+    assert [launch["runs"] for launch in long["launches"]] == [1, 600, 1]
+    assert long["cycles"] - short["cycles"] == short["launches"][1]["cycles"]
+
+
+def test_the_hosts_work_takes_time(tilewright):
+    def timed(trips, *flags):
+        graph = Graph()
+        y = turning_loop(graph, trips, graph.op("Tanh", graph.input(8, 16)), sorts=True)
+        return tilewright.json("sim", saved(tilewright, graph.model(y)), *TPU, *flags)
+
+    report = timed(300)
+    assert report["host_layers"] == ["loop"]
+    assert report["host_seconds"] >= 300 * 8 * 16 * 16 / 48e9
+    assert report["host_percent"] == pytest.approx(100 * report["host_seconds"] / report["seconds"])
+    assert timed(600)["host_seconds"] == pytest.approx(2 * report["host_seconds"], rel=1e-3)
+
+
+def test_an_if_on_a_given_input_folds(tilewright):
+    graph = Graph()
+    x, rate, branches = graph.input(8, 16), graph.given(16000), {}
+    for side in "then", "else":
+        body = Graph(prefix=side)
+        branches[f"{side}_branch"] = body.graph(body.op("MatMul", x, graph.normal(16, 4)))
+    y = graph.op("If", graph.op("Equal", rate, 8000), name="choice", **branches)
+    assert assert_matches(tilewright, graph, y, *TPU, "--numerics", "f32")["host_layers"] == []
+    assert tilewright.json("sim", tilewright.scratch / "model.onnx", *TPU)["host_layers"] == [
+        "choice"
+    ]

@@ -93,7 +93,7 @@ def test_the_chosen_mapping_reads_back(tilewright, tmp_path):
 def test_check_shows_what_the_chips_rounding_costs(tilewright, small):
     exact = tilewright.json("check", small[0], *TPU, "--numerics", "f32")
     rounded = tilewright.json("check", small[0], *TPU)
-    assert exact["error"] < 1e-5 < 1e-4 < rounded["error"] < rounded["tolerance"]
+    assert exact["error"] < 1e-5 < 1e-4 < rounded["error"] < 0.05 and rounded["layer_error"] < 1e-5
     assert rounded["layers"][-1]["name"] == "second"
     assert "is above 1e-06" in tilewright.refuses("check", small[0], *TPU, "--tolerance", "1e-6")
 

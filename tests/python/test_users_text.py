@@ -40,7 +40,7 @@ def test_json_keeps_a_name_exactly(tilewright):
 @pytest.mark.parametrize(
     ("command", "status"),
     [
-        ([*COMMANDS["check"], "--fusion", "none", "--tolerance", "0"], 1),
+        ([*COMMANDS["check"], "--reference", COMMANDS["check"][1], "--tolerance", "0"], 1),
         (["sim", f"{NAME}.onnx", "--chip", "tpu-v3"], 1),
         (["sim", "open.onnx", NAME], 2),
         (["sim", f"-{NAME}"], 2),

@@ -80,6 +80,11 @@ static tw_status check_whole(const tw_request *request, const tw_tape_summary *s
             "%s: layer '%s': TT-Metalium output does not cover layers that run on the host: %s",
             request->model, summary->graph->layers.items[first->layer].name, first->reason);
     }
+    for (int i = 0; i < summary->launches.count; i++)
+        if (summary->launches.items[i].runs > 1)
+            return tw_fail(err, TW_UNSUPPORTED,
+                           "%s: layer '%s': TT-Metalium output does not cover loops",
+                           request->model, summary->launches.items[i].graph->name);
     if (summary->launches.count != 1)
         return tw_fail(err, TW_UNSUPPORTED, "%s: it has nothing for %s to compute", request->model,
                        request->chip->name);

@@ -140,8 +140,11 @@ static tw_status emit(const tw_request *request, const tw_tape *tape, tw_report 
     int64_t words = 0;
     for (int i = 0; i < count; i++) {
         const tw_vtpu_code *code = summary->launches.items[i].lowered;
-        TW_TRY(write_part(&e, code, count == 1 ? "" : tw_format(request->env.arena, "_%d", i),
-                          add_child(json_object_get(manifest, "parts"), NULL, json_object())));
+        json_t *part = add_child(json_object_get(manifest, "parts"), NULL, json_object());
+        TW_TRY(
+            write_part(&e, code, count == 1 ? "" : tw_format(request->env.arena, "_%d", i), part));
+        if (summary->launches.items[i].runs > 1)
+            add_child(part, "runs", json_integer(summary->launches.items[i].runs));
         words += code->program.count;
         for (int j = 0; j < code->notes.count; j++)
             TW_PUSH(report->arena, report->result.notes, code->notes.items[j]);

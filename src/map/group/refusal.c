@@ -15,6 +15,8 @@ const char *tw_map_refusal(const tw_graph *graph, tw_id id, const tw_chip *chip)
         return NULL;
     if (node->op == TW_OP_SORT)
         return "a chip does not sort";
+    if (node->op == TW_OP_SUPPRESS)
+        return "a chip does not suppress boxes";
     if (tw_body_count(node) || node->op == TW_OP_RESULT)
         return "its control flow depends on data";
     if (tw_elements(&node->type) == 0)

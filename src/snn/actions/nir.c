@@ -4,8 +4,6 @@
 #include "snn/actions/steps.h"
 #include "snn/nir/turns.h"
 
-static const double DEFAULT_TOLERANCE = 0.15;
-
 static tw_status lower(const tw_env *env, const tw_snn_settings *settings, tw_nir_task *task,
                        tw_nir_lowered *lowered, tw_report *report, tw_error *err) {
 
@@ -100,8 +98,7 @@ tw_status tw_nir_graph_check(const tw_env *env, const tw_snn_settings *settings,
     tw_n1_program program;
     TW_TRY(lower(env, settings, &task, &lowered, report, err));
     TW_TRY(compile(env, settings, &lowered, &program, report, err));
-    double tolerance = settings->tolerance < 0 ? DEFAULT_TOLERANCE : settings->tolerance;
-    return tw_check_nir(env, &lowered, &program, tolerance, report, err);
+    return tw_check_nir(env, &lowered, &program, settings->tolerance, report, err);
 }
 
 static tw_status load_network(const tw_env *env, const tw_snn_settings *settings,

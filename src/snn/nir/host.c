@@ -11,6 +11,7 @@ typedef struct {
     double *v, *current;
     double *past; /* a Delay's inputs, as a ring of `memory` steps */
     int memory;
+    double *history; /* if its feedback is late: its output at rest, and then after each step */
 } node_state;
 
 tw_status tw_nir_check_step(const tw_nir_graph *graph, double dt, tw_error *err) {
@@ -92,10 +93,15 @@ static double *at_step(double *const *series, int id, int step, int size) {
 }
 
 /* A source that comes later in the order still holds its output of the previous step. */
-static void sum_sources(const runner *r, const tw_nir_node *node) {
+static void sum_sources(const runner *r, int id, int step) {
+    const tw_nir_node *nodes = r->task->graph->nodes.items, *node = &nodes[id];
     memset(r->input, 0, (size_t)node->size_in * sizeof *r->input);
     for (int k = 0; k < node->sources.count; k++) {
-        const double *output = r->states[node->sources.items[k]].output;
+        int source = node->sources.items[k];
+        const double *output = r->states[source].output;
+        if (r->states[source].history && nodes[source].rank >= node->rank)
+            output =
+                r->states[source].history + tw_max(step - r->taps->late[id], 0) * node->size_in;
         for (int i = 0; i < node->size_in; i++)
             r->input[i] += output[i];
     }
@@ -106,7 +112,7 @@ static void step_node(const runner *r, int id, int step) {
     const node_state *state = &r->states[id];
     const double *given = at_step(r->taps->given, id, step, node->size);
     size_t bytes = (size_t)node->size * sizeof(double);
-    sum_sources(r, node);
+    sum_sources(r, id, step);
     if (given)
         memcpy(state->output, given, bytes);
     else if (node->kind == TW_NIR_DELAY)
@@ -124,6 +130,9 @@ static void step_node(const runner *r, int id, int step) {
         memcpy(received, r->input, (size_t)node->size_in * sizeof(double));
     if (sent)
         memcpy(sent, state->output, bytes);
+    const double *heard = at_step(r->taps->heard, id, step, node->size);
+    if (heard)
+        memcpy(state->output, heard, bytes);
 }
 
 /* Before the first step every input and state is 0, and linear nodes give just their offsets. */
@@ -131,10 +140,25 @@ static void come_to_rest(const runner *r) {
     const tw_nir_graph *graph = r->task->graph;
     for (int rank = 0; rank < graph->order.count; rank++) {
         int id = graph->order.items[rank];
-        sum_sources(r, &graph->nodes.items[id]);
+        sum_sources(r, id, 0);
         if (graph->nodes.items[id].kind < TW_NIR_DELAY)
             tw_nir_apply(&graph->nodes.items[id], r->input, r->states[id].output, r->terms);
     }
+}
+
+static void keep_history(tw_arena *arena, const runner *r, int step) {
+    const tw_nir_node *nodes = r->task->graph->nodes.items;
+    for (int id = 0; r->taps->late && id < r->task->graph->nodes.count; id++)
+        for (int k = 0; r->taps->late[id] && k < nodes[id].sources.count; k++) {
+            int source = nodes[id].sources.items[k];
+            node_state *state = &r->states[source];
+            int64_t size = nodes[source].size;
+            if (nodes[source].rank < nodes[id].rank)
+                continue;
+            if (!state->history)
+                state->history = TW_NEW(arena, double, r->task->steps *size);
+            memcpy(state->history + step * size, state->output, size * sizeof(double));
+        }
 }
 
 void tw_nir_run(tw_arena *arena, const tw_nir_task *task, const tw_nir_taps *taps) {
@@ -150,9 +174,11 @@ void tw_nir_run(tw_arena *arena, const tw_nir_task *task, const tw_nir_taps *tap
     r.input = TW_NEW(scratch, double, widest);
     r.terms = TW_NEW(scratch, tw_nir_term, widest);
     come_to_rest(&r);
-    for (int step = 0; step < task->steps; step++)
+    for (int step = 0; step < task->steps; step++) {
+        keep_history(scratch, &r, step);
         for (int rank = 0; rank < graph->order.count; rank++)
             step_node(&r, graph->order.items[rank], step);
+    }
     tw_arena_destroy(scratch);
 }
 

@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     double *const *given;    /* series that replace a node's work; an Input without one is 0 */
     bool mutes_neurons;      /* any that are not given */
+    double *const *heard;    /* series that later nodes get, though the node does its own work */
+    const int *late;         /* further steps that feedback takes to reach each node */
     double *const *received; /* series to fill with a node's input */
     double *const *sent;     /* and with its output */
 } tw_nir_taps;

@@ -249,8 +249,10 @@ static tw_status add_layer(const lowering *l, int id, double resolution, int **l
 
 static tw_status add_link(const lowering *l, const tw_nir_link *link, tw_error *err) {
     const tw_nir_node *nodes = l->graph->nodes.items;
-    const tw_nir_layer *target = &l->out->layers[link->target];
-    int delay = (int)delay_of(l, link);
+    tw_nir_layer *target = &l->out->layers[link->target];
+    int delay = (int)delay_of(l, link),
+        late = (int)tw_ceil_div(-delay, tw_nir_period(l->out->turns));
+    target->late = (int)tw_max(target->late, late);
     if (delay > TW_MOST_DELAY)
         return tw_nir_refuse(
             l->graph, &nodes[link->delayed_by >= 0 ? link->delayed_by : link->target], err,
@@ -261,8 +263,7 @@ static tw_status add_link(const lowering *l, const tw_nir_link *link, tw_error *
                 tw_format(l->arena,
                           "approximate: the feedback from '%s' to '%s' takes %d steps on N1, and "
                           "%d in the graph",
-                          nodes[link->source].name, nodes[link->target].name,
-                          link->delay + (int)tw_ceil_div(-delay, tw_nir_period(l->out->turns)),
+                          nodes[link->source].name, nodes[link->target].name, link->delay + late,
                           link->delay));
     tw_synapse *synapses = TW_NEW(l->scratch, tw_synapse, link->synapses.count);
     tw_connection connection = {nodes[link->source].name, nodes[link->target].name,

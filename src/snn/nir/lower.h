@@ -11,6 +11,7 @@
 typedef struct {
     int population; /* -1 if it has none */
     int lag;
+    int late; /* the most steps by which feedback reaches it later than in the graph */
     tw_nir_demand *demands; /* these two by neuron, and NULL for an Input */
     tw_nir_units *units;
 } tw_nir_layer;

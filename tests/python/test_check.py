@@ -1,0 +1,90 @@
+"""`check` tells rounding from a fault."""
+
+import re
+
+import numpy as np
+import pytest
+from onnx_graphs import Graph, saved
+
+TPU = ("--chip", "tpu-v3-core")
+MESH = ("--chip", "wormhole-n150")
+ROUNDINGS = [
+    TPU,
+    (*TPU, "--dtype", "bf16"),
+    (*TPU, "--set", "matrix.input=fp8"),
+    MESH,
+    (*MESH, "--set", "matrix.fidelity=LoFi"),
+]
+COARSE_ROUNDINGS = [
+    (*TPU, "--dtype", "fp8", "--fusion", "none"),
+    (*TPU, "--set", "matrix.accumulate=bf16"),
+    (*MESH, "--dtype", "bfp8"),
+    (*MESH, "--dtype", "bfp4", "--set", "matrix.fidelity=HiFi3"),
+    ("--chip", "vtpu"),
+    (*TPU, "--dtype", "mxfp4"),
+    ("--chip", "tpu-v3", "--dtype", "bf16"),
+]
+
+
+def chain(graph, depth, gain):
+    x = graph.input(16, 96)
+    for _ in range(depth):
+        product = graph.op("MatMul", x, graph.normal(96, 96) / np.float32(96**0.5))
+        x = graph.op("Mul", graph.op("Tanh", product), np.float32(gain))
+    return graph.model(x)
+
+
+def attention_and_a_norm(graph):
+    x, scale = graph.input(2, 40, 32), np.ones(32, np.float32)
+    scores = graph.op("MatMul", x, graph.op("Transpose", x, perm=[0, 2, 1]))
+    mixed = graph.op("MatMul", graph.op("Softmax", graph.op("Mul", scores, np.float32(0.2))), x)
+    return graph.model(graph.op("LayerNormalization", graph.op("Add", mixed, np.float32(9)), scale))
+
+
+def separable_convolutions(graph):
+    x = graph.input(1, 16, 40, 40)
+    for _ in range(2):
+        x = graph.op("Conv", x, graph.normal(16, 1, 3, 3) / 3, group=16, pads=[1] * 4)
+        x = graph.op("Conv", graph.op("Relu", x), graph.normal(16, 16, 1, 1) / 4)
+    return graph.model(graph.op("Pad", x, [0, 0, 1, 0, 0, 0, 0, 2]))
+
+
+def edited(tilewright, path, flags, old, new):
+    tilewright("compile", path, *flags, "--emit", "tile", "--out", tilewright.scratch)
+    text, count = re.subn(old, new, (tilewright.scratch / "program.tile").read_text(), count=1)
+    assert count == 1
+    program = tilewright.scratch / "edited.tile"
+    program.write_text(text)
+    return tilewright.refuses("check", path, *flags, "--program", program)
+
+
+@pytest.mark.parametrize("flags", ROUNDINGS + COARSE_ROUNDINGS, ids=" ".join)
+def test_right_programs_pass_however_far_they_drift(tilewright, flags):
+    report = tilewright.json("check", saved(tilewright, chain(Graph(), 24, 6)), *flags)
+    assert report["error"] > 0.5 and "magnifies rounding" in report["notes"][0]
+    for make in attention_and_a_norm, separable_convolutions:
+        tilewright("check", saved(tilewright, make(Graph())), *flags)
+
+
+@pytest.mark.parametrize("flags", ROUNDINGS, ids=" ".join)
+def test_a_factor_that_is_one_percent_off_fails(tilewright, flags):
+    for depth in 3, 1:
+        path = saved(tilewright, chain(Graph(), depth, 1.5))
+        message = edited(tilewright, path, flags, r"1\.5\b", "1.515")
+    assert "first at layer 'v5'" in message and "edited.tile:" in message
+    assert float(re.search(r"about (\S+) times", message)[1]) == pytest.approx(1.01, abs=0.002)
+
+
+def test_a_wrong_block_is_located(tilewright):
+    graph = Graph()
+    pieces = graph.op("Exp", graph.input(6, 10)), graph.op("Sin", graph.input(2, 10))
+    path = saved(tilewright, graph.model(graph.op("Concat", *pieces, axis=0)))
+    assert "All lie in [6:8, 0:10]" in edited(tilewright, path, TPU, r"\bsin\b", "cos")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_values_on_a_threshold_may_fall_either_way(tilewright, seed):
+    graph = Graph(seed)
+    total = graph.op("MatMul", graph.input(64, 3000), graph.normal(3000, 200))
+    path = saved(tilewright, graph.model(graph.op("Round", graph.op("Mul", total, np.float32(9)))))
+    tilewright("check", path, *TPU, "--set", "scratchpad.size=64 KiB", "--seed", seed)
