@@ -39,12 +39,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = save_resnet50(Path(folder))
         command = (PROGRAM, "sim", model, *ONE_CORE)
-        show(
-            "ResNet-50, sim against one inference",
-            command_times(*command),
-            inference_times(model),
-            1,
-        )
+        peer = inference_times(model)
+        show("ResNet-50, sim against one inference", command_times(*command), peer, 1)
+        product = ("gemm:8192x8192x8192", "--chip", "h100", "--dtype", "bf16", "--threads", 1)
+        show("a product on h100, likewise", command_times(PROGRAM, "sim", *product), peer, 1)
         own = peak_bytes(PROGRAM, "sim", without_weights(model), *ONE_CORE)
         print(
             f"ResNet-50, peak memory: {own / 1e6:.1f} MB with no weights to map (target under"

@@ -6,6 +6,7 @@
 #include "base/integer.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "chip/compiler.h"
 #include "chip/memory.h"
 #include "tensor/dtype.h"
 
@@ -72,7 +73,8 @@ typedef struct tw_chip {
         int64_t count, rows, cols;
         tw_dataflow dataflow;
         tw_dtype input, accumulate;
-        double load_rate; /* rows of the stationary operand per cycle, for each array */
+        double load_rate;  /* rows of the stationary operand per cycle, for each array */
+        double efficiency; /* the share of their peak that the arrays sustain */
         bool double_buffered;
         int64_t packing; /* the most narrow products that a cell does in a cycle */
         tw_ratio sparsity;
@@ -101,6 +103,7 @@ typedef struct tw_chip {
     tw_chip_link link; /* to other chips */
     double link_efficiency;
     tw_link_topology topology;
+    tw_compiler_rules vendor;
     double technology; /* nm */
     struct {
         double mac, vector_operation; /* J */

@@ -14,6 +14,10 @@ static const char *const dataflows[] = {"ws", "os", "is", "rs", NULL};
 static const char *const axis_names[] = {"fy", "fx", "k", "oy", "ox", "m", "n", "batch", NULL};
 static const char *const array_operands[] = {"a", "b", "c", NULL};
 static const char *const read_sharings[] = {"none", "multicast", "shared", NULL};
+/* In the order of the TW_FUSES bits. */
+static const char *const fusions[] = {"operators", "epilogues",      "elementwise", "prologues",
+                                      "rows",      "attention",      "chains",      "taps",
+                                      "patches",   "concatenations", "layers",      NULL};
 static const char *const placements[] = {"interleaved", "address", "local", NULL};
 static const char *const dram_names[] = {"hbm2",   "hbm3",    "lpddr5", "ddr4",  "ddr3", "gddr6",
                                          "lpddr4", "lpddr5x", "ddr5",   "hbm3e", "none", NULL};
@@ -129,6 +133,7 @@ static const tw_chip_key common_keys[] = {
     {TW_CHIP_KEY(matrix.input, DTYPE), .fallback = "bf16"},
     {TW_CHIP_KEY(matrix.accumulate, DTYPE), .fallback = "f32"},
     {TW_CHIP_KEY(matrix.load_rate, NUMBER), TW_WITHIN(1e-3, 65536), .fallback = "1"},
+    {TW_CHIP_KEY(matrix.efficiency, NUMBER), TW_WITHIN(0.01, 1), .fallback = "1"},
     {TW_CHIP_KEY(matrix.double_buffered, FLAG), .fallback = "true"},
     {TW_CHIP_KEY(matrix.packing, INTEGER), TW_WITHIN(1, 16), .fallback = "4"},
     {TW_CHIP_KEY(matrix.sparsity, RATIO), .fallback = "1:1"},
@@ -186,6 +191,19 @@ static const tw_chip_key common_keys[] = {
      TW_WITHIN(0.01, 1), .fallback = "1"},
     {"link.topology", TW_KEY_CHOICE, .offset = offsetof(tw_chip, topology), .choices = topologies,
      .fallback = "ring"},
+
+    {TW_CHIP_KEY(vendor.fuses, SET), .choices = fusions, .is_list = true,
+     .fallback = "operators epilogues elementwise prologues attention"},
+    {TW_CHIP_KEY(vendor.recomputes, FLAG), .fallback = "true"},
+    {TW_CHIP_KEY(vendor.keeps_values, FLAG), .fallback = "false"},
+    {TW_CHIP_KEY(vendor.fetches, FLAG), .fallback = "false"},
+    {TW_CHIP_KEY(vendor.splits_sums, FLAG), .fallback = "false"},
+    {TW_CHIP_KEY(vendor.factors_rings, FLAG), .fallback = "false"},
+    {TW_CHIP_KEY(vendor.channels, INTEGER), TW_WITHIN(1, 65536), .fallback = "1"},
+    {TW_CHIP_KEY(vendor.resident_ports, SIZE), TW_WITHIN(0, PIB), .fallback = "0"},
+    {TW_CHIP_KEY(vendor.gap, DELAY), TW_ANY_DELAY, .fallback = "0"},
+    {TW_CHIP_KEY(vendor.attention_gap, DELAY), TW_ANY_DELAY, .fallback = "0"},
+    {TW_CHIP_KEY(vendor.collective_gap, DELAY), TW_ANY_DELAY, .fallback = "0"},
 
     {TW_CHIP_KEY(area.mac, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_mac_area},
     {TW_CHIP_KEY(area.vector_alu, AREA), TW_WITHIN(0, 1e3), .follow = tw_default_alu_area},

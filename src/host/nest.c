@@ -11,7 +11,7 @@ struct tw_host_nest {
 
 tw_status tw_host_nests(tw_arena *arena, const tw_graph *graph, tw_fusion policy, tw_nests *nests,
                         tw_error *err) {
-    const tw_fusion_rules rules = {.policy = policy,
+    const tw_fusion_rules rules = {.fuses = policy == TW_FUSION_NONE ? 0 : TW_FUSES_MOST,
                                    .longest_row = TW_MAX_ELEMENTS,
                                    .longest_contraction_row = 0,
                                    .view_constants = true,

@@ -85,6 +85,7 @@ tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
     tw_mapper mapper = {.arena = tw_arena_create(arena),
                         .graph = graph,
                         .options = options,
+                        .rules = tw_rules_of(options->fusion, chip),
                         .cores = chip->cores,
                         .sub_batches = options->mapping ? options->mapping->sub_batches : 1,
                         .choices = &choices};

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "map/emit/fetch.h"
+#include "map/rules.h"
 #include "map/search/search.h"
 
 #define TW_VALUE_ALIGNMENT 64
@@ -38,6 +39,7 @@ typedef struct {
     const tw_graph *graph;
     const tw_chip *chip;
     const tw_map_options *options;
+    tw_compiler_rules rules;
     int64_t cores;       /* that the plan may use */
     int64_t sub_batches; /* the stages run once for each, and the cycles are those of one */
     tw_values values;
@@ -96,6 +98,12 @@ tw_status tw_form_stages(tw_mapper *mapper, tw_error *err);
 
 /* convolution.c: appends the works that do a nest. Only a convolution may have several. */
 void tw_add_works(tw_mapper *mapper, const tw_nest *nest, tw_map_works *works);
+
+/* padding.c: appends a convolution, between the copies that pad its narrow tensors. */
+void tw_add_padded(tw_mapper *mapper, tw_map_work work, tw_map_works *works);
+
+/* ports.c: puts the model's smallest inputs and outputs on chip, as far as the rules allow. */
+void tw_keep_ports(tw_mapper *mapper);
 
 /* values.c */
 void tw_list_values(tw_mapper *mapper);

@@ -1,4 +1,4 @@
-/* The fusion policies. Nodes are visited last to first, so all readers of a node are drafts by the
+/* The rules of fusion. Nodes are visited last to first, so all readers of a node are drafts by the
  * time it is reached. It then joins one of them, is repeated in all of them, or starts its own. */
 #include "nest/draft.h"
 #include "tensor/byte.h"
@@ -27,6 +27,7 @@ typedef struct {
     const tw_fusion_rules *rules;
     node_facts *facts;
     tw_drafts drafts;
+    tw_ints layers;    /* for each draft, that of the node that joined it last */
     tw_ints last_read; /* for each draft, the latest node whose readers listed it */
     bool *is_cut; /* by node: 8-bit values that join no reader, so that nothing wider is stored */
     bool cuts_more;
@@ -64,7 +65,7 @@ static bool within_limits(const tw_fusion_rules *rules, const tw_draft *draft) {
         return false;
     if (draft->kind == TW_NEST_INDEXED || !tw_draft_needs_rows(draft) || draft->has_any_rows)
         return true;
-    if (rules->policy != TW_FUSION_MAX && count.reductions > 1)
+    if (!(rules->fuses & TW_FUSES_ROWS) && count.reductions > 1)
         return false;
     int64_t row = tw_draft_volume(draft, tw_draft_axes(draft, TW_AXIS_ROW));
     if (draft->kind == TW_NEST_CONTRACTION)
@@ -78,7 +79,7 @@ static bool settle_rows(const fusion *job, tw_draft *draft, int term, tw_id id) 
     unsigned row = tw_draft_axes(draft, TW_AXIS_ROW);
     if (!broadcast || broadcast == row)
         return true;
-    if (row || (job->rules->policy != TW_FUSION_MAX && !draft->has_any_rows) ||
+    if (row || (!(job->rules->fuses & TW_FUSES_ROWS) && !draft->has_any_rows) ||
         !job->facts[id].follows_reduction || draft->kind != TW_NEST_FORMULA ||
         (tw_draft_volume(draft, broadcast) > job->rules->longest_row && !draft->has_any_rows))
         return false;
@@ -168,26 +169,37 @@ static bool join_all(const fusion *job, tw_id id) {
     return joined;
 }
 
+static bool may_join(const fusion *job, int index, tw_id id) {
+    unsigned allowing = TW_FUSES_ELEMENTWISE;
+    if (job->layers.items[index] == tw_node_at(job->graph, id)->layer)
+        allowing |= TW_FUSES_OPERATORS;
+    if (job->facts[id].follows_contraction && !take_census(job->drafts.items[index]).reductions)
+        allowing |= TW_FUSES_EPILOGUES;
+    return job->rules->fuses & allowing;
+}
+
 /* Only the reader that runs first can also store the node in time for the others. */
 static bool join_first(const fusion *job, tw_id id) {
     const node_facts *facts = &job->facts[id];
     bool store = facts->must_store || facts->readers.count > 1;
-    if (!facts->readers.count || job->rules->policy == TW_FUSION_NONE || job->is_cut[id] ||
-        (store && job->rules->policy == TW_FUSION_VENDOR && !facts->follows_contraction))
+    if (!facts->readers.count || job->is_cut[id] ||
+        (store && job->rules->recomputes && !facts->follows_contraction))
         return false;
     int first = 0;
     for (int i = 0; i < facts->readers.count; i++)
         first = facts->readers.items[i] > first ? facts->readers.items[i] : first;
-    return try_join(job, first, id, store);
+    if (!may_join(job, first, id) || !try_join(job, first, id, store))
+        return false;
+    job->layers.items[first] = tw_node_at(job->graph, id)->layer;
+    return true;
 }
 
-/* The vendor policy computes a reduction's operand again for its other readers, where that reads no
- * more than storing it would. */
+/* Only where that reads no more than storing it would. */
 static bool is_recomputed(const fusion *job, tw_id id) {
     const tw_node *node = tw_node_at(job->graph, id);
     const node_facts *facts = &job->facts[id];
-    if (job->rules->policy != TW_FUSION_VENDOR || node->op != TW_OP_MAP ||
-        tw_is_byte(node->type.dtype) || (!facts->feeds_reduction && facts->has_other_users))
+    if (!job->rules->recomputes || node->op != TW_OP_MAP || tw_is_byte(node->type.dtype) ||
+        (!facts->feeds_reduction && facts->has_other_users))
         return false;
     int full_size = 0;
     for (int i = 0; i < node->arg_count; i++)
@@ -213,14 +225,17 @@ static void keep_real_readers(fusion *job, tw_id id) {
     readers->count = kept;
 }
 
-bool tw_fuses_attention(tw_fusion policy, const tw_layer *layer) {
-    return policy == TW_FUSION_MAX ||
-           (policy == TW_FUSION_VENDOR && strstr(layer->kind, "Attention"));
+bool tw_is_attention(const tw_layer *layer) {
+    return strstr(layer->kind, "Attention");
+}
+
+bool tw_fuses_attention(unsigned fuses, const tw_layer *layer) {
+    return fuses & TW_FUSES_CHAINS || (fuses & TW_FUSES_ATTENTION && tw_is_attention(layer));
 }
 
 static bool may_stream(const fusion *job, const tw_node *node) {
     return job->rules->streams_softmax &&
-           tw_fuses_attention(job->rules->policy, &job->graph->layers.items[node->layer]);
+           tw_fuses_attention(job->rules->fuses, &job->graph->layers.items[node->layer]);
 }
 
 static bool only_feeds_product(const fusion *job, tw_id id) {
@@ -241,6 +256,7 @@ static void start_drafts(fusion *job, tw_id id) {
     for (int index = job->last_read.count; index < job->drafts.count; index++) {
         tw_draft *draft = job->drafts.items[index];
         TW_PUSH(job->arena, job->last_read, TW_NONE);
+        TW_PUSH(job->arena, job->layers, node->layer);
         draft->has_any_rows = may_stream(job, node) && job->facts[id].is_normalised &&
                               job->facts[id].follows_exponential && only_feeds_product(job, id);
         tw_draft_merge_loads(draft);
@@ -298,7 +314,7 @@ static void place(fusion *job, tw_id id) {
 /* Such a value is far larger than what it is made from, so to make it again beats reading it. */
 static bool is_outer(const fusion *job, const tw_node *node) {
     bool outer =
-        job->rules->policy == TW_FUSION_MAX && node->op == TW_OP_MAP && node->type.dtype == TW_BOOL;
+        job->rules->fuses & TW_FUSES_CHAINS && node->op == TW_OP_MAP && node->type.dtype == TW_BOOL;
     for (int i = 0; outer && i < node->arg_count; i++)
         outer = job->facts[node->args[i]].is_outer ||
                 tw_node_at(job->graph, node->args[i])->op == TW_OP_BROADCAST;
@@ -388,7 +404,7 @@ tw_status tw_fuse(tw_arena *arena, const tw_graph *graph, const tw_fusion_rules 
         job = (fusion){tw_arena_create(scratch), graph, rules, .is_cut = is_cut};
         place_all(&job);
     }
-    if (rules->policy == TW_FUSION_MAX)
+    if (rules->fuses & TW_FUSES_CONCATENATIONS)
         tw_store_pieces_in_place(job.arena, graph, &job.drafts);
 
     int count = job.drafts.count;

@@ -81,8 +81,28 @@ typedef TW_LIST(tw_nest) tw_nests;
 
 typedef enum { TW_FUSION_MAX, TW_FUSION_VENDOR, TW_FUSION_NONE } tw_fusion;
 
+/* What may run as one stage; docs/mapper.md explains each. */
+enum {
+    TW_FUSES_OPERATORS = 1 << 0,
+    TW_FUSES_EPILOGUES = 1 << 1,
+    TW_FUSES_ELEMENTWISE = 1 << 2,
+    TW_FUSES_PROLOGUES = 1 << 3,
+    TW_FUSES_ROWS = 1 << 4,
+    TW_FUSES_ATTENTION = 1 << 5,
+    TW_FUSES_CHAINS = 1 << 6,
+    TW_FUSES_TAPS = 1 << 7,
+    TW_FUSES_PATCHES = 1 << 8,
+    TW_FUSES_CONCATENATIONS = 1 << 9,
+    TW_FUSES_LAYERS = 1 << 10,
+    /* Layers are joined only where that gains, and they include prologues. */
+    TW_FUSES_MOST = (2 * TW_FUSES_LAYERS - 1) & ~TW_FUSES_PROLOGUES
+};
+
 typedef struct {
-    tw_fusion policy;
+    unsigned fuses;
+    /* Whether a reduction's operand is computed again for its other readers. No nest then stores a
+     * value on the way, unless that follows a product. */
+    bool recomputes;
     /* A nest with longer rows than this is one reduction, stored as it is, of elementwise work. */
     int64_t longest_row;
     /* The longest row that may be reduced in a contraction's formula; 0 allows none. */
@@ -98,9 +118,11 @@ typedef struct {
 
 #define TW_MAX_PHASES 4096 /* along one axis; a convolution that is spread further is opaque */
 
+bool tw_is_attention(const tw_layer *layer);
+
 /* Whether a layer's softmax may run online. A production compiler has a kernel for an operator of
  * attention, but does not find one that is spelt out. */
-bool tw_fuses_attention(tw_fusion policy, const tw_layer *layer);
+bool tw_fuses_attention(unsigned fuses, const tw_layer *layer);
 
 /* Whether a node can only be a nest of its own, of the OPAQUE kind. */
 bool tw_is_opaque(const tw_graph *graph, tw_id id);

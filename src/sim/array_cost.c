@@ -145,7 +145,7 @@ static tw_cost time_passes(const tw_chip *chip, double rounds, double shift, dou
     double skew = chip->matrix.adder_tree ? ceil(log2((double)rows)) : (double)(rows + cols - 2);
     bool overlaps = chip->matrix.double_buffered;
     double each = overlaps ? fmax(stream, shift) : shift + stream + skew;
-    return (tw_cost){.busy = rounds * each,
+    return (tw_cost){.busy = rounds * (each + stream * (1 / chip->matrix.efficiency - 1)),
                      .latency = overlaps ? fmin(stream, shift) + skew : 0,
                      .stalled = rounds * (each - stream)};
 }

@@ -95,10 +95,17 @@ static void add_pruned_bytes(simulation *s, const tw_decoded_stage *decoded) {
         }
 }
 
+static void idle(simulation *s, tw_tally *tally, int64_t cycles) {
+    s->now += cycles;
+    tally->cycles += cycles;
+    tally->cycles_by_cause[TW_CAUSE_WAIT] += cycles;
+}
+
 static tw_status add_stage(simulation *s, tw_arena *scratch, const tw_stage *stage, tw_error *err) {
     tw_layer_result *layer = &s->result->layers.items[stage->layer];
     tw_decoded_stage decoded = tw_decode_stage(scratch, s->program, stage, s->chip, s->router);
     tw_stage_summary summary;
+    idle(s, &layer->tally, stage->gap);
     if (summarise(s, &decoded, &summary, err))
         return tw_add_place(s->program, stage, stage->line, err);
     survey(s, &decoded, layer);
@@ -119,8 +126,7 @@ static void launch(simulation *s) {
     if (!s->result->layers.count)
         return;
     int first = s->program->stages.count ? s->program->stages.items[0].layer : 0;
-    tw_tally *tally = &s->result->layers.items[first].tally;
-    s->now = tally->cycles = tally->cycles_by_cause[TW_CAUSE_WAIT] = s->chip->launch_cycles;
+    idle(s, &s->result->layers.items[first].tally, s->chip->launch_cycles);
 }
 
 /* A layer without a matmul does its products, if it has any, in the vector unit. */

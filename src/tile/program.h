@@ -180,7 +180,8 @@ typedef struct {
     int grid_x, grid_y; /* the cores that it uses */
     tw_strings counters;
     tw_statements body;
-    int line; /* in the text that it came from, or 0 */
+    int line;    /* in the text that it came from, or 0 */
+    int64_t gap; /* cycles for which the chip is idle before it */
 } tw_stage;
 
 static inline int tw_stage_cores(const tw_stage *stage) {

@@ -33,6 +33,10 @@ TEST(presets_have_their_published_peaks) {
     assert_int_equal(teraflops("tpu-v2"), 46);
     assert_int_equal(teraflops("TPU-v3"), 123);
     assert_int_equal(teraflops("tpu-v4"), 275);
+    assert_int_equal(teraflops("tpu-v5e"), 197);
+    assert_int_equal(teraflops("tpu-v6e"), 918);
+    assert_int_equal(teraflops("a100"), 312);
+    assert_int_equal(teraflops("h100"), 989);
 }
 
 TEST(every_preset_has_sources_and_prints_back_to_itself) {

@@ -130,8 +130,13 @@ static tw_program *program_with_change(int changed) {
     tw_statement loop = statement_of(TIMED(TW_DO_FOR, TW_DO_IF), TW_STREAM_LOAD);
     loop.block =
         (__typeof__(loop.block)){UNTIMED(0, 1) ? "i" : "j", NUMBER(TIMED(3, 4)), loop_body()};
-    tw_stage stage = {
-        0, TIMED(2, 3), TIMED(2, 3), {NULL, TIMED(2, 3), 0}, {KEEP(loop), 1, 1}, UNTIMED(0, 1)};
+    tw_stage stage = {0,
+                      TIMED(2, 3),
+                      TIMED(2, 3),
+                      {NULL, TIMED(2, 3), 0},
+                      {KEEP(loop), 1, 1},
+                      UNTIMED(0, 1),
+                      UNTIMED(0, 1)};
     TW_PUSH(test_arena, program->stages, stage);
     return program;
 }

@@ -197,13 +197,21 @@ static const tw_chip_key keys[] = {
     {OWN("scratchpad.reserved", SIZE, reserved), TW_WITHIN(0, 1 << 30), .fallback = "0"},
 };
 
-static const char *const lacks[] = {"matrix.dataflow",        "matrix.load_rate",
-                                    "matrix.double_buffered", "matrix.packing",
-                                    "matrix.sparsity",        "shared",
-                                    "dram.channels",          "dram.partitions",
-                                    "dram.placement",         "dram.remote_bandwidth",
-                                    "dram.remote_latency",    "dma.bandwidth",
-                                    "energy.shared_byte",     NULL};
+static const char *const lacks[] = {"matrix.dataflow",
+                                    "matrix.load_rate",
+                                    "matrix.efficiency",
+                                    "matrix.double_buffered",
+                                    "matrix.packing",
+                                    "matrix.sparsity",
+                                    "shared",
+                                    "dram.channels",
+                                    "dram.partitions",
+                                    "dram.placement",
+                                    "dram.remote_bandwidth",
+                                    "dram.remote_latency",
+                                    "dma.bandwidth",
+                                    "energy.shared_byte",
+                                    NULL};
 
 const tw_chip_family tw_family_mesh = {"mesh", sizeof(tw_mesh),       keys, TW_LENGTH(keys), lacks,
                                        finish, .has_fixed_core = true};

@@ -30,9 +30,10 @@ static const tw_chip_key keys[] = {
     {TW_CHIP_KEY(energy.fixed_power, POWER), TW_WITHIN(0, 1e9), .fallback = "0 W"},
 };
 
-static const char *const lacks[] = {
-    "launch_cycles", "stage_cycles", "technology", "matrix", "vector", "scratchpad", "dram",
-    "shared",        "dma",          "noc",        "link",   "area",   "energy",     NULL};
+static const char *const lacks[] = {"launch_cycles", "stage_cycles", "technology", "matrix",
+                                    "vector",        "scratchpad",   "dram",       "shared",
+                                    "dma",           "noc",          "link",       "area",
+                                    "energy",        "vendor",       NULL};
 
 const tw_chip_family tw_family_n1 = {.name = "n1",
                                      .details_size = sizeof(tw_n1_details),

@@ -30,6 +30,8 @@ static const tw_chip_key keys[] = {
 static const char *const lacks[] = {"stage_cycles",
                                     "matrix.dataflow",
                                     "matrix.load_rate",
+                                    "matrix.efficiency",
+                                    "vendor",
                                     "matrix.double_buffered",
                                     "matrix.packing",
                                     "matrix.sparsity",

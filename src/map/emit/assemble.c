@@ -207,6 +207,8 @@ static tw_stage emit_planned(tw_program *program, const tw_mapper *mapper,
     }
     tw_stage stage = tw_emit_stage(program, &group, tw_best_of(planned->choice), planned->base);
     tw_add_pieces(program, mapper->chip, &stage, tw_cores_of(planned->choice), &pieces);
+    stage.gap = tw_gap_before(&mapper->rules, mapper->graph, &group);
+    stage.gap -= program->stages.count ? 0 : mapper->rules.gap; /* the launch is in its place */
     tw_arena_destroy(scratch);
     return stage;
 }

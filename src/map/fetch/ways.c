@@ -218,7 +218,7 @@ tw_fetch_pin tw_fetch_pin_of(const tw_group *group) {
 
 static tw_memory target_of(const tw_mapper *mapper, tw_fetch_pin pin, tw_memory memory) {
     if (pin == TW_FETCH_FREE)
-        return mapper->options->fusion == TW_FUSION_MAX ? memory : TW_DRAM;
+        return mapper->rules.fetches ? memory : TW_DRAM;
     return pin == TW_FETCH_NONE     ? TW_DRAM
            : pin == TW_FETCH_SHARED ? TW_SHARED
                                     : tw_resident_memory(mapper->chip);

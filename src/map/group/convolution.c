@@ -37,7 +37,7 @@ static tw_map_works works_of(const tw_mapper *mapper, tw_arena *arena, const tw_
     for (int i = 0; i < phases.count; i++) {
         tw_map_work *work = &works.items[i];
         *work = tw_work_from_nest(arena, mapper->graph, &phases.items[i], &mapper->values,
-                                  mapper->chip, mapper->options->fusion);
+                                  mapper->chip, mapper->rules.fuses);
         work->macs = i ? 0 : work->macs;
         for (int j = 0; j < work->operand_count; j++)
             tw_describe_operand(&work->operands[j], &mapper->values.items[work->operands[j].value]);
@@ -158,6 +158,13 @@ static tw_map_works best_works(tw_mapper *mapper, const tw_nest *nest, tw_map_wo
                : plain;
 }
 
+static bool is_plain_convolution(const tw_mapper *mapper, const tw_nest *nest,
+                                 const tw_map_work *work) {
+    return tw_node_at(mapper->graph, nest->anchor)->op == TW_OP_CONV &&
+           work->kind == TW_NEST_CONTRACTION && !work->batches && !work->patch.count &&
+           !mapper->options->mapping;
+}
+
 /* An entry's blocks and grid are those of the plain convolution, unless it gives a patch. */
 void tw_add_works(tw_mapper *mapper, const tw_nest *nest, tw_map_works *works) {
     tw_map_works own = works_of(mapper, mapper->arena, nest);
@@ -167,9 +174,12 @@ void tw_add_works(tw_mapper *mapper, const tw_nest *nest, tw_map_works *works) {
             tw_entry_for(mapper->options->mapping, tw_layer_name(mapper, own.items));
         if (pins && pins->patch.count == largest.count)
             in_patches(mapper, mapper->arena, nest, &pins->patch, &own);
-        else if ((!pins || pins->group.first) && mapper->options->fusion == TW_FUSION_MAX)
+        else if ((!pins || pins->group.first) && mapper->rules.fuses & TW_FUSES_PATCHES)
             own = best_works(mapper, nest, own);
     }
-    for (int i = 0; i < own.count; i++)
-        TW_PUSH(mapper->arena, *works, own.items[i]);
+    if (own.count == 1 && is_plain_convolution(mapper, nest, own.items))
+        tw_add_padded(mapper, *own.items, works);
+    else
+        for (int i = 0; i < own.count; i++)
+            TW_PUSH(mapper->arena, *works, own.items[i]);
 }

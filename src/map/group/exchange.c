@@ -82,9 +82,8 @@ void tw_add_exchanges(tw_mapper *mapper, tw_id id, tw_map_works *works) {
         job.rows *= node->type.dims[axis];
     tw_chip_group rings[TW_MOST_RINGS] = {op->group};
     int count = 1;
-    /* A vendor's library makes one ring through a switch. */
     if (op->kind != TW_SHARD &&
-        (mapper->options->fusion == TW_FUSION_MAX || mapper->chip->topology != TW_SWITCH))
+        (mapper->rules.factors_rings || mapper->chip->topology != TW_SWITCH))
         count = tw_rings_of(mapper->chip, mapper->options->chips, op->group, rings);
     if (op->kind == TW_ALL_REDUCE) {
         add_all_reduce(&job, rings, count, id);

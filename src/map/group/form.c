@@ -38,7 +38,8 @@ static double cycles_of(tw_mapper *mapper, const form *stages) {
     double cycles = stages->count ? 0 : INFINITY;
     for (int i = 0; i < stages->count && !isinf(cycles); i++)
         cycles += tw_estimated_cycles(choice_of(mapper, &stages->groups[i])) +
-                  (double)mapper->chip->stage_cycles;
+                  (double)(mapper->chip->stage_cycles +
+                           tw_gap_before(&mapper->rules, mapper->graph, &stages->groups[i]));
     return cycles;
 }
 
@@ -84,8 +85,7 @@ static form split_into(tw_mapper *mapper, form whole, int64_t parts) {
 /* From as many parts as would use all cores, halving or doubling while that gains. */
 static form best_split(tw_mapper *mapper, form whole) {
     const tw_chip *chip = mapper->chip;
-    if ((mapper->options->fusion != TW_FUSION_MAX && !whole.groups->carries) ||
-        tw_sum_axis(whole.groups) < 0)
+    if ((!mapper->rules.splits_sums && !whole.groups->carries) || tw_sum_axis(whole.groups) < 0)
         return (form){0};
     enum { EVEN_ENOUGH = 8, LONG_SHARE = 1024 };
     int64_t results = independent_parts(whole.groups), start = mapper->cores / results;
@@ -123,6 +123,11 @@ static form parted_form(tw_mapper *mapper, const tw_map_work *work) {
     return (form){2, {tw_alone(parts), tw_alone(parts + 1)}};
 }
 
+/* Our own compiler weighs a fusion; another's always makes it. */
+static bool weighs_fusions(const tw_mapper *mapper) {
+    return mapper->rules.fuses & TW_FUSES_CHAINS;
+}
+
 static form best_form(tw_mapper *mapper, tw_map_work *work) {
     form whole = form_of(tw_alone(work));
     if (work->kind == TW_NEST_CONTRACTION && tw_pins_spill(work->pins)) {
@@ -133,7 +138,7 @@ static form best_form(tw_mapper *mapper, tw_map_work *work) {
         return spilling;
     }
     form splittable = reduces_product(work) ? parted_form(mapper, work) : whole, best = whole;
-    if (splittable.count > 1 && mapper->options->fusion == TW_FUSION_VENDOR)
+    if (splittable.count > 1 && !weighs_fusions(mapper))
         best = isinf(cycles_of(mapper, &whole)) ? splittable : whole;
     else if (splittable.count > 1)
         best = faster(mapper, whole, splittable);
@@ -170,11 +175,9 @@ static form best_chain(tw_mapper *mapper, const tw_group *chain) {
 
 static bool may_lead_chain(const tw_mapper *mapper, const tw_map_work *work) {
     if (work->kind == TW_NEST_CONTRACTION)
-        return tw_fuses_attention(mapper->options->fusion,
-                                  &mapper->graph->layers.items[work->layer]) &&
-               reduces_product(work) &&
-               (mapper->options->fusion == TW_FUSION_MAX || work->formula.outputs == 1);
-    return mapper->options->fusion == TW_FUSION_VENDOR && work->kind == TW_NEST_FORMULA &&
+        return tw_fuses_attention(mapper->rules.fuses, &mapper->graph->layers.items[work->layer]) &&
+               reduces_product(work) && (weighs_fusions(mapper) || work->formula.outputs == 1);
+    return mapper->rules.fuses & TW_FUSES_PROLOGUES && work->kind == TW_NEST_FORMULA &&
            !tw_work_axes(work, TW_AXIS_ROW) && !tw_work_only_stores(work);
 }
 
@@ -191,8 +194,7 @@ static form try_chain(tw_mapper *mapper, const tw_link_scope *scope, tw_map_work
     double cycles = cycles_of(mapper, &best);
     if (isinf(cycles))
         return (form){0};
-    if (mapper->options->fusion == TW_FUSION_VENDOR || has_long_rows(mapper, first) ||
-        keeps_units_busy(mapper, &best))
+    if (!weighs_fusions(mapper) || has_long_rows(mapper, first) || keeps_units_busy(mapper, &best))
         return best;
     form apart[] = {best_form(mapper, first), best_form(mapper, second)};
     return cycles <= cycles_of(mapper, &apart[0]) + cycles_of(mapper, &apart[1]) ? best : (form){0};
@@ -272,8 +274,9 @@ static tw_status add_stages(tw_mapper *mapper, tw_map_work *works, int count, co
 static tw_status list_works(tw_mapper *mapper, bool streams, tw_map_works *works,
                             const bool **is_handed, tw_error *err) {
     int64_t longest = tw_longest_row(mapper->chip);
-    tw_fusion_rules rules = {mapper->options->fusion,   longest, longest, false, TW_MOST_INPUTS,
-                             .streams_softmax = streams};
+    tw_fusion_rules rules = {
+        mapper->rules.fuses, mapper->rules.recomputes,  longest, longest, false,
+        TW_MOST_INPUTS,      .streams_softmax = streams};
     tw_arena *scratch = tw_arena_create(mapper->arena);
     tw_nests nests;
     TW_TRY(tw_fuse(scratch, mapper->graph, &rules, &nests, err));

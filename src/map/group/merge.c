@@ -343,7 +343,7 @@ static bool replace_runs(const merging *job, const int *firsts, tw_mapper *rival
 }
 
 tw_status tw_merge_stages(tw_mapper *mapper, tw_error *err) {
-    if (mapper->options->fusion != TW_FUSION_MAX || mapper->stages.count < 2)
+    if (!(mapper->rules.fuses & TW_FUSES_LAYERS) || mapper->stages.count < 2)
         return TW_OK;
     merging job = {mapper, .arena = tw_arena_create(mapper->arena)};
     list_facts(&job);

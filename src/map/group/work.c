@@ -33,7 +33,7 @@ static void choose_precision(tw_map_work *work, const tw_graph *graph, const tw_
 }
 
 tw_map_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
-                              const tw_values *values, const tw_chip *chip, tw_fusion policy) {
+                              const tw_values *values, const tw_chip *chip, unsigned fuses) {
     tw_map_work work = {.chip = chip,
                         .kind = nest->kind,
                         .layer = tw_node_at(graph, nest->anchor)->layer,
@@ -43,7 +43,7 @@ tw_map_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_n
                         .padding = nest->padding,
                         .scatters = tw_node_at(graph, nest->anchor)->op == TW_OP_SCATTER,
                         .formula = nest->formula,
-                        .joins_taps = policy != TW_FUSION_VENDOR && !tw_slides_windows(chip)};
+                        .joins_taps = fuses & TW_FUSES_TAPS && !tw_slides_windows(chip)};
     memcpy(work.axes, nest->axes, (size_t)nest->rank * sizeof(tw_axis));
     work.formula.steps = TW_CLONE(arena, nest->formula.steps, nest->formula.count);
     tw_work_operand operands[TW_MOST_OPERANDS];

@@ -118,7 +118,7 @@ static inline bool tw_is_in_place(const tw_work_operand *operand) {
 int tw_add_value(tw_arena *arena, tw_values *values, tw_dtype dtype, int64_t elements);
 
 tw_map_work tw_work_from_nest(tw_arena *arena, const tw_graph *graph, const tw_nest *nest,
-                              const tw_values *values, const tw_chip *chip, tw_fusion policy);
+                              const tw_values *values, const tw_chip *chip, unsigned fuses);
 tw_map_work tw_work_copy(tw_arena *arena, const tw_map_work *work);
 
 /* Works out dimensions and sides again, after a change to the axes or the operands. */

@@ -90,7 +90,7 @@ static void move_from_dram(tw_mapper *mapper, tw_memory memory, int64_t budget, 
     for (tw_value *value = mapper->values.items;
          value < mapper->values.items + mapper->values.count; value++) {
         bool cannot_shard = is_resident && memory == TW_SHARED && !value->shards.columns;
-        bool fixed = (is_resident && value->fixed_by) || cannot_shard;
+        bool fixed = (is_resident && (value->fixed_by || value->is_port)) || cannot_shard;
         if (value->memory == memory && !fixed)
             value->memory = TW_DRAM;
         if (value->memory == memory)

@@ -42,10 +42,7 @@ tw_status tw_challenge(tw_mapper *best, tw_mapper *rival, tw_error *err) {
     return tw_unless_fatal(compete(best, rival, &own), &own, err);
 }
 
-static tw_status enter(tw_mapper *best, tw_mapper *rival, tw_fusion policy, tw_error *err) {
-    tw_map_options *options = TW_CLONE(best->arena, rival->options, 1);
-    options->fusion = policy;
-    rival->options = options;
+static tw_status enter(tw_mapper *best, tw_mapper *rival, tw_error *err) {
     tw_list_values(rival);
     TW_TRY(tw_form_stages(rival, err));
     return compete(best, rival, err);
@@ -54,15 +51,16 @@ static tw_status enter(tw_mapper *best, tw_mapper *rival, tw_fusion policy, tw_e
 tw_status tw_plan_policies(tw_mapper *mapper, tw_error *err) {
     mapper->cycles = mapper->estimated_cycles = INFINITY;
     const tw_mapper blank = *mapper;
-    tw_fusion asked = mapper->options->fusion;
     tw_mapper first = blank;
-    tw_status status = enter(mapper, &first, asked, err);
+    tw_status status = enter(mapper, &first, err);
     int64_t needed = first.needed_bytes;
-    bool has_rivals = asked == TW_FUSION_MAX && !is_fatal(status) && status != TW_BAD_INPUT;
+    bool has_rivals =
+        mapper->options->fusion == TW_FUSION_MAX && !is_fatal(status) && status != TW_BAD_INPUT;
     for (tw_fusion policy = TW_FUSION_VENDOR; has_rivals && policy <= TW_FUSION_NONE; policy++) {
         tw_mapper rival = blank;
+        rival.rules = tw_rival_rules(policy, mapper->chip);
         tw_error own;
-        tw_status outcome = enter(mapper, &rival, policy, &own);
+        tw_status outcome = enter(mapper, &rival, &own);
         if (is_fatal(outcome) || (rival.needed_bytes && rival.needed_bytes < needed)) {
             needed = rival.needed_bytes;
             status = outcome;
@@ -70,6 +68,6 @@ tw_status tw_plan_policies(tw_mapper *mapper, tw_error *err) {
         }
         has_rivals = !is_fatal(outcome);
     }
-    mapper->options = blank.options;
+    mapper->rules = blank.rules;
     return isinf(mapper->cycles) || is_fatal(status) ? status : TW_OK;
 }

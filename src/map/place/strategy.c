@@ -130,7 +130,7 @@ static void mark_wide_stages(tw_mapper *mapper, const strategy *from_dram) {
 /* The likeliest come first, so that the others are given up early. */
 static void try_strategies(contest *c) {
     tw_mapper *mapper = c->mapper;
-    bool may_keep = mapper->options->fusion == TW_FUSION_MAX && mapper->stages.count > 1;
+    bool may_keep = mapper->rules.keeps_values && mapper->stages.count > 1;
     if (!may_keep || !has_several_scratchpads(mapper)) {
         if (!may_keep || !try_budgets(c, TW_KEEP_ON_FIRST_CORE))
             try_budget(c, 0, TW_KEEP_ON_FIRST_CORE);
@@ -258,6 +258,7 @@ tw_status tw_plan_stages(tw_mapper *mapper, double give_up, tw_error *err) {
     mapper->needed_bytes = 0;
     tw_trace_lifetimes(mapper);
     TW_TRY(tw_fix_pinned_values(mapper, err));
+    tw_keep_ports(mapper);
     contest c = {mapper, .least = give_up,
                  .computing = TW_NEW(mapper->arena, double, mapper->stages.count),
                  .bounds = TW_NEW(mapper->arena, double, mapper->stages.count),

@@ -208,6 +208,8 @@ static void parse_stage(tw_parser *parser) {
         stage.grid_x = (int)tw_lex_integer(lexer, "the grid's width", 1, TW_MAX_STAGE_CORES);
         stage.grid_y = (int)tw_lex_integer(lexer, "the grid's height", 1, TW_MAX_STAGE_CORES);
     }
+    if (tw_lex_take(lexer, "gap"))
+        stage.gap = tw_lex_integer(lexer, "the gap's cycles", 0, INT32_MAX);
     parser->counters = (tw_names){0};
     if (tw_lex_take(lexer, "counters"))
         parse_counters(parser, &stage);

@@ -198,6 +198,8 @@ static void print_stage(tw_printer *printer, const tw_stage *stage, const tw_tab
         tw_print(printer->text, "%d", stage->layer);
     if (stage->grid_x > 1 || stage->grid_y > 1)
         tw_print(printer->text, " grid %d %d", stage->grid_x, stage->grid_y);
+    if (stage->gap)
+        tw_print(printer->text, " gap %" PRId64, stage->gap);
     for (int i = 0; i < stage->counters.count; i++) {
         tw_print(printer->text, "%s ", i ? "," : " counters");
         tw_print_name(printer, stage->counters.items[i]);
