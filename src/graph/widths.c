@@ -133,3 +133,33 @@ const tw_width_need *tw_width_needs(tw_arena *arena, const tw_graph *graph) {
     tw_arena_destroy(scratch);
     return needs;
 }
+
+static void hold_to_bf16(tw_arena *arena, tw_node *constant) {
+    const double largest = 0x1.FEp127;
+    tw_data *held = NULL;
+    float *values = NULL;
+    for (int64_t i = 0, count = tw_elements(&constant->type); i < count; i++) {
+        double value = tw_load_scalar(TW_F32, constant->data->bytes, i).real;
+        if (!isfinite(value) || fabs(value) <= largest)
+            continue;
+        if (!held) {
+            held = TW_CLONE(arena, constant->data, 1);
+            held->bytes = values = tw_clone(arena, held->bytes, count, sizeof *values);
+        }
+        values[i] = (float)copysign(largest, value);
+    }
+    if (held)
+        constant->data = held;
+}
+
+void tw_keep_masks_finite(tw_graph *graph) {
+    tw_arena *scratch = tw_arena_create(graph->arena);
+    const tw_width_need *needs = tw_width_needs(scratch, graph);
+    for (tw_id id = 0; id < graph->nodes.count; id++) {
+        tw_node *node = &graph->nodes.items[id];
+        if (needs[id] == TW_NEEDS_RANGE && node->op == TW_OP_CONSTANT &&
+            node->type.dtype == TW_F32 && node->data->kind == TW_DATA_BYTES)
+            hold_to_bf16(graph->arena, node);
+    }
+    tw_arena_destroy(scratch);
+}

@@ -17,4 +17,9 @@ typedef enum {
  * products. */
 const tw_width_need *tw_width_needs(tw_arena *arena, const tw_graph *graph);
 
+/* Models mask with the lowest f32, which rounds to -inf in bf16, and a row that is masked whole
+ * then gives NaN. This holds the finite elements of constant masks to the range of bf16, in place.
+ */
+void tw_keep_masks_finite(tw_graph *graph);
+
 #endif

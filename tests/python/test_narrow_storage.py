@@ -35,6 +35,16 @@ def test_a_mask_does_not_wipe_out_its_neighbours(tilewright, mask, fusion):
     assert error(tilewright, g, y, "--dtype", "bfp8", "--fusion", fusion) < 0.05
 
 
+@pytest.mark.parametrize("dtype, fusion", [("bf16", "max"), ("bf16", "none"), ("bfp8", "vendor")])
+def test_a_row_that_is_masked_whole_stays_finite(tilewright, dtype, fusion):
+    """As the padding on the left of a prompt is."""
+    g = Graph()
+    mask = g.op("Where", g.given(SEEN & (np.arange(64) >= 5)), np.float32(0), LOWEST)
+    scores = g.op("Add", g.op("MatMul", g.input(64, 4), g.input(4, 64)), mask)
+    y = g.op("MatMul", g.op("Softmax", scores), g.input(64, 32))
+    assert error(tilewright, g, y, "--dtype", dtype, "--fusion", fusion) < 0.05
+
+
 def test_a_masked_maximum(tilewright):
     g = Graph()
     y = g.op("ReduceMax", MASKS["constant"](g, g.input(64, 64)), [1])

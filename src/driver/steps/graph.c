@@ -5,6 +5,7 @@
 #include "graph/optimise.h"
 #include "graph/passes/passes.h"
 #include "graph/prune.h"
+#include "graph/widths.h"
 #include "tile/text.h"
 #include "train/step.h"
 
@@ -59,7 +60,10 @@ static tw_status optimise(const tw_request *request, tw_graph **graph, tw_error 
     if (has_gradients && request->common.chip)
         TW_TRY(tw_run_passes(request->env.arena, *graph, (tw_rule *[]){tw_pass_scatters}, 1, graph,
                              err));
-    return tw_optimise(request->env.arena, *graph, graph, err);
+    TW_TRY(tw_optimise(request->env.arena, *graph, graph, err));
+    if (request->common.dtype >= 0 && request->common.dtype != TW_F32)
+        tw_keep_masks_finite(*graph);
+    return TW_OK;
 }
 
 tw_status tw_load_graph(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
