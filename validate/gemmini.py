@@ -10,28 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-import onnx
-import onnx.parser
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "bench"))
 
 from support.commands import ROOT, report
+from support.int8_layers import Layer, save_chain
 
 MEASUREMENTS = ROOT.parent / "shared/reference/silicon/gemmini.csv"
-
-
-def layer(inner: int, outer: int, height: int, width: int, window: int, stride: int) -> str:
-    """Stored channels-last, with no padding."""
-    rows, columns = ((size - 1) * stride + window for size in (height, width))
-    return f"""<ir_version: 9, opset_import: ["" : 20]>
-        g (int8[1,{rows},{columns},{inner}] x) => (int8[] y) {{
-            s = Constant<value_float = 0.5>() z = Constant<value = int8 {{0}}>()
-            shape = Constant<value_ints = {[outer, inner, window, window]}>()
-            w = ConstantOfShape<value = int8[1] {{1}}>(shape)
-            t = Transpose<perm = [0,3,1,2]>(x)
-            c = QLinearConv<strides = {[stride, stride]}>(t, s, z, w, s, z, s, z)
-            y = Transpose<perm = [0,2,3,1]>(c)
-        }}"""
 
 
 def main() -> None:
@@ -44,12 +28,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, MEASUREMENTS.open() as file:
         path = Path(folder) / "layer.onnx"
         for row in csv.DictReader(file):
-            *sizes, measured = map(int, row.values())
-            onnx.save(onnx.parser.parse_model(layer(*sizes)), path)
+            inner, outer, height, width, window, stride, measured = map(int, row.values())
+            rows, columns = ((size - 1) * stride + window for size in (height, width))
+            save_chain(path, rows, columns, [Layer(inner, outer, window, stride)])
             options = ["--chip", "gemmini-16x16", "--fusion", "vendor", *sys.argv[1:]]
             cycles = report("sim", path, *options)["cycles"]
             errors.append(abs(cycles / measured - 1))
-            name = "{} to {} | {}x{} | {}, {}".format(*sizes)
+            name = f"{inner} to {outer} | {height}x{width} | {window}, {stride}"
             print(f"| {name} | {measured:,} | {cycles:,} | {cycles / measured - 1:+.1%} |")
     print(f"mean error {statistics.mean(errors):.1%}, median {statistics.median(errors):.1%}")
 
