@@ -16,8 +16,8 @@ from support.commands import report
 from support.int8_layers import Layer
 
 SIDE, SRAM_BYTES = 224, 384 << 10
-# From Vela's architecture_features.py and vela.ini: blocks of 2x2 pixels by 8 channels in and out, 48
-# KiB of buffers in the core, and 16 and 12 bytes a cycle from SRAM and DRAM.
+# From Vela's architecture_features.py and vela.ini: blocks of 2x2 pixels by 8 channels in and out,
+# 48 KiB of buffers in the core, and 16 and 12 bytes a cycle from SRAM and DRAM.
 CHIP = f"""
 clock: 1 GHz
 matrix: {{rows: 8, cols: 8, count: 4, dataflow: ws, adder_tree: true, input: int8,

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 from zigzag.api import get_hardware_performance_zigzag
 from zigzag.hardware.architecture.memory_port import DataDirection
 from zigzag.mapping.data_movement import DataMoveAttr
@@ -43,8 +43,8 @@ def memory(operands: list[str], size: int, width: int, cost: float, shared: bool
     """With one port of `width` bytes for everything."""
     ways = [f"{name}, {way}" for name in operands for way in ("fh", "tl")]
     ways += ["O, fl", "O, th"] if "O" in operands else []
-    port = {"name": "rw_port_1", "type": "read_write", "allocation": ways}
-    port |= {"bandwidth_min": 8, "bandwidth_max": 8 * width}  # type: ignore[dict-item]
+    bits = {"bandwidth_min": 8, "bandwidth_max": 8 * width}
+    port = {"name": "rw_port_1", "type": "read_write", "allocation": ways, **bits}
     figures = {"size": 8 * size, "r_cost": cost, "w_cost": cost, "area": 0, "latency": 1}
     served = ["D1", "D2"] if shared else []
     return figures | {"operands": operands, "ports": [port], "served_dimensions": served}
@@ -119,7 +119,7 @@ def ours(folder: Path) -> tuple[float, Traffic]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (our_cycles, our_bytes), (cycles, their_bytes) = ours(Path(folder)), theirs(Path(folder))
-    rows = [("thousands of cycles", our_cycles / 1e3, cycles / 1e3)]
+    rows = [("millions of cycles", our_cycles / 1e6, cycles / 1e6)]
     for key, moved in sorted(their_bytes.items(), key=lambda item: item[0][::-1]):
         rows.append((f"{key[1]} in {key[0]}, MB", our_bytes[key] / 1e6, moved / 1e6))
     print("| four layers of ResNet-18 | ours | ZigZag | difference |\n|---|--:|--:|--:|")

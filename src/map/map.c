@@ -91,6 +91,8 @@ tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
                         .choices = &choices};
     mapper.chip = as_planned(mapper.arena, chip);
     tw_status status = plan_with_rivals(&mapper, err);
+    if (status == TW_OK)
+        status = tw_plan_panels(&mapper, err);
     if (status == TW_OK) {
         *program = tw_assemble_program(arena, &mapper);
         for (int i = 0; i < (*program)->buffers.count; i++)

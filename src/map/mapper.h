@@ -183,6 +183,9 @@ void tw_count_holders(tw_mapper *mapper);
 int64_t tw_bytes_of_all_values(const tw_mapper *mapper); /* in DRAM, side by side */
 tw_status tw_place_in_dram(tw_mapper *mapper, tw_error *err);
 
+/* panels.c: once all else is planned. */
+tw_status tw_plan_panels(tw_mapper *mapper, tw_error *err);
+
 /* assemble.c */
 tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper);
 tw_status tw_time_with_pieces(const tw_mapper *mapper, const tw_planned_stage *stage,

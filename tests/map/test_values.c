@@ -13,6 +13,8 @@
 #include "tile/text.h"
 #include "tile/verify.h"
 
+#include <string.h>
+
 static tw_chip random_chip(tw_random *random, const char *cores) {
     const char *settings[6];
     settings[0] = PICK(random, "cores=1", "cores=1", "cores=3", "cores=8");
@@ -102,6 +104,36 @@ TEST(cores_that_share_reads_compute_the_graph) {
               &(constraints){"split: shared-reads, block: {m: 3, k: 5, n: 2}", "cores=12", true});
 }
 
+static void check_panels(uint64_t seed, tw_random *random, const void *context) {
+    const char *settings[] = {PICK(random, "cores=1", "cores=3"),
+                              "matrix.rows=4",
+                              "matrix.cols=4",
+                              "scratchpad.size=2 KiB",
+                              "dram.bandwidth=1 GB/s",
+                              PICK(random, "shared.size=4 KiB", "shared.size=1 MiB"),
+                              "shared.bandwidth=100 GB/s",
+                              "dma.shared_reads=none"};
+    tw_chip chip;
+    assert_ok(
+        tw_chip_read(test_arena, "tpu-v3-core", settings, TW_LENGTH(settings), &chip, &test_error));
+    tw_graph *graph = random_chip_model(seed);
+    tw_map_options options = {
+        .is_part = true, .fusion = TW_FUSION_NONE, .mapping = pinned("block: {m: 3, k: 5, n: 2}")};
+    tw_program *program;
+    expect_ok(tw_map(test_arena, graph, &chip, &options, &program, &test_error), seed);
+    expect_ok(tw_verify(test_arena, program, &chip, &test_error), seed);
+    expect_values(graph, program, &chip, seed);
+    expect_physical(program, &chip, seed);
+    for (int i = 0; i < program->buffers.count; i++)
+        **(int *const *)context += strstr(program->buffers.items[i].name, "_panel_") != NULL;
+}
+
+TEST(panels_in_the_shared_memory_compute_the_graph) {
+    int panels = 0, *count = &panels;
+    for_seeds(40, check_panels, (const void *)&count);
+    assert_true(panels > 0);
+}
+
 static const char *mapped_text(uint64_t seed, const tw_chip *chip, tw_trials *trials) {
     tw_program *program;
     expect_ok(tw_map(test_arena, random_chip_model(seed), chip, &(tw_map_options){.trials = trials},
@@ -168,6 +200,7 @@ int main(void) {
         CASE(resident_values_reach_every_core_of_a_pinned_grid),
         CASE(hierarchies_compute_the_graph),
         CASE(cores_that_share_reads_compute_the_graph),
+        CASE(panels_in_the_shared_memory_compute_the_graph),
         CASE(trials_of_other_models_change_no_schedule),
         CASE(layers_that_differ_in_one_byte_of_a_size_have_their_own_schedules),
         CASE(a_cache_is_updated_in_place),

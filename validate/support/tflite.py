@@ -72,7 +72,9 @@ def save_chain(path: Path, side: int, layers: Sequence[Layer]) -> Path:
             Inputs=w.numbers(inputs),
             Outputs=w.numbers([value]),
             BuiltinOptionsType=number,
-            BuiltinOptions=w.table(kind, **options, **{"DepthMultiplier": 1} if is_depthwise else {}),
+            BuiltinOptions=w.table(
+                kind, **options, **{"DepthMultiplier": 1} if is_depthwise else {}
+            ),
         )
         operators.append(operator)
     graph = w.table(

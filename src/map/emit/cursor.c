@@ -221,6 +221,21 @@ static void declare_multicast(tw_emit_cursor *at, tw_ring_space *space, int inde
             declare_ring(space, "a_fetched", &at->rings[index], TW_STREAM_LOAD, TW_STREAM_STORE);
 }
 
+static void declare_panel(tw_emit_cursor *at, tw_program *program, int index) {
+    const tw_panel *panel = &at->panels[index];
+    at->panel_buffers[index] = program->buffers.count;
+    TW_PUSH(at->arena, program->buffers,
+            (tw_buffer){
+                .name = tw_format(at->arena, "%c_panel_%d", "ab"[index], program -> stages.count),
+                .role = TW_BUFFER_TEMPORARY,
+                .memory = TW_SHARED,
+                .address = panel->address,
+                .dtype = at->rings[index].dtype,
+                .elements = at->rings[index].elements * panel->blocks * at->loops.cores,
+                .slots = 1,
+                .node = TW_NONE});
+}
+
 void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_map_work *work,
                    const tw_schedule *schedule) {
     *at = (tw_emit_cursor){space->program->arena, work, schedule,
@@ -235,6 +250,10 @@ void tw_emit_begin(tw_emit_cursor *at, tw_ring_space *space, const tw_map_work *
         if (tw_multicast_size(work, schedule, operand) > 1)
             declare_multicast(at, space, i);
     }
+    tw_find_panels(work, schedule, &at->loops, at->panels);
+    for (int i = TW_USE_A; i <= TW_USE_B; i++)
+        if (at->panels[i].blocks)
+            declare_panel(at, space->program, i);
     share_among_cores(at);
     at->accumulator = site_of_accumulator(at, space);
     space->works++;

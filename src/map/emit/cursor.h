@@ -2,6 +2,7 @@
 #ifndef TW_MAP_EMIT_CURSOR_H
 #define TW_MAP_EMIT_CURSOR_H
 
+#include "map/search/panel.h"
 #include "map/search/tiling.h"
 
 /* Where operations find an operand: its ring, or the value itself. */
@@ -35,7 +36,9 @@ typedef struct {
     /* Cores that multicast all take the same trips. Unless NULL, this is above 0 while a core's
      * block along that axis is not empty. */
     tw_expr left[TW_MAX_AXES];
-    int relay;       /* the ring in which a waits to be multicast, or -1 */
+    int relay; /* the ring in which a waits to be multicast, or -1 */
+    tw_panel panels[TW_USE_B + 1];
+    int panel_buffers[TW_USE_B + 1];
     int counters[2]; /* the first of the two of each factor that is multicast */
 } tw_emit_cursor;
 

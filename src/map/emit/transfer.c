@@ -149,11 +149,42 @@ tw_region tw_slot_region(const tw_emit_cursor *at, int index) {
                        TW_CLONE(at->arena, way.slot, way.rank)};
 }
 
+/* The first reading of a block puts it in the core's panel, and every reading takes it from there.
+ */
+static void load_through_panel(const tw_emit_cursor *at, tw_statements *body, tw_stream stream,
+                               int index, copy_shape way) {
+    const tw_panel *panel = &at->panels[index];
+    tw_expr is_first = tw_literal(at, 1);
+    tw_expr block =
+        at->loops.cores > 1 ? tw_expr_variable(at->arena, TW_VAR_CORE) : tw_literal(at, 0);
+    for (int level = panel->first_level; level < at->rings[index].level; level++) {
+        tw_expr trip = tw_expr_variable(at->arena, TW_VAR_LOOP + level);
+        if (panel->loops >> level & 1)
+            block = tw_advance(at, trip, block, at->loops.trips[at->loops.loops[level]]);
+        else
+            is_first = tw_combine(at, is_first, TW_EXPR_SUB, trip);
+    }
+    tw_emit_cursor filling = *at;
+    filling.sites[index].buffer = at->panel_buffers[index];
+    way.slot_offset = tw_advance(at, way.slot_offset, block, at->rings[index].elements);
+    tw_statements *first = tw_emit_if(at, body, is_first);
+    add_copy(&filling, first, stream, index, way, at->work->operands[index].padded);
+    tw_emit_step(at, first, TW_DO_FENCE, stream, 0);
+    tw_copy_op copy = {.to = tw_slot_region(at, index), .from = first->items->copy->to};
+    TW_PUSH(at->arena, *body,
+            (tw_statement){
+                .kind = TW_DO_COPY, .stream = stream, .copy = TW_CLONE(at->arena, &copy, 1)});
+}
+
 void tw_emit_load(const tw_emit_cursor *at, tw_statements *body, tw_stream stream, int index,
                   const tw_core_range *receivers) {
     const tw_work_operand *operand = &at->work->operands[index];
     body = tw_unless_empty(at, body, operand->loops);
     copy_shape way = copy_shape_of(at, operand, operand, operand->padded ? CLIPPED : WHOLE);
+    if (operand->use <= TW_USE_B && at->panels[index].blocks) {
+        load_through_panel(at, body, stream, index, way);
+        return;
+    }
     way.receivers = receivers;
     if (operand->use == TW_USE_PARTIAL) { /* there are no sums yet on the first pass: zeros */
         tw_expr begun = tw_past_first(at, tw_work_axes(at->work, TW_AXIS_SUMMED));

@@ -103,6 +103,7 @@ typedef struct {
     int sum_axis;
     int64_t sum_span; /* unless 0, a core sums only this much of that axis */
     tw_exchange exchange;
+    int64_t panel_base, panel_room; /* the bytes of the shared memory that its panels may take */
     const tw_pins *pins;
 } tw_map_work;
 

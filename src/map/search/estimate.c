@@ -5,6 +5,7 @@
 #include "base/integer.h"
 #include "chip/mesh.h"
 #include "map/pins/mapping.h"
+#include "map/search/panel.h"
 #include "map/search/split.h"
 #include "sim/array_cost.h"
 
@@ -231,6 +232,18 @@ static transfer transfer_time(const plan *p, const tw_work_operand *operand) {
     return time;
 }
 
+/* The mean of a block's readings, of which the first goes from DRAM to the shared memory. */
+static transfer through_panel(const plan *p, const tw_work_operand *operand, transfer direct,
+                              double readings) {
+    const tw_chip *chip = p->chip;
+    double all = direct.bytes * sharers(p, operand) / tw_bytes_per_cycle(chip, TW_SHARED);
+    double own = fmax(fmax(all, direct.bytes * chip->clock / chip->dma.bandwidth),
+                      (double)chip->dma.issue_cycles);
+    return (transfer){own + fmax(direct.own, all) / readings, direct.memory / readings,
+                      (double)chip->shared.latency * (1 + 1 / readings) + direct.latency / readings,
+                      all * (1 + 1 / readings), direct.bytes};
+}
+
 typedef struct {
     double total, first; /* of the stream: in all, and for one block of each operand */
     double by_level[TW_MOST_LOOPS + 1], latencies[TW_MOST_LOOPS + 1];
@@ -241,6 +254,8 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
     double busy[TW_MEMORY_COUNT] = {0}; /* the scratchpad's stands for the network's */
     tw_memory relay =
         p->chip->dma.shared_reads == TW_READS_BY_MULTICAST ? TW_SCRATCHPAD : TW_SHARED;
+    tw_panel panels[TW_USE_B + 1];
+    tw_find_panels(p->work, p->schedule, p->loops, panels);
     for (int i = 0; i < p->work->operand_count; i++) {
         const tw_work_operand *operand = &p->work->operands[i];
         if (operand->chained)
@@ -251,11 +266,14 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
             continue;
         stream_time *stream = operand->use > TW_USE_INPUT ? stores : loads;
         transfer block = transfer_time(p, operand);
+        bool has_panel = operand->use <= TW_USE_B && panels[operand->use].blocks;
+        if (has_panel)
+            block = through_panel(p, operand, block, (double)panels[operand->use].readings);
         double visits = (double)p->loops->visits[ring.level],
                share = tw_fullness(p->schedule, p->loops, operand->loops);
         double latency = fmax(block.latency - stream->latencies[ring.level], 0);
         busy[operand->memory] += block.memory * visits * share;
-        busy[relay] += block.relaying * visits * share;
+        busy[has_panel ? TW_SHARED : relay] += block.relaying * visits * share;
         p->in_core[tw_ring_memory(&ring)] += block.bytes * visits * share;
         stream->total += (block.own * share + latency) * visits;
         stream->first += block.own + latency;

@@ -190,8 +190,8 @@ tw_ring tw_accumulator_ring(const tw_map_work *work, const tw_schedule *schedule
 }
 
 int64_t tw_ring_bytes(const tw_ring *ring) {
-    tw_buffer buffer = {.dtype = ring->dtype, .elements = ring->elements, .slots = ring->slots};
-    int64_t bytes = ring->exists ? tw_buffer_bytes(&buffer) : 0;
+    int64_t bytes =
+        ring->exists ? tw_mul_sat(tw_dtype_bytes(ring->dtype, ring->elements), ring->slots) : 0;
     return tw_round_up(tw_min(bytes, INT64_MAX / 2), TW_RING_ALIGNMENT);
 }
 

@@ -23,6 +23,9 @@ enum {
 /* The best estimate so far may be this much too low. */
 static const double ESTIMATE_SLACK = 1.1;
 
+/* With the slack, this asks that shared reads could gain 5%, as they take a search of their own. */
+static const double WORTH_SHARING_READS = 1.155;
+
 static double merit_of(const tw_candidate *candidate) {
     const tw_estimate *estimate = &candidate->estimate;
     /* A work of a group cannot hide its traffic, which adds to the others'. */
@@ -220,8 +223,8 @@ static bool shared_reads_may_gain(const tw_map_work *work, const tw_candidate *a
     tw_schedule schedule = alone->schedule;
     schedule.split = TW_SPLIT_SHARED_READS;
     tw_loops loops = tw_loops_of(work, &schedule);
-    return alone->estimate.memory > alone->estimate.cycles / 4 &&
-           tw_estimate_of(work, &schedule, &loops).memory < 0.95 * alone->estimate.memory;
+    return alone->estimate.memory > alone->estimate.cycles / 2 &&
+           tw_estimate_of(work, &schedule, &loops).memory < 0.9 * alone->estimate.memory;
 }
 
 static void add_findings(tw_arena *arena, tw_findings *found, const tw_shortlist *list, int most) {
@@ -241,7 +244,7 @@ static tw_findings search_sharings(tw_arena *arena, const tw_map_work *work, tw_
         if (can_win(&found, way->least_cycles))
             tw_search_blocks(scratch, work, &way->schedule, allowance.room, &list);
         add_findings(scratch, &found, &list, most);
-        if (isinf(way->least_if_shared) || !can_win(&found, way->least_if_shared) ||
+        if (!can_win(&found, WORTH_SHARING_READS * way->least_if_shared) ||
             (list.count && !shared_reads_may_gain(work, list.candidates)))
             continue;
         list = (tw_shortlist){.least_bytes = INT64_MAX};

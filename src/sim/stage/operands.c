@@ -15,7 +15,7 @@ tw_array_operand tw_copied_operand(const tw_decoded_stage *decoded, const tw_cop
 /* The first use decides. */
 static void note(tw_decoded_stage *decoded, int buffer, tw_array_operand operand) {
     if (operand != TW_OPERAND_OTHER && tw_operand_in(decoded, buffer) == TW_OPERAND_OTHER &&
-        tw_is_in_core(decoded->program->buffers.items[buffer].memory))
+        decoded->program->buffers.items[buffer].memory != TW_DRAM)
         tw_table_put(decoded->arena, &decoded->operands, &buffer, sizeof buffer, operand);
 }
 
