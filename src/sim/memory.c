@@ -60,16 +60,23 @@ double tw_dram_reach(const tw_chip *chip, int64_t cores) {
     return fmin(1, used * link * all / (all - 1));
 }
 
-static int by_stride(const void *left, const void *right) {
-    const tw_access_axis *a = left, *b = right;
-    if (a->stride != b->stride)
-        return a->stride < b->stride ? -1 : 1;
-    return (a->extent < b->extent) - (a->extent > b->extent);
+/* And equal strides by falling extent. For so few axes, qsort's calls would take longer. */
+static void sort_by_stride(tw_access_axis *axes, int rank) {
+    for (int i = rank - 2; i >= 0; i--) {
+        tw_access_axis moved = axes[i];
+        int at = i;
+        for (; at + 1 < rank &&
+               (axes[at + 1].stride != moved.stride ? axes[at + 1].stride < moved.stride
+                                                    : axes[at + 1].extent > moved.extent);
+             at++)
+            axes[at] = axes[at + 1];
+        axes[at] = moved;
+    }
 }
 
 /* A run grows along an axis if its pieces touch, or if to read through the gaps is the cheaper. */
 static int64_t dram_cost(const tw_chip *chip, tw_dtype dtype, tw_access_axis *axes, int rank) {
-    qsort(axes, (size_t)rank, sizeof *axes, by_stride);
+    sort_by_stride(axes, rank);
     int64_t run = 1, runs = 1, run_cost = tw_run_cost(chip, TW_DRAM, tw_dtype_bytes(dtype, 1));
     for (const tw_access_axis *axis = axes; axis < axes + rank; axis++) {
         if (axis->stride == 0 || axis->extent == 1)

@@ -107,9 +107,12 @@ typedef struct {
 } plan;
 
 /* All of a core's products. A last, smaller block costs its share of whole granules. */
-static tw_cost matrix_time(const plan *p) {
-    tw_matmul_shape shape = tw_block_shape(p->work, p->schedule);
-    tw_cost cost = tw_matmul_cost(p->chip, &shape);
+static tw_cost matrix_time(const plan *p, tw_cost *of_block) {
+    if (of_block->busy == 0) {
+        tw_matmul_shape shape = tw_block_shape(p->work, p->schedule);
+        *of_block = tw_matmul_cost(p->chip, &shape);
+    }
+    tw_cost cost = *of_block;
     double once = cost.busy;
     cost.busy *= (double)p->loops->visits[p->loops->shared_loops];
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++) {
@@ -127,7 +130,7 @@ static tw_cost matrix_time(const plan *p) {
         }
     }
     for (tw_array_operand operand = 0; operand < TW_OPERAND_OTHER && once > 0; operand++)
-        p->in_core[tw_memory_of(&shape, operand)] +=
+        p->in_core[p->work->buffers[operand]] +=
             (cost.traffic[operand][0] + cost.traffic[operand][1]) * cost.busy / once;
     return cost;
 }
@@ -258,7 +261,7 @@ static void add_transfers(const plan *p, stream_time *loads, stream_time *stores
     tw_find_panels(p->work, p->schedule, p->loops, panels);
     for (int i = 0; i < p->work->operand_count; i++) {
         const tw_work_operand *operand = &p->work->operands[i];
-        if (operand->chained)
+        if (operand->chained || (tw_is_in_place(operand) && p->work->kind != TW_NEST_INDEXED))
             continue;
         tw_ring ring = tw_operand_ring(p->work, p->schedule, p->loops, operand);
         bool indexed = p->work->kind == TW_NEST_INDEXED && operand->use == TW_USE_OUTPUT;
@@ -315,15 +318,23 @@ static double slot_bound(double uses, double round_trip, int slots, double one_u
 
 tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
                            const tw_loops *loops) {
+    return tw_estimate_with(work, schedule, loops, &(tw_block_costs){0});
+}
+
+tw_estimate tw_estimate_with(const tw_map_work *work, const tw_schedule *schedule,
+                             const tw_loops *loops, tw_block_costs *costs) {
     double in_core[TW_MEMORY_COUNT] = {0};
     const plan p = {work->chip, work, schedule, loops, in_core};
     tw_estimate estimate = {0};
     bool contracts = work->kind == TW_NEST_CONTRACTION;
     double steps = (double)loops->visits[loops->loop_count];
     double tiles = (double)loops->visits[loops->tile_loops];
-    tw_cost matrix = contracts ? matrix_time(&p) : (tw_cost){0}, formula = {0};
-    if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists)
-        formula = tw_formula_cost(work, schedule);
+    tw_cost matrix = contracts ? matrix_time(&p, &costs->matrix) : (tw_cost){0}, formula = {0};
+    if (work->kind == TW_NEST_FORMULA || tw_accumulator_ring(work, schedule, loops).exists) {
+        if (costs->formula.busy == 0)
+            costs->formula = tw_formula_cost(work, schedule);
+        formula = costs->formula;
+    }
     estimate.matrix = matrix.busy;
     estimate.vector = contracts ? formula.busy * tiles *
                                       tw_fullness(schedule, loops, tw_work_axes(work, TW_AXIS_KEPT))

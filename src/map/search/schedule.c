@@ -206,7 +206,7 @@ static void add_rings(const tw_map_work *work, const tw_schedule *schedule, cons
     add_ring(&accumulator, bytes);
     for (int i = 0; i < work->operand_count; i++) {
         const tw_work_operand *operand = &work->operands[i];
-        if (operand->chained)
+        if (operand->chained || !needs_ring(work, operand))
             continue;
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
         add_ring(&ring, bytes);

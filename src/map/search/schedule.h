@@ -112,6 +112,15 @@ bool tw_fits_buffers(const tw_map_work *work, const tw_schedule *schedule, const
 tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
                            const tw_loops *loops);
 
+/* What the units take for one block, whatever the loops' order and the slots. Each is worked out
+ * when it is first needed; until then it is not busy. */
+typedef struct {
+    tw_cost matrix, formula;
+} tw_block_costs;
+
+tw_estimate tw_estimate_with(const tw_map_work *work, const tw_schedule *schedule,
+                             const tw_loops *loops, tw_block_costs *costs);
+
 /* The same on a mesh, given the time for which its one compute engine is busy. */
 tw_estimate tw_mesh_estimate(const tw_map_work *work, const tw_schedule *schedule,
                              const tw_loops *loops, double compute);

@@ -23,8 +23,8 @@ enum {
 /* The best estimate so far may be this much too low. */
 static const double ESTIMATE_SLACK = 1.1;
 
-/* With the slack, this asks that shared reads could gain 5%, as they take a search of their own. */
-static const double WORTH_SHARING_READS = 1.155;
+/* With the slack, this asks that shared reads could gain 1%, as they take a search of their own. */
+static const double WORTH_SHARING_READS = 1.111;
 
 static double merit_of(const tw_candidate *candidate) {
     const tw_estimate *estimate = &candidate->estimate;
@@ -58,6 +58,7 @@ typedef struct {
     int64_t room;
     tw_side_shapes sides[TW_SIDE_COUNT];
     tw_candidate trial;
+    tw_block_costs costs; /* of its block */
     tw_table seen;
     point starts[CLIMBS];
     tw_shortlist *list;
@@ -74,7 +75,7 @@ static double try_slots(block_search *search, const tw_loops *loops, int inputs,
     search->list->least_bytes = tw_min(search->list->least_bytes, bytes);
     if (bytes > search->room)
         return INFINITY;
-    search->trial.estimate = tw_estimate_of(search->work, schedule, loops);
+    search->trial.estimate = tw_estimate_with(search->work, schedule, loops, &search->costs);
     search->trial.estimate.bytes = bytes;
     search->trial.cores = loops->cores;
     tw_shortlist_add(search->list, &search->trial);
@@ -112,6 +113,7 @@ static double try_point(block_search *search, const int *indices) {
     tw_table_put(search->arena, &search->seen, indices, TW_SIDE_COUNT * sizeof *indices, 1);
     for (int side = 0; side < TW_SIDE_COUNT; side++)
         tw_set_shape(&search->sides[side], indices[side], &search->trial.schedule);
+    search->costs.matrix.busy = search->costs.formula.busy = 0;
 
     const tw_pins *pins = search->work->pins;
     if (pins && pins->has_order)
@@ -223,8 +225,8 @@ static bool shared_reads_may_gain(const tw_map_work *work, const tw_candidate *a
     tw_schedule schedule = alone->schedule;
     schedule.split = TW_SPLIT_SHARED_READS;
     tw_loops loops = tw_loops_of(work, &schedule);
-    return alone->estimate.memory > alone->estimate.cycles / 2 &&
-           tw_estimate_of(work, &schedule, &loops).memory < 0.9 * alone->estimate.memory;
+    return alone->estimate.memory > alone->estimate.cycles / 4 &&
+           tw_estimate_of(work, &schedule, &loops).memory < 0.95 * alone->estimate.memory;
 }
 
 static void add_findings(tw_arena *arena, tw_findings *found, const tw_shortlist *list, int most) {
