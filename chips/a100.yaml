@@ -3,8 +3,9 @@ description: NVIDIA A100 SXM with 80 GB, as 108 cores with a static schedule
 sources: >-
   Peak, HBM and NVLink: systems/*.yaml of github.com/ai-dynamo/aiconfigurator. SMs, clock and L2:
   device_configs of github.com/sitar-lab/NeuSight. An SM's 192 KiB and the L2's bandwidth: GA100.json of
-  LLMCompass. docs/accuracy.md lists the calibrated keys. The 256 KiB of registers that the scratchpad
-  includes, the vector unit, integer rates, node and host link are estimates.
+  LLMCompass. The rates of types: NVIDIA's datasheet, as glennklockwood.com/garden/processors/A100 has
+  it. docs/accuracy.md lists the calibrated keys. The 256 KiB of registers that the scratchpad
+  includes, the vector unit, node and host link are estimates.
 clock: 1410 MHz
 cores: 108
 technology: 7 nm
@@ -19,7 +20,7 @@ matrix: # an SM's four tensor cores, over the 128 rows of its libraries' tiles
   accumulate: f32
   packing: 1
   efficiency: 0.82
-rates: {int8: 2, uint8: 2, int4: 4}
+rates: {int8: 2, uint8: 2, int4: 4, tf32: 0.5}
 vector: {lanes: 64, alus: 2, transcendental_cost: 8}
 scratchpad: {size: 448 KiB}
 shared: {size: 40 MiB, bandwidth: 5120 B/cycle}

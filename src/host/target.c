@@ -1,6 +1,5 @@
 #include "host/target.h"
 
-#include "map/place/formats.h"
 #include "tile/verify.h"
 
 static tw_status map_tiles(tw_arena *arena, tw_launch *launch, const tw_map_options *options,
@@ -11,8 +10,6 @@ static tw_status map_tiles(tw_arena *arena, tw_launch *launch, const tw_map_opti
     launch->trials = own.trials;
     tw_status status = tw_map(arena, launch->graph, launch->chip, &own, &launch->program, err);
     tw_trim_trials(own.trials);
-    if (status == TW_OK)
-        tw_lay_out_blocks(launch->program, launch->chip);
     return status;
 }
 

@@ -77,6 +77,7 @@ def test_weights_are_rounded_along_their_sums_and_scales_take_bytes(tilewright, 
     wide = ("--set", "matrix.input=f32", "--weights", name)
     (got,), _ = tilewright.run(path, g.inputs, *CHIP, *wide)
     np.testing.assert_allclose(got, next(iter(g.inputs.values())) @ wanted, atol=1e-4)
+    tilewright("check", path, *CHIP, "--weights", name)
 
 
 def scales(g, *shape):
@@ -174,6 +175,7 @@ def test_int8_needs_no_calibration(tilewright):
         (wanted,) = oracle(path, g.inputs)
         assert 1e-3 < np.abs(got - wanted).max() / np.abs(wanted).max() < 0.03
         assert len(np.unique(got)) <= 255
+        tilewright("check", path, *flags)
 
 
 @pytest.mark.parametrize("dtype, rate", [("int8", 2), ("fp8", 2), ("mxfp4", 4), ("tf32", 0.5)])
@@ -184,3 +186,17 @@ def test_arrays_use_their_rate_for_the_type(tilewright, dtype, rate):
         for each in ("f16", dtype)
     )
     assert half / own == pytest.approx(rate, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--chip tpu-v3-core --weights *mlp*=int4",
+        "--chip edge-npu --dtype int8",
+        "--chip edge-npu --dtype mxfp8 --weights nvfp4",
+        "--chip wormhole-n150 --weights bfp8 --weights *mlp*=bfp4",
+    ],
+)
+def test_a_narrow_language_model_passes_its_check(tilewright, tmp_path, flags):
+    write_inputs(tmp_path)
+    tilewright("check", tmp_path / "config.json", "--prompt", 8, *flags.split())

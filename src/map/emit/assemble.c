@@ -1,6 +1,7 @@
 /* Writing a finished plan as a tile program. */
 #include "map/emit/emit.h"
 #include "map/mapper.h"
+#include "map/place/formats.h"
 
 #include "base/integer.h"
 
@@ -143,7 +144,8 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
     for (int i = 0; i < mapper->stages.count; i++) {
         const tw_map_work *work = tw_main_work(&mapper->stages.items[i].group);
         narrows |= work->kind == TW_NEST_CONTRACTION && !tw_dtypes[work->precision].is_float &&
-                   tw_dtypes[work->formula.steps[0].dtype].is_float;
+                   (tw_dtypes[tw_element_dtype(work->operands[0].dtype)].is_float ||
+                    tw_dtypes[tw_element_dtype(work->operands[1].dtype)].is_float);
         gathers |= work->kind == TW_NEST_INDEXED;
     }
     bool multicasts = false;
@@ -160,10 +162,11 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
                           "The batch runs as %" PRId64 " sub-batches, one after the other.",
                           mapper->sub_batches));
     if (narrows)
-        TW_PUSH(program->arena, program->notes,
-                "The arrays multiply integers only, so floating-point products are timed as if "
-                "the model were quantised, but tensors keep their size; --dtype fp8 gives them one "
-                "byte.");
+        TW_PUSH(
+            program->arena, program->notes,
+            "The arrays multiply integers only, so floating-point products are timed as if "
+            "the model were quantised, but tensors keep their size; --dtype int8 gives them one "
+            "byte.");
     if (gathers)
         TW_PUSH(program->arena, program->notes,
                 "Each index of a gather or scatter is timed as a separate row of memory.");
@@ -234,6 +237,7 @@ tw_program *tw_assemble_program(tw_arena *arena, tw_mapper *mapper) {
             TW_PUSH(arena, program->stages, stage);
         }
     }
+    tw_lay_out_blocks(program, mapper->chip);
     add_notes(program, mapper);
     return program;
 }

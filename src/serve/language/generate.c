@@ -69,6 +69,9 @@ typedef struct {
 static tw_status ready(tw_arena *arena, generator *job, const tw_lm_pass *pass, tw_tape **tape,
                        tw_error *err) {
     TW_TRY(tw_compile_pass(arena, job->config, pass, job->settings->tape, tape, err));
+    if (tw_check_weight_rules(&job->settings->tape.map.weights, tw_tape_summarise(*tape)->graph,
+                              err) != TW_OK)
+        return tw_context(err, "%s", job->settings->model);
     tw_load_options loading = {.exact_numerics = job->settings->exact_numerics};
     if (tw_tape_load(*tape, job->cpu, &loading, err) != TW_OK)
         return tw_context(err, "%s", job->settings->model);
