@@ -118,6 +118,17 @@ def test_masked_blocks_are_skipped(tilewright, chip, spelling):
     assert report["macs"] == pytest.approx(2 * HEADS * WIDTH * seen, rel=0.02)
 
 
+def test_a_causal_mask_nearly_halves_the_time_on_a_mesh(tilewright):
+    """Its tiles must suit all 64 cores, and be large enough to read the keys seldom."""
+    cycles = []
+    for causal in (0, 1):
+        g = Graph()
+        result = g.op("Attention", *(g.input(1, 4, 20031, 128) for _ in "qkv"), is_causal=causal)
+        model = saved(tilewright, g.model(result, 23))
+        cycles.append(tilewright.json("sim", model, *MESH, "--dtype", "bf16")["cycles"])
+    assert cycles[1] <= 0.62 * cycles[0]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_a_stored_mask_keeps_its_values(tilewright, seed):
     g = Graph(seed)

@@ -131,6 +131,9 @@ static void share_from(sharing_search *search, int index, int64_t left_m, int64_
     int64_t granule = tw_granule(search->work, axis);
     int64_t spacing = search->work->chip->cores > 256 || search->judge ? 2 : 8;
     for (int64_t parts = 1;; parts = tw_min(next_count(parts, spacing), most)) {
+        /* Coarse steps would leave cores idle, so take all that the next axes cannot use. */
+        if (search->judge && !search->grid && index + 1 < search->axis_count)
+            parts = tw_min(left_m / (left_m / parts), most);
         int64_t even = tw_ceil_div(extent, parts);
         int64_t span = tw_min(tw_round_up(even, granule), extent);
         if (search->grid && !tw_mesh_of(search->work->chip) && tw_ceil_div(extent, span) < parts)

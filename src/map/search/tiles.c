@@ -15,6 +15,9 @@ enum { MOST_RINGS_ON_MESH = 24 };
 
 /* The shares of the room that links and weights may take, which leave more or less for blocks. */
 static const double FILLINGS[] = {0.06, 0.15, 0.3, 0.5, 0.7, 0.9};
+/* A carried loop has each filling once more, with the tile's other inputs counted in it too. Blocks
+ * that must be smaller than such a tile would read its keys again. */
+enum { RANKINGS = 2 * TW_LENGTH(FILLINGS) };
 
 typedef struct {
     tw_group_tiling tiling;
@@ -29,28 +32,32 @@ typedef struct {
     unsigned halos; /* the loops whose tiles overlap */
     int size_counts[TW_MAX_AXES];
     int64_t sizes[TW_MAX_AXES][MOST_SIZES]; /* by loop, largest first */
-    ranked best[TW_LENGTH(FILLINGS)], smallest;
+    ranked best[RANKINGS], smallest;
     tw_shortlist list;
 } tile_search;
 
-/* Of the rings that are filled once, or once for several tiles. */
-static int64_t held_bytes(const tw_map_work *work, const tw_schedule *schedule,
-                          const tw_loops *loops, double *reloading) {
-    int64_t bytes = 0;
+/* The rings of inputs that are loaded in one block a tile. */
+typedef struct {
+    int64_t held, streamed; /* bytes; the first are filled once, or once for several tiles */
+    double reloading;       /* cycles, if those were filled for each tile */
+} input_rings;
+
+static void add_inputs(const tw_map_work *work, const tw_schedule *schedule, const tw_loops *loops,
+                       input_rings *sum) {
     for (const tw_work_operand *operand = work->operands; operand->use <= TW_USE_INPUT; operand++) {
         tw_ring ring = tw_operand_ring(work, schedule, loops, operand);
-        if (!ring.exists || ring.level == loops->shared_loops || operand->has_own_buffer)
+        if (!ring.exists || operand->has_own_buffer)
             continue;
-        bytes = tw_add_sat(bytes, tw_ring_bytes(&ring));
-        *reloading += (double)tw_dtype_bytes(ring.dtype, ring.elements) * (double)loops->cores *
-                      (double)(loops->visits[loops->shared_loops] - loops->visits[ring.level]) /
-                      tw_bytes_per_cycle(work->chip, TW_DRAM);
+        int64_t *bytes = ring.level == loops->shared_loops ? &sum->streamed : &sum->held;
+        *bytes = tw_add_sat(*bytes, tw_ring_bytes(&ring));
+        sum->reloading += (double)tw_dtype_bytes(ring.dtype, ring.elements) * (double)loops->cores *
+                          (double)(loops->visits[loops->shared_loops] - loops->visits[ring.level]) /
+                          tw_bytes_per_cycle(work->chip, TW_DRAM);
     }
-    return bytes;
 }
 
 /* With one block a tile, but as if there were enough blocks to keep both units busy. */
-static tw_estimate rough_estimate(const tw_tiled_group *tiled, int64_t *held, double *reloading) {
+static tw_estimate rough_estimate(const tw_tiled_group *tiled, input_rings *inputs) {
     tw_estimate estimates[TW_MOST_WORKS];
     tw_overlap overlaps[TW_MOST_WORKS];
     for (int i = 0; i < tiled->group->count; i++) {
@@ -60,7 +67,7 @@ static tw_estimate rough_estimate(const tw_tiled_group *tiled, int64_t *held, do
         estimates[i] = tw_estimate_of(work, &schedule, &loops);
         estimates[i].cycles = 0;
         overlaps[i] = (tw_overlap){.units = 0.5, .waits = 1};
-        *held = tw_add_sat(*held, held_bytes(work, &schedule, &loops, reloading));
+        add_inputs(work, &schedule, &loops, inputs);
     }
     return tw_group_estimate(tiled, estimates, overlaps);
 }
@@ -78,14 +85,14 @@ static void rank_tiling(tile_search *search, const tw_group_tiling *tiling) {
         return;
     if ((double)tiled->link_bytes < search->smallest.merit)
         search->smallest = (ranked){*tiling, (double)tiled->link_bytes};
-    int64_t held = 0;
-    double reloading = 0;
-    tw_estimate holding = rough_estimate(tiled, &held, &reloading), streaming = holding;
-    streaming.memory += reloading * tiled->trips.fullness;
+    input_rings inputs = {0};
+    tw_estimate holding = rough_estimate(tiled, &inputs), streaming = holding;
+    streaming.memory += inputs.reloading * tiled->trips.fullness;
     streaming.cycles = fmax(streaming.cycles, streaming.memory + streaming.ramps);
-    for (int i = 0; i < TW_LENGTH(FILLINGS); i++) {
-        double limit = FILLINGS[i] * (double)search->room - (double)tiled->link_bytes;
-        const tw_estimate *estimate = (double)held <= limit ? &holding : &streaming;
+    for (int i = 0; i < RANKINGS; i += tiled->group->carries ? 1 : 2) {
+        double limit = FILLINGS[i / 2] * (double)search->room - (double)tiled->link_bytes -
+                       (i % 2 ? (double)inputs.streamed : 0);
+        const tw_estimate *estimate = (double)inputs.held <= limit ? &holding : &streaming;
         double merit = merit_of(estimate);
         if (limit >= 0 && merit < search->best[i].merit)
             search->best[i] = (ranked){*tiling, merit};
@@ -170,7 +177,9 @@ static void search_blocks(tile_search *search, const tw_group_tiling *tiling, co
     for (int i = 0; i < count; i++) {
         schedules[i] = tw_one_block_a_tile(tiled, i);
         tw_loops loops = tw_loops_of(&tiled->works[i], &schedules[i]);
-        holds[i] = held_bytes(&tiled->works[i], &schedules[i], &loops, &(double){0});
+        input_rings inputs = {0};
+        add_inputs(&tiled->works[i], &schedules[i], &loops, &inputs);
+        holds[i] = inputs.held;
         held = tw_add_sat(held, holds[i]);
         wanted += wants[i] = sqrt(
             (double)(tw_schedule_bytes(&tiled->works[i], &schedules[i], &loops) - holds[i]) + 1);
@@ -228,11 +237,15 @@ static tw_estimate estimate_sharing(void *context, const tw_schedule *sharing) {
     tw_group_tiling tiling = whole_shares(group, sharing);
     tw_set_tiling(tiled, &tiling);
     tiled->trips.fullness = group->mask ? tiled->trips.fullness / 2 : 1;
-    return rough_estimate(tiled, &(int64_t){0}, &(double){0});
+    return rough_estimate(tiled, &(input_rings){0});
 }
 
-static bool is_same_tiling(const tw_group_tiling *a, const tw_group_tiling *b) {
-    return a->is_skewed == b->is_skewed && !memcmp(a->tile, b->tile, sizeof a->tile);
+static bool is_repeated(const ranked *one, const ranked *end) {
+    for (const ranked *other = one + 1; other < end; other++)
+        if (!isinf(other->merit) && one->tiling.is_skewed == other->tiling.is_skewed &&
+            !memcmp(one->tiling.tile, other->tiling.tile, sizeof one->tiling.tile))
+            return true;
+    return false;
 }
 
 static void search_sharing(tile_search *search, const tw_schedule *sharing, bool goes_small) {
@@ -240,16 +253,15 @@ static void search_sharing(tile_search *search, const tw_schedule *sharing, bool
     tw_group_tiling tiling = whole_shares(group, sharing);
     for (int loop = 0; loop < group->loop_count; loop++)
         list_sizes(search, loop, tiling.span[loop], goes_small);
-    for (int i = 0; i < TW_LENGTH(FILLINGS); i++)
+    for (int i = 0; i < RANKINGS; i++)
         search->best[i].merit = INFINITY;
     search->smallest.merit = INFINITY;
     rank_tilings(search, &tiling, group->loop_count - 1, false);
-    const ranked *tried = NULL;
-    for (const ranked *each = search->best + TW_LENGTH(FILLINGS); each-- > search->best;) {
-        if (isinf(each->merit) || (tried && is_same_tiling(&tried->tiling, &each->tiling)) ||
+    for (const ranked *each = search->best + RANKINGS; each-- > search->best;) {
+        if (isinf(each->merit) || is_repeated(each, search->best + RANKINGS) ||
             (search->list.count && each->merit > 1.1 * search->list.candidates->estimate.cycles))
             continue;
-        search_blocks(search, &(tried = each)->tiling, NULL);
+        search_blocks(search, &each->tiling, NULL);
         /* Small blocks overlap a work's own two units, but tie them together, which spoils a skew.
          */
         if (each->tiling.is_skewed)
