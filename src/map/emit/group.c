@@ -257,13 +257,13 @@ static void enter_tile(group_emitter *e, int loop, tw_expr trip) {
 
     if (tw_takes_turns(e->group, tiling, loop)) {
         int64_t cores = tw_ceil_div(all, tiling->span[loop]);
-
         tw_expr back = minus(at, tw_literal(at, cores - 1),
                              tw_with_number(at, e->places[loop], TW_EXPR_MUL, 2));
         tw_expr place =
             tw_combine(at, e->places[loop], TW_EXPR_ADD,
                        tw_combine(at, tw_with_number(at, trip, TW_EXPR_MOD, 2), TW_EXPR_MUL, back));
         trip = tw_combine(at, tw_with_number(at, trip, TW_EXPR_MUL, cores), TW_EXPR_ADD, place);
+        trip = minus(at, tw_literal(at, tw_ceil_div(all, tile) - 1), trip);
         share = (stretch){tw_literal(at, 0), tw_literal(at, all)};
     }
     tw_expr done = tw_with_number(at, trip, TW_EXPR_MUL, tile);
@@ -323,12 +323,14 @@ static void emit_outer(group_emitter *e, tw_statements *body, int loop, int leve
         enter_tile(e, loop, tw_combine(at, done, TW_EXPR_ADD, index_at(e, level)));
         int64_t step =
             alike * tiling->tile[loop] * (takes_turns ? tw_ceil_div(all, tiling->span[loop]) : 1);
-        e->steps[loop] = (stretch){
-            tw_advance(at, takes_turns ? tw_literal(at, 0) : e->shares[loop].start, index, step),
-            tw_literal(at, step)};
+        tw_expr start = tw_advance(at, e->shares[loop].start, index, step);
+        if (takes_turns)
+            start = minus(at, tw_literal(at, tw_round_up(all, tiling->tile[loop]) - step),
+                          tw_with_number(at, index, TW_EXPR_MUL, step));
+        e->steps[loop] = (stretch){start, tw_literal(at, step)};
     }
     if (takes_turns)
-        inside = tw_emit_if(at, inside, minus(at, tw_literal(at, all), e->tiles[loop].start));
+        inside = tw_emit_if(at, inside, plus(at, e->tiles[loop].start, 1));
     emit_from(e, inside, loop + 1, level + 1);
     TW_PUSH(at->arena, *body, outer);
 }

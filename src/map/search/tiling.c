@@ -213,26 +213,33 @@ static double visible_share(const tw_tiled_group *tiled, const double *starts) {
 
 /* The mean of that over some tiles of the first or the last core. */
 static double visible_on_core(const tw_tiled_group *tiled, bool is_last) {
-    enum { SAMPLES = 8 };
+    enum { MOST_SAMPLES = 8 };
     const tw_group_tiling *tiling = &tiled->tiling;
+    int keys = tiled->group->loop_count - 1;
+    int64_t samples = 1;
+    for (int loop = 0; loop < keys; loop++)
+        if (moves_mask(tiled->group, loop))
+            samples = tw_max(samples, tw_min(tiled->trips.along[loop], MOST_SAMPLES));
     double sum = 0, starts[TW_MAX_AXES];
-    for (int sample = 0; sample < SAMPLES; sample++) {
-        for (int loop = 0; loop < tiled->group->loop_count - 1; loop++) {
+    for (int64_t sample = 0; sample < samples; sample++) {
+        bool exists = true;
+        for (int loop = 0; loop < keys; loop++) {
             int64_t extent = tw_shared_extent(tiled->group, loop), span = tiling->span[loop];
             int64_t parts = tw_ceil_div(extent, span), part = is_last ? parts - 1 : 0;
-            int64_t trips = tiled->trips.along[loop];
-            int64_t trip = (2 * sample + 1) * trips / (2 * (int64_t)SAMPLES);
-            if (trips > SAMPLES)
+            int64_t trips = tiled->trips.along[loop], tile = tiling->tile[loop];
+            int64_t trip = (2 * sample + 1) * trips / (2 * samples);
+            if (trips > samples)
                 trip = tw_min(trip / 2 * 2 + sample % 2, trips - 1);
-            int64_t start =
-                tw_takes_turns(tiled->group, tiling, loop)
-                    ? (trip * parts + (trip % 2 ? parts - 1 - part : part)) * tiling->tile[loop]
-                    : part * span + trip * tiling->tile[loop];
+            int64_t turn = trip * parts + (trip % 2 ? parts - 1 - part : part);
+            int64_t start = tw_takes_turns(tiled->group, tiling, loop)
+                                ? (tw_ceil_div(extent, tile) - 1 - turn) * tile
+                                : part * span + trip * tile;
             starts[loop] = (double)tw_min(start, extent - 1);
+            exists &= start >= 0;
         }
-        sum += visible_share(tiled, starts);
+        sum += exists ? visible_share(tiled, starts) : 0;
     }
-    return sum / SAMPLES;
+    return sum / (double)samples;
 }
 
 static void count_trips(tw_tiled_group *tiled) {

@@ -41,7 +41,9 @@ void tw_set_tiling(tw_tiled_group *tiled, const tw_group_tiling *tiling);
 /* A work's schedule in which a tile is one block. */
 tw_schedule tw_one_block_a_tile(const tw_tiled_group *tiled, int work);
 
-/* Under a mask some tiles take longer than others, so cores take them in turns, back and forth. */
+/* Under a mask some tiles take longer than others, so cores take them in turns, back and forth.
+ * They start at the end, so that a turn which is odd or short has a causal mask's cheapest tiles.
+ */
 bool tw_takes_turns(const tw_group *group, const tw_group_tiling *tiling, int loop);
 
 /* The first link that has the same output as this one. */
