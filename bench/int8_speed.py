@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 from onnxruntime import quantization
 from support import runtime_peer
 from support.commands import median_times, report
@@ -22,11 +24,23 @@ class Samples:
         return next(self.remaining, None)
 
 
+def prepared(folder: Path) -> Path:
+    """At an opset with scales by channel, and with batch normalisation folded in."""
+    model = onnx.version_converter.convert_version(onnx.load(save_resnet50(folder)), 13)
+    for node in model.graph.node:
+        node.op_type = "Add" if node.op_type == "Sum" else node.op_type  # the quantiser lacks Sum
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(folder / "folded.onnx"), 3
+    onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return folder / "folded.onnx"
+
+
 def main() -> int:
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        source, model, image = save_resnet50(folder), folder / "int8.onnx", folder / "image.npy"
+        source, model, image = prepared(folder), folder / "int8.onnx", folder / "image.npy"
         (port,) = runtime_peer.open_session(source, 1).get_inputs()
         feed = {port.name: np.random.default_rng(0).standard_normal(port.shape, np.float32)}
         np.save(image, feed[port.name])
