@@ -103,14 +103,17 @@ static double noc_bandwidth(const tw_chip *chip) {
 #define SET_OF(words) \
     .choices = (words), .is_list = true, .shapes_core = true, TW_WITHIN(1, UINT_MAX)
 #define FOLLOWS(function, of_row) .follow_row = (function), .row = (of_row)
+#define OF_ROW(of_row, member) \
+    .offset = offsetof(tw_chip, memories[of_row].member), .shapes_core = true
 /* A memory that a core need not have. */
-#define BUFFER_KEYS(memory, of_row, holds)                                                     \
-    {TW_CHIP_KEY(memory.size, SIZE), TW_WITHIN(0, PIB), .fallback = "0", .shapes_core = true}, \
-        {TW_CHIP_KEY(memory.operands, SET), SET_OF(array_operands), .fallback = (holds)},      \
-        {TW_CHIP_KEY(memory.bandwidth, BANDWIDTH), TW_ANY_RATE,                                \
-         FOLLOWS(tw_default_bandwidth, of_row), .shapes_core = true},                          \
-    {                                                                                          \
-        BYTE_ENERGY(memory), FOLLOWS(tw_default_memory_energy, of_row), .shapes_core = true    \
+#define BUFFER_KEYS(memory, of_row, holds)                                                        \
+    {#memory ".size", TW_KEY_SIZE, OF_ROW(of_row, size), TW_WITHIN(0, PIB), .fallback = "0"},     \
+        {#memory ".operands", TW_KEY_SET, .offset = offsetof(tw_chip, memories[of_row].operands), \
+         SET_OF(array_operands), .fallback = (holds)},                                            \
+        {#memory ".bandwidth", TW_KEY_BANDWIDTH, OF_ROW(of_row, bandwidth), TW_ANY_RATE,          \
+         FOLLOWS(tw_default_bandwidth, of_row)},                                                  \
+    {                                                                                             \
+        BYTE_ENERGY(memory), FOLLOWS(tw_default_memory_energy, of_row), .shapes_core = true       \
     }
 
 static const tw_chip_key common_keys[] = {
