@@ -73,3 +73,15 @@ def test_blocks_that_a_memory_cannot_hold_are_refused_at_their_place(tilewright,
     assert (
         "p.tile:3" in message and "operand b, which is not among the scratchpad.operands" in message
     )
+
+
+def test_one_channel_takes_a_pass_for_each_tap_unless_they_join(tilewright, tmp_path):
+    (tmp_path / "conv.csv").write_text(
+        "Layer name, IFMAP Height, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter,"
+        " Strides,\nconv, 66, 66, 3, 3, 1, 16, 1,\n"
+    )
+    chip = ("--chip", "gemmini-16x16", *settings(dram__efficiency=1))
+    command = ("sim", tmp_path / "conv.csv", *chip, "--fusion")
+    passes = 9 * 64 * 64
+    assert tilewright.json(*command, "max")["cycles"] < passes
+    assert passes < tilewright.json(*command, "vendor")["cycles"] < 1.2 * passes

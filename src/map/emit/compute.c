@@ -52,7 +52,7 @@ static tw_region region_at(const tw_emit_cursor *at, const tw_loop_site *site, c
 static int innermost_run(const tw_emit_cursor *at) {
     const tw_map_work *work = at->work;
     const int64_t *a = at->sites[0].strides, *b = at->sites[1].strides;
-    int summed = work->sides[TW_SIDE_K].count, run = summed > 0;
+    int summed = work->sides[TW_SIDE_K].count, run = tw_has_depth(work);
     for (; run < summed && work->joins_taps; run++) {
         int inner = work->loop_rank - run, outer = inner - 1;
         int64_t extent = work->axes[inner].extent;

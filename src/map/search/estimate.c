@@ -58,11 +58,21 @@ int64_t tw_granule(const tw_map_work *work, int axis) {
     return granule ? granule : STREAMED_GRANULE;
 }
 
+bool tw_has_depth(const tw_map_work *work) {
+    const tw_axis *window;
+    for (int i = 0;
+         !work->joins_taps && work->chip->matrix.along_rows && (window = tapped_window(work, i));
+         i++)
+        if (window->tap == work->sides[TW_SIDE_K].axes[0])
+            return false;
+    return work->sides[TW_SIDE_K].count > 0;
+}
+
 static void add_windows(const tw_map_work *work, const tw_schedule *schedule,
                         tw_matmul_shape *shape) {
     const tw_axis *axis;
     for (int i = 0; (axis = tapped_window(work, i)); i++)
-        if (!(work->batches >> axis->position & 1) && axis->tap != work->sides[TW_SIDE_K].axes[0])
+        if (!(work->batches >> axis->position & 1))
             tw_add_window(shape, schedule->block[axis->position], schedule->block[axis->tap],
                           (double)llabs(axis->window.stride) / (double)axis->window.dilation);
 }
@@ -80,10 +90,12 @@ tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *sched
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         for (int i = 0; i < work->sides[side].count; i++) {
             int axis = work->sides[side].axes[i];
-            int64_t *size = side == TW_SIDE_K ? (i && !work->joins_taps ? &shape.taps : &shape.k)
-                            : work->batches >> axis & 1 ? &shape.batch
-                            : side == TW_SIDE_N         ? &shape.n
-                                                        : &shape.m;
+            int64_t *size =
+                side == TW_SIDE_K
+                    ? (work->joins_taps || (!i && tw_has_depth(work)) ? &shape.k : &shape.taps)
+                : work->batches >> axis & 1 ? &shape.batch
+                : side == TW_SIDE_N         ? &shape.n
+                                            : &shape.m;
             *size = tw_mul_sat(*size, schedule->block[axis]);
             shape.is_whole_sum &=
                 side != TW_SIDE_K || schedule->block[axis] == schedule->span[axis];

@@ -125,6 +125,10 @@ tw_estimate tw_estimate_with(const tw_map_work *work, const tw_schedule *schedul
 tw_estimate tw_mesh_estimate(const tw_map_work *work, const tw_schedule *schedule,
                              const tw_loops *loops, double compute);
 
+/* Whether a product's last summed axis is the array's k. Where taps do not join it, a convolution
+ * of one channel has none, and takes a pass for each tap like any other. */
+bool tw_has_depth(const tw_map_work *work);
+
 /* A product's full block, and one run of the formula. */
 tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule);
 tw_cost tw_formula_cost(const tw_map_work *work, const tw_schedule *schedule);
