@@ -22,6 +22,8 @@ COARSE_ROUNDINGS = [
     (*MESH, "--dtype", "bfp4", "--set", "matrix.fidelity=HiFi3"),
     ("--chip", "vtpu"),
     (*TPU, "--dtype", "mxfp4"),
+    (*TPU, "--weights", "int4"),
+    (*TPU, "--dtype", "int8"),
     ("--chip", "tpu-v3", "--dtype", "bf16"),
 ]
 
