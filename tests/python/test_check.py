@@ -90,3 +90,14 @@ def test_values_on_a_threshold_may_fall_either_way(tilewright, seed):
     total = graph.op("MatMul", graph.input(64, 3000), graph.normal(3000, 200))
     path = saved(tilewright, graph.model(graph.op("Round", graph.op("Mul", total, np.float32(9)))))
     tilewright("check", path, *TPU, "--set", "scratchpad.size=64 KiB", "--seed", seed)
+
+
+def test_fetched_weights_keep_the_scale_of_each_column(tilewright):
+    graph = Graph()
+    x = graph.op("Tanh", graph.op("MatMul", graph.input(512, 512), graph.normal(512, 64) / 23))
+    weights = graph.normal(64, 4) * np.float32([1, 1e-3, 1, 1e-3])
+    path = saved(tilewright, graph.model(graph.op("MatMul", x, weights)))
+    flags = (*TPU, "--weights", "int8", "--fusion", "max")
+    (got,), _ = tilewright.run(path, graph.inputs, *flags)
+    (wanted,), _ = tilewright.run(path, graph.inputs)
+    assert (np.abs(got - wanted).max(0) < 0.05 * np.abs(wanted).max(0)).all()

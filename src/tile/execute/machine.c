@@ -82,6 +82,12 @@ static void survey_statement(void *context, const tw_statement *statement) {
     const tw_buffer *buffers = s->machine->program->buffers.items;
     if (statement->kind == TW_DO_ACQUIRE && s->machine->storage[statement->buffer].ring < 0)
         s->machine->storage[statement->buffer].ring = s->machine->plans[s->stage].rings++;
+    if (statement->kind == TW_DO_COPY) {
+        const tw_buffer *from = &buffers[statement->copy->from.buffer];
+        const tw_buffer *to = &buffers[statement->copy->to.buffer];
+        s->machine->storage[statement->copy->to.buffer].is_fetched |=
+            from->role == TW_BUFFER_CONSTANT && from->dtype == to->dtype && to->node == TW_NONE;
+    }
     tw_use uses[TW_MAX_USES];
     for (int i = 0, count = tw_uses(statement, uses); i < count; i++) {
         int index = uses[i].region->buffer;
@@ -132,7 +138,8 @@ static void list_writers(tw_arena *arena, tw_machine *machine) {
             continue;
         if (buffer->role == TW_BUFFER_TEMPORARY || buffer->role == TW_BUFFER_OUTPUT)
             TW_PUSH(arena, machine->plans[storage->first_writer].first_written, i);
-        if (tw_dtypes[buffer->dtype].scale && !tw_dtypes[buffer->dtype].block)
+        if (tw_dtypes[buffer->dtype].scale && !tw_dtypes[buffer->dtype].block &&
+            !storage->is_fetched)
             TW_PUSH(arena, machine->plans[storage->last_writer].scaled, i);
         const tw_stage *last = &machine->program->stages.items[storage->last_writer];
         bool is_sharded = tw_is_in_core(buffer->memory) && tw_stage_cores(last) > 1;

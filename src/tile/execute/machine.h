@@ -17,6 +17,7 @@ typedef struct {
     tw_block_lines lines;
     int first_writer, last_writer; /* stages, or -1 */
     int ring;                      /* its number among its stage's rings */
+    bool is_fetched;               /* a copy of a constant, whose scales come with it */
 } tw_storage;
 
 /* Slots that have been released, over the stage so far. */
