@@ -98,8 +98,13 @@ typedef struct tw_chip {
         int64_t issue_cycles, queue;
         tw_read_sharing shared_reads;
     } dma;
-    tw_chip_link noc;  /* between cores */
-    tw_chip_link host; /* to the host */
+    tw_chip_link noc; /* between cores */
+    struct {
+        double bandwidth; /* of the link to it, in each direction */
+        int64_t latency;
+        double operations; /* a second: multiply-accumulates, or functions of one element */
+        double memory_bandwidth;
+    } host;
     tw_chip_link link; /* to other chips */
     double link_efficiency;
     tw_link_topology topology;

@@ -5,10 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Estimates: one 3 GHz core with two 8-lane units, and one channel of DDR4-3200. */
-#define OPERATIONS_A_SECOND 48e9
-#define BYTES_A_SECOND 25.6e9
-
 static double bytes_of(const tw_graph *graph, tw_id id) {
     return id == TW_NONE ? 0 : (double)tw_type_bytes(&tw_node_at(graph, id)->type);
 }
@@ -78,5 +74,5 @@ double tw_host_seconds(tw_arena *arena, const tw_instruction *instruction, const
         for (int i = -1; i < node->arg_count; i++)
             bytes += bytes_of(graph, i < 0 ? instruction->anchor : node->args[i]);
     }
-    return fmax(operations / OPERATIONS_A_SECOND, bytes / BYTES_A_SECOND);
+    return fmax(operations / chip->host.operations, bytes / chip->host.memory_bandwidth);
 }

@@ -95,7 +95,8 @@ TEST(a_host_layer_is_charged_for_its_transfers_and_its_work) {
         if (layer->on_host) /* 4096 bytes each way, at 4 bytes a cycle; and both through its memory
                              */
             assert_int_equal(layer->tally.cycles,
-                             2 * (500 + 1024) + ceil(8192 / 25.6e9 * options.chip->clock));
+                             2 * (500 + 1024) + ceil(8192 / options.chip->host.memory_bandwidth *
+                                                     options.chip->clock));
         on_host += layer->on_host;
     }
     for (int i = 0; i < result.notes.count; i++)

@@ -158,7 +158,9 @@ def test_the_hosts_work_takes_time(tilewright):
     assert report["host_layers"] == ["loop"]
     assert report["host_seconds"] >= 300 * 8 * 16 * 16 / 48e9
     assert report["host_percent"] == pytest.approx(100 * report["host_seconds"] / report["seconds"])
-    assert timed(600)["host_seconds"] == pytest.approx(2 * report["host_seconds"], rel=1e-3)
+    slower = ("--set", "host.operations=24e9", "--set", "host.memory_bandwidth=12.8 GB/s")
+    for twice in timed(600), timed(300, *slower):
+        assert twice["host_seconds"] == pytest.approx(2 * report["host_seconds"], rel=1e-3)
 
 
 def test_an_if_on_a_given_input_folds(tilewright):
