@@ -18,4 +18,4 @@ shared: {size: 50 MiB, bandwidth: 10240 B/cycle}
 dram: {type: hbm3, bandwidth: 3350 GB/s, efficiency: 0.88}
 host: {bandwidth: 64 GB/s}
 link: {bandwidth: 450 GB/s, efficiency: 0.75, latency: 0.8 us}
-vendor: {attention_gap: 6 us, collective_gap: 2 us}
+vendor: {attention_gap: 7 us, collective_gap: 2 us}

@@ -100,3 +100,29 @@ def test_padded_convolutions_equal_onnx_runtime(tilewright, chip):
             depth = outer
         outputs.append(y)
     assert_matches(tilewright, g, outputs, *vendor(chip, channels=32), "--numerics", "f32")
+
+
+@pytest.mark.parametrize("chip", ["tpu-v6e", "h100", "wormhole-n150"])
+def test_other_rules_give_the_same_values(tilewright, chip):
+    g = Graph()
+    rules = {"fuses": "operators rows", "keeps_values": True, "resident_ports": "64KiB"}
+    flags = vendor(chip, **rules, recomputes=False, fetches=True, splits_sums=True)
+    assert_matches(tilewright, g, [block(g)], *flags, "--numerics", "f32")
+
+
+def test_a_library_sets_up_attention_and_collectives(tilewright):
+    g = Graph()
+    y = g.op("Attention", *(g.input(1, 2, 32, 16) for _ in "qkv"))
+    attention = saved(tilewright, g.model(y, opset=23))
+    for key, words in (
+        ("attention_gap", [attention]),
+        ("collective_gap", ["all-reduce:64", "--chips", 2]),
+    ):
+        plain, own = (tilewright.json("sim", *words, *vendor(**{key: gap})) for gap in (0, 900))
+        assert own["cycles"] == plain["cycles"] + 900
+
+
+def test_arrays_sustain_their_share_of_the_peak(tilewright):
+    flags = ("--chip", "tpu-v6e", "--dtype", "bf16", "--set", "matrix.efficiency=0.6")
+    result = tilewright.json("sim", "gemm:8192x8192x8192", *flags)
+    assert 58 < result["matrix_utilisation_percent"] <= 60
