@@ -130,11 +130,34 @@ static bool narrow_to_tap(const tw_window *w, int64_t tap, int64_t size, int axi
     return true;
 }
 
+/* A depthwise convolution's tap is elementwise work, which is many times quicker as a formula. */
+static void scale_channels(tw_cpu *cpu, const tw_contraction *job, const tw_tensor *weights,
+                           int64_t tap) {
+    int last = job->box.rank - 1;
+    tw_operand factors = {
+        (char *)weights->data + tap * job->box.extents[last] * sizeof(float), TW_F32, {0}};
+    factors.strides[last] = 1;
+    const tw_step steps[] = {
+        {.kind = TW_STEP_LOAD, .dtype = TW_F32, .operand = 0},
+        {.kind = TW_STEP_LOAD, .dtype = TW_F32, .operand = 1},
+        {.kind = TW_STEP_LOAD, .dtype = TW_F32, .operand = 2},
+        {.kind = TW_STEP_MAP, .dtype = TW_F32, .fn = TW_FN_MUL, .args = {0, 1}},
+        {.kind = TW_STEP_MAP, .dtype = TW_F32, .fn = TW_FN_ADD, .args = {2, 3}},
+        {.kind = TW_STEP_STORE, .dtype = TW_F32, .args = {4}}};
+    tw_formula_run(cpu, &(tw_formula){steps, TW_LENGTH(steps), 3, 1}, &job->box, 0,
+                   (tw_operand[]){job->a, factors, job->c}, &job->c);
+}
+
 /* Adds one tap's products, with the channel axis split into group, output and input channel. */
 static void convolve_tap(tw_cpu *cpu, tw_contraction *job, const tw_tensor *weights, int64_t tap,
                          int64_t groups) {
     int group = weights->type.rank - 1;
     int64_t inputs = weights->type.dims[group - 1], outputs = weights->type.dims[group];
+    if (inputs == 1 && outputs == groups && job->round_to == TW_F32 && job->a.dtype == TW_F32 &&
+        weights->type.dtype == TW_F32 && job->c.dtype == TW_F32) {
+        scale_channels(cpu, job, weights, tap);
+        return;
+    }
     const int64_t split[3][4] = {{groups, inputs, outputs / groups, outputs / groups},
                                  {outputs / groups, 0, 1, 1},
                                  {inputs, 1, outputs, 0}};

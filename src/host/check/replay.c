@@ -161,6 +161,9 @@ static void multiply(const player *p, tw_arena *scratch, tw_id id, const tw_tens
     const tw_node *node = tw_node_at(p->graph, id);
     const tw_stage_rounding *stage = p->stage;
     const tw_mesh *mesh = p->replay->exact_numerics ? NULL : tw_mesh_of(p->replay->launch->chip);
+    /* The host's depthwise work is quick only for f32 that needs no more rounding. */
+    bool rounds_first =
+        node->op == TW_OP_CONV && node->window.groups > 1 && stage->precision != TW_F32;
     double own_step = fmax(step_of(stage->precision), step_of(stage->link));
     tw_tensor factors[2];
     for (int i = 0; i < 2; i++) {
@@ -176,8 +179,12 @@ static void multiply(const player *p, tw_arena *scratch, tw_id id, const tw_tens
             factors[i] = tw_converted(scratch, p->replay, &factors[i], stage->link);
         if (mesh)
             factors[i] = cut_factor(p, scratch, &factors[i], i);
+        else if (rounds_first)
+            factors[i] =
+                as_loaded(p, &factors[i], &(tw_value_rounding){.stored = stage->precision});
     }
-    tw_compute_rounded(p->cpu, node, factors, mesh ? TW_F32 : stage->precision, result->data);
+    tw_compute_rounded(p->cpu, node, factors, mesh || rounds_first ? TW_F32 : stage->precision,
+                       result->data);
     /* Sums are rounded after as few as a tile's terms. HiFi3 drops the product of the low bits. */
     double terms = (double)tw_node_macs(p->graph, id) / (double)tw_elements(&result->type);
     double step = fmax(stage->sum_step * sqrt(ceil(terms / TW_TILE)), stage->hidden_step);
