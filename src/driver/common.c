@@ -71,7 +71,7 @@ static const char emit_help[] = "what to write:"
 #undef TW_ENTRY
     ;
 
-#define TIMING "sim sweep compare"
+#define TIMING "sim explain sweep compare"
 #define COMPILING TIMING " run check compile"
 
 typedef tw_common_settings settings;

@@ -96,25 +96,34 @@ static void add_row(tw_report *report, tw_result_table *table, const gain *found
     tw_report_add_row(report, table, row, TW_LENGTH(row));
 }
 
-tw_status tw_add_what_if(const tw_env *env, const tw_model_timer *timer, const tw_chip *chip,
-                         const tw_graph *graph, tw_report *report, tw_error *err) {
-    tw_changes changes = doubled_keys(env->arena, chip, &report->result.total);
+tw_status tw_try_doubling(const tw_env *env, const tw_model_timer *timer, const tw_chip *chip,
+                          const tw_graph *graph, const tw_tally *used, const tw_trial **tried,
+                          int *count, tw_error *err) {
+    tw_changes changes = doubled_keys(env->arena, chip, used);
     tw_trial *trials = TW_NEW(env->arena, tw_trial, changes.count);
     for (int i = 0; i < changes.count; i++) {
         trials[i].graph = graph;
         TW_PUSH(env->arena, trials[i].changes, changes.items[i]);
     }
-    TW_TRY(tw_run_trials(env, timer, trials, changes.count, err));
+    *tried = trials;
+    *count = changes.count;
+    return tw_run_trials(env, timer, trials, changes.count, err);
+}
 
-    gain *gains = TW_NEW(env->arena, gain, changes.count);
-    for (int i = 0; i < changes.count; i++) {
+tw_status tw_add_what_if(const tw_env *env, const tw_model_timer *timer, const tw_chip *chip,
+                         const tw_graph *graph, tw_report *report, tw_error *err) {
+    const tw_trial *trials;
+    int count;
+    TW_TRY(tw_try_doubling(env, timer, chip, graph, &report->result.total, &trials, &count, err));
+    gain *gains = TW_NEW(env->arena, gain, count);
+    for (int i = 0; i < count; i++) {
         double seconds = trials[i].report ? tw_result_seconds(&trials[i].report->result) : 0;
         gains[i] =
             (gain){&trials[i], seconds > 0 ? tw_result_seconds(&report->result) / seconds : 0};
     }
-    qsort(gains, (size_t)changes.count, sizeof *gains, by_speedup);
+    qsort(gains, (size_t)count, sizeof *gains, by_speedup);
     tw_result_table *table = tw_report_add_table(report, "what_if", "Each resource doubled");
-    for (int i = 0; i < changes.count; i++)
+    for (int i = 0; i < count; i++)
         add_row(report, table, &gains[i]);
     return TW_OK;
 }

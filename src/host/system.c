@@ -67,8 +67,8 @@ static tw_status map_split(tw_arena *arena, const tw_target *target, const tw_ma
     TW_PUSH(arena, program->notes,
             tw_format(arena,
                       "The %" PRId64 " chips share the rows in %" PRId64
-                      " parts and the weights in %" PRId64 " (--tensor-parts). Counts, energy and "
-                      "area are over all chips.",
+                      " parts and the weights in %" PRId64
+                      ". Counts, energy and area are over all chips.",
                       options->chips, split.batch_parts, tensor_parts));
     return TW_OK;
 }

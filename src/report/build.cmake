@@ -12,4 +12,4 @@ function(tw_page_bytes name)
 endfunction()
 
 tw_page_bytes(style style.css)
-tw_page_bytes(script elements.js tables.js plots.js charts.js page.js)
+tw_page_bytes(script elements.js tables.js plots.js charts.js chip.js sweep.js page.js)

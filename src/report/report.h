@@ -15,6 +15,7 @@ struct tw_report {
     tw_result result;
     tw_text text; /* printed as it is, before the rest; the key "text" in JSON */
     tw_named_tensors outputs;
+    bool lists_all_layers;  /* in the text, and not only the costliest */
     bool lists_host_layers; /* even if there are none */
     tw_strings host_layers; /* besides those of the result */
     tw_strings warnings;

@@ -2,6 +2,8 @@
 
 #include "report/units.h"
 
+#include <stdlib.h>
+
 const char *const tw_cause_names[TW_CAUSE_COUNT] = {
     [TW_CAUSE_MATRIX] = "matrix", [TW_CAUSE_VECTOR] = "vector", [TW_CAUSE_DRAM] = "dram",
     [TW_CAUSE_LINK] = "link",     [TW_CAUSE_FILL] = "fill",     [TW_CAUSE_WAIT] = "wait"};
@@ -162,6 +164,26 @@ tw_result_table tw_layer_table(tw_arena *arena, const tw_result *result, bool fo
         TW_PUSH(arena, table.rows, tw_layer_row(arena, result, &total));
     }
     return table;
+}
+
+static int by_falling_cycles(const void *left, const void *right) {
+    const tw_layer_result *a = *(const tw_layer_result *const *)left,
+                          *b = *(const tw_layer_result *const *)right;
+    if (a->tally.cycles != b->tally.cycles)
+        return a->tally.cycles > b->tally.cycles ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+tw_ints tw_layers_by_cost(tw_arena *arena, const tw_result *result) {
+    const tw_layer_result **layers =
+        TW_NEW(arena, const tw_layer_result *, result->layers.count + 1);
+    for (int i = 0; i < result->layers.count; i++)
+        layers[i] = &result->layers.items[i];
+    qsort((void *)layers, (size_t)result->layers.count, sizeof *layers, by_falling_cycles);
+    tw_ints order = {0};
+    for (int i = 0; i < result->layers.count && layers[i]->tally.cycles; i++)
+        TW_PUSH(arena, order, (int)(layers[i] - result->layers.items));
+    return order;
 }
 
 tw_strings tw_host_layer_names(tw_arena *arena, const tw_report *report) {

@@ -26,6 +26,9 @@ tw_figures tw_layer_row(tw_arena *arena, const tw_result *result, const tw_layer
 /* For people, it leaves out the layers that cost nothing and ends with the total. */
 tw_result_table tw_layer_table(tw_arena *arena, const tw_result *result, bool for_people);
 
+/* The layers that take time, the costliest first. */
+tw_ints tw_layers_by_cost(tw_arena *arena, const tw_result *result);
+
 tw_strings tw_host_layer_names(tw_arena *arena, const tw_report *report);
 
 #endif

@@ -5,9 +5,12 @@
 #include "report/summary.h"
 #include "report/units.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { WIDEST_NAME = 44, WIDEST_COLUMN = 120, MOST_ROWS = 1000, MOST_LISTED = 8 };
+/* Of a simulation's summary. */
+enum { COSTLIEST = 10, PAGE_WIDTH = 100, WIDEST_COSTLY_NAME = 30, WIDEST_KIND = 14 };
 
 static bool starts_character(char byte) {
     return ((unsigned char)byte & 0xC0) != 0x80;
@@ -28,8 +31,8 @@ static const char *one_line(tw_arena *arena, const char *text) {
 }
 
 /* Exporters' names differ at their ends. */
-static const char *shortened(tw_arena *arena, const char *name) {
-    int excess = width_of(name) - WIDEST_NAME;
+static const char *shortened(tw_arena *arena, const char *name, int widest) {
+    int excess = width_of(name) - widest;
     if (excess <= 0)
         return name;
     while (excess >= 0)
@@ -56,7 +59,7 @@ static columns lay_out(tw_arena *arena, const tw_result_table *table, int rows) 
         for (int r = 0; r < rows; r++) {
             const tw_figure *figure = &table->rows.items[r].items[c];
             const char *cell = one_line(arena, tw_figure_for_people(arena, figure));
-            next.cells[r + 1] = all.count == 0 ? shortened(arena, cell) : cell;
+            next.cells[r + 1] = all.count == 0 ? shortened(arena, cell, WIDEST_NAME) : cell;
             next.width = (int)tw_max(next.width, width_of(next.cells[r + 1]));
             next.is_numeric |= figure->kind != TW_FIGURE_TEXT;
         }
@@ -123,6 +126,51 @@ static const char *listed(tw_arena *arena, const tw_strings *names) {
     return tw_text_string(&text);
 }
 
+/* Breaks the text at spaces, and indents its further lines. */
+static void put_wrapped(tw_text *out, const char *text, int indent) {
+    for (int used = indent; *text;) {
+        const char *word = tw_string(out->arena, text, strcspn(text + 1, " ") + 1);
+        text += strlen(word);
+        if (*word == ' ' && used > indent && used + width_of(word) > PAGE_WIDTH) {
+            tw_print(out, "\n%*s", indent, "");
+            used = indent;
+            word++;
+        }
+        tw_print(out, "%s", word);
+        used += width_of(word);
+    }
+    tw_print(out, "\n");
+}
+
+static void put_costliest(tw_text *out, const tw_result *result) {
+    tw_arena *arena = out->arena;
+    tw_ints order = tw_layers_by_cost(arena, result);
+    tw_result_table table = {0};
+    double shown = 0;
+    for (int i = 0; i < tw_min(order.count, COSTLIEST); i++) {
+        const tw_layer_result *layer = &result->layers.items[order.items[i]];
+        tw_figures all = tw_layer_row(arena, result, layer);
+        const tw_figure row[] = {
+            tw_figure_text("name", "layer", shortened(arena, layer->name, WIDEST_COSTLY_NAME)),
+            tw_figure_text("kind", "kind", shortened(arena, layer->kind, WIDEST_KIND)),
+            *tw_find_figure(&all, "cycles"),
+            *tw_find_figure(&all, "share_percent"),
+            tw_figure_real("use", "arrays", "%",
+                           tw_find_figure(&all, "matrix_utilisation_percent")->real),
+            tw_figure_integer(
+                "dram", "DRAM", "B",
+                tw_add_sat(layer->tally.dram_read_bytes, layer->tally.dram_write_bytes)),
+            tw_figure_text("limit", "limit", tw_find_figure(&all, "limited_by")->text)};
+        tw_add_row(arena, &table, row, TW_LENGTH(row));
+        shown += tw_find_figure(&all, "share_percent")->real;
+    }
+    table.title = order.count > COSTLIEST ? "The costliest layers" : "Layers";
+    put_table(out, &table, false);
+    if (order.count > COSTLIEST)
+        tw_print(out, "and %d more, with %.1f%% of the time; --all-layers lists all\n",
+                 order.count - COSTLIEST, fmax(100 - shown, 0));
+}
+
 static void put_lines(tw_text *out, const tw_report *report) {
     tw_arena *arena = out->arena;
     tw_figures lines = tw_result_lines(arena, &report->result);
@@ -141,8 +189,11 @@ static void put_lines(tw_text *out, const tw_report *report) {
         start_paragraph(out);
     for (int i = 0; i < lines.count; i++) {
         const char *label = one_line(arena, lines.items[i].label);
-        tw_print(out, "%s%*s%s\n", label, width - width_of(label) + 2, "",
-                 one_line(arena, lines.items[i].text));
+        tw_print(out, "%s%*s", label, width - width_of(label) + 2, "");
+        if (tw_is_timed(&report->result))
+            put_wrapped(out, one_line(arena, lines.items[i].text), width + 2);
+        else
+            tw_print(out, "%s\n", one_line(arena, lines.items[i].text));
     }
 }
 
@@ -156,11 +207,16 @@ tw_status tw_write_text(tw_text *out, const tw_report *report, tw_error *err) {
         start_paragraph(out);
         tw_print(out, "%s on %s\n", one_line(out->arena, result->model),
                  one_line(out->arena, result->chip));
+        put_lines(out, report);
         tw_result_table layers = tw_layer_table(out->arena, result, true);
-        put_table(out, &layers, true);
+        if (report->lists_all_layers)
+            put_table(out, &layers, true);
+        else
+            put_costliest(out, result);
     }
     for (int i = 0; i < result->tables.count; i++)
         put_table(out, &result->tables.items[i], false);
-    put_lines(out, report);
+    if (!tw_is_timed(result))
+        put_lines(out, report);
     return TW_OK;
 }

@@ -90,22 +90,14 @@ def test_the_page_of_a_simulation(tilewright, tmp_path, model):
     page = Page(
         path,
         """document.querySelector("th").click(); document.querySelector("th").click();
+        document.querySelector("tbody tr").click();
         const link = {x: 0, y: 0, to_x: 1, to_y: 0, utilisation_percent: 40};
         document.body.append(linkLoad({report: {links: [link]}}),
                              raster({report: {raster: [{step: 3, neuron: 5}]}}));""",
     )
-    assert page.texts["h2"] == [
-        *(
-            "Summary",
-            "Roofline",
-            "Timeline",
-            "Scratchpad in use",
-            "Layers",
-            "Energy",
-            "Link load",
-            "Spikes",
-        )
-    ]
+    cards = "Summary,Roofline,The chip,Timeline,Scratchpad in use,Layers,Traffic,Energy"
+    assert page.texts["h2"] == [*cards.split(","), "Link load", "Spikes"]
+    assert page.texts["pre"][0].startswith(page.texts["td"][0]) and "the roofline" in page.source
     assert page.tags["img"] == 0 and page.tags["path"] == 1
     assert "(0, 0) to (1, 0)\n40.0%" in page.texts["title"]
     names = [layer["name"] for layer in layers if layer["cycles"]]
@@ -117,5 +109,11 @@ def test_the_page_of_a_sweep(tilewright, tmp_path):
     grid = ("--vary", "cores=0..3", "--vary", "matrix.rows=16,64")
     tilewright("sweep", "gemm:99x99x99", *TPU, *grid, "--report", tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
-    assert page.texts["h2"] == ["Energy against time", "Area against time", "Summary", "Points"]
-    assert (page.tags["circle"], page.tags["tr"]) == (2 * 6, 1 + 8)
+    cards = "Points shown,Energy against time,Area against time,Summary,Points,Best in time"
+    assert page.texts["h2"] == cards.split(",") and page.texts["button"][0] == "Pareto"
+    assert (page.tags["circle"], page.tags["tr"]) == (2 * 6, 1 + 8 + 2)
+    chosen = """const { elements, onchange } = document.forms[0];
+        elements.colour.value = "cores"; elements["matrix.rows"].value = "64"; onchange();"""
+    page = Page(tmp_path / "page.html", chosen)
+    assert (page.tags["circle"], page.tags["tr"]) == (2 * 3, 1 + 4 + 2)
+    assert len(set(re.findall(r'<circle[^>]* fill="(hsl[^"]*)"', page.source))) == 3

@@ -53,7 +53,8 @@ def test_the_figures_add_up_and_the_printed_program_has_them_too(tilewright, tmp
 
 
 def test_the_table_shows_the_layers_and_the_total(tilewright, small):
-    report, text = tilewright.json("sim", small[0], *TPU), tilewright("sim", small[0], *TPU)
+    report = tilewright.json("sim", small[0], *TPU)
+    text = tilewright("sim", small[0], *TPU, "--all-layers")
     assert report["macs"] == 6 * 40 * 24 + 6 * 24 * 10
     for layer in (*report["layers"], {**report, "name": "total"}):
         if layer["cycles"]:

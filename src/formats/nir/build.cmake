@@ -12,7 +12,9 @@ add_executable(nir_decoder ${decoder_sources} ${CMAKE_CURRENT_LIST_DIR}/graph.c 
                            src/base/error.c src/base/plain.c)
 target_include_directories(nir_decoder PRIVATE include src)
 target_link_libraries(nir_decoder PRIVATE hdf5_archive lzf)
-target_link_options(nir_decoder PRIVATE $<$<NOT:$<BOOL:${TW_SANITIZE}>>:-s>)
+if(NOT TW_SANITIZE)
+  target_link_options(nir_decoder PRIVATE -s)
+endif()
 
 add_custom_command(
   OUTPUT nir_decoder.o

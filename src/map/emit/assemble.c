@@ -162,11 +162,14 @@ static void add_notes(tw_program *program, const tw_mapper *mapper) {
                           "The batch runs as %" PRId64 " sub-batches, one after the other.",
                           mapper->sub_batches));
     if (narrows)
-        TW_PUSH(
-            program->arena, program->notes,
-            "The arrays multiply integers only, so floating-point products are timed as if "
-            "the model were quantised, but tensors keep their size; --dtype int8 gives them one "
-            "byte.");
+        TW_PUSH(program->arena, program->notes,
+                tw_format(
+                    program->arena,
+                    "The arrays multiply integers only, so floating-point products are timed as if "
+                    "the model were quantised%s.",
+                    mapper->options->overrides_dtype
+                        ? ""
+                        : ", but tensors keep their size; --dtype int8 gives them one byte"));
     if (gathers)
         TW_PUSH(program->arena, program->notes,
                 "Each index of a gather or scatter is timed as a separate row of memory.");

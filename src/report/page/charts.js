@@ -176,19 +176,22 @@ function throughputFront(latency, throughput) {
   return ["throughput and latency", (point, all) => !all.some((other) => beats(other, point))];
 }
 
-function pareto(data, [xKey, xUnit, xLabel], [yKey, yUnit, yLabel], [front, isOnFront] = DESIGN_FRONT) {
-  const points = (data.report.points ?? []).filter((point) => point[xKey] > 0 && point[yKey] > 0);
+function pareto(data, view, [xKey, xUnit, xLabel], [yKey, yUnit, yLabel], [front, isOnFront] = DESIGN_FRONT) {
+  const points = view.points.filter((point) => point[xKey] > 0 && point[yKey] > 0);
   if (!points.length) return null;
   const columns = data.tables.find(([key]) => key === "points")[2];
   const { root, x, y } = frame(NARROW, 320, logAxis(points.map((p) => p[xKey]), xUnit, xLabel),
     logAxis(points.map((p) => p[yKey]), yUnit));
   const kinds = [[false, "dominated", "var(--wait)", 3.5],
     [true, `on the front of ${front}`, "var(--matrix)", 5]];
+  const values = view.colourKey ? valuesOf(data.report.points, view.colourKey) : [];
+  const colourOf = (point) => view.colourKey && seriesColour(values.indexOf(String(valueAt(point, view.colourKey))));
   for (const [answer, , colour, radius] of kinds)
     for (const point of points.filter((p) => isOnFront(p, points) === answer))
-      root.append(dot(x(point[xKey]), y(point[yKey]), radius, colour, ...columns
+      root.append(dot(x(point[xKey]), y(point[yKey]), radius, colourOf(point) || colour, ...columns
         .filter(([key]) => valueAt(point, key) != null)
         .map(([key, label, unit]) => `${label}: ${shown(valueAt(point, key), unit)}`)));
-  return card(`${yLabel} against ${xLabel}`, null, false, root,
-    legend(kinds.map(([, name, colour]) => [name, colour])));
+  return card(`${yLabel} against ${xLabel}`, view.colourKey && "larger dots are on the front", false, root,
+    legend(view.colourKey ? values.map((value, i) => [`${view.colourKey} = ${value}`, seriesColour(i)])
+      : kinds.map(([, name, colour]) => [name, colour])));
 }

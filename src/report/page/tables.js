@@ -15,11 +15,25 @@ function tableCell(value, unit) {
   return cell;
 }
 
-function sortableTable(title, allColumns, rows) {
-  const columns = allColumns.filter(([key]) => rows.some((row) => valueAt(row, key) != null));
+// `details` may give an element to show below a row that is clicked. The Pareto column comes first.
+function sortableTable(title, allColumns, rows, details) {
+  const columns = allColumns.filter(([key]) => rows.some((row) => valueAt(row, key) != null))
+    .sort(([a], [b]) => (b === "pareto") - (a === "pareto"));
   const body = html("tbody");
-  const draw = (ordered) => body.replaceChildren(...ordered.slice(0, MOST_ROWS).map((row) =>
-    html("tr", {}, columns.map(([key, , unit]) => tableCell(valueAt(row, key), unit)))));
+  const tableRow = (row) => {
+    const element = html("tr", {}, columns.map(([key, , unit]) => tableCell(valueAt(row, key), unit)));
+    if (!details) return element;
+    let open = null;
+    element.tabIndex = 0;
+    element.onclick = () => {
+      open?.remove();
+      open = open ? null : html("tr", {}, html("td", { colspan: columns.length }, details(row)));
+      if (open) element.after(open);
+    };
+    element.onkeydown = (event) => event.key === "Enter" && element.onclick();
+    return element;
+  };
+  const draw = (ordered) => body.replaceChildren(...ordered.slice(0, MOST_ROWS).map(tableRow));
 
   const headings = columns.map(([key, label]) => {
     const isNumeric = rows.some((row) => typeof valueAt(row, key) === "number");
@@ -38,6 +52,7 @@ function sortableTable(title, allColumns, rows) {
   });
   draw(rows);
   const part = rows.length > MOST_ROWS ? `the first ${MOST_ROWS} of ${rows.length}; ` : "";
-  return card(title, `${part}click a heading to sort`, true, html("div", { class: "scroll" },
-    html("table", {}, html("thead", {}, html("tr", {}, headings)), body)));
+  return card(title, `${part}click a heading to sort${details ? ", and a layer to see why" : ""}`, true, html("div", { class: "scroll" },
+    html("table", columns[0]?.[0] === "pareto" ? { class: "pinned" } : {},
+      html("thead", {}, html("tr", {}, headings)), body)));
 }
