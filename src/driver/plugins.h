@@ -31,6 +31,8 @@ struct tw_kind {
     /* The graph as the model has it, not yet optimised. The inputs may bind its shapes. */
     tw_status (*graph)(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                        tw_error *err);
+    /* May be NULL. Adds how the model is to be stored on a chip. */
+    tw_status (*storage)(const tw_request *request, tw_map_options *options, tw_error *err);
     /* Where one is NULL, the graph takes the ordinary way, with its options; without a graph the
      * action is refused. `sim` has a chip, fills report->result, and may be called from several
      * threads, each with its own request. `run` adds to report->outputs, and the driver writes

@@ -53,7 +53,7 @@ static tw_status map_split(tw_arena *arena, const tw_target *target, const tw_ma
                            int64_t tensor_parts, tw_launch *launch, tw_error *err) {
     const tw_graph *whole = launch->graph;
     tw_sharded sharded;
-    tw_chip_split split = {options->chips / tensor_parts, tensor_parts};
+    tw_chip_split split = {options->chips / tensor_parts, tensor_parts, options->keeps_state};
     TW_TRY(tw_shard(arena, whole, launch->chip, split, &sharded, err));
     launch->graph = sharded.graph;
     launch->pieces = sharded.pieces;

@@ -3,7 +3,7 @@
 #include "shard/shard.h"
 
 #include "graph/rewrite.h"
-#include "shard/choose.h"
+#include "shard/defer.h"
 
 typedef TW_LIST(tw_held_piece) piece_list;
 
@@ -20,6 +20,7 @@ typedef struct {
     const tw_graph *old;
     tw_chip_group group;
     const int *axes;
+    const tw_partial_sum *sums;
     node_forms *forms;
     tw_builder b;
     piece_list pieces;
@@ -54,10 +55,18 @@ static int first_form(const cutter *job, tw_id id) {
     return needs_one ? job->axes[id] : TW_IMPOSSIBLE;
 }
 
-static void want_operands(cutter *job, const tw_node *node, int axis) {
+/* A deferred sum stands in the place of the whole. */
+static int operand_form(const cutter *job, tw_id id, int operand, int axis) {
+    return job->sums[id].carries ? TW_UNCUT
+                                 : tw_operand_axis(job->old, tw_node_at(job->old, id), operand,
+                                                   axis, job->group.size);
+}
+
+static void want_operands(cutter *job, tw_id id, int axis) {
+    const tw_node *node = tw_node_at(job->old, id);
     for (int i = 0; i < node->arg_count; i++) {
         node_forms *operand = &job->forms[node->args[i]];
-        operand->wanted |= form_bit(tw_operand_axis(job->old, node, i, axis, job->group.size));
+        operand->wanted |= form_bit(operand_form(job, id, i, axis));
         operand->users++;
     }
 }
@@ -76,10 +85,10 @@ static void find_wanted(cutter *job) {
     for (tw_id id = job->old->nodes.count - 1; id >= 0; id--) {
         const tw_node *node = tw_node_at(job->old, id);
         if (first_form(job, id) != TW_IMPOSSIBLE)
-            want_operands(job, node, first_form(job, id));
+            want_operands(job, id, first_form(job, id));
         for (int axis = 0; axis < node->type.rank; axis++)
             if (job->forms[id].wanted & form_bit(axis) && is_computed_as(job, id, axis))
-                want_operands(job, node, axis);
+                want_operands(job, id, axis);
     }
 }
 
@@ -137,6 +146,7 @@ static tw_id communicate(cutter *job, tw_collective op, tw_id operand) {
     const char *after = job->b.graph->layers.items[layer].name;
     tw_begin_layer(&job->b, tw_format(job->scratch, "%s.%s", after, names[op.kind][0]),
                    names[op.kind][1]);
+    TW_LAST(job->b.graph->layers).section = job->b.graph->layers.items[layer].section;
     tw_id result = add_collective(job, op, operand, false);
     job->b.layer = layer;
     return result;
@@ -158,13 +168,28 @@ static void join_partial_results(cutter *job, tw_id id, tw_id partial) {
     *wanted = 0;
 }
 
+/* Below its views, so that a bias stays a vector. */
+static tw_id share_of_addend(cutter *job, tw_id constant) {
+    if (job->b.status != TW_OK)
+        return TW_NONE;
+    tw_node node = *tw_node_at(job->b.graph, constant);
+    if (!tw_is_view(node.op))
+        return tw_binary_number(&job->b, TW_FN_DIV, constant, (double)job->group.size);
+    tw_id operand = share_of_addend(job, node.args[0]);
+    node.args = &operand;
+    return tw_add_node(&job->b, &node);
+}
+
 static tw_id compute(cutter *job, tw_id id, int axis) {
     const tw_node *old = tw_node_at(job->old, id);
     tw_node node = *old;
     tw_id *args = TW_NEW(job->scratch, tw_id, node.arg_count);
-    for (int i = 0; i < node.arg_count; i++)
-        args[i] = job->forms[old->args[i]]
-                      .built[1 + tw_operand_axis(job->old, old, i, axis, job->group.size)];
+    bool adds_to_sum = job->sums[id].carries && node.op == TW_OP_MAP && node.fn == TW_FN_ADD;
+    for (int i = 0; i < node.arg_count; i++) {
+        args[i] = job->forms[old->args[i]].built[1 + operand_form(job, id, i, axis)];
+        if (adds_to_sum && !job->sums[old->args[i]].is_deferred)
+            args[i] = share_of_addend(job, args[i]);
+    }
     node.args = args;
     tw_cut_node(&node, axis, job->group.size);
     if (node.op == TW_OP_COLLECTIVE)
@@ -180,7 +205,9 @@ static void build_forms(cutter *job, tw_id id) {
     tw_id computed =
         first == TW_IMPOSSIBLE ? TW_NONE : note_piece(job, compute(job, id, first), id, first);
     tw_collective gather = {TW_ALL_GATHER, job->group, .axis = first};
-    if (first == TW_SUMMED)
+    if (job->sums[id].is_deferred)
+        forms->built[0] = computed;
+    else if (first == TW_SUMMED)
         join_partial_results(job, id, computed);
     else if (first >= 0 && forms->wanted != form_bit(first))
         note_piece(job, communicate(job, gather, computed), id, TW_UNCUT);
@@ -212,12 +239,14 @@ static tw_status cut_once(tw_arena *arena, const tw_cutting *cutting, int64_t st
                           tw_sharded *sharded, tw_error *err) {
     tw_arena *scratch = tw_arena_create(arena);
     const tw_graph *old = sharded->graph;
+    int *axes = tw_choose_axes(scratch, cutting);
     cutter job = {arena,
                   scratch,
                   sharded,
                   old,
                   {cutting->parts, stride},
-                  tw_choose_axes(scratch, cutting),
+                  axes,
+                  tw_defer_sums(scratch, cutting, axes),
                   TW_NEW(scratch, node_forms, old->nodes.count),
                   .b = tw_rewriter_create(arena, scratch, old, err).b};
     find_wanted(&job);
@@ -227,6 +256,8 @@ static tw_status cut_once(tw_arena *arena, const tw_cutting *cutting, int64_t st
             return tw_layer_context(old, id, err);
     }
     tw_graph *graph = job.b.graph;
+    while (job.pieces.count < graph->nodes.count)
+        TW_PUSH(arena, job.pieces, (tw_held_piece){.node = TW_NONE});
     *sharded = (tw_sharded){
         graph, job.pieces.items,
         add_ports(&job, &old->inputs, sharded->inputs, first_form, &graph->inputs),
@@ -253,8 +284,10 @@ tw_status tw_shard(tw_arena *arena, const tw_graph *graph, const tw_chip *chip, 
         bool cuts_weights = left <= split.tensor_parts;
         int64_t parts = least_factor(cuts_weights ? left : left / split.tensor_parts);
         left /= parts;
-        TW_TRY(cut_once(arena, &(tw_cutting){sharded->graph, chip, parts, cuts_weights}, left,
-                        sharded, err));
+        TW_TRY(cut_once(arena,
+                        &(tw_cutting){sharded->graph, sharded->pieces, chip, parts, cuts_weights,
+                                      cuts_weights && split.is_steady},
+                        left, sharded, err));
     }
     return TW_OK;
 }

@@ -9,6 +9,9 @@
 typedef struct {
     int64_t batch_parts;  /* share the rows of each product, and all have its weights */
     int64_t tensor_parts; /* share its weights: by expert, by column, or along the sum */
+    /* Graphs of other sizes share the weights and the state, so the cuts may not depend on sizes.
+     * Then only those are made that need no gathering, but for the rows of a table. */
+    bool is_steady;
 } tw_chip_split;
 
 /* What a node holds of the model's. */

@@ -108,9 +108,25 @@ def test_chips_share_the_work_and_pay_for_their_links(sim):
     one, two, piped = sim(*flags), sim(*flags, "--chips", 2), sim(*flags, "--chips", 3)
     assert two["macs"] == piped["macs"] == one["macs"]
     assert two["weight_bytes"] == (one["weight_bytes"] - NORM_BYTES) // 2 + NORM_BYTES
-    assert layer(two, "all_reduce")["cycles"] == (2 * BLOCKS + 1) * 2 * (64 * WIDTH + 100)
+    sums = 2 * BLOCKS * 2 * 64 * WIDTH  # two laps of half the bytes, at a byte a cycle
+    assert sums < layer(two, "all_reduce")["cycles"] < 1.1 * sums
+    assert 64 * WIDTH < layer(two, "all_gather")["cycles"] < 1.1 * 64 * WIDTH  # the embeddings
     assert (piped["tensor_parts"], piped["pipeline_stages"]) == (1, 3)
     assert piped["cycles"] == one["cycles"] + 2 * (64 * WIDTH * 2 + 100)
+
+
+def test_a_torus_sums_sooner_than_a_ring(sim):
+    def summing(topology):
+        flags = ("--chips", 64, "--set", f"link.topology={topology}", "--generate", 1)
+        return layer(sim(*flags, "--prompt", 1, num_attention_heads=64), "all_reduce")["cycles"]
+
+    # 63 hops each way, against 3 along each of three axes.
+    assert summing("ring") > 4 * summing("torus-3d")
+
+
+def test_tensor_parts_leave_the_other_chips_to_the_pipeline(sim):
+    report = sim("--chips", 4, "--tensor-parts", 2, "--generate", 1)
+    assert (report["tensor_parts"], report["pipeline_stages"]) == (2, 2)
 
 
 def test_area_is_that_of_all_chips(sim):
@@ -319,7 +335,12 @@ def next_logits(w, tokens):
 
 @pytest.mark.parametrize("length", [4, 301])
 @pytest.mark.parametrize(
-    "flags", [(), (*CHIP, "--numerics", "f32", "--set", "scratchpad.size=256 KiB")]
+    "flags",
+    [
+        (),
+        (*CHIP, "--numerics", "f32", "--set", "scratchpad.size=256 KiB"),
+        (*CHIP, "--numerics", "f32", "--chips", 2, "--tensor-parts", 2),
+    ],
 )
 def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
     weights, tokens = tiny_model(tmp_path), [i * i % 47 for i in range(length)]

@@ -94,12 +94,45 @@ def test_a_state_does_not_grow_and_chips_share_it(sim, keys, attending, state):
 
 @pytest.mark.parametrize(
     "keys",
-    [LATENT | dict(model_type="deepseek_v32", index_topk=3, index_n_heads=16), LINEAR, MAMBA],
+    [
+        LATENT | dict(model_type="deepseek_v32", index_topk=3, index_n_heads=16),
+        LINEAR,
+        MAMBA,
+        dict(model_type="gpt_oss", num_local_experts=3, num_experts_per_tok=2, head_dim=16),
+        dict(model_type="phi3", pad_token_id=0),
+    ],
 )
-def test_the_chip_computes_what_the_host_does(tilewright, tmp_path, keys):
+@pytest.mark.parametrize("chips", [1, 4])
+def test_the_chip_computes_what_the_host_does(tilewright, tmp_path, keys, chips):
     small = dict(hidden_size=32, intermediate_size=16, num_attention_heads=2, vocab_size=20)
     small |= dict(num_hidden_layers=1) if keys is not MAMBA else {}
-    tilewright("check", config(tmp_path, **keys | small), *CHIP, "--prompt", 7, "--numerics", "f32")
+    flags = ("--prompt", 7, "--numerics", "f32", "--chips", chips, "--tensor-parts", chips)
+    tilewright("check", config(tmp_path, **keys | small), *CHIP, *flags)
+
+
+def test_chips_sum_a_mixture_once_and_share_fused_matrices(sim):
+    flags = ("--prompt", 8, "--generate", 1, "--chips", 4, "--set", "link.bandwidth=0.1 GB/s")
+    dense = sim(*flags)
+    mixture = dict(model_type="qwen2_moe", num_experts=16, moe_intermediate_size=64)
+    mixture |= dict(num_experts_per_tok=4, shared_expert_intermediate_size=64)
+    sums = pytest.approx(layer(dense, "all_reduce")["cycles"], rel=0.02)
+    assert layer(sim(*flags, **mixture), "all_reduce")["cycles"] == sums
+    fused = sim(*flags, model_type="phi3")
+    assert layer(fused, "all_reduce")["cycles"] == sums
+    assert layer(fused, "all_gather")["cycles"] == pytest.approx(
+        layer(dense, "all_gather")["cycles"], rel=0.02
+    )
+    assert fused["weight_bytes"] == dense["weight_bytes"]
+
+
+def test_a_narrow_cache_is_checked(tilewright, tmp_path):
+    path = config(
+        tmp_path, hidden_size=64, intermediate_size=16, num_hidden_layers=1, vocab_size=20
+    )
+    flags = ("check", path, *CHIP, "--prompt", 7)
+    fine, coarse = (tilewright.json(*flags, "--cache", name) for name in ("int8", "int4"))
+    assert fine["verdict"] == coarse["verdict"] == "passed"
+    assert coarse["error"] > 4 * fine["error"]
 
 
 def test_an_indexer_stores_no_scores_for_its_heads(sim):

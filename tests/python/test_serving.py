@@ -97,7 +97,7 @@ def test_a_shared_prefix_is_kept_once_and_not_computed(sim):
 
 def test_chips_for_prompts_send_the_cache_and_spare_the_steps(sim):
     link = ("--set", "link.bandwidth=0.1 GB/s", "--set", "link.latency=0 cycles")
-    alone = sim("--prompt", 128, "--generate", 2)
+    alone = sim("--prompt", 128, "--generate", 2, *link)
     apart = sim("--prompt-chips", 1, *link, requests="0,128,2\n")
     sending = 128 * TOKEN_BYTES / 1e8
     assert apart["seconds"] == pytest.approx(alone["seconds"] + sending, rel=0.01)

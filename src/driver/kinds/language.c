@@ -37,10 +37,26 @@ static tw_lm_settings settings_of(const tw_request *request) {
     settings.model = request->model;
     settings.dims = request->common.dims;
     settings.tape.chip = request->chip;
+    settings.tape.map.chips = request->common.chips;
     settings.timing = tw_read_timing_options(request);
     settings.inputs = tw_input_sources_of(request);
     settings.exact_numerics = request->common.numerics == TW_NUMERICS_F32;
     return settings;
+}
+
+/* A cache that is state has a format of its own, and chips cut it as they do for a step. */
+static tw_status storage(const tw_request *request, tw_map_options *options, tw_error *err) {
+    const char *cache = ((const tw_lm_settings *)request->kind_settings)->cache;
+    options->overrides_state = cache;
+    options->keeps_state = cache || options->chips > 1;
+    if (cache && !request->chip)
+        return tw_fail(err, TW_BAD_USAGE, "--cache needs --chip");
+    if (!cache || tw_storage_from_name(cache, &options->state_dtype))
+        return TW_OK;
+    return tw_fail(err, TW_BAD_USAGE,
+                   "--cache: '%.40s' is not a number format; some are bf16, fp8, int8, int4, "
+                   "mxfp4, nvfp4 and bfp8",
+                   cache);
 }
 
 static tw_status build(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
@@ -78,13 +94,10 @@ static const tw_option_row options[] = {
     {TW_OPTION("batch", "N", "the sequences at once (default: 1; when serving, at most 64)"),
      TW_AS_INTEGER(tw_lm_settings, batch, 1, LARGEST_BATCH),
      .actions = TIMING " check compile inspect"},
-    {TW_OPTION("chips", "N", "split the model over N chips"),
-     TW_AS_INTEGER(tw_lm_settings, chips, 1, TW_LM_MOST_CHIPS), .actions = TIMING,
-     .affects = TW_AFFECTS_MACHINE},
     {TW_OPTION("pipeline", "N", "in N stages (default: as few as the heads allow)"),
      TW_AS_INTEGER(tw_lm_settings, pipeline, 1, TW_LM_MOST_CHIPS), .actions = TIMING},
     {TW_OPTION("cache", "TYPE", "store the KV cache as bf16, fp8, int8, int4, ..."),
-     TW_AS_TEXT(tw_lm_settings, cache), .actions = TIMING},
+     TW_AS_TEXT(tw_lm_settings, cache), .actions = TIMING " run check compile"},
     {TW_OPTION("requests", "FILE.csv", "serve these: arrival time, prompt length, output length"),
      TW_AS_TEXT(tw_lm_settings, requests), .actions = TIMING, .file = TW_READS},
     {TW_OPTION("rate", "R", "serve seeded Poisson arrivals, R a second"),
@@ -113,6 +126,8 @@ static const tw_option_row options[] = {
     {TW_COMMON("numerics"), .actions = "run"},
     {TW_COMMON("exact"), .actions = TIMING},
     {TW_COMMON("dtype"), .actions = TIMING " run"},
+    {TW_COMMON("chips"), .actions = TIMING " run"},
+    {TW_COMMON("tensor-parts"), .actions = TIMING " run"},
     {TW_COMMON("objective"), .actions = TIMING " run"},
     {TW_COMMON("weights"), .actions = TIMING " run"},
     {TW_COMMON("fusion"), .actions = TIMING " run"},
@@ -124,5 +139,6 @@ const tw_kind tw_kind_language = {.name = "a language model",
                                   .options = TW_OPTION_TABLE(options, defaults),
                                   .claims = claims,
                                   .graph = build,
+                                  .storage = storage,
                                   .sim = simulate,
                                   .run = run};

@@ -116,6 +116,8 @@ tw_status tw_read_tape_options(const tw_request *request, tw_tape_options *optio
         return tw_fail(err, TW_BAD_USAGE,
                        "--tensor-parts %" PRId64 " does not divide --chips %" PRId64,
                        common->tensor_parts, options->map.chips);
+    if (request->kind->storage)
+        TW_TRY(request->kind->storage(request, &options->map, err));
     if (common->mapping)
         TW_TRY(tw_mapping_read(request->env.arena, common->mapping, &options->map.mapping, err));
     if (request->chip)

@@ -28,11 +28,8 @@ static tw_id sharpen(tw_lm_builder *lm, tw_id queries) {
 static tw_id prepare(tw_lm_builder *lm, int which, tw_id x, int64_t heads) {
     const tw_lm_config *config = lm->config;
     const char *norm = name_of(lm, which, "norm");
-    if (which != VALUES && config->qk_norms == TW_LM_NORM_ALL_HEADS) {
-        tw_lm_norm_form form = tw_lm_usual_norm(lm);
-        form.spans_chips = true;
-        x = tw_lm_norm_as(lm, norm, x, form);
-    }
+    if (which != VALUES && config->qk_norms == TW_LM_NORM_ALL_HEADS)
+        x = tw_lm_norm(lm, norm, x);
     x = tw_reshape(&lm->b, x, TW_DIMS(lm->rows, heads, tw_lm_heads_of(lm)->size));
     if (which == VALUES)
         return config->family->norms_values ? tw_lm_bare_norm(lm, norm, x) : x;
@@ -48,17 +45,18 @@ static tw_id prepare(tw_lm_builder *lm, int which, tw_id x, int64_t heads) {
 static void project(tw_lm_builder *lm, tw_id x, tw_id *prepared, tw_id *gate) {
     const tw_lm_config *config = lm->config;
     const tw_lm_heads *shape = tw_lm_heads_of(lm);
-    int64_t size = shape->size, kv_heads = tw_lm_share(lm, shape->kv_heads);
-    int64_t heads[] = {tw_lm_share(lm, config->heads), kv_heads, kv_heads}, first = 0;
+    int64_t size = shape->size, kv_heads = shape->kv_heads;
+    int64_t heads[] = {config->heads, kv_heads, kv_heads};
     const char *fused = tw_lm_module(lm, TW_LM_NAME_QKV);
-    tw_id all = TW_NONE, y = TW_NONE;
+    tw_id parts[PROJECTIONS], y = TW_NONE;
     if (fused)
-        all = tw_lm_linear(lm, tw_lm_path(lm, tw_lm_module(lm, TW_LM_NAME_ATTENTION), fused), x,
-                           (heads[QUERIES] + 2 * kv_heads) * size, config->qkv_bias);
-    for (int i = 0; i < PROJECTIONS; first += heads[i++] * size) {
+        tw_lm_linears(lm, tw_lm_path(lm, tw_lm_module(lm, TW_LM_NAME_ATTENTION), fused), x,
+                      TW_DIMS(heads[QUERIES] * size, kv_heads * size, kv_heads * size),
+                      config->qkv_bias, parts);
+    for (int i = 0; i < PROJECTIONS; i++) {
         bool has_gate = i == QUERIES && config->family->gates_attention;
         if (fused)
-            y = tw_lm_columns(lm, all, first, heads[i] * size);
+            y = parts[i];
         else if (i != VALUES || !shape->keys_are_values)
             y = tw_lm_linear(lm, name_of(lm, i, "proj"), x, (has_gate ? 2 : 1) * heads[i] * size,
                              config->qkv_bias);
@@ -75,7 +73,7 @@ tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x) {
     tw_builder *b = &lm->b;
     const tw_lm_config *config = lm->config;
     const char *module = tw_lm_module(lm, TW_LM_NAME_ATTENTION);
-    int64_t heads = tw_lm_share(lm, config->heads);
+    int64_t heads = config->heads;
     tw_id prepared[PROJECTIONS], gate = TW_NONE;
     project(lm, x, prepared, &gate);
     tw_lm_attending given = {prepared[QUERIES], .sinks = TW_NONE, .picked = TW_NONE};

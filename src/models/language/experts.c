@@ -63,7 +63,7 @@ static tw_id half_of(tw_lm_builder *lm, tw_id both, int which) {
 /* A checkpoint has each expert apart, or all in one tensor, with the gate and the way up joined. */
 static expert_weights weights_of(tw_lm_builder *lm, int64_t experts, int64_t width) {
     static const char *const names[] = {"gate_proj", "up_proj", "down_proj"};
-    int64_t inner = tw_lm_share(lm, lm->config->mixture.inner);
+    int64_t inner = tw_lm_padded(lm, lm->config->mixture.inner);
     bool is_gated = !lm->config->family->has_plain_mlp;
     bool is_together = tw_lm_stored(lm, stored_name(lm, names[DOWN]));
     expert_weights found = {0};

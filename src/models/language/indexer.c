@@ -1,5 +1,5 @@
 /* The indexer of sparse attention: a few small heads score every key for each query, and only the
- * best keys are attended to. Every chip runs all of it. */
+ * best keys are attended to. */
 #include "models/language/parts.h"
 
 #include <math.h>

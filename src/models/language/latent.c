@@ -87,7 +87,7 @@ static tw_id picked_rows(tw_lm_builder *lm, tw_id cache, tw_id picked) {
 tw_id tw_lm_latent_attention(tw_lm_builder *lm, tw_id x) {
     const tw_lm_config *config = lm->config;
     const tw_lm_latent *latent = &config->latent;
-    int64_t heads = tw_lm_share(lm, config->heads), size = latent->still + latent->rotated;
+    int64_t heads = config->heads, size = latent->still + latent->rotated;
     tw_id narrow = x;
     if (latent->query_rank) {
         narrow = tw_lm_linear(lm, "self_attn.q_a_proj", x, latent->query_rank, config->qkv_bias);

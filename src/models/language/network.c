@@ -29,16 +29,14 @@ static tw_id add_experts_beside(tw_lm_builder *lm, tw_id stream, tw_id dense) {
     gates = tw_binary(b, TW_FN_MUL, gates,
                       tw_lm_vector(lm, "router.per_expert_scale", lm->config->mixture.experts));
     tw_id routed = tw_lm_experts(lm, tw_lm_norm(lm, "pre_feedforward_layernorm_2", stream), gates);
-    return tw_binary(b, TW_FN_ADD, dense,
-                     tw_lm_norm(lm, "post_feedforward_layernorm_2", tw_lm_sum_chips(lm, routed)));
+    return tw_binary(b, TW_FN_ADD, dense, tw_lm_norm(lm, "post_feedforward_layernorm_2", routed));
 }
 
 static tw_id feed_forward(tw_lm_builder *lm, tw_id stream, tw_id x) {
     bool has_experts = lm->kind->feed == TW_LM_EXPERTS;
     if (has_experts && !lm->config->family->has_experts_beside_mlp)
-        return tw_lm_sum_chips(lm, tw_lm_experts(lm, x, tw_lm_gates(lm, x)));
-    tw_id y =
-        tw_lm_sum_chips(lm, tw_lm_mlp(lm, tw_lm_module(lm, TW_LM_NAME_MLP), x, lm->config->inner));
+        return tw_lm_experts(lm, x, tw_lm_gates(lm, x));
+    tw_id y = tw_lm_mlp(lm, tw_lm_module(lm, TW_LM_NAME_MLP), x, lm->config->inner);
     return has_experts ? add_experts_beside(lm, stream, y) : y;
 }
 
@@ -54,8 +52,7 @@ static tw_id add_block(tw_lm_builder *lm, tw_id x) {
     lm->weights = tw_format(lm->arena, "%s.%d.", tw_lm_module(lm, TW_LM_NAME_BLOCKS), lm->block);
     lm->layers = lm->pass->for_timing ? lm->kind->name : lm->weights;
     if (lm->kind->mixer != TW_LM_NO_MIXER)
-        x = add_branch(lm, x, tw_lm_sum_chips(lm, mix_tokens(lm, tw_lm_norm(lm, norms[0], x))),
-                       norms[1]);
+        x = add_branch(lm, x, mix_tokens(lm, tw_lm_norm(lm, norms[0], x)), norms[1]);
     if (lm->kind->feed != TW_LM_NO_FEED)
         x = add_branch(lm, x, feed_forward(lm, x, tw_lm_norm(lm, norms[2], x)), norms[3]);
     if (family->has_experts_beside_mlp)
@@ -71,7 +68,7 @@ static tw_id embedding_table(tw_lm_builder *lm) {
     lm->holding = !holdings ? NULL : config->tied ? &holdings->head : &holdings->embedding;
     tw_id table = tw_lm_weight(lm, config->tied ? TW_LM_MATRIX : TW_LM_PARAMETER,
                                tw_lm_module(lm, TW_LM_NAME_EMBEDDING),
-                               TW_DIMS(tw_lm_share(lm, config->vocabulary), config->width));
+                               TW_DIMS(tw_lm_padded(lm, config->vocabulary), config->width));
     if (holdings) {
         holdings->tied_bytes = holdings->head.weight_bytes;
         lm->holding = &holdings->embedding;
@@ -98,7 +95,7 @@ static tw_id embed(tw_lm_builder *lm, tw_id table) {
     if (config->attention[0].rotation.pairs)
         tw_lm_prepare_rotations(lm);
     x = tw_lm_scale(lm, x, config->embedding_scale);
-    return tw_lm_sum_chips(lm, tw_reshape(b, x, TW_DIMS(lm->rows, config->width)));
+    return tw_reshape(b, x, TW_DIMS(lm->rows, config->width));
 }
 
 /* Only the last token's logits are needed to choose the next. */
@@ -116,7 +113,7 @@ static tw_id predict(tw_lm_builder *lm, tw_id x, tw_id table) {
         tw_lm_layer(lm, "lm_head", "MatMul");
         x = tw_matmul(b, x, tw_lm_flip(lm, table));
     } else {
-        x = tw_lm_linear(lm, "lm_head", x, tw_lm_share(lm, config->vocabulary), false);
+        x = tw_lm_linear(lm, "lm_head", x, tw_lm_padded(lm, config->vocabulary), false);
     }
     return tw_cast(b, tw_lm_cap(lm, tw_lm_scale(lm, x, config->logit_scale), config->logit_cap),
                    TW_F32);

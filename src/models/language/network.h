@@ -12,14 +12,23 @@
 
 enum { TW_LM_TOKENS, TW_LM_POSITION, TW_LM_FIRST_CACHE };
 
-/* What one chip holds for a block, or for an end of the model. */
+/* What is held for a block, or for an end of the model. */
 typedef struct {
     int64_t parameters, weight_bytes;
     int64_t token_elements; /* of the cache, for each token that is kept */
     int64_t state_bytes;    /* for each sequence */
     tw_strings products;    /* their modules, inside the block */
-    int64_t sums, summed;   /* over chips: how many, and their elements for each token */
 } tw_lm_holding;
+
+typedef struct {
+    tw_lm_holding *holding;
+    tw_dtype format;
+} tw_lm_held_weight;
+
+typedef struct {
+    int input;
+    int64_t size, *total; /* its part of a holding's `token_elements` or `state_bytes` */
+} tw_lm_held_cache;
 
 typedef struct {
     tw_dtype activations;
@@ -27,6 +36,8 @@ typedef struct {
     tw_lm_holding embedding, head; /* a table that both use is the head's */
     int64_t tied_bytes;            /* of that table */
     tw_lm_holding *kinds;
+    TW_LIST(tw_lm_held_weight) each_weight; /* by their seeds, which count from 1 */
+    TW_LIST(tw_lm_held_cache) each_cache;
 } tw_lm_holdings;
 
 typedef struct {
@@ -38,12 +49,12 @@ typedef struct {
     bool fixes_position;
     tw_dtype dtype;
     const tw_safetensors *weights; /* NULL gives seeded ones */
-    /* For timing, one chip's graph. Its layers are named by kind of block; experts get a seeded
-     * share of the tokens; and what chips sum between them leaves as an output and returns as an
-     * input. */
+    /* For timing, layers are named by kind of block, and experts get a seeded share of tokens. */
     bool for_timing;
     bool each_kind_once;
-    int64_t tensor_parts;     /* 0 or 1 for the whole model */
+    /* The graph is whole, but above 1 it is written so that as many chips can share it: matrices
+     * that are stored as one are applied apart, and seeded ones are padded until they divide. */
+    int64_t tensor_parts;
     tw_table *weight_formats; /* if set, receives those of quantised layers, by name */
     tw_lm_holdings *holdings; /* if set, every weight is built, and counted here */
 } tw_lm_pass;
@@ -58,9 +69,10 @@ bool tw_lm_works_by_sequence(const char *kind);
 /* sizes.c */
 /* Whether so many chips can each have whole heads, with the keys and values of those heads. */
 bool tw_lm_can_share(const tw_lm_config *config, int64_t parts);
-/* Give `holdings` its types. */
+/* Counts the whole model by building a step, with each kind of block once. Give `holdings` its
+ * types. */
 tw_status tw_lm_measure(tw_arena *arena, const tw_lm_config *config, int64_t parts,
-                        tw_lm_holdings *holdings, tw_error *err);
+                        tw_lm_holdings *holdings, tw_graph **graph, tw_error *err);
 /* Parts the blocks of a kind that the quantisation stores in different formats. */
 tw_status tw_lm_part_kinds(tw_arena *arena, tw_lm_config *config, tw_error *err);
 /* Both ends and all blocks. */

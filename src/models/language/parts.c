@@ -17,8 +17,9 @@ void tw_lm_layer(tw_lm_builder *lm, const char *name, const char *kind) {
         TW_LAST(lm->b.graph->layers).section = lm->section;
 }
 
-int64_t tw_lm_share(const tw_lm_builder *lm, int64_t size) {
-    return tw_ceil_div(size, tw_max(lm->pass->tensor_parts, 1));
+int64_t tw_lm_padded(const tw_lm_builder *lm, int64_t size) {
+    int64_t parts = lm->pass->for_timing ? tw_max(lm->pass->tensor_parts, 1) : 1;
+    return tw_ceil_div(size, parts) * parts;
 }
 
 static int last_axis(const tw_lm_builder *lm, tw_id x) {
@@ -49,16 +50,36 @@ static tw_id add_bias(tw_lm_builder *lm, const char *name, tw_id x) {
                      tw_lm_vector(lm, tw_lm_path(lm, name, "bias"), tw_lm_last_size(lm, x)));
 }
 
-tw_id tw_lm_linear(tw_lm_builder *lm, const char *name, tw_id x, int64_t outputs, bool has_bias) {
-    int64_t inputs = tw_lm_last_size(lm, x);
+static tw_id affine(tw_lm_builder *lm, tw_id x, tw_id weights, tw_id bias) {
+    tw_id y = tw_matmul(&lm->b, x, weights);
+    return bias == TW_NONE ? y : tw_binary(&lm->b, TW_FN_ADD, y, bias);
+}
+
+void tw_lm_linears(tw_lm_builder *lm, const char *name, tw_id x, int count, const int64_t *sizes,
+                   bool has_bias, tw_id *results) {
+    int64_t inputs = tw_lm_last_size(lm, x), outputs = 0;
+    for (int i = 0; i < count; i++)
+        outputs += sizes[i];
     const char *path = tw_lm_path(lm, name, "weight");
     tw_lm_product_layer(lm, name, "MatMul", name);
     tw_id weights =
         lm->config->family->stores_by_input && *lm->weights
             ? tw_lm_weight(lm, TW_LM_MATRIX, path, TW_DIMS(inputs, outputs))
             : tw_lm_flip(lm, tw_lm_weight(lm, TW_LM_MATRIX, path, TW_DIMS(outputs, inputs)));
-    tw_id y = tw_matmul(&lm->b, x, weights);
-    return has_bias ? add_bias(lm, name, y) : y;
+    tw_id bias = has_bias ? tw_lm_vector(lm, tw_lm_path(lm, name, "bias"), outputs) : TW_NONE;
+    bool is_apart = lm->pass->tensor_parts > 1;
+    tw_id all = is_apart ? TW_NONE : affine(lm, x, weights, bias);
+    for (int64_t i = 0, first = 0; i < count; first += sizes[i++])
+        results[i] = is_apart
+                         ? affine(lm, x, tw_lm_columns(lm, weights, first, sizes[i]),
+                                  has_bias ? tw_lm_columns(lm, bias, first, sizes[i]) : TW_NONE)
+                         : tw_lm_columns(lm, all, first, sizes[i]);
+}
+
+tw_id tw_lm_linear(tw_lm_builder *lm, const char *name, tw_id x, int64_t outputs, bool has_bias) {
+    tw_id y;
+    tw_lm_linears(lm, name, x, 1, &outputs, has_bias, &y);
+    return y;
 }
 
 tw_lm_norm_form tw_lm_usual_norm(const tw_lm_builder *lm) {
@@ -67,21 +88,10 @@ tw_lm_norm_form tw_lm_usual_norm(const tw_lm_builder *lm) {
                              .adds_one = family->norms_add_one};
 }
 
-/* The chips' shares are equal, so the mean square of the row is the mean of theirs. */
-static tw_id normalise_over_chips(tw_lm_builder *lm, tw_id x, double epsilon) {
-    tw_builder *b = &lm->b;
-    tw_id mean = tw_mean(b, tw_binary(b, TW_FN_MUL, x, x), 1U << last_axis(lm, x));
-    mean = tw_lm_scale(lm, tw_lm_sum_chips(lm, mean), 1 / (double)lm->pass->tensor_parts);
-    return tw_binary(b, TW_FN_DIV, x,
-                     tw_unary(b, TW_FN_SQRT, tw_binary_number(b, TW_FN_ADD, mean, epsilon)));
-}
-
 tw_id tw_lm_norm_as(tw_lm_builder *lm, const char *name, tw_id x, tw_lm_norm_form form) {
     tw_builder *b = &lm->b;
     tw_lm_layer(lm, name, form.centres ? "LayerNormalization" : "RMSNormalization");
-    tw_id y = form.spans_chips && lm->pass->tensor_parts > 1
-                  ? normalise_over_chips(lm, x, form.epsilon)
-                  : tw_normalise(b, x, 1U << last_axis(lm, x), form.epsilon, form.centres);
+    tw_id y = tw_normalise(b, x, 1U << last_axis(lm, x), form.epsilon, form.centres);
     if (form.is_bare)
         return y;
     tw_id scale = tw_lm_vector(lm, tw_lm_path(lm, name, "weight"), tw_lm_last_size(lm, x));
@@ -125,9 +135,10 @@ static tw_id hidden_units(tw_lm_builder *lm, const char *module, tw_id x, int64_
     if (lm->config->family->has_plain_mlp)
         return tw_lm_activate(lm, activation, mlp_part(lm, module, TW_LM_NAME_UP, x, inner));
     if (tw_lm_module(lm, TW_LM_NAME_GATE_UP)) {
-        tw_id both = mlp_part(lm, module, TW_LM_NAME_GATE_UP, x, 2 * inner);
-        tw_id gate = tw_lm_activate(lm, activation, tw_lm_columns(lm, both, 0, inner));
-        return tw_binary(&lm->b, TW_FN_MUL, gate, tw_lm_columns(lm, both, inner, inner));
+        tw_id both[2];
+        tw_lm_linears(lm, tw_lm_path(lm, module, tw_lm_module(lm, TW_LM_NAME_GATE_UP)), x,
+                      TW_DIMS(inner, inner), lm->config->mlp_bias, both);
+        return tw_binary(&lm->b, TW_FN_MUL, tw_lm_activate(lm, activation, both[0]), both[1]);
     }
     tw_id gate = tw_lm_activate(lm, activation, mlp_part(lm, module, TW_LM_NAME_GATE, x, inner));
     return tw_binary(&lm->b, TW_FN_MUL, gate, mlp_part(lm, module, TW_LM_NAME_UP, x, inner));
@@ -135,7 +146,7 @@ static tw_id hidden_units(tw_lm_builder *lm, const char *module, tw_id x, int64_
 
 tw_id tw_lm_mlp(tw_lm_builder *lm, const char *module, tw_id x, int64_t inner) {
     return mlp_part(lm, module, TW_LM_NAME_DOWN,
-                    hidden_units(lm, module, x, tw_lm_share(lm, inner)), lm->config->width);
+                    hidden_units(lm, module, x, tw_lm_padded(lm, inner)), lm->config->width);
 }
 
 tw_id tw_lm_extra_input(tw_lm_builder *lm, const char *name, const tw_type *type) {
@@ -146,24 +157,25 @@ void tw_lm_extra_output(tw_lm_builder *lm, const char *name, tw_id value) {
     TW_PUSH(lm->arena, lm->later_outputs, (tw_port){name, value});
 }
 
-tw_id tw_lm_cache_input(tw_lm_builder *lm, const char *name, const tw_type *type) {
+static void count_cache(tw_lm_builder *lm, const tw_type *type, bool grows) {
+    tw_lm_holdings *holdings = lm->pass->holdings;
+    tw_dtype format = type->dtype == lm->pass->dtype ? holdings->activations : type->dtype;
+    tw_lm_held_cache cache = {lm->b.graph->inputs.count,
+                              grows ? tw_elements(type) / type->dims[2]
+                                    : tw_dtype_bytes(format, tw_elements(type)),
+                              grows ? &lm->holding->token_elements : &lm->holding->state_bytes};
+    *cache.total += cache.size;
+    TW_PUSH(lm->arena, holdings->each_cache, cache);
+}
+
+tw_id tw_lm_cache_input(tw_lm_builder *lm, const char *name, const tw_type *type, bool grows) {
+    if (lm->holding)
+        count_cache(lm, type, grows);
     return tw_input(&lm->b, tw_format(lm->arena, "%s.%d", name, lm->block), type);
 }
 
 void tw_lm_cache_output(tw_lm_builder *lm, const char *name, tw_id value) {
     tw_lm_extra_output(lm, tw_format(lm->arena, "next_%s.%d", name, lm->block), value);
-}
-
-tw_id tw_lm_sum_chips(tw_lm_builder *lm, tw_id x) {
-    if (lm->pass->tensor_parts <= 1)
-        return x;
-    tw_type type = tw_type_of(&lm->b, x);
-    if (lm->holding) {
-        lm->holding->sums++;
-        lm->holding->summed += tw_elements(&type) / lm->rows;
-    }
-    tw_lm_extra_output(lm, tw_format(lm->arena, "partial.%d", lm->b.graph->inputs.count), x);
-    return tw_lm_extra_input(lm, "summed", &type);
 }
 
 tw_id tw_lm_route_rows(tw_lm_builder *lm, tw_id x, int64_t count) {

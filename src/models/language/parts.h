@@ -47,18 +47,20 @@ const tw_safetensor *tw_lm_stored(const tw_lm_builder *lm, const char *name);
 const char *tw_lm_path(const tw_lm_builder *lm, const char *module, const char *part);
 const char *tw_lm_module(const tw_lm_builder *lm, tw_lm_name name);
 void tw_lm_layer(tw_lm_builder *lm, const char *name, const char *kind);
-int64_t tw_lm_share(const tw_lm_builder *lm, int64_t size); /* one chip's part */
+int64_t tw_lm_padded(const tw_lm_builder *lm, int64_t size); /* see `tensor_parts` */
 int64_t tw_lm_last_size(const tw_lm_builder *lm, tw_id x);
 tw_id tw_lm_columns(tw_lm_builder *lm, tw_id x, int64_t first,
                     int64_t count);           /* of the last axis */
 tw_id tw_lm_flip(tw_lm_builder *lm, tw_id x); /* its last two axes */
 tw_id tw_lm_scale(tw_lm_builder *lm, tw_id x, double factor);
 tw_id tw_lm_linear(tw_lm_builder *lm, const char *name, tw_id x, int64_t outputs, bool has_bias);
+/* One stored matrix, whose outputs are `count` results of those sizes. */
+void tw_lm_linears(tw_lm_builder *lm, const char *name, tw_id x, int count, const int64_t *sizes,
+                   bool has_bias, tw_id *results);
 
 typedef struct {
     double epsilon;
     bool centres, adds_one, is_bare; /* a bare norm has no weights */
-    bool spans_chips;                /* each of which has a share of the row */
 } tw_lm_norm_form;
 
 tw_lm_norm_form tw_lm_usual_norm(const tw_lm_builder *lm);
@@ -70,12 +72,11 @@ tw_id tw_lm_cap(tw_lm_builder *lm, tw_id x, double limit);
 tw_id tw_lm_mlp(tw_lm_builder *lm, const char *module, tw_id x, int64_t inner);
 tw_id tw_lm_extra_input(tw_lm_builder *lm, const char *name, const tw_type *type);
 void tw_lm_extra_output(tw_lm_builder *lm, const char *name, tw_id value);
-/* The block's cache of that name, as it comes and as it is left. */
-tw_id tw_lm_cache_input(tw_lm_builder *lm, const char *name, const tw_type *type);
+/* The block's cache of that name, as it comes and as it is left. One that `grows` has the tokens
+ * along axis 2. */
+tw_id tw_lm_cache_input(tw_lm_builder *lm, const char *name, const tw_type *type, bool grows);
 void tw_lm_cache_output(tw_lm_builder *lm, const char *name, tw_id value);
-/* The two places where chips meet: a sum of their parts, and the rows that go to each expert and
- * come back. For timing, `count` rows are picked by indices that are an input. */
-tw_id tw_lm_sum_chips(tw_lm_builder *lm, tw_id x);
+/* For timing, `count` rows are picked by indices that are an input. */
 tw_id tw_lm_route_rows(tw_lm_builder *lm, tw_id x, int64_t count);
 
 /* rotary.c */
@@ -120,7 +121,7 @@ typedef struct {
 
 tw_id tw_lm_scan(tw_lm_builder *lm, const tw_lm_scanning *given); /* shaped as the values */
 
-/* The branches of a block, each in its file. They give one chip's part of a sum. */
+/* The branches of a block, each in its file. */
 tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x);
 tw_id tw_lm_latent_attention(tw_lm_builder *lm, tw_id x);
 tw_id tw_lm_recurrence_branch(tw_lm_builder *lm, tw_id x);

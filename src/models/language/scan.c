@@ -145,8 +145,6 @@ tw_id tw_lm_scan(tw_lm_builder *lm, const tw_lm_scanning *given) {
         return TW_NONE;
     int64_t groups = keys.dims[1], heads = values.dims[1], size = values.dims[2];
     tw_type state = {TW_F32, 4, {batch, heads, keys.dims[2], size}};
-    if (lm->holding)
-        lm->holding->state_bytes += tw_type_bytes(&state);
     tw_lm_layer(lm, "recurrence", "LinearAttention");
     scan s = {.blocks = tw_ceil_div(tokens, BLOCK_TOKENS), .length = tw_min(tokens, BLOCK_TOKENS)};
     s.queries = in_blocks(lm, &s, given->queries, groups);
@@ -155,7 +153,7 @@ tw_id tw_lm_scan(tw_lm_builder *lm, const tw_lm_scanning *given) {
     s.log_decays = in_blocks(lm, &s, given->log_decays, groups);
     s.strengths =
         given->strengths == TW_NONE ? TW_NONE : in_blocks(lm, &s, given->strengths, groups);
-    s.state = tw_reshape(b, tw_lm_cache_input(lm, "state", &state), RANK,
+    s.state = tw_reshape(b, tw_lm_cache_input(lm, "state", &state, false), RANK,
                          (int64_t[]){1, batch, groups, heads / groups, keys.dims[2], size});
     tw_id read = tw_cast(b, tokens == 1 ? scan_token(lm, &s) : scan_blocks(lm, &s), values.dtype);
     tw_lm_cache_output(lm, "state", tw_reshape(b, s.state, state.rank, state.dims));

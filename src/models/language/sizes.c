@@ -17,22 +17,21 @@ bool tw_lm_can_share(const tw_lm_config *c, int64_t parts) {
 }
 
 tw_status tw_lm_measure(tw_arena *arena, const tw_lm_config *config, int64_t parts,
-                        tw_lm_holdings *holdings, tw_error *err) {
+                        tw_lm_holdings *holdings, tw_graph **graph, tw_error *err) {
     *holdings = (tw_lm_holdings){holdings->activations, holdings->weights,
                                  .kinds = TW_NEW(arena, tw_lm_holding, config->kinds.count)};
     tw_lm_pass pass = {.batch = 1,
                        .tokens = 1,
-                       .context = 1,
+                       .context = 2,
+                       .position = -1,
                        .dtype = config->dtype,
                        .for_timing = true,
                        .each_kind_once = true,
                        .tensor_parts = parts,
                        .holdings = holdings};
-
-    tw_graph *graph;
-    tw_status status = tw_lm_graph(arena, config, &pass, &graph, err);
+    tw_status status = tw_lm_graph(arena, config, &pass, graph, err);
     if (status == TW_OK)
-        status = tw_check_weight_rules(&holdings->weights, graph, err);
+        status = tw_check_weight_rules(&holdings->weights, *graph, err);
     return status == TW_OK ? TW_OK : tw_context(err, "%s", config->path);
 }
 
@@ -53,7 +52,8 @@ tw_status tw_lm_part_kinds(tw_arena *arena, tw_lm_config *config, tw_error *err)
     if (!config->quantisation.method)
         return TW_OK;
     tw_lm_holdings holdings = {.activations = config->dtype};
-    TW_TRY(tw_lm_measure(arena, config, 1, &holdings, err));
+    tw_graph *graph;
+    TW_TRY(tw_lm_measure(arena, config, 1, &holdings, &graph, err));
     int *variants = TW_NEW(arena, int, config->kinds.count);
     tw_table known = {0};
     for (int block = 0; block < config->blocks; block++) {
@@ -81,8 +81,6 @@ static void add_holding(tw_lm_holding *sum, const tw_lm_holding *part, int64_t t
     sum->weight_bytes = tw_add_sat(sum->weight_bytes, tw_mul_sat(part->weight_bytes, times));
     sum->token_elements += part->token_elements * times;
     sum->state_bytes += part->state_bytes * times;
-    sum->sums += part->sums * times;
-    sum->summed += part->summed * times;
 }
 
 tw_lm_holding tw_lm_whole_holding(const tw_lm_config *config, const tw_lm_holdings *holdings) {

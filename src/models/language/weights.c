@@ -68,7 +68,7 @@ void tw_lm_product_layer(tw_lm_builder *lm, const char *name, const char *kind,
 }
 
 static void count_weight(tw_lm_builder *lm, tw_lm_role role, const tw_type *type) {
-    const tw_lm_holdings *holdings = lm->pass->holdings;
+    tw_lm_holdings *holdings = lm->pass->holdings;
     tw_lm_holding *holding = lm->holding;
     int64_t elements = 1;
     for (int i = 0; i < type->rank; i++)
@@ -78,6 +78,7 @@ static void count_weight(tw_lm_builder *lm, tw_lm_role role, const tw_type *type
         format = lm->format;
     if (role == TW_LM_MATRIX && lm->b.status == TW_OK)
         tw_weight_rule_for(&holdings->weights, TW_LAST(lm->b.graph->layers).name, &format);
+    TW_PUSH(lm->arena, holdings->each_weight, (tw_lm_held_weight){holding, format});
     holding->parameters = tw_add_sat(holding->parameters, role == TW_LM_BUFFER ? 0 : elements);
     holding->weight_bytes = tw_add_sat(holding->weight_bytes, tw_dtype_bytes(format, elements));
 }

@@ -19,7 +19,7 @@ typedef struct {
 
     /* For timing. */
     tw_timing_options timing;
-    int64_t chips, pipeline;
+    int64_t pipeline;
     const char *cache; /* a number format; NULL for that of the configuration */
     int64_t chunk;     /* the most prompt tokens in a pass */
     int64_t prefix;    /* tokens before every prompt, which are in the cache already, once */

@@ -63,7 +63,8 @@ tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bo
                        .context = model.prompt,
                        .fixes_position = for_values,
                        .dtype = for_values ? TW_F32 : model.config.dtype,
-                       .weights = weights};
+                       .weights = weights,
+                       .tensor_parts = settings->tape.map.chips};
     return tw_lm_graph(arena, &model.config, &pass, graph, err);
 }
 
@@ -71,6 +72,7 @@ tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_
                           tw_tape_options options, tw_tape **tape, tw_error *err) {
     tw_graph *built, *graph;
     tw_lm_pass building = *pass;
+    building.tensor_parts = options.map.tensor_parts ? options.map.tensor_parts : options.map.chips;
     options.map.keeps_state = true;
     options.map.weight_formats = building.weight_formats = TW_NEW(arena, tw_table, 1);
 

@@ -1,4 +1,4 @@
-/* Timing one pass: a chip's program, what chips send each other, and the pipeline. */
+/* Timing one pass: the program of the chips that share a block, and the pipeline. */
 #include "serve/language/system.h"
 
 #include "base/integer.h"
@@ -20,8 +20,7 @@ static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample
                        .position = sample->context - sample->tokens,
                        .dtype = system->config->dtype,
                        .for_timing = true,
-                       .each_kind_once = !timing.exact,
-                       .tensor_parts = system->tensor_parts};
+                       .each_kind_once = !timing.exact};
     tw_tape *tape;
     TW_TRY(tw_compile_pass(env->arena, system->config, &pass, system->options, &tape, err));
     if (tw_tape_time(env->arena, tape, &timing, &sample->result, err) != TW_OK)
@@ -44,7 +43,7 @@ static int64_t blocks_like(const tw_lm_config *config, const char *layer) {
 }
 
 tw_lm_part tw_lm_part_of(const tw_layer_result *layer) {
-    if (strcmp(layer->name, "lm_head") == 0 || strcmp(layer->name, "all_gather") == 0)
+    if (strcmp(layer->name, "lm_head") == 0)
         return TW_LM_BY_LOGITS;
     return tw_lm_works_by_sequence(layer->kind) ? TW_LM_BY_SEQUENCE : TW_LM_BY_ROWS;
 }
@@ -56,37 +55,28 @@ static void add_layer(tw_arena *arena, tw_lm_sample *sample, tw_layer_result lay
     TW_PUSH(arena, sample->layers, layer);
 }
 
-/* `hops` in a row over the chips' links, each of `bytes`, sent by so many chips. */
-static void add_transfer(const tw_lm_system *system, tw_lm_sample *sample, const char *name,
-                         const char *kind, int64_t hops, int64_t bytes, int64_t senders) {
+/* All collectives of a kind are one row. */
+static const char *row_name(const tw_layer_result *layer) {
+    if (strcmp(layer->kind, "AllReduce") == 0)
+        return "all_reduce";
+    return strcmp(layer->kind, "AllGather") == 0 ? "all_gather" : layer->name;
+}
+
+/* Each chip of a stage sends its share of the activations to the next, which passes them round. */
+static void add_pipeline_sends(const tw_lm_system *system, tw_lm_sample *sample, int64_t batch,
+                               int64_t batches) {
     const tw_chip *chip = system->chip;
+    int64_t parts = system->tensor_parts, hops = (system->stages - 1) * parts;
+    int64_t bytes = tw_dtype_bytes(
+        system->activations, tw_ceil_div(batch * sample->tokens * system->config->width, parts));
     int64_t moving = (int64_t)ceil((double)bytes * chip->clock / chip->link.bandwidth);
     tw_tally tally = {.cycles = tw_mul_sat(hops, moving + chip->link.latency),
-                      .link_bytes = tw_mul_sat(tw_mul_sat(hops, bytes), senders)};
+                      .link_bytes = tw_mul_sat(tw_mul_sat(hops, bytes), parts * batches)};
     tally.cycles_by_cause[TW_CAUSE_WAIT] = hops * chip->link.latency;
     tally.cycles_by_cause[TW_CAUSE_LINK] = tally.cycles - tally.cycles_by_cause[TW_CAUSE_WAIT];
     if (hops)
-        add_layer(system->env->arena, sample, (tw_layer_result){name, kind, .tally = tally});
-}
-
-/* On a ring of n chips, an all-reduce takes 2(n - 1) hops of 1/n of the data, and the logits'
- * all-gather n - 1. */
-static void add_collectives(const tw_lm_system *system, tw_lm_sample *sample, int64_t batch,
-                            int64_t batches) {
-    const tw_lm_config *config = system->config;
-    int64_t parts = system->tensor_parts, senders = parts * batches;
-    int64_t slice = tw_dtype_bytes(system->activations,
-                                   tw_ceil_div(batch * sample->tokens * config->width, parts));
-    int64_t logits = tw_dtype_bytes(TW_F32, batch * tw_ceil_div(config->vocabulary, parts));
-    tw_lm_holding all = tw_lm_whole_holding(config, &system->holdings);
-    int64_t mean_slice = tw_dtype_bytes(
-        system->activations,
-        tw_ceil_div(batch * sample->tokens * (all.summed / tw_max(all.sums, 1)), parts));
-    add_transfer(system, sample, "all_reduce", "AllReduce", all.sums * 2 * (parts - 1), mean_slice,
-                 senders);
-    add_transfer(system, sample, "all_gather", "AllGather", parts - 1, logits, senders);
-    add_transfer(system, sample, "pipeline.send", "Send", (system->stages - 1) * parts, slice,
-                 senders);
+        add_layer(system->env->arena, sample,
+                  (tw_layer_result){"pipeline.send", "Send", .tally = tally});
 }
 
 /* Each stage holds one micro-batch. In a prompt, each further micro-batch adds the slowest stage's
@@ -125,12 +115,12 @@ tw_status tw_lm_sample_at(tw_lm_system *system, int64_t batch, int64_t tokens, i
         int64_t blocks = blocks_like(system->config, layer.name);
         double times = exact || !blocks ? 1 : (double)blocks;
         ends += blocks ? 0 : layer.tally.cycles;
-        layer.tally = tw_tally_scaled(&layer.tally, times,
-                                      times * (double)system->tensor_parts * (double)batch /
-                                          (double)micro_batch);
+        layer.tally =
+            tw_tally_scaled(&layer.tally, times, times * (double)batch / (double)micro_batch);
+        layer.name = row_name(&layer);
         add_layer(arena, sample, layer);
     }
-    add_collectives(system, sample, micro_batch, batches);
+    add_pipeline_sends(system, sample, micro_batch, batches);
     add_pipeline_wait(system, sample, batches, ends);
     return TW_OK;
 }

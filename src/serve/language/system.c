@@ -4,17 +4,6 @@
 #include "base/integer.h"
 #include "sim/trial.h"
 
-/* Leaves `format` as it is if the option has no `name`. */
-static tw_status choose_cache(const char *name, tw_dtype *format, tw_error *err) {
-    if (!name || tw_storage_from_name(name, format))
-        return TW_OK;
-    return tw_fail(
-        err, TW_BAD_USAGE,
-        "--cache: '%.40s' is not a number format; some are bf16, fp8, int8, int4, mxfp4, "
-        "nvfp4 and bfp8",
-        name);
-}
-
 /* The loop ends at the latest with a stage for each chip, where no heads are split. */
 static int64_t fewest_stages(const tw_lm_config *config, int64_t chips) {
     int64_t stages = 1;
@@ -25,7 +14,16 @@ static int64_t fewest_stages(const tw_lm_config *config, int64_t chips) {
 
 static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err) {
     const tw_lm_config *config = system->config;
-    int64_t stages = system->settings->pipeline;
+    int64_t stages = system->settings->pipeline, parts = system->settings->tape.map.tensor_parts;
+    if (chips > TW_LM_MOST_CHIPS)
+        return tw_fail(err, TW_BAD_USAGE, "--chips: a language model is timed on at most %d",
+                       TW_LM_MOST_CHIPS);
+    if (parts && (stages ? stages * parts != chips : chips % parts))
+        return tw_fail(err, TW_BAD_INPUT,
+                       "%" PRId64
+                       " chips do not make the pipeline's stages of --tensor-parts %" PRId64,
+                       chips, parts);
+    stages = parts ? chips / parts : stages;
     if (stages && chips % stages)
         return tw_fail(err, TW_BAD_INPUT, "--pipeline %" PRId64 " does not divide --chips %" PRId64,
                        stages, chips);
@@ -42,6 +40,7 @@ static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err
                        "%s: %" PRId64 " blocks cannot fill a pipeline of %" PRId64 " stages",
                        config->path, config->blocks, system->stages);
     system->tensor_parts = chips / system->stages;
+    system->options.map.chips = system->options.map.tensor_parts = system->tensor_parts;
     return TW_OK;
 }
 
@@ -62,12 +61,11 @@ static tw_status measure(tw_lm_system *system, tw_error *err) {
     tw_arena *arena = system->env->arena;
     tw_lm_holdings *holdings = &system->holdings;
     *holdings = (tw_lm_holdings){system->activations, .weights = system->options.map.weights};
-    TW_TRY(tw_lm_measure(arena, system->config, 1, holdings, err));
+    tw_graph *graph;
+    TW_TRY(tw_lm_measure(arena, system->config, 1, holdings, &graph, err));
     system->parameters = tw_lm_whole_holding(system->config, holdings).parameters;
     count_stage_kinds(system);
-    return system->tensor_parts == 1
-               ? TW_OK
-               : tw_lm_measure(arena, system->config, system->tensor_parts, holdings, err);
+    return system->tensor_parts == 1 ? TW_OK : tw_lm_measure_chip(system, err);
 }
 
 tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
@@ -87,14 +85,11 @@ tw_status tw_lm_system_create(const tw_env *env, const tw_lm_settings *settings,
     system->options.chip = roomy;
     map->trials = tw_trials_create(env->arena);
     system->activations = map->overrides_dtype ? map->dtype : config->dtype;
-    map->state_dtype = system->activations;
-    TW_TRY(choose_cache(settings->cache, &map->state_dtype, err));
-    map->overrides_state = settings->cache;
     if (!map->overrides_state && config->quantisation.cache != TW_LM_WIDE) {
         map->overrides_state = true;
         map->state_dtype = config->quantisation.cache;
     }
-    system->cache = map->state_dtype;
+    system->cache = map->overrides_state ? map->state_dtype : system->activations;
     TW_TRY(choose_split(system, tw_max(chips, 1), err));
     return measure(system, err);
 }

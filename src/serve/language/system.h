@@ -23,7 +23,7 @@ typedef struct {
     int64_t cycles, part_cycles[TW_LM_PARTS];
     int64_t working_bytes; /* of one chip's DRAM, besides weights and caches */
     double uses[TW_LM_PARTS];
-    tw_result result; /* of one chip, with each kind of block once */
+    tw_result result; /* of one stage's chips, with each kind of block once */
 } tw_lm_sample;
 
 typedef struct {
@@ -53,6 +53,9 @@ static inline int64_t tw_lm_chips(const tw_lm_system *system) {
 int64_t tw_lm_weight_bytes(const tw_lm_system *system);
 int64_t tw_lm_cache_bytes(const tw_lm_system *system, int64_t length); /* of one sequence */
 int64_t tw_lm_working_bytes(const tw_lm_system *system);               /* in the samples so far */
+
+/* holdings.c: of one of the chips that share each block. */
+tw_status tw_lm_measure_chip(tw_lm_system *system, tw_error *err);
 
 /* What must be in DRAM at once. */
 typedef struct {

@@ -103,7 +103,8 @@ tw_status tw_time_language_model(const tw_env *env, const tw_lm_settings *settin
     tw_language_model model;
     tw_lm_system system;
     TW_TRY(tw_read_language_model(env->arena, settings, &model, err));
-    TW_TRY(tw_lm_system_create(env, settings, &model.config, settings->chips, &system, err));
+    TW_TRY(
+        tw_lm_system_create(env, settings, &model.config, settings->tape.map.chips, &system, err));
     if (settings->requests || settings->rate > 0 || settings->first_token_limit > 0 ||
         settings->token_limit > 0)
         return tw_lm_serve(&system, &model, report, err);

@@ -49,13 +49,14 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
         config->quantisation.method)
         tw_merge_note(merger, "Narrow weights and caches save bytes only: activations keep their "
                               "type, and the arrays multiply in it.");
-    if (system->tensor_parts * system->stages > 1)
-        tw_merge_note(merger,
-                      tw_format(result->arena,
-                                "%" PRId64 " chips share each block, in a pipeline of %" PRId64
-                                ". Their transfers do not overlap their work, and counts and "
-                                "area are over all chips.",
-                                system->tensor_parts, system->stages));
+    if (system->stages > 1)
+        tw_merge_note(
+            merger,
+            tw_format(result->arena,
+                      "%" PRId64 " chips share each block, in a pipeline of %" PRId64
+                      ". Sends between stages are estimated from the links' speed. Counts and "
+                      "area are over all chips.",
+                      system->tensor_parts, system->stages));
     if (result->timeline.count)
         tw_merge_note(
             merger,
@@ -97,16 +98,6 @@ static void add_system(const tw_lm_run *run, tw_report *report) {
         report, tw_figure_integer("prompt_memory_bytes", "  DRAM of one", "B", memory_of(prompts)));
 }
 
-/* One chip with the fixed power and the area of `count` of them. */
-static tw_chip side_by_side(tw_chip chip, double count) {
-    chip.energy.fixed_power *= count;
-    chip.area.mac *= count;
-    chip.area.vector_alu *= count;
-    chip.area.sram_byte *= count;
-    chip.area.other *= count;
-    return chip;
-}
-
 void tw_lm_total(const tw_lm_run *run, tw_report *report) {
     const tw_lm_system *system = run->steps, *prompts = run->prompts;
     tw_result *result = &report->result;
@@ -114,8 +105,9 @@ void tw_lm_total(const tw_lm_run *run, tw_report *report) {
     tw_merger merger = {.result = result};
     double chips = (double)(tw_lm_chips(system) + (prompts ? tw_lm_chips(prompts) : 0));
     result->clock = first->clock;
-    result->peak_macs = first->peak_macs * chips;
-    result->peak_bytes = first->peak_bytes * chips;
+    result->peak_macs = first->peak_macs / (double)tw_max(first->chips, 1) * chips;
+    result->peak_bytes = first->peak_bytes / (double)tw_max(first->chips, 1) * chips;
+    result->chips = (int64_t)chips;
     if (prompts) {
         add_layers(prompts, "prompts.", chips, &merger);
         add_layer(&merger,
@@ -133,8 +125,7 @@ void tw_lm_total(const tw_lm_run *run, tw_report *report) {
     result->compute_cycles = result->total.cycles;
     tw_merge_timeline(&merger, first, 0);
 
-    tw_chip all = side_by_side(*system->chip, chips);
-    tw_add_energy(result, &all);
+    tw_add_energy(result, system->chip);
     double seconds = (double)result->total.cycles / result->clock;
     double rate = (double)run->generated / seconds;
     tw_report_add(report, tw_figure_real("tokens_per_second", "tokens a second", "", rate));
