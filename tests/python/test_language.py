@@ -96,7 +96,18 @@ def test_bytes_follow_the_stored_types(sim, dtype, size):
 @pytest.mark.parametrize("batch, active", [(1, 2), (64, 8)])
 def test_only_chosen_experts_are_read(sim, batch, active):
     experts = dict(model_type="mixtral", num_local_experts=8, num_experts_per_tok=2)
-    report = sim("--prompt", 1, "--generate", 1, "--batch", batch, *OWN_READS, **experts)
+    report = sim(
+        "--prompt",
+        1,
+        "--generate",
+        1,
+        "--batch",
+        batch,
+        "--dim",
+        "expert_tokens=16",
+        *OWN_READS,
+        **experts,
+    )
     row, expert = layer(report, "expert_blocks.experts"), 3 * WIDTH * INNER
     assert row["macs"] == BLOCKS * batch * 2 * expert
     assert row["dram_read_bytes"] == pytest.approx(BLOCKS * active * expert * 2, rel=0.02)

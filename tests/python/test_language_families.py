@@ -3,6 +3,7 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from test_language import (
     BLOCKS,
@@ -15,6 +16,7 @@ from test_language import (
     WIDTH,
     config,
     layer,
+    next_logits,
     tiny_model,
 )
 
@@ -153,8 +155,47 @@ def test_many_experts_get_all_their_tokens(sim):
     keys = dict(
         model_type="qwen3_moe", num_experts=64, num_experts_per_tok=4, moe_intermediate_size=32
     )
-    report = sim("--prompt", 200, "--generate", 1, **keys)
-    assert layer(report, "expert_blocks.experts")["macs"] == BLOCKS * 200 * 4 * 3 * WIDTH * 32
+    token = BLOCKS * 3 * WIDTH * 32
+    few = sim("--prompt", 9, "--generate", 1, **keys)
+    assert layer(few, "expert_blocks.experts")["macs"] == 9 * 4 * token
+    many = sim("--prompt", 200, "--generate", 1, "--dim", "expert_tokens=20", **keys)
+    assert layer(many, "expert_blocks.experts")["macs"] == 64 * 20 * token
+
+
+def test_a_mixtures_emitted_program_is_the_timed_one(tilewright, sim, tmp_path):
+    keys = dict(model_type="mixtral", num_local_experts=8, num_experts_per_tok=2)
+    timed = sim("--prompt", 512, "--generate", 1, **keys)
+    flags = ("--prompt", 512, "--emit", "tile", "--out", tmp_path / "out")
+    tilewright("compile", tmp_path / "config.json", *CHIP, *flags)
+    emitted = tilewright.json("sim", tmp_path / "out/program.tile", *CHIP)
+    assert emitted["macs"] == timed["macs"]
+    assert emitted["cycles"] == pytest.approx(timed["cycles"], rel=0.05)
+
+
+@pytest.mark.parametrize("length", [9, 1100])
+@pytest.mark.parametrize("flags", [(), (*CHIP, "--numerics", "f32", "--chips", 2)])
+def test_no_token_is_dropped_when_all_choose_one_expert(tilewright, tmp_path, flags, length):
+    def as_first_expert(stored):
+        block = "model.layers.0."
+        for name, part in dict(w1="gate", w3="up", w2="down").items():
+            matrix = stored.pop(f"{block}mlp.{part}_proj.weight")
+            for expert in range(4):
+                stored[f"{block}block_sparse_moe.experts.{expert}.{name}.weight"] = matrix * (
+                    expert == 0
+                )
+        stored[f"{block}block_sparse_moe.gate.weight"] = np.zeros(
+            (4, 16), np.float32
+        )  # ties go to 0
+
+    weights, tokens = tiny_model(tmp_path, as_first_expert), [i * i % 47 for i in range(length)]
+    path = tmp_path / "config.json"
+    keys = dict(model_type="mixtral", num_local_experts=4, num_experts_per_tok=1)
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | keys | dict(rope_theta=1e4, rms_norm_eps=1e-6))
+    )
+    flags = ("--tokens", ",".join(map(str, tokens)), "--generate", 1, *flags)
+    (_, logits), _ = tilewright.run(path, {}, *flags)
+    np.testing.assert_allclose(logits[0], next_logits(weights, tokens), atol=1e-3)
 
 
 def scheme(**weights):

@@ -61,10 +61,9 @@ static tw_status storage(const tw_request *request, tw_map_options *options, tw_
 
 static tw_status build(const tw_request *request, const tw_named_tensors *inputs, tw_graph **graph,
                        tw_error *err) {
-    (void)inputs;
     tw_lm_settings settings = settings_of(request);
-    return tw_lm_prompt_graph(request->env.arena, &settings, strcmp(request->action, "check") == 0,
-                              graph, err);
+    return tw_lm_prompt_graph(&request->env, &settings, inputs,
+                              strcmp(request->action, "check") == 0, graph, err);
 }
 
 static tw_status simulate(const tw_request *request, tw_report *report, tw_error *err) {

@@ -74,6 +74,7 @@ typedef struct {
     bool normalises_gates;
     double gate_scale;
     double slope, limit; /* of a clamped activation; a limit of 0 for the usual one */
+    int64_t tokens;      /* the room of an expert; 0 for the largest load of a uniform routing */
 } tw_lm_mixture;
 
 #define TW_LM_ANY_POSITION INT32_MAX /* `positions`, if the file does not say */

@@ -1,12 +1,6 @@
-/* Mixtures of experts. Shapes are static, so to compute values every expert sees every token and
- * the gates select; for timing, each expert gets the tokens of a seeded, uniform routing. */
+/* Mixtures of experts. Each has room for so many tokens, and the graph also computes the room that
+ * its routing needed. */
 #include "models/language/parts.h"
-
-#include "base/integer.h"
-#include "base/order.h"
-#include "base/random.h"
-
-#include <stdlib.h>
 
 enum { GATE, UP, DOWN, MATRICES };
 
@@ -125,77 +119,40 @@ static tw_id run_experts(tw_lm_builder *lm, tw_id x, int64_t experts) {
     return apply(lm, &weights, DOWN, hidden_units(lm, &weights, x));
 }
 
-static tw_id mix_all(tw_lm_builder *lm, tw_id x, tw_id gates) {
+/* Weighs and adds [tokens * chosen, width]. `gates` may be TW_NONE. */
+static tw_id combine(tw_lm_builder *lm, tw_id y, tw_id gates) {
+    tw_builder *b = &lm->b;
+    int64_t width = tw_lm_last_size(lm, y);
+    y = gates == TW_NONE ? y : tw_binary(b, TW_FN_MUL, y, gates);
+    y = tw_reshape(b, y, TW_DIMS(lm->rows, lm->config->mixture.chosen, width));
+    return tw_reshape(b, tw_reduce(b, TW_REDUCE_SUM, y, 2), TW_DIMS(lm->rows, width));
+}
+
+static tw_id mix(tw_lm_builder *lm, tw_id x, const tw_lm_routing *routing, int64_t room) {
     tw_builder *b = &lm->b;
     int64_t experts = lm->config->mixture.experts, width = tw_lm_last_size(lm, x);
     bool gates_input = lm->config->family->gates_expert_input;
-    gates = tw_reshape(b, tw_lm_flip(lm, gates), TW_DIMS(experts, lm->rows, 1));
-    tw_id y = run_experts(lm, gates_input ? tw_binary(b, TW_FN_MUL, x, gates) : x, experts);
-    y = gates_input ? y : tw_binary(b, TW_FN_MUL, y, gates);
-    return tw_reshape(b, tw_reduce(b, TW_REDUCE_SUM, y, 1), TW_DIMS(lm->rows, width));
+    tw_lm_layer(lm, "experts.dispatch", "Gather");
+    tw_lm_dispatch dispatch = tw_lm_assign_slots(lm, routing, room);
+    x = tw_gather(b, x, dispatch.tokens, 0);
+    if (gates_input) {
+        tw_id none = tw_full(b, &(tw_type){lm->pass->dtype, 2, {experts * room, 1}}, 0);
+        x = tw_binary(b, TW_FN_MUL, x,
+                      tw_scatter(b, none, dispatch.slots, dispatch.gates, 0, NULL));
+    }
+    tw_id y = run_experts(lm, tw_reshape(b, x, TW_DIMS(experts, room, width)), experts);
+    tw_lm_layer(lm, "experts.combine", "Gather");
+    y = tw_gather(b, tw_reshape(b, y, TW_DIMS(experts * room, width)), dispatch.slots, 0);
+    return combine(lm, y, gates_input ? TW_NONE : dispatch.gates);
 }
 
-/* Each expert's number of tokens, rising. One draw stands for every block and step, so it is the
- * mean of several, rank by rank. Past MOST_DRAWN tokens, the rest are shared evenly. */
-static int64_t *draw_loads(tw_lm_builder *lm) {
-    enum { DRAWS = 8, MOST_DRAWN = 4096 };
-    int64_t experts = lm->config->mixture.experts, chosen = lm->config->mixture.chosen;
-    int64_t *loads = TW_NEW(lm->arena, int64_t, experts);
-    int64_t *order = TW_NEW(lm->arena, int64_t, experts);
-    int64_t drawn = tw_min(lm->rows, MOST_DRAWN);
-    tw_random random = {(uint64_t)lm->rows};
-    for (int64_t i = 0; i < experts; i++)
-        order[i] = i;
-    for (int draw = 0; draw < DRAWS; draw++) {
-        int64_t *counts = TW_NEW(lm->arena, int64_t, experts);
-        for (int64_t pick = 0; pick < drawn * chosen; pick++) {
-            int64_t other = tw_random_between(&random, pick % chosen, experts - 1);
-            int64_t expert = order[other];
-            order[other] = order[pick % chosen];
-            order[pick % chosen] = expert;
-            counts[expert]++;
-        }
-        qsort(counts, (size_t)experts, sizeof *counts, tw_compare_int64s);
-        for (int64_t i = 0; i < experts; i++)
-            loads[i] += counts[i];
-    }
-    int64_t left = lm->rows * chosen, even = (lm->rows - drawn) * chosen / experts;
-    for (int64_t i = 0; i < experts; i++) {
-        loads[i] = tw_min((loads[i] + DRAWS / 2) / DRAWS + even, left);
-        left -= loads[i];
-    }
-    for (int64_t i = experts - 1; left > 0; i = (i + experts - 1) % experts, left--)
-        loads[i]++;
-    qsort(loads, (size_t)experts, sizeof *loads, tw_compare_int64s);
-    return loads;
-}
-
-/* Each distinct load is a product to map, so many are levelled within a few bands. The tokens and
- * the experts that get any stay as many. */
-static void level_loads(int64_t *loads, int64_t experts) {
-    enum { BANDS = 2 };
-    int64_t idle = 0, distinct = 0;
-    for (int64_t i = 0; i < experts; i++) {
-        idle += loads[i] == 0;
-        distinct += loads[i] != (i ? loads[i - 1] : 0);
-    }
-    for (int64_t band = 0; distinct > 2 * (int64_t)BANDS && band < BANDS; band++) {
-        int64_t first = idle + (experts - idle) * band / BANDS,
-                end = idle + (experts - idle) * (band + 1) / BANDS, sum = 0;
-        for (int64_t i = first; i < end; i++)
-            sum += loads[i];
-        for (int64_t i = first; i < end; i++)
-            loads[i] = (sum + i - first) / (end - first);
-    }
-}
-
-/* Experts with equal loads run together. */
-static tw_id mix_routed(tw_lm_builder *lm, tw_id x, tw_id gates) {
+/* A product cannot choose its weights by data, so a pass that leaves experts idle is only timed:
+ * its routing is an input, and experts with equal loads run together. */
+static tw_id mix_busy(tw_lm_builder *lm, tw_id x, tw_id gates, int64_t *loads) {
     tw_builder *b = &lm->b;
     int64_t experts = lm->config->mixture.experts, chosen = lm->config->mixture.chosen;
     int64_t width = tw_lm_last_size(lm, x);
-    int64_t *loads = draw_loads(lm);
-    level_loads(loads, experts);
+    tw_lm_level_loads(loads, experts);
     tw_ids results = {0};
     for (int64_t first = 0, end = 0; first < experts; first = end) {
         while (end < experts && loads[end] == loads[first])
@@ -214,8 +171,19 @@ static tw_id mix_routed(tw_lm_builder *lm, tw_id x, tw_id gates) {
         tw_lm_route_rows(lm, tw_concat(b, results.count, results.items, 0), lm->rows * chosen);
     gates = tw_lm_route_rows(lm, tw_reshape(b, gates, TW_DIMS(lm->rows * experts, 1)),
                              lm->rows * chosen);
-    y = tw_reshape(b, tw_binary(b, TW_FN_MUL, y, gates), TW_DIMS(lm->rows, chosen, width));
-    return tw_reshape(b, tw_reduce(b, TW_REDUCE_SUM, y, 2), TW_DIMS(lm->rows, width));
+    return combine(lm, y, gates);
+}
+
+static tw_id route(tw_lm_builder *lm, tw_id x, const tw_lm_routing *routing) {
+    const tw_lm_mixture *m = &lm->config->mixture;
+    int64_t *loads = tw_lm_draw_loads(lm);
+    if (lm->pass->for_timing && !lm->holding && !loads[0])
+        return mix_busy(lm, x, routing->gates, loads);
+    int64_t room = lm->pass->expert_tokens ? lm->pass->expert_tokens
+                   : m->tokens             ? m->tokens
+                                           : loads[m->experts - 1];
+    room = tw_max(room, tw_ceil_div(lm->rows * m->chosen, m->experts));
+    return mix(lm, x, routing, tw_min(room, lm->rows));
 }
 
 static tw_id shared_expert(tw_lm_builder *lm, tw_id x) {
@@ -235,10 +203,10 @@ static tw_id change_width(tw_lm_builder *lm, const char *name, tw_id x, int64_t 
                         lm->config->mlp_bias);
 }
 
-tw_id tw_lm_experts(tw_lm_builder *lm, tw_id x, tw_id gates) {
+tw_id tw_lm_experts(tw_lm_builder *lm, tw_id x, const tw_lm_routing *routing) {
     const tw_lm_config *config = lm->config;
     tw_id y = change_width(lm, "fc1_latent_proj", x, config->mixture.latent);
-    y = lm->pass->for_timing && !lm->holding ? mix_routed(lm, y, gates) : mix_all(lm, y, gates);
+    y = route(lm, y, routing);
     y = change_width(lm, "fc2_latent_proj", y, config->width);
     return config->mixture.shared_inner ? tw_binary(&lm->b, TW_FN_ADD, y, shared_expert(lm, x)) : y;
 }

@@ -25,17 +25,21 @@ static tw_id add_experts_beside(tw_lm_builder *lm, tw_id stream, tw_id dense) {
     dense = tw_lm_norm(lm, "post_feedforward_layernorm_1", dense);
     tw_id normal = tw_lm_bare_norm(lm, "router.norm", stream);
     normal = tw_binary(b, TW_FN_MUL, normal, tw_lm_vector(lm, "router.scale", width));
-    tw_id gates = tw_lm_gates(lm, tw_lm_scale(lm, normal, 1 / sqrt((double)width)));
-    gates = tw_binary(b, TW_FN_MUL, gates,
-                      tw_lm_vector(lm, "router.per_expert_scale", lm->config->mixture.experts));
-    tw_id routed = tw_lm_experts(lm, tw_lm_norm(lm, "pre_feedforward_layernorm_2", stream), gates);
+    tw_lm_routing routing = tw_lm_route(lm, tw_lm_scale(lm, normal, 1 / sqrt((double)width)));
+    routing.gates =
+        tw_binary(b, TW_FN_MUL, routing.gates,
+                  tw_lm_vector(lm, "router.per_expert_scale", lm->config->mixture.experts));
+    tw_id routed =
+        tw_lm_experts(lm, tw_lm_norm(lm, "pre_feedforward_layernorm_2", stream), &routing);
     return tw_binary(b, TW_FN_ADD, dense, tw_lm_norm(lm, "post_feedforward_layernorm_2", routed));
 }
 
 static tw_id feed_forward(tw_lm_builder *lm, tw_id stream, tw_id x) {
     bool has_experts = lm->kind->feed == TW_LM_EXPERTS;
-    if (has_experts && !lm->config->family->has_experts_beside_mlp)
-        return tw_lm_experts(lm, x, tw_lm_gates(lm, x));
+    if (has_experts && !lm->config->family->has_experts_beside_mlp) {
+        tw_lm_routing routing = tw_lm_route(lm, x);
+        return tw_lm_experts(lm, x, &routing);
+    }
     tw_id y = tw_lm_mlp(lm, tw_lm_module(lm, TW_LM_NAME_MLP), x, lm->config->inner);
     return has_experts ? add_experts_beside(lm, stream, y) : y;
 }
@@ -138,7 +142,7 @@ tw_status tw_lm_graph(tw_arena *arena, const tw_lm_config *config, const tw_lm_p
     /* Without this, a graph of one block would compute that block for the last token alone. */
     if (pass->each_kind_once)
         tw_lm_extra_output(&lm, "hidden", x);
-    tw_output(&lm.b, "logits", predict(&lm, x, table));
+    tw_output(&lm.b, "logits", tw_lm_guard_room(&lm, predict(&lm, x, table)));
     for (int i = 0; i < lm.later_outputs.count; i++)
         tw_output(&lm.b, lm.later_outputs.items[i].name, lm.later_outputs.items[i].node);
     return lm.b.status;

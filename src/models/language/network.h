@@ -10,6 +10,9 @@
 #include "graph/weight_rules.h"
 #include "models/language/config.h"
 
+/* The graph's one size, if an expert has room for fewer tokens than the pass has. */
+#define TW_LM_EXPERT_TOKENS "expert_tokens"
+
 enum { TW_LM_TOKENS, TW_LM_POSITION, TW_LM_FIRST_CACHE };
 
 /* What is held for a block, or for an end of the model. */
@@ -47,9 +50,10 @@ typedef struct {
      * if it may be any. With `fixes_position`, it is a constant and the input is not read. */
     int64_t position;
     bool fixes_position;
+    int64_t expert_tokens; /* the room of each; 0 for what the configuration says */
     tw_dtype dtype;
     const tw_safetensors *weights; /* NULL gives seeded ones */
-    /* For timing, layers are named by kind of block, and experts get a seeded share of tokens. */
+    /* For timing, layers are named by kind of block, and idle experts are left out. */
     bool for_timing;
     bool each_kind_once;
     /* The graph is whole, but above 1 it is written so that as many chips can share it: matrices

@@ -24,6 +24,8 @@ typedef struct {
     tw_id positions;            /* int64 [tokens] */
     tw_id cosines[2], sines[2]; /* by whether the block slides */
     tw_ports later_outputs;     /* which follow the logits */
+    int64_t room;               /* of an expert, once a routing may overflow it */
+    tw_id needed_room;          /* int32 [1, 1]: that, or the most tokens that an expert has got */
     uint64_t seeds;
     int section; /* the embedding, each block, and the head */
 } tw_lm_builder;
@@ -125,10 +127,33 @@ tw_id tw_lm_scan(tw_lm_builder *lm, const tw_lm_scanning *given); /* shaped as t
 tw_id tw_lm_attention(tw_lm_builder *lm, tw_id x);
 tw_id tw_lm_latent_attention(tw_lm_builder *lm, tw_id x);
 tw_id tw_lm_recurrence_branch(tw_lm_builder *lm, tw_id x);
-tw_id tw_lm_experts(tw_lm_builder *lm, tw_id x, tw_id gates);
 
-/* router.c: [tokens, experts], zero but for each token's chosen experts. */
-tw_id tw_lm_gates(tw_lm_builder *lm, tw_id x);
+/* router.c */
+typedef struct {
+    tw_id gates;     /* [tokens, experts], zero but for each token's chosen experts */
+    tw_id is_picked; /* bool, likewise */
+    tw_id picks;     /* int32 [tokens, chosen] */
+} tw_lm_routing;
+
+tw_lm_routing tw_lm_route(tw_lm_builder *lm, tw_id x);
+/* experts.c */
+tw_id tw_lm_experts(tw_lm_builder *lm, tw_id x, const tw_lm_routing *routing);
+
+/* dispatch.c: each expert has `room` slots. */
+typedef struct {
+    tw_id slots;  /* [tokens * chosen] */
+    tw_id tokens; /* by slot; 0 for an empty one */
+    tw_id gates;  /* [tokens * chosen, 1] */
+} tw_lm_dispatch;
+
+tw_lm_dispatch tw_lm_assign_slots(tw_lm_builder *lm, const tw_lm_routing *routing, int64_t room);
+/* States the room as the graph's size, and makes the logits NaN where it did not suffice. */
+tw_id tw_lm_guard_room(tw_lm_builder *lm, tw_id logits);
+
+/* loads.c: each expert's number of tokens, rising. */
+int64_t *tw_lm_draw_loads(tw_lm_builder *lm);
+void tw_lm_level_loads(int64_t *loads, int64_t experts);
+
 /* indexer.c: for tw_lm_attending. `queries` are the latent ones, and `x` is the branch's input. */
 tw_id tw_lm_pick_keys(tw_lm_builder *lm, tw_id x, tw_id queries);
 

@@ -72,7 +72,7 @@ static tw_status ready(tw_arena *arena, generator *job, const tw_lm_pass *pass, 
     if (tw_check_weight_rules(&job->settings->tape.map.weights, tw_tape_summarise(*tape)->graph,
                               err) != TW_OK)
         return tw_context(err, "%s", job->settings->model);
-    tw_load_options loading = {.exact_numerics = job->settings->exact_numerics};
+    tw_load_options loading = {.exact_numerics = job->settings->exact_numerics, .any_sizes = true};
     if (tw_tape_load(*tape, job->cpu, &loading, err) != TW_OK)
         return tw_context(err, "%s", job->settings->model);
     return TW_OK;
@@ -91,12 +91,16 @@ static void create_tensors(generator *job, const tw_graph *graph, int64_t genera
         tw_tensor_create(arena, &(tw_type){TW_I64, 2, {job->logits.type.dims[0], generate}});
 }
 
-/* Runs the tokens in the inputs, and leaves there the ones that it chooses, and the caches. */
-static tw_status advance(generator *job, tw_tape *tape, int64_t step, tw_error *err) {
-    tw_tensor *tokens = &job->inputs[TW_LM_TOKENS];
+static tw_status run_pass(generator *job, tw_tape *tape, tw_error *err) {
     *(int64_t *)job->inputs[TW_LM_POSITION].data = job->position;
     if (tw_tape_run(tape, job->inputs, job->outputs, err) != TW_OK)
         return tw_context(err, "%s", job->settings->model);
+    return TW_OK;
+}
+
+/* After a pass: chooses tokens, and leaves them and the caches in the inputs. */
+static tw_status advance(generator *job, int64_t step, tw_error *err) {
+    tw_tensor *tokens = &job->inputs[TW_LM_TOKENS];
     memcpy(job->logits.data, job->outputs[0].data, (size_t)tw_type_bytes(&job->logits.type));
     for (int i = TW_LM_FIRST_CACHE; i < job->input_count; i++)
         memcpy(job->inputs[i].data, job->outputs[i - TW_LM_FIRST_CACHE + 1].data,
@@ -135,13 +139,20 @@ static tw_status generate(generator *job, tw_lm_pass pass, const tw_tensor *prom
                           tw_report *report, tw_error *err) {
     /* Each program has its own copy of the weights, so the first is freed before the second is
      * loaded. */
-    tw_arena *arena = tw_arena_create(job->env->arena);
+    tw_arena *arena = NULL;
     tw_tape *tape;
-    TW_TRY(ready(arena, job, &pass, &tape, err));
-    create_tensors(job, tw_tape_summarise(tape)->graph, count);
-    job->inputs[TW_LM_TOKENS] = *prompt;
-    double seconds = -tw_seconds_now();
-    TW_TRY(advance(job, tape, 0, err));
+    double seconds;
+    do {
+        tw_arena_destroy(arena);
+        arena = tw_arena_create(job->env->arena);
+        TW_TRY(ready(arena, job, &pass, &tape, err));
+        if (!job->inputs)
+            create_tensors(job, tw_tape_summarise(tape)->graph, count);
+        job->inputs[TW_LM_TOKENS] = *prompt;
+        seconds = -tw_seconds_now();
+        TW_TRY(run_pass(job, tape, err));
+    } while (tw_lm_widen_experts(tape, &pass));
+    TW_TRY(advance(job, 0, err));
     seconds += tw_seconds_now();
     tw_list_host_layers(tape, report);
 
@@ -149,12 +160,15 @@ static tw_status generate(generator *job, tw_lm_pass pass, const tw_tensor *prom
 
     pass.tokens = 1;
     pass.position = -1;
+    pass.expert_tokens = pass.batch; /* enough for any routing */
     arena = tw_arena_create(job->env->arena);
     if (count > 1)
         TW_TRY(ready(arena, job, &pass, &tape, err));
     seconds -= tw_seconds_now();
-    for (int64_t step = 1; step < count; step++)
-        TW_TRY(advance(job, tape, step, err));
+    for (int64_t step = 1; step < count; step++) {
+        TW_TRY(run_pass(job, tape, err));
+        TW_TRY(advance(job, step, err));
+    }
     describe(job, seconds + tw_seconds_now(), report);
     tw_arena_destroy(arena);
     return TW_OK;

@@ -41,9 +41,10 @@ typedef struct {
 const char *tw_lm_config_path(tw_arena *arena, const char *model);
 
 /* The prompt's pass through all blocks. One that is `for_values` is in f32, and has the weights if
- * they lie beside the configuration. */
-tw_status tw_lm_prompt_graph(tw_arena *arena, const tw_lm_settings *settings, bool for_values,
-                             tw_graph **graph, tw_error *err);
+ * they lie beside the configuration. If all `inputs` are given, its experts have room for them. */
+tw_status tw_lm_prompt_graph(const tw_env *env, const tw_lm_settings *settings,
+                             const tw_named_tensors *inputs, bool for_values, tw_graph **graph,
+                             tw_error *err);
 
 /* Needs a chip. */
 tw_status tw_time_language_model(const tw_env *env, const tw_lm_settings *settings,

@@ -20,4 +20,7 @@ tw_status tw_lm_check_length(const tw_lm_config *config, int64_t length, tw_erro
 tw_status tw_compile_pass(tw_arena *arena, const tw_lm_config *config, const tw_lm_pass *pass,
                           tw_tape_options options, tw_tape **tape, tw_error *err);
 
+/* After a run of the pass's tape: if its experts had too little room, gives them more. */
+bool tw_lm_widen_experts(const tw_tape *tape, tw_lm_pass *pass);
+
 #endif

@@ -39,7 +39,11 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
     for (int i = 0; i < config->notes.count; i++)
         tw_merge_note(merger, config->notes.items[i]);
     if (config->mixture.experts)
-        tw_merge_note(merger, "Tokens go to experts by a seeded, uniform draw.");
+        tw_merge_note(merger, config->mixture.tokens
+                                  ? "Each expert has the room of --dim expert_tokens, unless a "
+                                    "seeded, uniform routing leaves some idle."
+                                  : "Tokens go to experts by a seeded, uniform draw, and each has "
+                                    "room for the largest load (--dim expert_tokens).");
     if (config->quantisation.method && !system->options.map.weights.count)
         tw_merge_note(merger,
                       tw_format(result->arena,

@@ -10,7 +10,7 @@ static tw_status read_config(tw_arena *arena, const tw_fuzz_input *input, tw_err
     TW_TRY(tw_json_read(arena, input->path, LARGEST_FILE, &root, err));
     TW_TRY(tw_lm_read_config(arena, &root, &config, err));
     tw_lm_holdings holdings = {.activations = config.dtype};
-    TW_TRY(tw_lm_measure(arena, &config, 1, &holdings, err));
+    TW_TRY(tw_lm_measure(arena, &config, 1, &holdings, &(tw_graph *){0}, err));
     if (tw_lm_whole_holding(&config, &holdings).parameters <= holdings.embedding.parameters)
         return tw_fail(err, TW_INTERNAL, "a size is not positive");
     tw_lm_pass pass = {.batch = 2, .tokens = 3, .context = 5, .dtype = config.dtype};
