@@ -235,6 +235,7 @@ const tw_transfer_plan *tw_plan_mesh_transfer(tw_router *router, const tw_mesh_c
             add_shards(&p, end, offsets[i], i != TW_END_TO);
     }
     add_receivers(&p, written);
+    p.least_cycles = fmax(p.least_cycles, copy->busy_cycles);
     const struct {
         uint64_t legs;
         double size, least_cycles, link_bytes;

@@ -42,6 +42,7 @@ tw_mesh_end tw_mesh_end_of(const tw_chip *chip, const tw_mesh_access *access);
 
 typedef struct {
     tw_mesh_end ends[TW_ENDS];
+    double busy_cycles; /* that the program says its engine takes, at least */
     int noc;
     tw_core_box receivers;
     bool banks_are_alike; /* no copy that runs with it uses only one */

@@ -126,6 +126,9 @@ typedef struct {
     } indexed;
     /* NULL, or the cores in whose scratchpads `to` is written, at the address that it has here. */
     const tw_core_range *receivers;
+    /* On a mesh chip: the cycles that its engine takes for each 1,024 elements, if that is more
+     * than its calls do. */
+    int64_t busy;
 } tw_copy_op;
 
 /* c = the sum of a * b over the last `summed` axes. a and b have every axis and equal extents; c

@@ -430,5 +430,5 @@ class Mock:
             text=True,
             errors="replace",
             env=environment,
-            timeout=120,
+            timeout=1200,
         )

@@ -186,6 +186,15 @@ def test_the_emitted_schedule_is_the_one_that_is_timed(tilewright, tmp_path):
     ]
 
 
+def test_work_in_pieces_is_in_the_emitted_programs_time(tilewright, tmp_path):
+    case, program = CASES["residual block"], tmp_path / "project/program.tile"
+    figures = tilewright.json(*case.arguments(tmp_path))
+    assert figures["cycles"] == tilewright.json("sim", program, "--chip", case.chip)["cycles"]
+    program.write_text(re.sub(r" busy \d+", "", program.read_text()))
+    without = tilewright.json("sim", program, "--chip", case.chip)["cycles"]
+    assert figures["mapped_cycles"] < without < figures["cycles"] / 2
+
+
 def test_names_stay_text(tilewright, run_on_mock, tmp_path):
     name = '../a "b" */ \\\n#error é %s??/'
     case = Case(["y = Relu(x)"], {"x": [32, 32]})

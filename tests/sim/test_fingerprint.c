@@ -72,7 +72,8 @@ static const tw_copy_op *copy_op(void) {
                      {UNTIMED(0, 1)},
                      TIMED(0, 1) ? NULL : KEEP(indices),
                      {TIMED(0, 1), UNTIMED(1, 2), TIMED(8, 0), TIMED(false, true)},
-                     receivers()};
+                     receivers(),
+                     TIMED(0, 500)};
     return KEEP(op);
 }
 

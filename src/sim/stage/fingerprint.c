@@ -134,7 +134,7 @@ static uint64_t statement_hash(const tw_decoded_stage *decoded, const tw_stateme
         return COMBINE(hash, fixed(s->block.amount));
     case TW_DO_COPY:
         hash = COMBINE(hash, !s->copy->before, s->copy->indexed.axis, s->copy->indexed.scatters,
-                       s->copy->indexed.limit > 0);
+                       s->copy->indexed.limit > 0, s->copy->busy);
         return receivers_hash(hash, s->copy->receivers);
     case TW_DO_MATMUL:
         return COMBINE(hash, s->matmul->summed, s->matmul->is_joined,

@@ -109,6 +109,9 @@ static const tw_mesh_copy *mesh_copy_of(const op_context *at, const tw_statement
             tw_mesh_end_of(at->decoded->chip,
                            &(tw_mesh_access){buffer_of(at, regions[i]), 0, axes, regions[i]->rank});
     }
+    result->busy_cycles = (double)copy->busy / (TW_TILE * TW_TILE);
+    for (int axis = 0; axis < copy->from.rank; axis++)
+        result->busy_cycles *= (double)extent_of(at, &copy->from, axis);
     result->noc = tw_stream_noc(statement->stream);
     result->receivers = copy->receivers ? tw_receivers_at(copy->receivers, at->values)
                                         : (tw_core_box){0, 0, -1, -1};

@@ -58,6 +58,8 @@ static const tw_copy_op *parse_copy(tw_parser *parser) {
     if (op->indexed.scatters || tw_lex_take(parser->lexer, "gather"))
         parse_indices(parser, op);
     op->receivers = parse_receivers(parser);
+    if (tw_lex_take(parser->lexer, "busy"))
+        op->busy = tw_lex_integer(parser->lexer, "the cycles for 1,024 elements", 0, INT32_MAX);
     return op;
 }
 

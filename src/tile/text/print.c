@@ -57,6 +57,8 @@ static void print_copy(tw_printer *printer, const tw_copy_op *op) {
                  op->indexed.stride, op->indexed.limit);
     }
     print_receivers(printer, op->receivers);
+    if (op->busy)
+        tw_print(text, " busy %" PRId64, op->busy);
 }
 
 static void print_matmul(tw_printer *printer, const tw_matmul_op *op) {

@@ -76,6 +76,15 @@ Tile unpack(uint32_t index, uint32_t page, Format configured, bool may_bypass = 
     return tile;
 }
 
+// The mock is built without optimisation, and whole models spend their time here.
+__attribute__((optimize("O3"))) void add_product(float *sums, const float *left,
+                                                 const float *right) {
+    for (uint32_t row = 0; row < 32; row++)
+        for (uint32_t k = 0; k < 32; k++)
+            for (uint32_t column = 0; column < 32; column++)
+                sums[row * 32 + column] += left[row * 32 + k] * right[k * 32 + column];
+}
+
 void multiply_into(uint32_t a, uint32_t b, uint32_t a_page, uint32_t b_page, uint32_t d,
                    bool transposes) {
     const Tile left = unpack(a, a_page, unit().source_b),
@@ -83,10 +92,7 @@ void multiply_into(uint32_t a, uint32_t b, uint32_t a_page, uint32_t b_page, uin
     Tile &sums = dst(d), terms;
     for (uint32_t i = 0; i < tile_elements; i++)
         terms[i] = right[transposes ? i % 32 * 32 + i / 32 : i];
-    for (uint32_t row = 0; row < 32; row++)
-        for (uint32_t k = 0; k < 32; k++)
-            for (uint32_t column = 0; column < 32; column++)
-                sums[row * 32 + column] += left[row * 32 + k] * terms[k * 32 + column];
+    add_product(sums.data(), left.data(), terms.data());
     round_dst(sums);
 }
 

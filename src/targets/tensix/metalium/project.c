@@ -8,6 +8,7 @@
 #include "tile/verify.h"
 
 #include <ctype.h>
+#include <math.h>
 
 /* The files of project/, which are the same for every model. */
 static const tw_project_file fixed_files[] = {
@@ -73,6 +74,15 @@ static void add_kernels(tw_stage_plan *plan, tw_table *files, tw_metalium_projec
     }
 }
 
+/* Puts the time of each copy that goes in pieces into the tile program. */
+static void time_pieces(const tw_stage_plan *plan) {
+    for (int i = 0; i < plan->facts.count; i++) {
+        const tw_operation_facts *facts = plan->facts.items[i];
+        if (facts->in_pieces)
+            facts->timed->busy = llround(facts->cycles / facts->elements * TW_TILE * TW_TILE);
+    }
+}
+
 static tw_status try_stage(tw_stage_plan *plan) {
     TW_TRY(tw_retile_stage(plan));
     plan->program->stages.items[plan->number] = plan->stage;
@@ -81,6 +91,7 @@ static tw_status try_stage(tw_stage_plan *plan) {
         TW_TRY(tw_survey_tiles(plan));
     if (plan->is_stale)
         return TW_OK;
+    time_pieces(plan);
     tw_find_announced_counters(plan);
     plan->classes = tw_classes_of(plan->arena, plan->program, &plan->stage);
     TW_TRY(print_kernels(plan));

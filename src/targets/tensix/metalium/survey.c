@@ -1,12 +1,6 @@
 /* Following every operation of every core, to learn which are of whole tiles and how many tiles
  * each slot needs. */
-#include "targets/tensix/metalium/plan.h"
-
-typedef struct {
-    const tw_buffer *buffer;
-    tw_tiling tiling;
-    int64_t offset, strides[2];
-} tw_copy_end;
+#include "targets/tensix/metalium/pieces.h"
 
 /* Where a block lies in its plane: first along the tiling's rows, then along its columns. */
 typedef struct {
@@ -152,17 +146,17 @@ static void survey_send(survey *s, const tw_copy_op *op, tw_operation_facts *fac
 
 static tw_status survey_copy(survey *s, const tw_copy_op *op, tw_operation_facts *facts,
                              const tw_region_block blocks[2]) {
-    tw_copy_end ends[2];
+    tw_piece_end ends[2];
     bool is_tiled = !op->indices;
     int slots = 0, slot = 0;
     for (int i = 0; i < 2; i++) {
         const tw_buffer *own = tw_planned_buffer(s->plan, blocks[i].buffer);
         const tw_circular_buffer *buffer = tw_circular_buffer_of(s->plan, blocks[i].buffer);
         ends[i] =
-            (tw_copy_end){own,
-                          buffer ? buffer->tiling : (tw_tiling){.columns = tw_tensor_columns(own)},
-                          value_of(s, blocks[i].offset),
-                          {blocks[i].rows.stride, blocks[i].columns.stride}};
+            (tw_piece_end){own,
+                           buffer ? buffer->tiling : (tw_tiling){.columns = tw_tensor_columns(own)},
+                           value_of(s, blocks[i].offset),
+                           {blocks[i].rows.stride, blocks[i].columns.stride}};
         if (buffer) {
             is_tiled &= use_slot(s, &blocks[slot = i], false);
             slots++;
@@ -173,6 +167,7 @@ static tw_status survey_copy(survey *s, const tw_copy_op *op, tw_operation_facts
     facts->elements += (double)rows * (double)columns;
     if (!slots)
         return survey_fetch(s, &blocks[0], &blocks[1]);
+    facts->cycles += tw_piece_cycles(s->plan->chip, ends, rows, columns, op->indices);
     if (slots == 1 && is_tiled && moves_tiles(s, &blocks[slot], &blocks[1 - slot]))
         return TW_OK;
     facts->in_pieces = true;

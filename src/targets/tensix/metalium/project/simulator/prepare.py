@@ -27,10 +27,8 @@ CHANGES = [
     ("hw/firmware/src/idle_erisc.cc", r"operand < NUM_CIRCULAR_BUFFERS", "operand < 24"),
     (
         "third_party/tt_llk/tt_llk_blackhole/llk_lib/llk_math_eltwise_unary_datacopy.h",
-        r"(TT_ZEROACC\(p_zeroacc::CLR_16), 0, (1[^,]*, ADDR_MOD_3), [^)]*",
-        # ZEROACC takes its half of Dst from the latest address, which this path has not set.
-        r"math::set_dst_write_addr<DstTileLayout::Default, DstTileShape::Tile32x32>(dst_index); "
-        r"\1, 1, \2, dst_index % 4 * 4 + i",
+        r"CLR_16, 0, 1",  # the mode of 32 bits
+        "CLR_16, 1, 1",
     ),
 ]
 # Each chip's description, and the name under which Metalium seeks a simulator's grid of cores.
