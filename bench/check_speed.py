@@ -1,4 +1,4 @@
-"""`check` beside `run` on the same chip, as whole commands."""
+"""`check` beside `run` on the same chip, as whole commands, in processor time on one thread."""
 
 import sys
 import tempfile
@@ -15,9 +15,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         for model in MODELS:
             for chip in CHIPS:
-                flags = (model, "--chip", chip, "--seed", 0)
-                run = command_times(PROGRAM, "run", *flags, "--out", folder, repeats=3).wall
-                check = command_times(PROGRAM, "check", *flags, repeats=3).wall
+                flags = (model, "--chip", chip, "--seed", 0, "--threads", 1)
+                run = command_times(PROGRAM, "run", *flags, "--out", folder, repeats=3).cpu
+                check = command_times(PROGRAM, "check", *flags, repeats=3).cpu
                 worst = max(worst, check / run)
                 print(f"{model} on {chip}: {check:.2f} s against {run:.2f} s, {check / run:.2f}x")
     print(f"check takes at most {worst:.2f}x a run's time (limit {LIMIT}x)")
