@@ -8,7 +8,7 @@
 #include "tile/engine.h"
 
 /* Of a run's cycles and of the whole model's, the least gain that is worth a search. */
-static const double RUN_GAIN = 0.07, MODEL_GAIN = 0.01;
+static const double RUN_GAIN = 0.07, MODEL_GAIN = 0.004;
 /* Of the scratchpad: for links and weights together, and for weights that are to be read once. */
 static const double USABLE = 0.7, FOR_WEIGHTS = 0.45;
 /* And for inputs and results that stay there. */

@@ -7,6 +7,8 @@
 
 /* Estimates are rarely further than this from the simulator's order. */
 static const double WORTH_TIMING = 1.2;
+/* They are closer for one work on one core, where nothing gets in its way. */
+static const double WORTH_TIMING_ALONE = 1.03;
 /* No schedule is timed for the sake of less than this. */
 static const double WORTH_GAINING = 1.015;
 
@@ -80,10 +82,11 @@ static int most_promising(const settling *s) {
 /* Trials on a mesh run to their ends, so that what they teach does not depend on earlier ones. */
 static tw_status run_trials(const tw_mapper *mapper, settling *s, tw_error *err) {
     bool on_mesh = tw_mesh_of(mapper->chip);
+    bool is_alone = mapper->chip->cores == 1 && s->choice->group.count == 1;
     double stages = mapper->stages.count;
     for (int i = 0; i < s->choice->found.candidates.count; i++) {
         const tw_estimate *estimate = &s->choice->found.candidates.items[i].estimate;
-        if (estimate->cycles > WORTH_TIMING * s->least)
+        if (estimate->cycles > (is_alone ? WORTH_TIMING_ALONE : WORTH_TIMING) * s->least)
             return TW_OK;
         if (on_mesh && i && (s->events + s->events / s->trials) * stages * stages > THOROUGH_EVENTS)
             break;
