@@ -92,6 +92,14 @@ def test_values_on_a_threshold_may_fall_either_way(tilewright, seed):
     tilewright("check", path, *TPU, "--set", "scratchpad.size=64 KiB", "--seed", seed)
 
 
+def test_rows_that_are_not_whole_blocks_may_be_rounded_twice(tilewright):
+    """In its ring, the end of a small channel shares a block with the start of a large one."""
+    graph = Graph()
+    weights, bias = graph.normal(8, 4, 5, 3) / 1000, np.float32([0.03, 1.01] * 4)
+    result = graph.op("Conv", graph.input(1, 4, 32, 37), weights, bias, pads=[0, 1, 4, 1])
+    tilewright("check", saved(tilewright, graph.model(result)), *MESH, "--dtype", "bfp8")
+
+
 def test_fetched_weights_keep_the_scale_of_each_column(tilewright):
     graph = Graph()
     x = graph.op("Tanh", graph.op("MatMul", graph.input(512, 512), graph.normal(512, 64) / 23))

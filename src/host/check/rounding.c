@@ -67,10 +67,27 @@ static bool sums_products(const tw_formula *formula) {
     return false;
 }
 
+/* A packed result that lies in other blocks in its ring than at home is rounded twice, the first
+ * time with other neighbours. */
+static void note_repacking(survey *s, const tw_copy_op *copy) {
+    const tw_buffer *buffers = s->launch->program->buffers.items;
+    tw_dtype dtype = buffers[copy->from.buffer].dtype;
+    int64_t block = tw_dtypes[dtype].block;
+    if (s->is_exact || !block || !s->is_computed[copy->from.buffer])
+        return;
+    for (int i = 0; i < copy->from.rank && i < copy->to.rank; i++) {
+        int64_t stride = copy->from.spans[i].stride;
+        if (stride == 1 ? copy->to.spans[i].stride != 1 : stride % block)
+            s->found.hidden_step = fmax(s->found.hidden_step, tw_rounding_step(dtype));
+    }
+}
+
 static void survey_statement(void *context, const tw_statement *statement) {
     survey *s = context;
     if (statement->kind == TW_DO_MATMUL)
         note_precision(s, statement->matmul);
+    if (statement->kind == TW_DO_COPY)
+        note_repacking(s, statement->copy);
     s->found.has_vector_products |=
         statement->kind == TW_DO_VECTOR && sums_products(&statement->vector->formula);
     tw_use uses[TW_MAX_USES];
