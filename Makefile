@@ -125,6 +125,8 @@ bench:
 validate: all
 	$(call packages,validate)
 	$(call requirements,validate)
+	$(call build,map_quality)
+	TW_CASES=6 $(BUILD)/tests/map_quality
 	$(call each,validate/*.py)
 
 lint:

@@ -1,4 +1,7 @@
-"""How often more cores, scratchpad or bandwidth makes the mapper's schedule slower."""
+"""How often more cores, scratchpad or bandwidth makes the mapper's schedule slower.
+
+An argument gives the number of seeds.
+"""
 
 import random
 import sys
@@ -23,7 +26,7 @@ def cycles(model: str, chip: dict[str, str]) -> int:
 
 def main() -> None:
     losses = []
-    for seed in range(60):
+    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 60):
         rng = random.Random(seed)
         sizes = "x".join(str(int(2 ** rng.uniform(3, 12))) for _ in range(3))
         model = rng.choice(NETWORKS) if seed % 5 == 0 else f"gemm:{sizes}"
@@ -31,7 +34,10 @@ def main() -> None:
         chip |= dict.fromkeys(("matrix.rows", "matrix.cols"), rng.choice(["16", "32", "128"]))
         for key, values in SERIES.items():
             times = [cycles(model, chip | {key: value}) for value in values]
-            losses += [times[i] / min(times[:i]) - 1 for i in range(1, len(times))]
+            for i in range(1, len(times)):
+                losses.append(times[i] / min(times[:i]) - 1)
+                if losses[-1] > 0.02:
+                    print(f"{losses[-1]:.1%} slower: {model} with {chip | {key: values[i]}}")
     slower = sum(loss > 0.02 for loss in losses)
     print(f"{slower} of {len(losses)} better chips are over 2% slower than a lesser one")
     print(f"the worst is {max(losses):.1%} slower")

@@ -67,7 +67,7 @@ static double exhaustive_cycles(const tw_graph *graph, const tw_chip *chip, cons
     return least;
 }
 
-/* TW_CASES=N runs more. */
+/* `make validate` runs more, through TW_CASES. */
 static int case_count(int usual) {
     const char *asked = getenv("TW_CASES");
     return asked ? (int)strtol(asked, NULL, 10) : usual;
@@ -75,7 +75,7 @@ static int case_count(int usual) {
 
 TEST(small_products_are_near_the_exhaustive_best) {
     static const char *const dataflows[] = {"ws", "os", "is"};
-    for (int seed = 0; seed < case_count(6); seed++) {
+    for (int seed = 0; seed < case_count(3); seed++) {
         tw_random random = {(uint64_t)seed};
         int64_t sizes[TW_SIDE_COUNT];
         for (int side = 0; side < TW_SIDE_COUNT; side++)
@@ -130,8 +130,10 @@ static void expect_no_slower(const char *model, const char *fixed, const char *k
                              const char *unit, const int *values) {
     tw_graph *graph = model_named(model);
     double least = INFINITY;
-    for (; *values; values++) {
-        const char *settings = tw_format(test_arena, "%s;%s=%d %s", fixed, key, *values, unit);
+    for (int i = 0; values[i]; i++) {
+        if (i % 3 && !case_count(0)) /* a routine run takes longer steps */
+            continue;
+        const char *settings = tw_format(test_arena, "%s;%s=%d %s", fixed, key, values[i], unit);
         tw_chip chip = chip_with(settings);
         double cycles = cycles_of(graph, &chip, NULL);
         if (cycles > 1.02 * least)
@@ -149,7 +151,7 @@ TEST(a_better_chip_is_never_slower) {
         "matrix.rows=128",
         "matrix.rows=32;matrix.cols=32;scratchpad.size=512 KiB;dram.bandwidth=50 GB/s",
         "cores=4;matrix.dataflow=os;scratchpad.size=1 MiB"};
-    for (int i = 0; i < case_count(4) && i < TW_LENGTH(models) * TW_LENGTH(chips); i++) {
+    for (int i = 0; i < case_count(2) && i < TW_LENGTH(models) * TW_LENGTH(chips); i++) {
         const char *model = models[i % TW_LENGTH(models)], *chip = chips[i % TW_LENGTH(chips)];
         expect_no_slower(
             model, chip, "scratchpad.size", "KiB",
