@@ -29,7 +29,8 @@ typedef struct {
 } tw_planned_stage;
 
 typedef struct {
-    tw_table signatures, copies; /* of those that were searched, and those cut from them */
+    tw_table searched, copies; /* by fingerprint, and those that were cut from them */
+    tw_text signature;         /* the latest, whose room is used again */
     TW_LIST(tw_choice *) all;
 } tw_choices;
 

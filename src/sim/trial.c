@@ -1,6 +1,7 @@
 #include "sim/trial.h"
 
 #include "sim/energy.h"
+#include "sim/memo.h"
 #include "sim/stage/fingerprint.h"
 #include "sim/stage/summary.h"
 
@@ -20,6 +21,8 @@ struct tw_trials {
     TW_LIST(outcome) outcomes;
     /* By fingerprint: the outcomes, and the cycles of the stages that were given up. */
     tw_table finished, least_cycles;
+    TW_LIST(void *) memos;
+    tw_table memo_numbers; /* by fingerprint */
     tw_arena *router_arena;
     tw_router *router;
     /* Each thread works in trials of its own, which can read their parent's. */
@@ -43,6 +46,18 @@ void tw_trim_trials(tw_trials *trials) {
     trials->router = NULL;
     for (int i = 0; i < MOST_HELPERS && trials->helpers[i]; i++)
         tw_trim_trials(trials->helpers[i]);
+}
+
+const void *tw_recall(const tw_trials *trials, uint64_t fingerprint) {
+    int64_t known = tw_table_get(&trials->memo_numbers, &fingerprint, sizeof fingerprint);
+    return known < 0 ? NULL : trials->memos.items[known];
+}
+
+void *tw_memorise(tw_trials *trials, uint64_t fingerprint, int64_t bytes) {
+    tw_table_put(trials->arena, &trials->memo_numbers, &fingerprint, sizeof fingerprint,
+                 trials->memos.count);
+    TW_PUSH(trials->arena, trials->memos, tw_alloc(trials->arena, bytes, 1));
+    return TW_LAST(trials->memos);
 }
 
 static const outcome *outcome_of(const tw_trials *trials, uint64_t fingerprint) {
