@@ -51,7 +51,9 @@ static bool is_product(const tw_node *node) {
 /* In training the weights are inputs. */
 static bool is_stored(const tw_graph *graph, tw_id id) {
     const tw_node *node = tw_node_at(graph, id);
-    while (!node->is_constant && (tw_is_view(node->op) || node->op == TW_OP_MAP) &&
+    while (!node->is_constant &&
+           (tw_is_view(node->op) || node->op == TW_OP_MAP ||
+            (node->op == TW_OP_COLLECTIVE && node->collective.kind == TW_SHARD)) &&
            node->arg_count == 1)
         node = tw_node_at(graph, node->args[0]);
     return node->is_constant || node->op == TW_OP_INPUT;

@@ -101,3 +101,13 @@ def test_an_embeddings_gradient_stays_on_the_chip(differentiate, axis):
     np.add.at(wanted, indices, weights)
     gradient = differentiate(g, y, name, *CHIP)[1]
     np.testing.assert_allclose(gradient.swapaxes(0, axis), wanted, atol=1e-6)
+
+
+def test_the_gradient_of_many_lookups_is_summed_run_by_run(differentiate):
+    g = Graph()
+    table, indices = g.normal(300, 2), np.arange(8200) ** 2 % 300
+    name, weights = g.operand(table), g.normal(8200, 2)
+    y = g.op("Mul", g.op("Gather", name, g.given(indices)), weights)
+    wanted = np.zeros_like(table)
+    np.add.at(wanted, indices, weights)
+    np.testing.assert_allclose(differentiate(g, y, name, *CHIP)[1], wanted, atol=1e-4)

@@ -123,7 +123,9 @@ def test_chips_share_the_work_and_pay_for_their_links(sim):
     assert sums < layer(two, "all_reduce")["cycles"] < 1.1 * sums
     assert 64 * WIDTH < layer(two, "all_gather")["cycles"] < 1.1 * 64 * WIDTH  # the embeddings
     assert (piped["tensor_parts"], piped["pipeline_stages"]) == (1, 3)
-    assert piped["cycles"] == one["cycles"] + 2 * (64 * WIDTH * 2 + 100)
+    sends = layer(piped, "pipeline.send")["cycles"]
+    assert piped["cycles"] == one["cycles"] + sends
+    assert 1 < sends / (2 * (64 * WIDTH * 2 + 100)) < 1.1
 
 
 def test_a_torus_sums_sooner_than_a_ring(sim):
@@ -138,6 +140,19 @@ def test_a_torus_sums_sooner_than_a_ring(sim):
 def test_tensor_parts_leave_the_other_chips_to_the_pipeline(sim):
     report = sim("--chips", 4, "--tensor-parts", 2, "--generate", 1)
     assert (report["tensor_parts"], report["pipeline_stages"]) == (2, 2)
+
+
+def test_a_training_step_is_three_passes_and_chips_share_its_memory(sim):
+    flags = ("--train", "--batch", 2, "--prompt", 64, "--dim", "num_hidden_layers=1")
+    one, two = sim(*flags), sim(*flags, "--chips", 2, "--tensor-parts", 2)
+    forward = 128 * (BLOCK + WIDTH * VOCABULARY + 2 * WIDTH * 64)
+    assert one["macs"] == pytest.approx(3 * forward, rel=0.005)
+    assert two["macs"] == pytest.approx(one["macs"])
+    assert one["tokens_per_second"] == pytest.approx(128 / one["seconds"])
+    weights = 2 * (BLOCK + 2 * WIDTH * VOCABULARY)
+    assert weights + one["working_bytes"] / 2 < one["memory_bytes"] < 5 * weights
+    assert two["memory_bytes"] < 0.8 * one["memory_bytes"]
+    assert sim(*flags, "--optimiser", "adam")["memory_bytes"] > one["memory_bytes"] + 2 * weights
 
 
 def test_area_is_that_of_all_chips(sim):
@@ -275,6 +290,8 @@ def test_a_spreadsheets_request_file_reads_the_same(sim, tmp_path):
         (dict(num_local_experts=8), (), "num_local_experts: is not modelled"),
         ({}, ("--set", "dram.size=100 MiB"), "--chips 4"),
         ({}, ("--chips", 7), "pipeline of 7"),
+        ({}, ("--chips", 8, "--tensor-parts", 2, "--pipeline", 2), "--tensor-parts 2"),
+        ({}, ("--dim", "expert_tokens=4"), "has no experts"),
         ({}, ("--dim", "depth=3"), "depth"),
         (dict(model_type="gpt2"), ("--prompt", 1000), "1024 positions"),
     ],

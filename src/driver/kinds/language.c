@@ -1,5 +1,6 @@
 #include "serve/language/language.h"
 #include "driver/steps.h"
+#include "driver/steps/sizes.h"
 #include "snn/files/network_file.h"
 
 #include <string.h>
@@ -38,6 +39,7 @@ static tw_lm_settings settings_of(const tw_request *request) {
     settings.dims = request->common.dims;
     settings.tape.chip = request->chip;
     settings.tape.map.chips = request->common.chips;
+    settings.trains = request->common.trains;
     settings.timing = tw_read_timing_options(request);
     settings.inputs = tw_input_sources_of(request);
     settings.exact_numerics = request->common.numerics == TW_NUMERICS_F32;
@@ -48,7 +50,7 @@ static tw_lm_settings settings_of(const tw_request *request) {
 static tw_status storage(const tw_request *request, tw_map_options *options, tw_error *err) {
     const char *cache = ((const tw_lm_settings *)request->kind_settings)->cache;
     options->overrides_state = cache;
-    options->keeps_state = cache || options->chips > 1;
+    options->keeps_state = cache || (options->chips > 1 && !request->common.trains);
     if (cache && !request->chip)
         return tw_fail(err, TW_BAD_USAGE, "--cache needs --chip");
     if (!cache || tw_storage_from_name(cache, &options->state_dtype))
@@ -66,8 +68,32 @@ static tw_status build(const tw_request *request, const tw_named_tensors *inputs
                               strcmp(request->action, "check") == 0, graph, err);
 }
 
+/* It is one program with all blocks, so it takes the ordinary way. */
+static tw_status simulate_training(const tw_request *request, const tw_lm_settings *settings,
+                                   tw_report *report, tw_error *err) {
+    if (settings->generate || settings->pipeline || settings->cache || settings->chunk ||
+        settings->prefix || settings->requests || settings->rate > 0 || settings->request_count ||
+        settings->first_token_limit > 0 || settings->token_limit > 0 || settings->prompt_chips)
+        return tw_fail(err, TW_BAD_USAGE,
+                       "--train takes --batch sequences of --prompt tokens, and no options for "
+                       "generating, serving or a pipeline");
+    tw_graph *graph;
+    tw_tape *tape;
+    TW_TRY(tw_load_graph(request, &(tw_named_tensors){0}, &graph, err));
+    TW_TRY(tw_compile_tape(request, graph, &tape, err));
+    if (tw_tape_time(request->env.arena, tape, &settings->timing, &report->result, err) != TW_OK)
+        return tw_context(err, "%s", request->model);
+    tw_report_sizes(graph, report);
+    tw_lm_describe_training(tape, report);
+    return TW_OK;
+}
+
 static tw_status simulate(const tw_request *request, tw_report *report, tw_error *err) {
     tw_lm_settings settings = settings_of(request);
+    if (settings.trains)
+        return simulate_training(request, &settings, report, err);
+    if (request->common.optimiser >= 0)
+        return tw_fail(err, TW_BAD_USAGE, "--optimiser needs --train");
     TW_TRY(tw_read_tape_options(request, &settings.tape, err));
     return tw_time_language_model(&request->env, &settings, report, err);
 }
@@ -124,6 +150,8 @@ static const tw_option_row options[] = {
     {TW_COMMON("input"), .actions = "run"},
     {TW_COMMON("numerics"), .actions = "run"},
     {TW_COMMON("exact"), .actions = TIMING},
+    {TW_COMMON("train"), .actions = TIMING},
+    {TW_COMMON("optimiser"), .actions = TIMING},
     {TW_COMMON("dtype"), .actions = TIMING " run"},
     {TW_COMMON("chips"), .actions = TIMING " run"},
     {TW_COMMON("tensor-parts"), .actions = TIMING " run"},

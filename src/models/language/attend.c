@@ -36,10 +36,12 @@ tw_id tw_lm_remember(tw_lm_builder *lm, const char *name, tw_id fresh) {
     const tw_lm_pass *pass = lm->pass;
     int64_t heads = tw_type_of(b, fresh).dims[1], size = tw_lm_last_size(lm, fresh);
     tw_lm_layer(lm, "cache", "Scatter");
-    tw_id cache = tw_lm_cache_input(
-        lm, name, &(tw_type){pass->dtype, 4, {pass->batch, heads, pass->context, size}}, true);
     fresh = tw_transpose(b, tw_reshape(b, fresh, TW_DIMS(pass->batch, pass->tokens, heads, size)),
                          (int[]){0, 2, 1, 3});
+    if (pass->for_training)
+        return fresh;
+    tw_id cache = tw_lm_cache_input(
+        lm, name, &(tw_type){pass->dtype, 4, {pass->batch, heads, pass->context, size}}, true);
     cache = tw_scatter(b, cache, lm->positions, fresh, 2, NULL);
     tw_lm_cache_output(lm, name, cache);
     return cache;

@@ -109,9 +109,11 @@ static tw_id predict(tw_lm_builder *lm, tw_id x, tw_id table) {
     const tw_lm_pass *pass = lm->pass;
     lm->section++;
     lm->holding = pass->holdings ? &pass->holdings->head : NULL;
-    x = tw_reshape(b, x, TW_DIMS(pass->batch, pass->tokens, config->width));
-    x = tw_reshape(b, tw_slice_axis(b, x, 1, pass->tokens - 1, 1),
-                   TW_DIMS(pass->batch, config->width));
+    if (!pass->for_training) {
+        x = tw_reshape(b, x, TW_DIMS(pass->batch, pass->tokens, config->width));
+        x = tw_reshape(b, tw_slice_axis(b, x, 1, pass->tokens - 1, 1),
+                       TW_DIMS(pass->batch, config->width));
+    }
     x = tw_lm_norm(lm, tw_lm_module(lm, TW_LM_NAME_LAST_NORM), x);
     if (config->tied) {
         tw_lm_layer(lm, "lm_head", "MatMul");

@@ -56,6 +56,8 @@ typedef struct {
     /* For timing, layers are named by kind of block, and idle experts are left out. */
     bool for_timing;
     bool each_kind_once;
+    bool for_training; /* every token has logits, [batch * tokens, vocabulary], and no keys are kept
+                        */
     /* The graph is whole, but above 1 it is written so that as many chips can share it: matrices
      * that are stored as one are applied apart, and seeded ones are padded until they divide. */
     int64_t tensor_parts;

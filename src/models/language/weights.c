@@ -92,7 +92,7 @@ tw_id tw_lm_weight(tw_lm_builder *lm, tw_lm_role role, const char *name, int ran
     if (lm->pass->weights)
         return stored_weight(lm, name, &type);
     tw_id weight = seeded_weight(lm, &type);
-    if (!lm->pass->for_timing)
+    if (!lm->pass->for_timing && role != TW_LM_BUFFER) /* what has a name is trained */
         tw_name_value(&lm->b, weight, tw_format(lm->arena, "%s%s", lm->weights, name));
     return weight;
 }

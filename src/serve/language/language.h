@@ -16,6 +16,7 @@ typedef struct {
     tw_bound_dims dims; /* replace the configuration's keys */
     int64_t prompt, generate, batch;
     tw_tape_options tape;
+    bool trains; /* the prompt's graph is the forward pass of a training step */
 
     /* For timing. */
     tw_timing_options timing;
@@ -49,6 +50,9 @@ tw_status tw_lm_prompt_graph(const tw_env *env, const tw_lm_settings *settings,
 /* Needs a chip. */
 tw_status tw_time_language_model(const tw_env *env, const tw_lm_settings *settings,
                                  tw_report *report, tw_error *err);
+
+/* Adds the memory and the throughput of a training step that has been timed. */
+void tw_lm_describe_training(const tw_tape *tape, tw_report *report);
 
 tw_status tw_generate_tokens(const tw_env *env, const tw_lm_settings *settings, tw_report *report,
                              tw_error *err);

@@ -5,8 +5,6 @@
 #include "serve/memory.h"
 #include "sim/merge.h"
 
-#include <math.h>
-
 #include <string.h>
 
 static tw_status simulate_chip(tw_lm_system *system, int64_t batch, tw_lm_sample *sample,
@@ -62,21 +60,15 @@ static const char *row_name(const tw_layer_result *layer) {
     return strcmp(layer->kind, "AllGather") == 0 ? "all_gather" : layer->name;
 }
 
-/* Each chip of a stage sends its share of the activations to the next, which passes them round. */
-static void add_pipeline_sends(const tw_lm_system *system, tw_lm_sample *sample, int64_t batch,
-                               int64_t batches) {
-    const tw_chip *chip = system->chip;
-    int64_t parts = system->tensor_parts, hops = (system->stages - 1) * parts;
-    int64_t bytes = tw_dtype_bytes(
-        system->activations, tw_ceil_div(batch * sample->tokens * system->config->width, parts));
-    int64_t moving = (int64_t)ceil((double)bytes * chip->clock / chip->link.bandwidth);
-    tw_tally tally = {.cycles = tw_mul_sat(hops, moving + chip->link.latency),
-                      .link_bytes = tw_mul_sat(tw_mul_sat(hops, bytes), parts * batches)};
-    tally.cycles_by_cause[TW_CAUSE_WAIT] = hops * chip->link.latency;
-    tally.cycles_by_cause[TW_CAUSE_LINK] = tally.cycles - tally.cycles_by_cause[TW_CAUSE_WAIT];
-    if (hops)
-        add_layer(system->env->arena, sample,
-                  (tw_layer_result){"pipeline.send", "Send", .tally = tally});
+static tw_status add_pipeline_sends(const tw_lm_system *system, tw_lm_sample *sample, int64_t batch,
+                                    int64_t batches, tw_error *err) {
+    double sends = (double)(system->stages - 1);
+    tw_tally one;
+    TW_TRY(tw_lm_time_send(system, batch * sample->tokens, &one, err));
+    add_layer(system->env->arena, sample,
+              (tw_layer_result){"pipeline.send", "Send",
+                                .tally = tw_tally_scaled(&one, sends, sends * (double)batches)});
+    return TW_OK;
 }
 
 /* Each stage holds one micro-batch. In a prompt, each further micro-batch adds the slowest stage's
@@ -120,7 +112,8 @@ tw_status tw_lm_sample_at(tw_lm_system *system, int64_t batch, int64_t tokens, i
         layer.name = row_name(&layer);
         add_layer(arena, sample, layer);
     }
-    add_pipeline_sends(system, sample, micro_batch, batches);
+    if (system->stages > 1)
+        TW_TRY(add_pipeline_sends(system, sample, micro_batch, batches, err));
     add_pipeline_wait(system, sample, batches, ends);
     return TW_OK;
 }

@@ -20,9 +20,9 @@ static tw_status choose_split(tw_lm_system *system, int64_t chips, tw_error *err
                        TW_LM_MOST_CHIPS);
     if (parts && (stages ? stages * parts != chips : chips % parts))
         return tw_fail(err, TW_BAD_INPUT,
-                       "%" PRId64
+                       "%s: %" PRId64
                        " chips do not make the pipeline's stages of --tensor-parts %" PRId64,
-                       chips, parts);
+                       config->path, chips, parts);
     stages = parts ? chips / parts : stages;
     if (stages && chips % stages)
         return tw_fail(err, TW_BAD_INPUT, "--pipeline %" PRId64 " does not divide --chips %" PRId64,

@@ -76,6 +76,9 @@ tw_status tw_lm_sample_at(tw_lm_system *system, int64_t batch, int64_t tokens, i
                           tw_lm_sample **sample, tw_error *err);
 tw_lm_part tw_lm_part_of(const tw_layer_result *layer);
 
+/* send.c: so many rows of activations, to the next stage of the pipeline. */
+tw_status tw_lm_time_send(const tw_lm_system *system, int64_t rows, tw_tally *tally, tw_error *err);
+
 /* Counts some parts of a sample, a bit each, so many times. Returns their cycles. */
 static inline double tw_lm_use(tw_lm_sample *sample, unsigned parts, double times) {
     double cycles = 0;

@@ -58,8 +58,7 @@ static void add_notes(const tw_lm_system *system, tw_merger *merger) {
             merger,
             tw_format(result->arena,
                       "%" PRId64 " chips share each block, in a pipeline of %" PRId64
-                      ". Sends between stages are estimated from the links' speed. Counts and "
-                      "area are over all chips.",
+                      ". Its sends do not overlap work. Counts and area are over all chips.",
                       system->tensor_parts, system->stages));
     if (result->timeline.count)
         tw_merge_note(
