@@ -62,3 +62,19 @@ def test_sim_prints_the_totals_and_the_costliest_layers_first(tilewright):
     assert any(re.match("policy +vendor", line) for line in lines[:first])
     whole = tilewright(*flags, "--all-layers")
     assert all(layer["name"] in whole for layer in layers if layer["cycles"])
+
+
+def test_fetched_weights_are_one_line_and_count_as_weights(tilewright):
+    flags = ("resnet18", "--chip", "tpu-v3-core")
+    text = tilewright("explain", *flags, "--layer", "*")
+    assert "of later weights" in text and "fetched earlier (b)" in text
+    traffic = tilewright.json("sim", *flags)["traffic"]
+    (weights,) = (row for row in traffic if (row["memory"], row["operand"]) == ("dram", "b"))
+    assert weights["read_bytes"] == pytest.approx(4 * 11.68e6, rel=0.02)
+
+
+def test_pipelines_of_one_model_share_a_pareto_front(tilewright):
+    model = (ROOT / "examples/language/llama-70b.json", "--dim", "num_hidden_layers=4")
+    found = tilewright.json("sweep", *model, "--chip", "tpu-v4", "--chips", 4, "--vary", "pipeline=1,2")
+    assert len(found["best"]) == 1
+    assert [point["pareto"] for point in found["points"]] == ["yes", "no"]

@@ -12,6 +12,8 @@ typedef struct {
     const tw_program *program;
     tw_range ranges[TW_VAR_COUNT];
     int lines;
+    tw_table fetched;
+    int64_t fetched_bytes;
     const char *latest; /* which the next line does not repeat */
 } outliner;
 
@@ -25,6 +27,12 @@ static const char *name_of(const tw_program *program, int index) {
     const char *name =
         graph && buffer->node != TW_NONE ? tw_node_at(graph, buffer->node)->name : NULL;
     return name ? name : buffer->name;
+}
+
+static bool is_fetch(const tw_program *program, const tw_copy_op *copy) {
+    const tw_buffer *to = &program->buffers.items[copy->to.buffer];
+    return program->buffers.items[copy->from.buffer].role == TW_BUFFER_CONSTANT &&
+           to->role == TW_BUFFER_TEMPORARY && to->node == TW_NONE;
 }
 
 static int64_t elements_of(const outliner *o, const tw_region *region) {
@@ -47,8 +55,7 @@ static const char *describe_copy(const outliner *o, const tw_copy_op *copy) {
         return tw_format(arena, "pass %s on%s", bytes, copy->receivers ? " to other cores" : "");
     bool loads =
         from->role != TW_BUFFER_RING && (to->role == TW_BUFFER_RING || from->memory < to->memory);
-    const char *verb = !loads ? "store" : to->role == TW_BUFFER_RING ? "load" : "fetch";
-    return tw_format(arena, "%s %s of %s%s", verb, bytes,
+    return tw_format(arena, "%s %s of %s%s", loads ? "load" : "store", bytes,
                      name_of(o->program, loads ? copy->from.buffer : copy->to.buffer),
                      copy->receivers ? ", by multicast" : "");
 }
@@ -96,6 +103,14 @@ static void put_line(outliner *o, int depth, const char *line) {
         tw_print(o->text, "%*s%s\n", 4 + 2 * depth, "", o->lines > MOST_LINES ? "..." : line);
 }
 
+static void note_fetch(outliner *o, const tw_copy_op *copy) {
+    const tw_buffer *from = &o->program->buffers.items[copy->from.buffer];
+    if (tw_table_get(&o->fetched, &copy->from.buffer, sizeof(int)) >= 0)
+        return;
+    tw_table_put(o->text->arena, &o->fetched, &copy->from.buffer, sizeof(int), 0);
+    o->fetched_bytes += tw_buffer_bytes(from);
+}
+
 static void outline_body(outliner *o, const tw_statements *body, int loops, int depth) {
     for (const tw_statement *s = body->items; s && s < body->items + body->count; s++) {
         int64_t amount = tw_is_block(s) ? most_of(o, s->block.amount) : 0;
@@ -107,6 +122,8 @@ static void outline_body(outliner *o, const tw_statements *body, int loops, int 
             o->ranges[TW_VAR_LOOP + loops] = (tw_range){0, tw_max(amount - 1, 0)};
         if (amount)
             outline_body(o, &s->block.body, loops + (s->kind == TW_DO_FOR), depth + repeats);
+        else if (s->kind == TW_DO_COPY && is_fetch(o->program, s->copy))
+            note_fetch(o, s->copy);
         else if (s->kind == TW_DO_COPY)
             put_line(o, depth, describe_copy(o, s->copy));
         else if (s->kind == TW_DO_MATMUL)
@@ -120,6 +137,9 @@ void tw_print_outline(tw_text *text, const tw_program *program, const tw_stage *
     outliner o = {text, .program = program};
     tw_start_ranges(program, stage, TW_ALL_CORES, o.ranges);
     outline_body(&o, &stage->body, 0, 0);
+    if (o.fetched_bytes)
+        tw_print(text, "    meanwhile, fetch %s of later weights\n",
+                 tw_bytes_text(text->arena, o.fetched_bytes));
 }
 
 /* A buffer, and as which operand of the array its elements arrive or leave. */
@@ -131,6 +151,7 @@ typedef struct {
 
 typedef struct {
     tw_arena *arena;
+    const tw_program *program;
     TW_LIST(operand_use) uses;
     TW_LIST(const tw_copy_op *) copies;
     tw_table numbers;
@@ -146,6 +167,8 @@ static operand_use *use_of(survey *s, int buffer) {
 
 static void note_statement(void *context, const tw_statement *statement) {
     survey *s = context;
+    if (statement->kind == TW_DO_COPY && is_fetch(s->program, statement->copy))
+        return;
     tw_use uses[TW_MAX_USES];
     for (int i = 0, count = tw_uses(statement, uses); i < count; i++)
         use_of(s, uses[i].region->buffer)->is_written |= uses[i].writes;
@@ -181,7 +204,7 @@ static const char *reads_text(const survey *s, const tw_program *program, const 
 
 void tw_print_operands(tw_text *text, const tw_program *program, const tw_ints *stages,
                        const tw_tally *tally) {
-    survey s = {.arena = tw_arena_create(text->arena)};
+    survey s = {tw_arena_create(text->arena), .program = program};
     for (int i = 0; i < stages->count; i++)
         tw_visit(&program->stages.items[stages->items[i]].body, note_statement, &s);
     for (int i = s.copies.count - 1; i >= 0; i--) { /* from the array back to where it came from */
@@ -194,7 +217,10 @@ void tw_print_operands(tw_text *text, const tw_program *program, const tw_ints *
         const tw_buffer *buffer = &program->buffers.items[use->buffer];
         if (buffer->role == TW_BUFFER_RING || listed++ >= MOST_OPERANDS)
             continue;
-        tw_print(text, "    %s%s: %s of %s in %s, %s\n", name_of(program, use->buffer),
+        bool is_fetched = program->graph && buffer->role == TW_BUFFER_TEMPORARY &&
+                          buffer->node == TW_NONE && !use->is_written;
+        tw_print(text, "    %s%s: %s of %s in %s, %s\n",
+                 is_fetched ? "fetched earlier" : name_of(program, use->buffer),
                  use->operand == TW_OPERAND_OTHER ? ""
                  : use->operand == TW_OPERAND_A   ? " (a)"
                                                   : " (b)",

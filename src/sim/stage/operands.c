@@ -7,6 +7,12 @@ tw_array_operand tw_operand_in(const tw_decoded_stage *decoded, int buffer) {
 
 tw_array_operand tw_copied_operand(const tw_decoded_stage *decoded, const tw_copy_op *copy) {
     tw_array_operand filled = tw_operand_in(decoded, copy->to.buffer);
+    const tw_buffer *from = &decoded->program->buffers.items[copy->from.buffer];
+    const tw_buffer *to = &decoded->program->buffers.items[copy->to.buffer];
+    if (filled == TW_OPERAND_OTHER && from->role == TW_BUFFER_CONSTANT &&
+        to->role == TW_BUFFER_TEMPORARY && to->memory != TW_DRAM)
+        return TW_OPERAND_B; /* a later stage's weights */
+
     return filled < TW_OPERAND_C || tw_operand_in(decoded, copy->from.buffer) == TW_OPERAND_OTHER
                ? filled
                : tw_operand_in(decoded, copy->from.buffer);
