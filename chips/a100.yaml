@@ -7,6 +7,7 @@ sources: >-
   it. docs/accuracy.md lists the calibrated keys. The 256 KiB of registers that the scratchpad
   includes, the vector unit, node and host link are estimates.
 clock: 1410 MHz
+energy: {nominal_clock: 1410 MHz}
 cores: 108
 technology: 7 nm
 stage_cycles: 3.2 us # a stage is a kernel

@@ -7,6 +7,7 @@ sources: >-
   has 1980 MHz. docs/accuracy.md lists the calibrated keys. The scratchpad, which includes the
   registers, the arrays' shape, vector unit, integer rates, node and host link are estimates.
 clock: 1830 MHz
+energy: {nominal_clock: 1830 MHz}
 cores: 132
 technology: 5 nm
 stage_cycles: 2.8 us

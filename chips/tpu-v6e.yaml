@@ -5,6 +5,7 @@ sources: >-
   types: JAX's tpu_info.py. Each of its two arrays is two here, and the clock is the one that then gives
   the peak. docs/accuracy.md lists the calibrated keys. The node, DRAM type and host link are estimates.
 clock: 1750 MHz
+energy: {nominal_clock: 1750 MHz}
 technology: 5 nm
 launch_cycles: 500 # as on a TPU v3
 matrix: {count: 4, rows: 256, cols: 256, dataflow: ws, input: bf16, accumulate: f32, packing: 1, efficiency: 0.9}

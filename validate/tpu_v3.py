@@ -97,22 +97,24 @@ WORKLOADS = [
 ]
 
 
-def simulate(source: str, folder: Path) -> int:
+def simulate(source: str, folder: Path, policy: str) -> int:
     if source.startswith("<"):
         onnx.save(onnx.parser.parse_model(source), folder / "model.onnx")
         source = str(folder / "model.onnx")
-    return int(report("sim", source, "--chip", "tpu-v3-core", "--fusion", "vendor")["cycles"])
+    return int(report("sim", source, "--chip", "tpu-v3-core", "--fusion", policy)["cycles"])
 
 
 def main() -> None:
-    errors = []
+    errors, shares = [], []
     print("| workload | measured | simulated | error |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, measured, source in WORKLOADS:
-            cycles = simulate(source, Path(folder))
+            cycles = simulate(source, Path(folder), "vendor")
+            shares.append(simulate(source, Path(folder), "max") / measured)
             errors.append(abs(cycles / measured - 1))
             print(f"| {name} | {measured:,} | {cycles:,} | {cycles / measured - 1:+.1%} |")
     print(f"mean error {statistics.mean(errors):.1%}, median {statistics.median(errors):.1%}")
+    print(f"under max, {statistics.median(shares):.0%} of the measured cycles at the median")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,17 @@ import pytest
 from documents import ROOT, blocks, imitate_checkout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+GUIDES = [f"docs/{page.name}" for page in sorted(ROOT.glob("docs/guide-*.md"))]
+
+
+def wording(line):
+    return " ".join(re.sub(r"[\d.,e-]*\d|─+", "#", line).split())
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", *GUIDES])
 def test_the_commands_succeed(page, tmp_path):
     imitate_checkout(tmp_path)
+    printed = set()
     for command in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         if make := re.match(r"(?:sudo )?make\b ?([\w-]*)", command):
             # One of these is running this test, and CI runs the others.
@@ -22,6 +30,10 @@ def test_the_commands_succeed(page, tmp_path):
         # A sweep that takes over five seconds reports its progress.
         complaints = re.sub(r"^\d+/\d+ points\n", "", done.stderr, flags=re.MULTILINE)
         assert (done.returncode, complaints) == (0, ""), command
+        printed.update(map(wording, done.stdout.splitlines()))
+    if page in GUIDES:
+        shown = "".join(blocks(page, "text")).splitlines()
+        assert [line for line in shown if wording(line) not in printed] == []
 
 
 @pytest.mark.parametrize("script", ["tpu_v3", "energy"])
