@@ -66,8 +66,10 @@ static tw_status map_split(tw_arena *arena, const tw_target *target, const tw_ma
     count_macs(program, whole);
     TW_PUSH(arena, program->notes,
             tw_format(arena,
-                      "The %" PRId64 " chips split the rows by %" PRId64 " and the weights by %" PRId64 ". Counts, energy and area are over all chips.",
-options->chips, split.batch_parts, tensor_parts));
+                      "The %" PRId64 " chips split the rows by %" PRId64
+                      " and the weights by %" PRId64
+                      ". Counts, energy and area are over all chips.",
+                      options->chips, split.batch_parts, tensor_parts));
     return TW_OK;
 }
 
