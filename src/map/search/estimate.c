@@ -328,6 +328,61 @@ static double slot_bound(double uses, double round_trip, int slots, double one_u
     return floor((uses - 1) / slots) * round_trip + one_use;
 }
 
+/* A core's work, as steps of the innermost loop and as tiles of the result. */
+typedef struct {
+    double steps, tiles, compute;
+    double step, load;            /* cycles of one step's work, and of its loads */
+    double tile, epilogue, store; /* cycles of one tile's parts */
+    double matrix_latency, formula_latency;
+    double drain; /* from a tile's last product until it can be stored */
+    stream_time loads, stores;
+} pace;
+
+/* This term and the next two run from the first block's arrival to the last one's product. */
+static double slowest_stream(const plan *p, const pace *t) {
+    double lead = t->step * (p->schedule->input_slots - 1);
+    double computing = t->compute + reload_stalls(p->loops, &t->loads, lead);
+    double loading = t->loads.total - t->loads.first + t->step;
+    double finishing = t->tile + (t->tiles - 1) * fmax(t->epilogue, t->store);
+    return fmax(fmax(computing, loading) + store_stalls(p->loops, &t->loads, t->step, t->store),
+                finishing);
+}
+
+static double busiest_buffer(const plan *p, const pace *t) {
+    double most = 0;
+    for (tw_memory memory = TW_SCRATCHPAD; memory < TW_REGISTERS; memory++)
+        if (p->in_core[memory] > 0)
+            most = fmax(most, p->in_core[memory] / tw_bytes_per_cycle(p->chip, memory) -
+                                  t->loads.first - t->store);
+    return most;
+}
+
+static double slot_waits(const tw_schedule *schedule, const pace *t) {
+    double tile_trip = 0;
+    if (t->epilogue > 0)
+        tile_trip = fmax(t->tile + t->matrix_latency, t->store + t->formula_latency) + t->epilogue;
+    else if (t->store > 0)
+        tile_trip = t->tile + t->drain + t->store;
+    double inputs =
+        t->load > 0 ? slot_bound(t->steps, t->load + t->step, schedule->input_slots, t->step) : 0;
+    double either = fmax(inputs, slot_bound(t->tiles, tile_trip, schedule->output_slots, t->tile));
+    if (schedule->input_slots > 1 || schedule->output_slots > 1)
+        return either;
+    return fmax(either, t->compute + (t->tiles - 1) * fmax(tile_trip - t->tile - t->load, 0) +
+                            t->loads.total - t->loads.first);
+}
+
+/* A formula's loads and stores fall into step, and then the memory idles through their latency. */
+static double memory_idle(const plan *p, const pace *t) {
+    bool contracts = p->work->kind == TW_NEST_CONTRACTION;
+    double latency =
+        fmin(t->loads.latencies[p->loops->loop_count], t->stores.latencies[p->loops->tile_loops]);
+    bool computes_alone =
+        p->schedule->input_slots == 1 || (!contracts && p->schedule->output_slots == 1);
+    return (contracts ? 2 : t->tiles + 1) * latency + (computes_alone ? t->compute : t->step) +
+           t->drain;
+}
+
 tw_estimate tw_estimate_of(const tw_map_work *work, const tw_schedule *schedule,
                            const tw_loops *loops) {
     return tw_estimate_with(work, schedule, loops, &(tw_block_costs){0});
@@ -355,42 +410,25 @@ tw_estimate tw_estimate_with(const tw_map_work *work, const tw_schedule *schedul
     if (tw_mesh_of(work->chip))
         return tw_mesh_estimate(work, schedule, loops, estimate.matrix + estimate.vector);
 
-    stream_time loads = {0}, stores = {0};
-    add_transfers(&p, &loads, &stores, &estimate.memory);
-    estimate.loading = loads.total;
-    double compute = contracts ? estimate.matrix : estimate.vector;
-    double step = compute / steps, tile = compute / tiles;
-    double epilogue = contracts ? estimate.vector / tiles : 0, store = stores.total / tiles;
-    double drain = matrix.latency + formula.latency + epilogue;
-    double load = loads.by_level[loops->loop_count];
-    double stalled = compute + reload_stalls(loops, &loads, step * (schedule->input_slots - 1));
-    double streams = fmax(fmax(stalled, loads.total - loads.first + step) +
-                              store_stalls(loops, &loads, step, store),
-                          tile + (tiles - 1) * fmax(epilogue, store));
     if (formula.busy > 0)
         in_core[TW_SCRATCHPAD] += formula.buffer_bytes * estimate.vector / formula.busy;
-    for (tw_memory memory = TW_SCRATCHPAD; memory < TW_REGISTERS; memory++)
-        if (in_core[memory] > 0)
-            streams = fmax(streams, in_core[memory] / tw_bytes_per_cycle(work->chip, memory) -
-                                        loads.first - store);
-    double tile_trip = epilogue > 0
-                           ? fmax(tile + matrix.latency, store + formula.latency) + epilogue
-                       : store > 0 ? tile + drain + store
-                                   : 0;
-    double slots = fmax(load > 0 ? slot_bound(steps, load + step, schedule->input_slots, step) : 0,
-                        slot_bound(tiles, tile_trip, schedule->output_slots, tile));
-    if (schedule->input_slots == 1 && schedule->output_slots == 1)
-        slots = fmax(slots, compute + (tiles - 1) * fmax(tile_trip - tile - load, 0) + loads.total -
-                                loads.first);
+    pace t = {steps, tiles, .compute = contracts ? estimate.matrix : estimate.vector,
+              .matrix_latency = matrix.latency, .formula_latency = formula.latency};
+    add_transfers(&p, &t.loads, &t.stores, &estimate.memory);
+    t.step = t.compute / steps;
+    t.tile = t.compute / tiles;
+    t.epilogue = contracts ? estimate.vector / tiles : 0;
+    t.load = t.loads.by_level[loops->loop_count];
+    t.store = t.stores.total / tiles;
+    t.drain = matrix.latency + formula.latency + t.epilogue;
+
+    double streams = fmax(slowest_stream(&p, &t), busiest_buffer(&p, &t));
+    double slots = slot_waits(schedule, &t);
+    estimate.loading = t.loads.total;
     estimate.wants_slots = slots > streams;
-    estimate.ramps = loads.first + store;
+    estimate.ramps = t.loads.first + t.store;
     estimate.latency = matrix.latency + formula.latency;
-    /* A formula's loads and stores fall into step, and then the memory idles through their latency.
-     */
-    double latency = fmin(loads.latencies[loops->loop_count], stores.latencies[loops->tile_loops]);
-    bool computes_alone = schedule->input_slots == 1 || (!contracts && schedule->output_slots == 1);
-    double idle = (contracts ? 2 : tiles + 1) * latency + (computes_alone ? compute : step) + drain;
-    estimate.cycles =
-        fmax(loads.first + fmax(streams, slots) + drain + store, estimate.memory + idle);
+    estimate.cycles = fmax(t.loads.first + fmax(streams, slots) + t.drain + t.store,
+                           estimate.memory + memory_idle(&p, &t));
     return estimate;
 }
