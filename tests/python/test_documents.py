@@ -7,7 +7,6 @@ import sys
 import pytest
 from documents import ROOT, blocks, imitate_checkout
 
-
 GUIDES = [f"docs/{page.name}" for page in sorted(ROOT.glob("docs/guide-*.md"))]
 
 

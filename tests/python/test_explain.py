@@ -75,6 +75,8 @@ def test_fetched_weights_are_one_line_and_count_as_weights(tilewright):
 
 def test_pipelines_of_one_model_share_a_pareto_front(tilewright):
     model = (ROOT / "examples/language/llama-70b.json", "--dim", "num_hidden_layers=4")
-    found = tilewright.json("sweep", *model, "--chip", "tpu-v4", "--chips", 4, "--vary", "pipeline=1,2")
+    found = tilewright.json(
+        "sweep", *model, "--chip", "tpu-v4", "--chips", 4, "--vary", "pipeline=1,2"
+    )
     assert len(found["best"]) == 1
     assert [point["pareto"] for point in found["points"]] == ["yes", "no"]
