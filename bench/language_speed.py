@@ -11,6 +11,7 @@ ONE_BATCH = ("--prompt", 2048, "--generate", 1024)
 SERVED = ("--prompt", 1000, "--generate", 200, "--rate", 3, "--request-count", 10000)
 JOBS = (
     ("Llama 70B on 8 chips", "llama-70b", ("--chips", 8, *ONE_BATCH), "1x"),
+    ("Llama 70B on 64 chips", "llama-70b", ("--chips", 64, *ONE_BATCH), "as on 8"),
     ("DeepSeek-V3 on 256 chips", "deepseek-v3", ("--chips", 256, *ONE_BATCH), "10x"),
     ("10,000 requests to Llama 70B", "llama-70b", ("--chips", 8, *SERVED), "2 s"),
 )

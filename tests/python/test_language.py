@@ -382,6 +382,17 @@ def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
     np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
 
 
+def test_a_narrow_cache_is_run(tilewright, tmp_path):
+    weights, tokens = tiny_model(tmp_path), [3, 1, 4, 1, 5]
+
+    def error(cache):
+        flags = ("--tokens", "3,1,4,1,5", "--generate", 2, *CHIP, "--cache", cache)
+        (chosen, logits), _ = tilewright.run(tmp_path, {}, *flags)
+        return np.abs(logits[0] - next_logits(weights, [*tokens, chosen[0, 0]])).max()
+
+    assert error("int8") < 0.15 < error("int4")
+
+
 @pytest.mark.parametrize("take, sign", [(dict.pop, 1), (dict.get, 1), (dict.get, -1)])
 def test_a_stored_head_counts_beside_tied_embeddings(tilewright, tmp_path, take, sign):
     def add_head(stored):
