@@ -248,3 +248,12 @@ def test_a_concatenation_moves_nothing(tilewright, shape):
     assert_matches(tilewright, small.g, output)
     for flags in CHIPS.values():
         assert_matches(tilewright, small.g, output, *flags, "--numerics", "f32")
+
+
+@pytest.mark.parametrize("chip", ["tpu-v3-core", "h100"])
+def test_a_normalised_convolution_feeds_a_padded_one(tilewright, chip):
+    g = Graph()
+    x = g.op("Relu", g.op("Conv", g.input(2, 8, 12, 12), g.normal(8, 8, 1, 1)))
+    x = g.op("InstanceNormalization", x, g.normal(8), g.normal(8))
+    y = g.op("Conv", x, g.normal(8, 8, 3, 3), pads=[1] * 4)
+    assert_matches(tilewright, g, y, "--chip", chip, "--numerics", "f32")

@@ -37,9 +37,9 @@ static tw_region region_at(const tw_emit_cursor *at, const tw_loop_site *site, c
                                     shape->axes[i] < 0 ? 1 : site->strides[shape->axes[i]]};
     tw_expr offset = tw_advance(at, tw_literal(at, site->offset), at->part, site->part_stride);
     for (int axis = 0; axis < at->work->loop_rank; axis++) {
-        tw_expr place = at->start[axis];
-        if (site->holds_tile)
-            place = tw_combine(at, at->margin[axis], TW_EXPR_ADD, at->done[axis]);
+        tw_expr place = site->holds_tile ? at->done[axis] : at->start[axis];
+        if (site->has_margin)
+            place = tw_combine(at, at->margin[axis], TW_EXPR_ADD, place);
         if (site->absolute >> axis & 1)
             offset = tw_advance(at, offset, place, site->strides[axis]);
     }

@@ -100,8 +100,12 @@ static int declare_ring(tw_ring_space *space, const char *name, const tw_ring *r
 }
 
 static tw_loop_site site_in_place(const tw_map_work *work, const tw_work_operand *operand) {
-    tw_loop_site site = {operand->buffer, operand->access.offset, .absolute = ~0U,
-                         .holds_tile = operand->chained, .part_stride = operand->part_stride};
+    tw_loop_site site = {operand->buffer,
+                         operand->access.offset,
+                         .absolute = ~0U,
+                         .holds_tile = operand->chained,
+                         .has_margin = operand->chained,
+                         .part_stride = operand->part_stride};
     memcpy(site.strides, operand->access.strides, sizeof site.strides);
     for (int dim = work->loop_rank; dim < work->rank; dim++)
         site.offset -= work->axes[dim].window.before * site.strides[dim];

@@ -10,7 +10,8 @@ typedef struct {
     int buffer;
     int64_t offset, strides[TW_MAX_AXES], part_stride;
     unsigned absolute; /* the axes along which the buffer holds more than the current block */
-    bool holds_tile;   /* along those it starts where the work's share does, with its margin */
+    bool holds_tile;   /* along those it starts where the work's share does */
+    bool has_margin;   /* and before that it has room for a halo's padding */
     tw_expr slot;      /* unless NULL, a further offset: a link's slots may be one plain buffer */
 } tw_loop_site;
 
