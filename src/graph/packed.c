@@ -69,6 +69,16 @@ static bool is_int4(const tw_graph *graph, const tw_node *node) {
            codes_of(graph, node).bits == 4;
 }
 
+/* Bytes that a table turns into powers of two. */
+static bool is_e8m0(const tw_graph *graph, const tw_node *node) {
+    if (node->op != TW_OP_GATHER)
+        return false;
+    const tw_node *table = operand(graph, node, 0);
+    return table->op == TW_OP_CONSTANT && table->data->kind == TW_DATA_BYTES &&
+           table->type.dtype == TW_F32 && tw_elements(&table->type) == UINT8_MAX + 1 &&
+           tw_load_scalar(TW_F32, table->data->bytes, 1).real == 0x1p-126;
+}
+
 tw_dtype tw_packed_format(const tw_graph *graph, tw_id id) {
     const tw_node *node = tw_node_at(graph, id);
     tw_dtype own = node->type.dtype;
@@ -89,6 +99,9 @@ tw_dtype tw_packed_format(const tw_graph *graph, tw_id id) {
         if (found.element == TW_ELEMENT_E2M1 && block == tw_dtypes[TW_NVFP4].block &&
             is_fn(factor, TW_FN_MUL) && codes_of(graph, operand(graph, factor, 0)).bits == 8)
             return TW_NVFP4; /* whose scales are themselves dequantised bytes */
+        if (found.element != TW_ELEMENT_INTEGER && found.element != TW_ELEMENT_NF4 &&
+            block == tw_dtypes[TW_MXFP4].block && is_e8m0(graph, factor))
+            return found.element == TW_ELEMENT_E2M1 ? TW_MXFP4 : TW_MXFP8;
         tw_scale scale = tw_dtypes[scales->dtype].size <= 2 ? TW_SCALE_F16 : TW_SCALE_F32;
         tw_dtype format = tw_grouped_format(
             found.element, found.bits, tw_elements(scales) > 1 ? block : 0, scale, found.has_zero);

@@ -140,6 +140,24 @@ def test_nvfp4_as_onnx_spells_it(tilewright):
     np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
+@pytest.mark.parametrize("kind, element, bits", [("4E2M1", E2M1, 4.25), ("8E4M3FN", E4M3, 8.25)])
+def test_mx_formats_as_onnx_spells_them(tilewright, kind, element, bits):
+    g = Graph()
+    codes, powers = nearest(g.normal(K, N) * 2, element), g.rng.integers(-9, -4, (K // 32, N))
+    exponents = np.uint8(powers + 127).tobytes()
+    g.initializers += [
+        helper.make_tensor("w", getattr(TensorProto, "FLOAT" + kind), (K, N), codes.ravel()),
+        helper.make_tensor("steps", TensorProto.FLOAT8E8M0, powers.shape, exponents, raw=True),
+    ]
+    w = g.op("DequantizeLinear", "w", "steps", axis=0, block_size=32, output_dtype=1)
+    path = saved(tilewright, g.model(g.op("MatMul", g.input(1, K), w), opset=24))
+    assert weight_bits(tilewright, path) == pytest.approx(bits, rel=0.002)
+    wanted = next(iter(g.inputs.values())) @ (codes * 2.0 ** powers.repeat(32, 0))
+    for flags in (), (*CHIP, "--set", "matrix.input=f32"):
+        np.testing.assert_allclose(tilewright.run(path, g.inputs, *flags)[0][0], wanted, atol=1e-5)
+    tilewright("check", path, *CHIP)
+
+
 def test_patterns_choose_layers(tilewright):
     g = Graph()
     g.op("MatMul", g.op("MatMul", g.input(1, K), g.normal(K, N)), g.normal(N, K))

@@ -237,8 +237,11 @@ static tw_status import(tw_importer *importer, tw_error *err) {
         const char *name = source->outputs.items[i].name;
         if (tw_is_sequence(outputs.items[i]))
             return tw_fail(err, TW_UNSUPPORTED, "output '%s' is a sequence, not a tensor", name);
-        if (tw_onnx_is_nibble(source->outputs.items[i].element))
-            return tw_fail(err, TW_UNSUPPORTED, "output '%s' has four-bit elements", name);
+        int64_t element = source->outputs.items[i].element;
+        if (tw_onnx_is_widened(element))
+            return tw_fail(err, TW_UNSUPPORTED,
+                           "output '%s' has %s elements, which only weights may have", name,
+                           tw_onnx_element_name(element));
         tw_output(&frame.builder, name, outputs.items[i]);
     }
     return frame.builder.status;

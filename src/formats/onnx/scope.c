@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 tw_status tw_frame_expand(tw_frame *frame, int64_t count, size_t size) {
     tw_importer *importer = frame->importer;
     importer->expansion = tw_add_sat(importer->expansion, tw_mul_sat(count, (int64_t)size));
@@ -33,6 +35,16 @@ static tw_id widen_floats(tw_builder *b, tw_id codes) {
                                     0x80, 0xb0, 0xb8, 0xbc, 0xc0, 0xc4, 0xc8, 0xcc};
     tw_data data = {.kind = TW_DATA_BYTES, .bytes = table};
     return tw_gather(b, tw_constant(b, &(tw_type){TW_FP8, 1, {sizeof table}}, &data), codes, 0);
+}
+
+/* E8M0, the scale of the MX formats, as f32. */
+static tw_id widen_exponents(tw_builder *b, tw_id codes) {
+    float *table = TW_NEW(b->graph->arena, float, UINT8_MAX + 1);
+    for (int code = 0; code < UINT8_MAX; code++)
+        table[code] = ldexpf(1, code - 127);
+    table[UINT8_MAX] = NAN;
+    tw_data data = {.kind = TW_DATA_BYTES, .bytes = table};
+    return tw_gather(b, tw_constant(b, &(tw_type){TW_F32, 1, {UINT8_MAX + 1}}, &data), codes, 0);
 }
 
 /* The low half of each byte comes first. A signed one is extended as (n ^ 8) - 8. */
@@ -73,8 +85,10 @@ tw_id tw_frame_constant(tw_frame *frame, const tw_onnx_tensor *tensor) {
     if (locate_once(frame->importer, tensor, &stored, &err) != TW_OK)
         return tw_build_fail(b, err.status, "tensor '%s': %s", tensor->name, err.message);
     tw_id id = tw_constant(b, &stored.layout, &stored.data);
-    if (!tw_onnx_is_nibble(tensor->element))
+    if (!tw_onnx_is_widened(tensor->element))
         return id;
+    if (!tw_onnx_is_nibble(tensor->element))
+        return widen_exponents(b, id);
     id = widen_nibbles(b, id, &stored.type);
     tw_table_put(frame->importer->scratch, &frame->nibbles, &id, sizeof id, 1);
     return id;

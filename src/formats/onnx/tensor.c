@@ -13,6 +13,8 @@ typedef struct {
     bool is_nibble;
 } element_info;
 
+enum { E8M0 = 24 };
+
 /* In ONNX's order. */
 static const element_info elements[] = {
     {.name = "undefined"},
@@ -39,7 +41,7 @@ static const element_info elements[] = {
     {"uint4", TW_TENSOR_INT32S, TW_U8, true},
     {"int4", TW_TENSOR_INT32S, TW_I8, true},
     {"float4e2m1", TW_TENSOR_INT32S, TW_FP8, true},
-    {.name = "float8e8m0"},
+    [E8M0] = {"float8e8m0", TW_TENSOR_INT32S, TW_U8, false},
     {.name = "uint2"},
     {.name = "int2"},
 };
@@ -57,10 +59,14 @@ bool tw_onnx_is_nibble(int64_t element) {
     return element_at(element)->is_nibble;
 }
 
+bool tw_onnx_is_widened(int64_t element) {
+    return element_at(element)->is_nibble || element == E8M0;
+}
+
 tw_status tw_onnx_dtype(int64_t element, tw_dtype *dtype, tw_error *err) {
     const element_info *info = element_at(element);
     *dtype = info->dtype;
-    if (!info->field || info->is_nibble)
+    if (!info->field || tw_onnx_is_widened(element))
         return tw_fail(err, TW_UNSUPPORTED, "the element type %s is not supported", info->name);
     return TW_OK;
 }
@@ -76,7 +82,7 @@ static tw_status read_type(const tw_onnx_tensor *tensor, tw_onnx_stored *stored,
     const element_info *info = element_at(tensor->element);
     tw_type *type = &stored->type;
     *type = (tw_type){.dtype = info->dtype, .rank = tensor->dims.count};
-    if (!info->is_nibble)
+    if (!tw_onnx_is_widened(tensor->element))
         TW_TRY(tw_onnx_dtype(tensor->element, &type->dtype, err));
     for (int i = 0; i < tw_min(type->rank, TW_MAX_RANK); i++)
         type->dims[i] = tensor->dims.items[i];
@@ -154,7 +160,7 @@ tw_status tw_onnx_stored_bytes(tw_arena *arena, const tw_onnx_tensor *tensor, co
 
 tw_status tw_onnx_load(tw_arena *arena, const tw_onnx_tensor *tensor, const char *source,
                        tw_tensor *value, tw_error *err) {
-    if (tw_onnx_is_nibble(tensor->element))
+    if (tw_onnx_is_widened(tensor->element))
         return tw_onnx_dtype(tensor->element, &value->type.dtype, err);
     tw_bytes bytes;
     TW_TRY(tw_onnx_stored_bytes(arena, tensor, source, &value->type, &bytes, err));

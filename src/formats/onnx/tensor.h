@@ -15,8 +15,10 @@ tw_status tw_onnx_dtype(int64_t element, tw_dtype *dtype, tw_error *err);
 /* ONNX's number for one of our types, or 0. */
 int64_t tw_onnx_element_of(tw_dtype dtype);
 
-/* Whether it is int4 or uint4, which only a model's weights may be. */
 bool tw_onnx_is_nibble(int64_t element);
+/* Whether it has four bits or is float8e8m0. Only a model's weights may be so, and they are located
+ * as bytes. */
+bool tw_onnx_is_widened(int64_t element);
 
 /* `layout` differs from `type` only for four-bit integers: it is a row of bytes, and `type` has the
  * eight-bit type that they widen to. */
