@@ -1,6 +1,7 @@
 #include "graph/widths.h"
 
 #include <math.h>
+#include <string.h>
 
 #define LEAST_MASK 1e3 /* Models mask with -1e4 or less, and ordinary terms are near 1. */
 
@@ -162,4 +163,20 @@ void tw_keep_masks_finite(tw_graph *graph) {
             hold_to_bf16(graph->arena, node);
     }
     tw_arena_destroy(scratch);
+}
+
+void tw_keep_loaded_finite(const tw_tensor *source, tw_dtype dtype, void *loaded) {
+    enum { MAGNITUDE = 0x7fff, BF16_INFINITY = 0x7f80 };
+    if (source->type.dtype != TW_F32 || dtype != TW_BF16)
+        return;
+    uint8_t *at = loaded;
+    for (int64_t i = 0, count = tw_elements(&source->type); i < count; i++, at += 2) {
+        uint16_t bits;
+        memcpy(&bits, at, sizeof bits);
+        if ((bits & MAGNITUDE) != BF16_INFINITY ||
+            !isfinite(tw_load_scalar(TW_F32, source->data, i).real))
+            continue;
+        bits--;
+        memcpy(at, &bits, sizeof bits);
+    }
 }

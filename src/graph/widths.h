@@ -21,5 +21,7 @@ const tw_width_need *tw_width_needs(tw_arena *arena, const tw_graph *graph);
  * then gives NaN. This holds the finite elements of constant masks to the range of bf16, in place.
  */
 void tw_keep_masks_finite(tw_graph *graph);
+/* The same for inputs and external data, once `source` has been converted into `loaded`. */
+void tw_keep_loaded_finite(const tw_tensor *source, tw_dtype dtype, void *loaded);
 
 #endif

@@ -77,6 +77,33 @@ def test_a_factor_that_is_one_percent_off_fails(tilewright, flags):
     assert float(re.search(r"about (\S+) times", message)[1]) == pytest.approx(1.01, abs=0.002)
 
 
+@pytest.mark.parametrize("flags", [*ROUNDINGS, (*TPU, "--dtype", "fp8")], ids=" ".join)
+def test_a_piece_of_a_concatenation_may_have_other_users(tilewright, flags):
+    g = Graph()
+    piece = g.op("Relu", g.op("Conv", g.input(1, 8, 12, 12), g.normal(32, 8, 3, 3), pads=[1] * 4))
+    pooled = g.op(
+        "Mul", g.op("MaxPool", piece, kernel_shape=[2, 2], strides=[2, 2]), np.float32(1.5)
+    )
+    grown = g.op("ConvTranspose", pooled, g.normal(32, 32, 2, 2), strides=[2, 2])
+    y = g.op("Conv", g.op("Concat", grown, piece, axis=1), g.normal(4, 64, 3, 3))
+    path = saved(tilewright, g.model(y))
+    tilewright("check", path, *flags)
+    assert "first at layer" in edited(tilewright, path, flags, r"1\.5\b", "2.25")
+
+
+@pytest.mark.parametrize(
+    "flags", [TPU, (*TPU, "--fusion", "vendor"), (*MESH, "--dtype", "bfp8")], ids=" ".join
+)
+def test_a_value_may_be_copied_to_several_places(tilewright, flags):
+    g = Graph()
+    x = g.input(2, 8, 12, 12)
+    piece = g.op("Relu", g.op("Conv", x, g.normal(16, 8, 1, 1)))
+    padded = g.op("Pad", piece, [0, 0, 1, 1] * 2, mode="reflect")
+    whole = g.op("Conv", g.op("Concat", piece, x, axis=1), g.normal(4, 24, 3, 3))
+    outputs = [g.op("Abs", padded), whole, g.op("Transpose", piece)]
+    tilewright("check", saved(tilewright, g.model(outputs)), *flags)
+
+
 def test_a_wrong_block_is_located(tilewright):
     graph = Graph()
     pieces = graph.op("Exp", graph.input(6, 10)), graph.op("Sin", graph.input(2, 10))

@@ -36,10 +36,12 @@ def test_a_mask_does_not_wipe_out_its_neighbours(tilewright, mask, fusion):
 
 
 @pytest.mark.parametrize("dtype, fusion", [("bf16", "max"), ("bf16", "none"), ("bfp8", "vendor")])
-def test_a_row_that_is_masked_whole_stays_finite(tilewright, dtype, fusion):
+@pytest.mark.parametrize("is_input", [False, True])
+def test_a_row_that_is_masked_whole_stays_finite(tilewright, dtype, fusion, is_input):
     """As the padding on the left of a prompt is."""
     g = Graph()
-    mask = g.op("Where", g.given(SEEN & (np.arange(64) >= 5)), np.float32(0), LOWEST)
+    terms = SEEN & (np.arange(64) >= 5), np.float32(0), LOWEST
+    mask = g.given(np.where(*terms)) if is_input else g.op("Where", g.given(terms[0]), *terms[1:])
     scores = g.op("Add", g.op("MatMul", g.input(64, 4), g.input(4, 64)), mask)
     y = g.op("MatMul", g.op("Softmax", scores), g.input(64, 32))
     assert error(tilewright, g, y, "--dtype", dtype, "--fusion", fusion) < 0.05

@@ -86,6 +86,9 @@ static tw_status judge_value(judge *j, const tw_replay *replay, tw_id id, const 
     /* Trials would allow half a step of an unsure factor, so that takes none. */
     double least =
         tw_dtypes[node->type.dtype].is_float ? fmax(TW_LEAST_TOLERANCE, notes.unsure_step / 2) : 0;
+    /* A block that several stages write is rounded again by each. */
+    if (replay->rounding.values[id].has_pieces && tw_dtypes[stored].block)
+        least = fmax(least, tw_rounding_step(stored) / 2);
     tw_verdict verdict = {layer->name,
                           layer->kind,
                           node->type.dtype,

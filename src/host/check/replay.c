@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "chip/mesh.h"
 #include "graph/ops.h"
+#include "graph/widths.h"
 #include "host/check/difference.h"
 #include "kernels/copy.h"
 
@@ -94,11 +95,16 @@ static bool is_made_on_chip(const player *p, tw_id id, int depth) {
 static tw_tensor as_loaded(const player *p, const tw_tensor *value, const tw_value_rounding *how) {
     bool is_packed = tw_is_packed(how->stored);
     tw_tensor held = tw_converted(p->arena, p->replay, value, is_packed ? TW_F32 : how->stored);
+    tw_keep_loaded_finite(value, held.type.dtype, held.data);
     if (is_packed)
         tw_round_tensor(how->stored, held.data, tw_elements(&held.type), how->lines);
     return held.type.dtype == value->type.dtype
                ? held
                : tw_converted(p->arena, p->replay, &held, value->type.dtype);
+}
+
+static bool is_in_memory(const tw_replay *replay, tw_id id) {
+    return replay->rounding.values[id].has_buffer || replay->rounding.values[id].is_piece;
 }
 
 static bool recall(void *context, tw_id id, tw_tensor *value) {
@@ -111,7 +117,7 @@ static bool recall(void *context, tw_id id, tw_tensor *value) {
     if (replay->known[id].data) {
         *value = replay->known[id];
     } else {
-        if (node->op != TW_OP_INPUT && !node->is_constant && replay->rounding.values[id].has_buffer)
+        if (node->op != TW_OP_INPUT && !node->is_constant && is_in_memory(replay, id))
             tw_add_rounding(p->stage, replay->rounding.values[id].made_by);
         if (node->op == TW_OP_INPUT)
             *value = replay->given[id];
@@ -216,6 +222,12 @@ static void multiply_unrounded(const player *p, tw_arena *scratch, tw_id id, con
     shake(p, scratch, result, step, id);
 }
 
+/* Of a value that the chip stored on the way to the root, and that could not be observed. */
+static double storing_step(const player *p, tw_id id) {
+    bool is_stored = is_in_memory(p->replay, id) && id != p->root;
+    return is_stored ? step_of(p->replay->rounding.values[id].stored) : 0;
+}
+
 static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_tensor *args,
                          void *data, tw_error *err) {
     player *p = context;
@@ -228,6 +240,8 @@ static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_te
     tw_tensor result = {node->type, data}, operand;
     if (is_real(&result) && tw_node_macs(p->graph, id) > 0) {
         (is_on_vector_unit(p, node) ? multiply_unrounded : multiply)(p, scratch, id, args, &result);
+        if (storing_step(p, id) > 0)
+            shake(p, scratch, &result, storing_step(p, id), (int64_t)3 << 32 | id);
         return TW_OK;
     }
     /* The works of a stage end at reductions, and meet in buffers. */
@@ -239,9 +253,7 @@ static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_te
         args = &operand;
     }
     TW_TRY(tw_evaluate_node(p->cpu, p->graph, id, args, data, err));
-    const tw_value_rounding *rounding = &p->replay->rounding.values[id];
-    if (rounding->has_buffer && id != p->root)
-        step = fmax(step, step_of(rounding->stored));
+    step = fmax(step, storing_step(p, id));
     if (step > 0 || node->op == TW_OP_MAP || reduces)
         shake(p, scratch, &result, fmax(step, p->stage->hidden_step), id);
     return TW_OK;

@@ -9,9 +9,11 @@ typedef struct {
     const tw_launch *launch;
     bool is_exact;
     bool *is_computed; /* by buffer: it holds results that are no node of the graph */
+    const tw_stage_rounding **made_by; /* by such a buffer, if its stages also stored a node */
     tw_stage_rounding found;
     bool has_product;
     tw_ids reads, written;
+    tw_ints filled; /* the buffers that it writes and that hold no node */
 } survey;
 
 static tw_dtype coarser(tw_dtype a, tw_dtype b) {
@@ -47,6 +49,10 @@ static void note_use(survey *s, tw_statement_kind kind, const tw_use *use, int s
         s->is_computed[index] |= kind != TW_DO_COPY || s->is_computed[source];
     if (s->is_exact)
         return;
+    if (node == TW_NONE && use->writes)
+        TW_PUSH(s->arena, s->filled, index);
+    else if (s->is_computed[index] && s->made_by[index])
+        tw_add_rounding(found, s->made_by[index]);
     if (!use->writes && s->is_computed[index] && buffer->role != TW_BUFFER_RING)
         found->hidden_step = fmax(found->hidden_step, tw_rounding_step(buffer->dtype));
     if (kind == TW_DO_MATMUL && use->writes)
@@ -118,6 +124,8 @@ static void close_stages(survey *s, tw_rounding *rounding) {
         value->made_by = found;
     }
     *found = s->found;
+    for (int i = 0; i < s->filled.count; i++)
+        s->made_by[s->filled.items[i]] = found;
     for (int i = 0; i < s->reads.count; i++)
         if (values[s->reads.items[i]].made_by != found)
             for (int j = 0; j < s->written.count; j++)
@@ -126,12 +134,65 @@ static void close_stages(survey *s, tw_rounding *rounding) {
                              1);
 }
 
+static bool only_moves(const tw_node *node) {
+    return node->op == TW_OP_CONCAT || tw_is_view(node->op);
+}
+
+/* Of all the buffers that hold a value as a part of theirs. */
+typedef struct {
+    bool is_held, is_shared;
+    int users;
+    tw_dtype stored;
+    tw_stage_rounding made_by;
+} holders;
+
+static void add_holders(holders *sum, const holders *other) {
+    if (!sum->is_held) {
+        sum->stored = other->stored;
+        sum->made_by = other->made_by;
+    }
+    sum->is_held = true;
+    sum->is_shared |= other->is_shared;
+    sum->stored = coarser(sum->stored, other->stored);
+    tw_add_rounding(&sum->made_by, &other->made_by);
+}
+
+/* A value that is made in its place in a concatenation has no buffer of its own. Its other users
+ * read it there, so they see the rounding of that buffer and of the stages that write it. */
+static void find_pieces(tw_arena *arena, const tw_graph *graph, tw_value_rounding *values) {
+    tw_arena *scratch = tw_arena_create(arena);
+    holders *all = TW_NEW(scratch, holders, graph->nodes.count);
+    for (tw_id id = graph->nodes.count - 1; id >= 0; id--) {
+        const tw_node *node = tw_node_at(graph, id);
+        tw_value_rounding *value = &values[id];
+        holders *own = &all[id];
+        own->is_shared |= own->users > 1;
+        if (value->has_buffer) {
+            *own = (holders){.is_held = true, .stored = value->stored, .made_by = *value->made_by};
+        } else if (own->is_held && own->is_shared && !only_moves(node) && !node->is_constant &&
+                   node->op != TW_OP_INPUT) {
+            value->is_piece = true;
+            value->stored = own->stored;
+            value->made_by = TW_CLONE(arena, &own->made_by, 1);
+        }
+        for (int i = 0; i < node->arg_count; i++) {
+            all[node->args[i]].users++;
+            if (own->is_held && only_moves(node))
+                add_holders(&all[node->args[i]], own);
+        }
+    }
+    tw_arena_destroy(scratch);
+}
+
 tw_rounding tw_survey_rounding(tw_arena *arena, const tw_launch *launch, bool exact_numerics) {
     const tw_program *program = launch->program;
     tw_value_rounding *values = TW_NEW(arena, tw_value_rounding, launch->graph->nodes.count);
     tw_rounding rounding = {.values = values};
-    const survey fresh = {arena, launch, exact_numerics,
+    const survey fresh = {arena,
+                          launch,
+                          exact_numerics,
                           TW_NEW(arena, bool, program->buffers.count),
+                          TW_NEW(arena, const tw_stage_rounding *, program->buffers.count),
                           .found = {-1, TW_F32, .link = TW_F32}};
     /* A value that names no buffer may come from any stage. */
     survey whole = fresh, s = fresh;
@@ -162,6 +223,7 @@ tw_rounding tw_survey_rounding(tw_arena *arena, const tw_launch *launch, bool ex
         close_stages(&s, &rounding);
         s = fresh;
     }
+    find_pieces(arena, launch->graph, values);
     return rounding;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     tw_dtype stored; /* the node's own type, unless a buffer has it in another */
     bool has_buffer;
+    bool is_piece;                    /* it is read from the buffer of a value that holds it */
     bool has_pieces;                  /* several stages write it */
     tw_block_lines lines;             /* of a packed format */
     const tw_stage_rounding *made_by; /* never NULL */

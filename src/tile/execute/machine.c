@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "graph/evaluate.h"
+#include "graph/widths.h"
 #include "kernels/copy.h"
 #include "tile/size.h"
 
@@ -20,6 +21,7 @@ void tw_machine_write(tw_machine *machine, int buffer, const tw_tensor *tensor) 
     for (int core = 0; core < (storage->core_bytes ? machine->core_count : 1); core++) {
         tw_operand to = line(storage->bytes + core * storage->core_bytes, storage->dtype);
         tw_copy(machine->cpu, &box, &to, &from);
+        tw_keep_loaded_finite(tensor, to.dtype, to.data);
         tw_storage_round(storage, core);
     }
 }
