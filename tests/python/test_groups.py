@@ -209,6 +209,16 @@ def image_chain(g, side=256):
     return layers[1:]
 
 
+def test_a_depth_first_group_on_the_vtpu(tilewright):
+    g = Graph()
+    first = g.op("Conv", g.input(1, 3, 13, 11), g.normal(4, 3, 3, 3), pads=[1] * 4)
+    pooled = g.op("MaxPool", first, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    last = g.op("Conv", pooled, g.normal(4, 4, 3, 3), pads=[1] * 4)
+    flags = pins(tilewright, f"  {last}: {{group: {first}, tile: [3, 4]}}")
+    model = saved(tilewright, g.model(last))
+    assert tilewright.json("check", model, "--chip", "vtpu", *flags)["verdict"] == "passed"
+
+
 def test_an_image_larger_than_the_scratchpad_moves_about_once(tilewright, tmp_path):
     g = Graph()
     result = image_chain(g)[-1]
