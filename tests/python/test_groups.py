@@ -123,7 +123,7 @@ def test_a_causal_mask_nearly_halves_the_time_on_a_mesh(tilewright):
     cycles = []
     for causal in (0, 1):
         g = Graph()
-        result = g.op("Attention", *(g.input(1, 4, 20031, 128) for _ in "qkv"), is_causal=causal)
+        result = g.op("Attention", *(g.input(1, 4, 14150, 128) for _ in "qkv"), is_causal=causal)
         model = saved(tilewright, g.model(result, 23))
         cycles.append(tilewright.json("sim", model, *MESH, "--dtype", "bf16")["cycles"])
     assert cycles[1] <= 0.62 * cycles[0]

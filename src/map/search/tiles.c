@@ -16,12 +16,13 @@ enum { MOST_RINGS_ON_MESH = 24 };
 /* The shares of the room that links and weights may take, which leave more or less for blocks. */
 static const double FILLINGS[] = {0.06, 0.15, 0.3, 0.5, 0.7, 0.9};
 /* A carried loop has each filling once more, with the tile's other inputs counted in it too. Blocks
- * that must be smaller than such a tile would read its keys again. */
+ * that must be smaller than such a tile would read its keys again. These rankings also mind the
+ * traffic more, as the estimate is too low where the memory is as busy as the arrays. */
 enum { RANKINGS = 2 * TW_LENGTH(FILLINGS) };
 
 typedef struct {
     tw_group_tiling tiling;
-    double merit;
+    double merit, rank;
 } ranked;
 
 typedef struct {
@@ -84,7 +85,7 @@ static void rank_tiling(tile_search *search, const tw_group_tiling *tiling) {
     if (tiled->link_bytes > search->room || tiled->tiling.is_skewed != tiling->is_skewed)
         return;
     if ((double)tiled->link_bytes < search->smallest.merit)
-        search->smallest = (ranked){*tiling, (double)tiled->link_bytes};
+        search->smallest = (ranked){*tiling, .merit = (double)tiled->link_bytes};
     input_rings inputs = {0};
     tw_estimate holding = rough_estimate(tiled, &inputs), streaming = holding;
     streaming.memory += inputs.reloading * tiled->trips.fullness;
@@ -93,9 +94,9 @@ static void rank_tiling(tile_search *search, const tw_group_tiling *tiling) {
         double limit = FILLINGS[i / 2] * (double)search->room - (double)tiled->link_bytes -
                        (i % 2 ? (double)inputs.streamed : 0);
         const tw_estimate *estimate = (double)inputs.held <= limit ? &holding : &streaming;
-        double merit = merit_of(estimate);
-        if (limit >= 0 && merit < search->best[i].merit)
-            search->best[i] = (ranked){*tiling, merit};
+        double merit = merit_of(estimate), rank = merit + (i % 2 ? estimate->memory / 4 : 0);
+        if (limit >= 0 && rank < search->best[i].rank)
+            search->best[i] = (ranked){*tiling, merit, rank};
     }
 }
 
@@ -132,14 +133,19 @@ static int64_t granule_of(const tile_search *search, int loop) {
 
 /* Nearly equal tiles of whole granules, and then smaller ones if the room is small. */
 static void list_sizes(tile_search *search, int loop, int64_t span, bool goes_small) {
+    const tw_group *group = search->tiled->group;
     int64_t granule = granule_of(search, loop), *sizes = search->sizes[loop];
     int count = 0;
     if (search->pins && search->pins->tile_count)
         sizes[count++] = tw_min(search->pins->tile[loop], span);
     int64_t least = goes_small || granule == 1 ? 1 : granule;
     if (search->halos >> loop & 1 && !goes_small)
-        least = tw_ceil_div(4, tw_shared_unit(search->tiled->group, loop));
-    for (int64_t trips = 1; !(search->pins && search->pins->tile_count); trips += 1 + trips / 2) {
+        least = tw_ceil_div(4, tw_shared_unit(group, loop));
+    /* Cores that take turns have few tiles each, so every number of those counts. */
+    int64_t spacing =
+        group->mask && loop < group->loop_count - 1 && span < tw_shared_extent(group, loop) ? 4 : 2;
+    for (int64_t trips = 1; !(search->pins && search->pins->tile_count);
+         trips += 1 + trips / spacing) {
         int64_t size = tw_ceil_div(span, trips);
         size = tw_min(2 * size > granule ? tw_round_up(size, granule) : size, span);
         if (count && size < least)
@@ -254,7 +260,7 @@ static void search_sharing(tile_search *search, const tw_schedule *sharing, bool
     for (int loop = 0; loop < group->loop_count; loop++)
         list_sizes(search, loop, tiling.span[loop], goes_small);
     for (int i = 0; i < RANKINGS; i++)
-        search->best[i].merit = INFINITY;
+        search->best[i].merit = search->best[i].rank = INFINITY;
     search->smallest.merit = INFINITY;
     rank_tilings(search, &tiling, group->loop_count - 1, false);
     for (const ranked *each = search->best + RANKINGS; each-- > search->best;) {
