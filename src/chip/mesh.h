@@ -40,6 +40,11 @@ typedef struct {
     double unpack_bandwidth, pack_bandwidth;
     double product_overhead; /* cycles for each product of two tiles */
     int64_t block_cycles;    /* to start a matmul operation */
+    /* The rules of its maker's library that only a mesh has, beside the chip's `vendor`. */
+    struct {
+        bool halos, dense_groups;
+        int64_t formula_gap, reduction_gap, pass_gap; /* cycles */
+    } vendor;
 
     /* These follow from the above. */
     int grid_x, grid_y; /* the cores that a program may use */

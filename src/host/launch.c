@@ -50,12 +50,21 @@ static tw_status bind(tw_arena *arena, tw_program *program, const tw_graph *grap
     return TW_OK;
 }
 
+static bool has_derived_constants(const tw_program *program, const tw_graph *graph) {
+    for (int i = 0; i < program->buffers.count; i++)
+        if (program->buffers.items[i].node >= graph->nodes.count)
+            return true;
+    return false;
+}
+
 tw_status tw_launch_compile(tw_arena *arena, const tw_target *target, const tw_map_options *options,
                             tw_program *substitute, tw_launch *launch, tw_error *err) {
-    /* On several chips, a substitute's constants are those of the split that the mapper chooses. */
-    if (!substitute || options->chips > 1)
+    /* A substitute's constants may be the mapper's: pieces for several chips, or derived ones. */
+    bool maps =
+        !substitute || options->chips > 1 || has_derived_constants(substitute, launch->graph);
+    if (maps)
         TW_TRY(tw_map_for_objective(arena, target, options, launch, err));
-    const tw_graph *graph = launch->pieces ? launch->program->graph : launch->graph;
+    const tw_graph *graph = maps && launch->program ? launch->program->graph : launch->graph;
     launch->program = substitute ? substitute : launch->program;
     if (substitute && bind(arena, substitute, graph, err) != TW_OK)
         return tw_context(err, "%s", substitute->path ? substitute->path : substitute->name);

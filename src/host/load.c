@@ -35,8 +35,9 @@ static tw_tensor *tensors_of(tw_arena *arena, const tw_block *block, const tw_sl
 
 static void observe_buffer(void *context, const tw_buffer *buffer, int chip, const void *elements) {
     observer *o = context;
-    tw_held_piece held =
-        o->launch->pieces ? o->launch->pieces[buffer->node] : (tw_held_piece){.node = buffer->node};
+    tw_held_piece held = o->launch->pieces
+                             ? o->launch->pieces[buffer->node]
+                             : (tw_held_piece){.node = tw_node_held_by(o->launch, buffer)};
     if (held.node == TW_NONE || tw_dtypes[buffer->dtype].size == 0 ||
         buffer->elements != tw_elements(&tw_node_at(o->launch->program->graph, buffer->node)->type))
         return;

@@ -23,8 +23,10 @@ typedef struct {
 
 /* The node of the launch's graph that a buffer holds, whole or a chip's piece of it; or TW_NONE. */
 static inline tw_id tw_node_held_by(const tw_launch *launch, const tw_buffer *buffer) {
-    return launch->pieces && buffer->node != TW_NONE ? launch->pieces[buffer->node].node
-                                                     : buffer->node;
+    if (launch->pieces && buffer->node != TW_NONE)
+        return launch->pieces[buffer->node].node;
+    /* Later nodes are constants that the mapper has derived. */
+    return buffer->node < launch->graph->nodes.count ? buffer->node : TW_NONE;
 }
 
 typedef struct {

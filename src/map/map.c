@@ -1,4 +1,5 @@
 /* The mapper's steps. */
+#include "map/group/library.h"
 #include "map/mapper.h"
 #include "map/pins/mapping.h"
 
@@ -90,11 +91,14 @@ tw_status tw_map(tw_arena *arena, const tw_graph *graph, const tw_chip *chip,
                         .sub_batches = options->mapping ? options->mapping->sub_batches : 1,
                         .choices = &choices};
     mapper.chip = as_planned(mapper.arena, chip);
-    tw_status status = plan_with_rivals(&mapper, err);
+    tw_status status = tw_make_groups_dense(arena, &mapper, err);
+    if (status == TW_OK)
+        status = plan_with_rivals(&mapper, err);
     if (status == TW_OK)
         status = tw_plan_panels(&mapper, err);
     if (status == TW_OK) {
         *program = tw_assemble_program(arena, &mapper);
+        tw_restore_groups(*program, graph);
         for (int i = 0; i < (*program)->buffers.count; i++)
             if ((*program)->buffers.items[i].memory == TW_DRAM)
                 (*program)->buffers.items[i].memory = tw_home_memory(chip);

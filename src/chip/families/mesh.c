@@ -195,6 +195,12 @@ static const tw_chip_key keys[] = {
     {TW_CHIP_KEY(vector.registers, INTEGER), TW_WITHIN(1, 4096), .fallback = "8"},
     {TW_CHIP_KEY(scratchpad.bandwidth, BANDWIDTH), TW_ANY_RATE, .fallback = "256 B/cycle"},
     {OWN("scratchpad.reserved", SIZE, reserved), TW_WITHIN(0, 1 << 30), .fallback = "0"},
+
+    {OWN("vendor.halos", FLAG, vendor.halos), .fallback = "false"},
+    {OWN("vendor.dense_groups", FLAG, vendor.dense_groups), .fallback = "false"},
+    {OWN("vendor.formula_gap", DELAY, vendor.formula_gap), TW_ANY_DELAY, .fallback = "0"},
+    {OWN("vendor.reduction_gap", DELAY, vendor.reduction_gap), TW_ANY_DELAY, .fallback = "0"},
+    {OWN("vendor.pass_gap", DELAY, vendor.pass_gap), TW_ANY_DELAY, .fallback = "0"},
 };
 
 static const char *const lacks[] = {"matrix.dataflow",

@@ -1,5 +1,6 @@
 /* Writing a finished plan as a tile program. */
 #include "map/emit/emit.h"
+#include "map/group/library.h"
 #include "map/mapper.h"
 #include "map/place/formats.h"
 
@@ -215,6 +216,7 @@ static tw_stage emit_planned(tw_program *program, const tw_mapper *mapper,
     tw_add_pieces(program, mapper->chip, &stage, tw_cores_of(planned->choice), &pieces);
     stage.gap = tw_gap_before(&mapper->rules, mapper->graph, &group);
     stage.gap -= program->stages.count ? 0 : mapper->rules.gap; /* the launch is in its place */
+    stage.gap += tw_library_setup(mapper, &group, !program->stages.count);
     tw_arena_destroy(scratch);
     return stage;
 }

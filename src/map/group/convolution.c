@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "chip/array.h"
 #include "chip/mesh.h"
+#include "map/group/library.h"
 #include "map/mapper.h"
 #include "map/pins/mapping.h"
 
@@ -177,6 +178,7 @@ void tw_add_works(tw_mapper *mapper, const tw_nest *nest, tw_map_works *works) {
         else if ((!pins || pins->group.first) && mapper->rules.fuses & TW_FUSES_PATCHES)
             own = best_works(mapper, nest, own);
     }
+    tw_add_halo(mapper, nest, &own, works);
     if (own.count == 1 && is_plain_convolution(mapper, nest, own.items))
         tw_add_padded(mapper, *own.items, works);
     else

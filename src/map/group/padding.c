@@ -28,7 +28,7 @@ static bool pad(tw_mapper *mapper, const tw_map_work *work, tw_work_operand *ope
     tw_draft_formula(&r->copy, work, 0);
     tw_axis *axes = r->copy.work.axes;
     r->copy.work.rank = r->copy.work.loop_rank = last + 1;
-    r->dtype = tw_node_at(mapper->graph, operand->value)->type.dtype;
+    r->dtype = tw_node_at(mapper->graph, operand->access.node)->type.dtype;
     r->plain = *operand;
     r->plain.access = (tw_access){operand->access.node, .offset = operand->access.offset};
     r->padded = (tw_work_operand){0};
