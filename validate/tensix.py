@@ -3,10 +3,12 @@
 Usage: tensix.py [FOLDER [PART...]]
 
 FOLDER has gemm.csv, noc_transfer.csv, dram_bandwidth.csv, noc_runs.csv and noc_events.csv, whose
-sources docs/accuracy.md gives. The parts are gemm, transfers, banks, runs and mapper.
+sources docs/accuracy.md gives. The folder `silicon` beside it has tensix_kernels.csv and
+tensix_models.csv. The parts are gemm, transfers, banks, runs, mapper, kernels and models.
 """
 
 import csv
+import functools
 import json
 import statistics
 import sys
@@ -17,11 +19,12 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "bench"))
 
-from support import mesh_programs
+from support import mesh_programs, ttnn_workloads
 from support.commands import ROOT, report
 from support.mesh_programs import Row
 
 Errors = Iterator[tuple[str, float]]
+CARDS = {"n150": "wormhole-n150", "p150": "blackhole-p150-unharvested"}
 
 
 def read(path: Path) -> list[Row]:
@@ -54,7 +57,7 @@ def time_gemm(row: Row, pins_schedule: bool) -> dict[str, Any]:
             "block": {"m": size("out_block_h"), "k": size("k_block"), "n": size("out_block_w")},
             "subblock": {"m": size("subblock_h"), "n": size("subblock_w")},
         }
-    chip = {"n150": "wormhole-n150", "p150": "blackhole-p150-unharvested"}[row["chip"]]
+    chip = CARDS[row["chip"]]
     words = [f"gemm:{row['m']}x{row['k']}x{row['n']}", "--chip", chip, "--mapping", "pins.yaml"]
     words += ["--dtype", row["format"].removesuffix("_b")]
     settings = {"matrix.fidelity": row["fidelity"], "matrix.accumulate": "bf16"}
@@ -109,7 +112,46 @@ def mapper(folder: Path) -> Errors:
         yield name, time_gemm(row, False)["cycles"] / time_gemm(row, True)["cycles"] - 1
 
 
-PARTS: list[Callable[[Path], Errors]] = [gemm, transfers, banks, runs, mapper]
+def kernels(folder: Path) -> Errors:
+    """TT-NN's small kernels on tensors in DRAM, under `vendor`"""
+    for row in read(folder.parent / "silicon/tensix_kernels.csv"):
+        chip = "wormhole-n150" if row["chip"] == "wormhole" else "blackhole-p150"
+        with tempfile.TemporaryDirectory() as scratch:
+            words = ttnn_workloads.kernel_words(row, Path(scratch))
+            seconds = report("sim", *words, "--chip", chip, "--fusion=vendor")["seconds"]
+        name = " ".join(row[key] for key in ("chip", "op", "shape"))
+        yield name, 1e6 * seconds / float(row["measured_us"]) - 1
+
+
+@functools.cache
+def model_times(folder: Path, policy: str) -> list[tuple[Row, float]]:
+    """The simulated milliseconds of a batch, or of a decoder's step."""
+    times = []
+    for row in read(folder.parent / "silicon/tensix_models.csv"):
+        with tempfile.TemporaryDirectory() as scratch:
+            words = ttnn_workloads.model_words(row, Path(scratch))
+            result = report("sim", *words, "--chip", CARDS[row["chip"]], "--fusion", policy)
+        times.append((row, 1e3 * result.get("token_seconds", result["seconds"])))
+    return times
+
+
+def models(folder: Path) -> Errors:
+    """whole models and decoding, under `vendor`"""
+    for row, ms in model_times(folder, "vendor"):
+        yield f"{row['chip']} {row['model']}", ms / float(row["ms"]) - 1
+
+
+def print_policies(folder: Path) -> None:
+    print("\n| model | card | batch | measured, ms | `vendor` | error | `max` |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for (row, ms), (_, least) in zip(
+        model_times(folder, "vendor"), model_times(folder, "max"), strict=True
+    ):
+        given = " | ".join(row[key] for key in ("model", "chip", "batch", "ms"))
+        print(f"| {given} | {ms:.2f} | {ms / float(row['ms']) - 1:+.1%} | {least:.2f} |")
+
+
+PARTS: list[Callable[[Path], Errors]] = [gemm, transfers, banks, runs, mapper, kernels, models]
 
 
 def main() -> None:
@@ -118,14 +160,15 @@ def main() -> None:
         print("skipped: Tenstorrent's measurements are not there; give their folder")
         return
     print("| what | cases | mean | median | lowest | highest |\n|---|--:|--:|--:|---|---|")
-    for part in PARTS:
-        if len(sys.argv) > 2 and part.__name__ not in sys.argv[2:]:
-            continue
+    parts = [part for part in PARTS if len(sys.argv) <= 2 or part.__name__ in sys.argv[2:]]
+    for part in parts:
         errors = sorted(part(folder), key=lambda case: case[1])
         sizes = [abs(error) for _, error in errors]
         ends = " | ".join(f"{error:+.1%} ({name})" for name, error in (errors[0], errors[-1]))
         middle = f"{statistics.mean(sizes):.1%} | {statistics.median(sizes):.1%}"
         print(f"| {part.__doc__} | {len(errors)} | {middle} | {ends} |", flush=True)
+    if models in parts:
+        print_policies(folder)
 
 
 if __name__ == "__main__":
