@@ -104,6 +104,15 @@ def test_a_value_may_be_copied_to_several_places(tilewright, flags):
     tilewright("check", saved(tilewright, g.model(outputs)), *flags)
 
 
+def test_a_wrong_piece_of_an_int8_concatenation_fails(tilewright):
+    g = Graph()
+    pieces = g.op("Mul", g.input(32, 32), np.float32(1.5)), g.op("Abs", g.input(32, 32))
+    path = saved(tilewright, g.model(g.op("Concat", *pieces, axis=0)))
+    flags = (*TPU, "--dtype", "int8")
+    tilewright("check", path, *flags)
+    assert "first at layer" in edited(tilewright, path, flags, r"1\.5\b", "1.62")
+
+
 def test_a_wrong_block_is_located(tilewright):
     graph = Graph()
     pieces = graph.op("Exp", graph.input(6, 10)), graph.op("Sin", graph.input(2, 10))

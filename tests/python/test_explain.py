@@ -21,6 +21,10 @@ def test_a_pinned_product_is_described_as_pinned(tilewright, tmp_path):
     assert "b (b): 1 MiB of f32 in dram, read 4 times" in text
 
 
+def test_a_format_has_the_name_that_users_give_it(tilewright):
+    assert "512 KiB of scaled int8 in dram" in tilewright("explain", *GEMM, "--dtype", "int8")
+
+
 @pytest.mark.parametrize("chip", ["edge-npu", "wormhole-n150", "vtpu"])
 def test_the_parts_add_up(tilewright, chip):
     model = (ROOT / "examples/fashion_mnist/cnn.onnx", "--dim", "batch=1", "--chip", chip)

@@ -382,6 +382,17 @@ def test_generated_tokens_equal_numpys(tilewright, tmp_path, flags, length):
     np.testing.assert_allclose(got[1][0], logits, atol=1e-4)
 
 
+def test_narrow_weights_are_run(tilewright, tmp_path):
+    weights, path = tiny_model(tmp_path), tmp_path / "config.json"
+    path.write_text(path.read_text().replace("bfloat16", "float32"))
+    for name in "gate_proj", "up_proj", "down_proj":
+        step = np.abs(weights[name]).max(1, keepdims=True) / 127
+        weights[name] = np.round(weights[name] / step) * step
+    flags = (*CHIP, "--set", "matrix.input=f32", "--weights", "*mlp*=int8")
+    (_, logits), _ = tilewright.run(tmp_path, {}, "--tokens", "3,1,4", "--generate", 1, *flags)
+    np.testing.assert_allclose(logits[0], next_logits(weights, [3, 1, 4]), atol=1e-4)
+
+
 def test_a_narrow_cache_is_run(tilewright, tmp_path):
     weights, tokens = tiny_model(tmp_path), [3, 1, 4, 1, 5]
 

@@ -202,6 +202,14 @@ static const char *reads_text(const survey *s, const tw_program *program, const 
     return times > 0 ? tw_format(s->arena, "read %.3g times", times) : "read";
 }
 
+/* The tile language's `int8s` is what users ask for as `int8`. */
+static const char *format_text(tw_arena *arena, tw_dtype format) {
+    const tw_dtype_info *info = &tw_dtypes[format];
+    if (!info->scale || info->block)
+        return info->name;
+    return tw_format(arena, "scaled %.*s", (int)strlen(info->name) - 1, info->name);
+}
+
 void tw_print_operands(tw_text *text, const tw_program *program, const tw_ints *stages,
                        const tw_tally *tally) {
     survey s = {tw_arena_create(text->arena), .program = program};
@@ -225,7 +233,7 @@ void tw_print_operands(tw_text *text, const tw_program *program, const tw_ints *
                  : use->operand == TW_OPERAND_A   ? " (a)"
                                                   : " (b)",
                  tw_bytes_text(s.arena, tw_dtype_bytes(buffer->dtype, buffer->elements)),
-                 tw_dtypes[buffer->dtype].name, tw_memory_names[buffer->memory],
+                 format_text(s.arena, buffer->dtype), tw_memory_names[buffer->memory],
                  reads_text(&s, program, use, tally));
     }
     if (listed > MOST_OPERANDS)

@@ -50,8 +50,19 @@ static double step_of(tw_dtype format) {
     return tw_rounding_step(format) * (!tw_is_packed(format) ? 1 : tw_dtypes[format].block ? 2 : 8);
 }
 
-/* Moves each element by up to half a step. Trials come in pairs that move it opposite ways, so that
- * one of them crosses any threshold that is near. */
+/* From -1/2 to 1/2. Trials come in pairs that move an element opposite ways, so that one of them
+ * crosses any threshold that is near. */
+static float noise(int trial, uint32_t key, int64_t index) {
+    uint32_t bits = ((uint32_t)index + key) * 0x9e3779b1U;
+    bits = (bits ^ bits >> 15) * 0x85ebca6bU;
+    return (float)(int32_t)(bits ^ bits << 13) * (trial % 2 ? 0x1p-32F : -0x1p-32F);
+}
+
+static uint32_t noise_key(int trial, int64_t salt) {
+    return (uint32_t)tw_mix((uint64_t)salt << 8 | (uint64_t)(trial + 1) / 2);
+}
+
+/* Moves each element by up to half a step. */
 static void shake(const player *p, tw_arena *scratch, const tw_tensor *value, double step,
                   int64_t salt) {
     if (!p->trial || !is_real(value) || value->type.dtype == TW_F64)
@@ -59,12 +70,10 @@ static void shake(const player *p, tw_arena *scratch, const tw_tensor *value, do
     step = fmax(fmax(step, F32_STEP), 2 * step_of(value->type.dtype));
     bool is_single = value->type.dtype == TW_F32;
     tw_tensor singles = is_single ? *value : tw_converted(scratch, p->replay, value, TW_F32);
-    float *elements = singles.data, unit = (float)step * (p->trial % 2 ? 0x1p-32F : -0x1p-32F);
-    uint32_t key = (uint32_t)tw_mix((uint64_t)salt << 8 | (uint64_t)(p->trial + 1) / 2);
+    float *elements = singles.data;
+    uint32_t key = noise_key(p->trial, salt);
     for (int64_t i = 0, count = tw_elements(&value->type); i < count; i++) {
-        uint32_t bits = ((uint32_t)i + key) * 0x9e3779b1U;
-        bits = (bits ^ bits >> 15) * 0x85ebca6bU;
-        float moved = elements[i] * (1 + unit * (float)(int32_t)(bits ^ bits << 13));
+        float moved = elements[i] * (1 + (float)step * noise(p->trial, key, i));
         elements[i] = fabsf(moved) < 1e30F ? moved : elements[i];
     }
     if (!is_single)
@@ -78,6 +87,25 @@ static tw_tensor shaken(const player *p, tw_arena *arena, const tw_tensor *value
     tw_tensor copy = tw_converted(arena, p->replay, value, value->type.dtype);
     shake(p, arena, &copy, step, salt);
     return copy;
+}
+
+/* As storing may move it. Integers under one scale have the same step whatever their size. */
+static void shake_as_stored(const player *p, tw_arena *scratch, const tw_tensor *value, tw_id id) {
+    tw_dtype stored = p->replay->rounding.values[id].stored;
+    const tw_dtype_info *info = &tw_dtypes[stored];
+    int64_t salt = (int64_t)3 << 32 | id, count = tw_elements(&value->type);
+    if (!p->trial || !info->scale || info->block || info->element != TW_ELEMENT_INTEGER ||
+        value->type.dtype != TW_F32) {
+        shake(p, scratch, value, step_of(stored), salt);
+        return;
+    }
+    float *elements = value->data, largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = isfinite(elements[i]) ? fmaxf(largest, fabsf(elements[i])) : largest;
+    float step = largest * (float)tw_rounding_step(stored);
+    uint32_t key = noise_key(p->trial, salt);
+    for (int64_t i = 0; i < count; i++)
+        elements[i] += step * noise(p->trial, key, i);
 }
 
 /* Whether a constant is made, on the chip, of others that it has in buffers. */
@@ -130,8 +158,10 @@ static bool recall(void *context, tw_id id, tw_tensor *value) {
         if (is_copied && stored != node->type.dtype)
             *value = as_loaded(p, value, &replay->rounding.values[id]);
     }
-    if (!is_copied && stored != node->type.dtype)
-        *value = shaken(p, p->arena, value, step_of(stored), id);
+    if (p->trial && !is_copied && stored != node->type.dtype) {
+        *value = tw_converted(p->arena, replay, value, value->type.dtype);
+        shake_as_stored(p, p->arena, value, id);
+    }
     return true;
 }
 
@@ -222,12 +252,6 @@ static void multiply_unrounded(const player *p, tw_arena *scratch, tw_id id, con
     shake(p, scratch, result, step, id);
 }
 
-/* Of a value that the chip stored on the way to the root, and that could not be observed. */
-static double storing_step(const player *p, tw_id id) {
-    bool is_stored = is_in_memory(p->replay, id) && id != p->root;
-    return is_stored ? step_of(p->replay->rounding.values[id].stored) : 0;
-}
-
 static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_tensor *args,
                          void *data, tw_error *err) {
     player *p = context;
@@ -238,10 +262,11 @@ static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_te
     if (follows_reduction)
         tw_table_put(p->arena, &p->rescaled, &id, sizeof id, 1);
     tw_tensor result = {node->type, data}, operand;
+    bool is_stored = is_in_memory(p->replay, id) && id != p->root;
     if (is_real(&result) && tw_node_macs(p->graph, id) > 0) {
         (is_on_vector_unit(p, node) ? multiply_unrounded : multiply)(p, scratch, id, args, &result);
-        if (storing_step(p, id) > 0)
-            shake(p, scratch, &result, storing_step(p, id), (int64_t)3 << 32 | id);
+        if (is_stored)
+            shake_as_stored(p, scratch, &result, id);
         return TW_OK;
     }
     /* The works of a stage end at reductions, and meet in buffers. */
@@ -253,9 +278,10 @@ static tw_status compute(void *context, tw_arena *scratch, tw_id id, const tw_te
         args = &operand;
     }
     TW_TRY(tw_evaluate_node(p->cpu, p->graph, id, args, data, err));
-    step = fmax(step, storing_step(p, id));
-    if (step > 0 || node->op == TW_OP_MAP || reduces)
+    if (is_stored || node->op == TW_OP_MAP || reduces)
         shake(p, scratch, &result, fmax(step, p->stage->hidden_step), id);
+    if (is_stored)
+        shake_as_stored(p, scratch, &result, id);
     return TW_OK;
 }
 
