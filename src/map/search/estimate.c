@@ -78,15 +78,11 @@ static void add_windows(const tw_map_work *work, const tw_schedule *schedule,
 }
 
 tw_matmul_shape tw_block_shape(const tw_map_work *work, const tw_schedule *schedule) {
-    tw_matmul_shape shape = {1,
-                             1,
-                             1,
-                             1,
-                             1,
-                             work->precision,
-                             .is_whole_sum = true,
-                             .a = work->operands[0].dtype,
-                             .b = work->operands[1].dtype};
+    tw_matmul_shape shape = {1, 1, 1, 1, 1, work->precision, .is_whole_sum = true};
+    if (work->kind == TW_NEST_CONTRACTION) {
+        shape.a = work->operands[0].dtype;
+        shape.b = work->operands[1].dtype;
+    }
     for (tw_side side = TW_SIDE_M; side < TW_SIDE_COUNT; side++)
         for (int i = 0; i < work->sides[side].count; i++) {
             int axis = work->sides[side].axes[i];
