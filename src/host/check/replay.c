@@ -89,22 +89,30 @@ static tw_tensor shaken(const player *p, tw_arena *arena, const tw_tensor *value
     return copy;
 }
 
-/* As storing may move it. Integers under one scale have the same step whatever their size. */
+static float largest_finite(const tw_tensor *value) {
+    const float *elements = value->data;
+    float largest = 0;
+    for (int64_t i = 0, count = tw_elements(&value->type); i < count; i++)
+        largest = isfinite(elements[i]) ? fmaxf(largest, fabsf(elements[i])) : largest;
+    return largest;
+}
+
+/* As storing may move it. Integers under one scale have the same step whatever their size, and so
+ * have the subnormals of an 8-bit float. */
 static void shake_as_stored(const player *p, tw_arena *scratch, const tw_tensor *value, tw_id id) {
     tw_dtype stored = p->replay->rounding.values[id].stored;
     const tw_dtype_info *info = &tw_dtypes[stored];
-    int64_t salt = (int64_t)3 << 32 | id, count = tw_elements(&value->type);
-    if (!p->trial || !info->scale || info->block || info->element != TW_ELEMENT_INTEGER ||
-        value->type.dtype != TW_F32) {
-        shake(p, scratch, value, step_of(stored), salt);
+    bool is_single = value->type.dtype == TW_F32;
+    bool is_even = is_single && info->scale && !info->block && info->element == TW_ELEMENT_INTEGER;
+    if (!is_even)
+        shake(p, scratch, value, step_of(stored), (int64_t)3 << 32 | id);
+    if (!p->trial || !is_single || (!is_even && info->size != 1))
         return;
-    }
-    float *elements = value->data, largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = isfinite(elements[i]) ? fmaxf(largest, fabsf(elements[i])) : largest;
-    float step = largest * (float)tw_rounding_step(stored);
-    uint32_t key = noise_key(p->trial, salt);
-    for (int64_t i = 0; i < count; i++)
+    float step = is_even ? largest_finite(value) * (float)tw_rounding_step(stored)
+                         : (float)tw_load_scalar(stored, &(uint8_t){1}, 0).real;
+    float *elements = value->data;
+    uint32_t key = noise_key(p->trial, (int64_t)4 << 32 | id);
+    for (int64_t i = 0, count = tw_elements(&value->type); i < count; i++)
         elements[i] += step * noise(p->trial, key, i);
 }
 
