@@ -109,6 +109,21 @@ static bool is_counted(const tw_graph *graph, const tw_node *node, const bool *c
     return holds && node->op != TW_OP_CONSTANT && node->op != TW_OP_GATHER;
 }
 
+/* The scale that a model computes to quantise by is far smaller than its data, and may underflow.
+ */
+static void keep_scale_wide(const tw_graph *graph, const tw_node *node, tw_width_need *needs) {
+    const tw_node *quotient = is_fn(node, TW_FN_ROUND) ? tw_node_at(graph, node->args[0]) : NULL;
+    if (!quotient || !is_fn(quotient, TW_FN_DIV))
+        return;
+    tw_id scale = quotient->args[1];
+    if (tw_node_at(graph, scale)->is_constant || tw_elements(&below_views(graph, scale)->type) > 1)
+        return;
+    for (needs[scale] = TW_NEEDS_DIGITS; tw_is_view(tw_node_at(graph, scale)->op);) {
+        scale = tw_node_at(graph, scale)->args[0];
+        needs[scale] = TW_NEEDS_DIGITS;
+    }
+}
+
 const tw_width_need *tw_width_needs(tw_arena *arena, const tw_graph *graph) {
     tw_width_need *needs = TW_NEW(arena, tw_width_need, graph->nodes.count);
     tw_arena *scratch = tw_arena_create(arena);
@@ -131,6 +146,8 @@ const tw_width_need *tw_width_needs(tw_arena *arena, const tw_graph *graph) {
         for (int i = 0; needs[id] == TW_NEEDS_DIGITS && i < node->arg_count; i++)
             needs[node->args[i]] = TW_NEEDS_DIGITS;
     }
+    for (tw_id id = 0; id < graph->nodes.count; id++)
+        keep_scale_wide(graph, tw_node_at(graph, id), needs);
     tw_arena_destroy(scratch);
     return needs;
 }

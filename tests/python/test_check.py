@@ -113,13 +113,13 @@ def test_a_wrong_piece_of_an_int8_concatenation_fails(tilewright):
     assert "first at layer" in edited(tilewright, path, flags, r"1\.5\b", "1.62")
 
 
-def test_a_stored_scale_may_underflow(tilewright):
+def test_a_computed_scale_does_not_underflow(tilewright):
     g = Graph()
     x = g.op("Mul", g.op("MatMul", g.input(40, 64), g.normal(64, 64)), np.float32(0.002))
     codes, scale, zero = g.op("DynamicQuantizeLinear", x, outputs=3)
     sums = g.op("MatMulInteger", codes, g.integers(np.int8, 64, 64), zero)
     path = saved(tilewright, g.model(g.op("Mul", g.op("Cast", sums, to=1), scale)))
-    tilewright("check", path, "--chip", "edge-npu", "--dtype", "fp8")
+    assert tilewright.json("check", path, "--chip", "edge-npu", "--dtype", "fp8")["error"] < 0.2
 
 
 def test_a_wrong_block_is_located(tilewright):
