@@ -64,7 +64,7 @@ test:
 	$(configure)
 	$(call build)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(pytest)
+	$(pytest) --numprocesses $(JOBS) --dist loadfile
 	$(PRELOAD) $(pytest) python/tests
 
 # To load a sanitized library, Python needs the runtimes from its start; it also leaks by design.
