@@ -184,6 +184,10 @@ tw_status tw_tape_time(tw_arena *arena, const tw_tape *tape, const tw_timing_opt
     for (int i = 0; i < summary->host_layers.count; i++)
         t.is_on_host[summary->host_layers.items[i].layer] = true;
     TW_TRY(time_block(&t, tape->block, err));
+    if (tw_max(result->total.cycles, result->total.macs) >= INT64_C(1) << 62)
+        return tw_fail(
+            err, TW_UNSUPPORTED,
+            "its loops would take 2^62 cycles or MACs, or more, which is too many to count");
     if (t.launches.rows.count > 1 || (summary->launches.count && summary->launches.items->runs > 1))
         TW_PUSH(arena, result->tables, t.launches);
     explain_host_layers(&t);

@@ -148,6 +148,13 @@ def test_a_long_loop_runs_on_the_chip(tilewright, is_given):
     assert long["cycles"] - short["cycles"] == short["launches"][1]["cycles"]
 
 
+@pytest.mark.parametrize("on_host", [False, True])
+def test_a_loop_too_long_to_count_is_refused(tilewright, on_host):
+    graph = Graph()
+    y = turning_loop(graph, 2**62, graph.op("Tanh", graph.input(8, 16)), sorts=on_host)
+    assert "2^62" in tilewright.refuses("sim", saved(tilewright, graph.model(y)), *TPU)
+
+
 def test_the_hosts_work_takes_time(tilewright):
     def timed(trips, *flags):
         graph = Graph()
