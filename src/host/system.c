@@ -7,10 +7,10 @@ static void add_macs(tw_arena *arena, const tw_graph *graph, tw_table *by_name) 
     for (tw_id id = 0; id < graph->nodes.count; id++) {
         const tw_node *node = tw_node_at(graph, id);
         const char *name = graph->layers.items[node->layer].name;
-        if (!node->is_constant && tw_node_macs(graph, id))
-            tw_table_put_name(
-                arena, by_name, name,
-                tw_add_sat(tw_max(tw_table_get_name(by_name, name), 0), tw_node_macs(graph, id)));
+        int64_t macs = node->is_constant ? 0 : tw_node_macs(graph, id);
+        if (macs)
+            tw_table_put_name(arena, by_name, name,
+                              tw_add_sat(tw_max(tw_table_get_name(by_name, name), 0), macs));
     }
 }
 

@@ -72,9 +72,7 @@ static void add_launch_row(timer *t, int launch, const tw_result *part) {
          .label = "runs",
          .unit = "",
          .integer = t->tape->summary.launches.items[launch].runs}};
-    tw_arena *arena = t->result->arena;
-    int count = TW_LENGTH(cells);
-    TW_PUSH(arena, t->launches.rows, (tw_figures){TW_CLONE(arena, cells, count), count, count});
+    tw_add_row(t->result->arena, &t->launches, cells, TW_LENGTH(cells));
 }
 
 /* The trips of a loop are alike. The timeline shows the first. */

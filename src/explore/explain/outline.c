@@ -158,11 +158,12 @@ typedef struct {
 } survey;
 
 static operand_use *use_of(survey *s, int buffer) {
-    if (tw_table_get(&s->numbers, &buffer, sizeof buffer) < 0) {
-        tw_table_put(s->arena, &s->numbers, &buffer, sizeof buffer, s->uses.count);
-        TW_PUSH(s->arena, s->uses, (operand_use){buffer, TW_OPERAND_OTHER, false});
-    }
-    return &s->uses.items[tw_table_get(&s->numbers, &buffer, sizeof buffer)];
+    int64_t known = tw_table_get(&s->numbers, &buffer, sizeof buffer);
+    if (known >= 0)
+        return &s->uses.items[known];
+    tw_table_put(s->arena, &s->numbers, &buffer, sizeof buffer, s->uses.count);
+    TW_PUSH(s->arena, s->uses, (operand_use){buffer, TW_OPERAND_OTHER, false});
+    return &TW_LAST(s->uses);
 }
 
 static void note_statement(void *context, const tw_statement *statement) {
@@ -181,8 +182,8 @@ static void note_statement(void *context, const tw_statement *statement) {
 }
 
 /* The tally has the bytes of all that feeds one side of the array together. */
-static const char *reads_text(const survey *s, const tw_program *program, const operand_use *use,
-                              const tw_tally *tally) {
+static const char *reads_text(const survey *s, const operand_use *use, const tw_tally *tally) {
+    const tw_program *program = s->program;
     const tw_buffer *buffer = &program->buffers.items[use->buffer];
     if (use->operand == TW_OPERAND_OTHER || use->is_written)
         return use->is_written ? "written" : "read";
@@ -234,7 +235,7 @@ void tw_print_operands(tw_text *text, const tw_program *program, const tw_ints *
                                                   : " (b)",
                  tw_bytes_text(s.arena, tw_dtype_bytes(buffer->dtype, buffer->elements)),
                  format_text(s.arena, buffer->dtype), tw_memory_names[buffer->memory],
-                 reads_text(&s, program, use, tally));
+                 reads_text(&s, use, tally));
     }
     if (listed > MOST_OPERANDS)
         tw_print(text, "    and %d more\n", listed - MOST_OPERANDS);
